@@ -8,13 +8,13 @@ It prints the seconds from loading the weights to the last reply. benchmarks/pee
 import asyncio
 import time
 
-from evenhand.calling.embedded import Engine
-from evenhand.calling.weights import gguf_path
-from evenhand.calling.wire import Call, Writer
+from evenhand.backends.embedded import Engine
+from evenhand.backends.weights import gguf_path
+from evenhand.backends.wire import Call, Writer
 from evenhand.config.model import Model
+from evenhand.jobs.frozen import frozen_arm
 from evenhand.records.workspace import Workspace
-from evenhand.stages.jobs import frozen_arm
-from evenhand.stages.params import load_study
+from evenhand.run.params import load_study
 
 
 async def send_all(model: Model, calls: list[Call]) -> None:
@@ -31,8 +31,8 @@ def main() -> None:
     arms = [frozen_arm(workspace, study, arm) for arm in study.arms]
     by_arm = []
     for arm in arms:
-        writer, solver = Writer(arm.job, workspace.call_store().read), arm.solver()
-        by_arm.append([writer.write(solver.first_request(one, 0)) for one in arm.prompts()])
+        writer, strategy = Writer(arm.job, workspace.call_store().read), arm.strategy()
+        by_arm.append([writer.write(strategy.first_request(one, 0)) for one in arm.prompts()])
     calls = [call for calls in zip(*by_arm, strict=True) for call in calls]
     start = time.perf_counter()
     asyncio.run(send_all(study.arms[0].model, calls))

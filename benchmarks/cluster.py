@@ -23,11 +23,11 @@ from pathlib import Path
 import psutil
 from server import serving
 
-from evenhand.cluster.connection import connect
 from evenhand.config.study import Study
+from evenhand.executors.connection import connect
 from evenhand.records.workspace import Workspace
-from evenhand.stages.dispatch import run_stage
-from evenhand.stages.params import compose_study
+from evenhand.run.dispatch import run_stage
+from evenhand.run.params import compose_study
 
 ROOT = Path(__file__).resolve().parent.parent
 LEAST_SPEED_UP, MOST_MB = 1.7, 2000

@@ -19,11 +19,12 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from evenhand.analysis import analyse
-from evenhand.analysis.tables import Row, SampleRow, arm_table, sample_table
+from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.messages import Message
 from evenhand.records.protocol import ArmProtocol, Protocol
 from evenhand.records.report import Report
+from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
 from evenhand.report.html.page import write_page

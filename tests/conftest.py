@@ -4,7 +4,9 @@ import sys
 import pytest
 from hypothesis import settings
 
+from evenhand.calling import endpoint
 from evenhand.cli import execute
+from support.comparing import Command
 from support.project import Project, Ran
 from support.scripted import Scripted
 from support.studies import on_server, reader
@@ -39,10 +41,29 @@ def here(study, monkeypatch, capsys):
     monkeypatch.chdir(study.root)
     monkeypatch.setattr("sys.path", list(sys.path))
     monkeypatch.setenv("PATH", study.env["PATH"])
-    monkeypatch.delenv("EVENHAND_JOURNAL", raising=False)
 
     def run(*arguments):
         code = execute(arguments)
         return Ran(code, "".join(capsys.readouterr()))
 
     return run
+
+
+@pytest.fixture
+def compare(tmp_path, capsys):
+    return Command("compare", tmp_path, capsys)
+
+
+@pytest.fixture
+def intersect(tmp_path, capsys):
+    return Command("intersect", tmp_path, capsys)
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch):
+    monkeypatch.delenv("EVENHAND_JOURNAL", raising=False)
+
+
+@pytest.fixture
+def short_waits(monkeypatch):
+    monkeypatch.setattr(endpoint, "FIRST_WAIT_S", 0.002)

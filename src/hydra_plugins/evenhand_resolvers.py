@@ -9,7 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 def _effective(*, _root_: DictConfig) -> Any:
     from evenhand.config.compose import resolved
     from evenhand.records.workspace import Workspace
-    from evenhand.stages.params import complete
+    from evenhand.run.params import complete
 
     here = Path.cwd()
     root = next((one for one in (here, *here.parents) if (one / ".dvc").is_dir()), here)

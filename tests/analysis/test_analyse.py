@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from evenhand.analysis import common_ids
-from evenhand.analysis.tables import SampleRow, sample_table
+from evenhand.analysis.frames import SampleRow, sample_table
 from evenhand.records.judging import JudgeInfo, Scale
 from evenhand.records.report import Report
 from evenhand.report.markdown import markdown

@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.calling.costs import cost_of, most_cost
+from evenhand.calling.budget import cost_of, most_cost
 from evenhand.errors import BudgetReached, InputError
 from evenhand.records.calls import Completion
 from support.calling import Pretend, http, pretend_run, question, study_of

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from evenhand.backends.wire import Writer
 from evenhand.calling.epochs import Epoch, close_epoch, current_epoch, open_epoch
 from evenhand.calling.journal import Journal
-from evenhand.calling.wire import Writer
 from evenhand.config.study import Job
 from evenhand.errors import InputError, Outage, Unfair
 from evenhand.records.calls import Completion

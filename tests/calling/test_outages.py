@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand.calling.servers import Unreachable
+from evenhand.backends.servers import Unreachable
 from evenhand.errors import Outage
 from evenhand.providers.base import Fault
 from support.calling import Pretend, http, now, pretend_run

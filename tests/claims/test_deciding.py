@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evenhand.claims.deciding import check_rule, measures_of, outcome_of
-from evenhand.claims.evidence import Evidence, Judged, Row, Run
+from evenhand.claims.evidence import Evidence, EvidenceRow, Judged, Run
 from evenhand.claims.history import Line, Measure, ModelUsed, run_before, what_changed
 from evenhand.claims.schema import Claim, Rule
 from evenhand.config.validation import validated
@@ -17,7 +17,7 @@ DROPPED = {"rate": {"event": "the space was dropped", "score": 0, "below": 0.1}}
 def rows(scores, arm="a", repeats=1):
     """None stands for an output that could not be judged."""
     return [
-        Row(
+        EvidenceRow(
             arm=arm,
             sample_id=f"s{number // repeats}",
             repeat=number % repeats,
@@ -91,7 +91,8 @@ def test_below_and_above_are_opposite_claims(n, share, bound):
 def test_repeats_and_copies_of_a_prompt_do_not_tighten_the_bound():
     assert measure(DROPPED, rows([1] * 100, repeats=10)).n == 10
     copies = [
-        Row(arm="a", sample_id=f"s{n}", status="ok", score=1, input_sha256="x") for n in range(60)
+        EvidenceRow(arm="a", sample_id=f"s{n}", status="ok", score=1, input_sha256="x")
+        for n in range(60)
     ]
     assert measure(DROPPED, copies).n == 1
     per_call = measure({"rate": DROPPED["rate"] | {"per": "call"}}, rows([1] * 100, repeats=10))
@@ -99,7 +100,7 @@ def test_repeats_and_copies_of_a_prompt_do_not_tighten_the_bound():
 
 
 def test_a_failed_call_does_not_count_as_a_row_without_the_status():
-    failed = [Row(arm="a", sample_id=f"e{n}", status="error") for n in range(90)]
+    failed = [EvidenceRow(arm="a", sample_id=f"e{n}", status="error") for n in range(90)]
     found = measure(
         {"rate": {"event": "e", "status": "invalid_output", "above": 0.5}},
         rows([None] * 10) + failed,
@@ -110,7 +111,7 @@ def test_a_failed_call_does_not_count_as_a_row_without_the_status():
 @pytest.mark.parametrize(("theirs", "outcome"), [("y", "holds"), ("x", "contradicted")])
 def test_a_rate_of_differing_from_the_baseline(theirs, outcome):
     recorded = [
-        Row(arm=arm, sample_id=f"s{n}", status="ok", score=1, output=output)
+        EvidenceRow(arm=arm, sample_id=f"s{n}", status="ok", score=1, output=output)
         for arm, output in (("a", "x"), ("b", theirs))
         for n in range(20)
     ]

@@ -7,7 +7,7 @@ from evenhand.config.overrides import for_hydra
 from evenhand.config.yaml import read_yaml
 from evenhand.errors import InputError
 from evenhand.records.workspace import Workspace
-from evenhand.stages.params import compose_study, load_study, write_params
+from evenhand.run.params import compose_study, load_study, write_params
 from support.data import ROOT
 
 

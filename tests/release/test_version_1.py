@@ -8,7 +8,7 @@ import pytest
 import typer
 
 import evenhand
-from evenhand.calling.wire import Writer
+from evenhand.backends.wire import Writer
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.cli.app import app
@@ -18,7 +18,7 @@ from evenhand.judges.builtin import NAMES
 from evenhand.records.calls import Request
 from evenhand.records.files import sha256_file, sha256_json
 from evenhand.records.messages import Message
-from evenhand.strategies import load_solver
+from evenhand.strategies import load_strategy
 from support.data import ROOT
 from support.judging import builtin
 from support.released import GRADED, its_server, unpacked
@@ -100,7 +100,7 @@ def journal_keys():
 
 def tools_digest():
     arm = {"name": "a", "model": MODEL, "strategy": {"name": "agent"}}
-    return sha256_json(load_solver(Job(arm=arm), None).digests())
+    return sha256_json(load_strategy(Job(arm=arm), None).digests())
 
 
 def judge_hashes():
@@ -149,4 +149,4 @@ def test_every_strategy_keeps_its_name(name):
     }
     if name in ("best_of_n", "reask"):
         arm["strategy"]["checker"] = {"name": "regex", "pattern": "a"}
-    assert load_solver(Job(arm=arm), None).config.name == name
+    assert load_strategy(Job(arm=arm), None).config.name == name

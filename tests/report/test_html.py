@@ -5,14 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evenhand.analysis.findings import finding
-from evenhand.analysis.tables import Row
 from evenhand.cli import execute
+from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
 from evenhand.report.files import write_report
 from evenhand.report.html import selection
-from evenhand.report.html.axes import axis
-from evenhand.report.html.plots import plots
+from evenhand.report.html.plots import axis, plots
 from evenhand.report.html.shown import MOST_CHARS, clipped, inert_json
 from support import comparing, reported
 from support.analysed import analysed, paired, rows

@@ -2,7 +2,7 @@ import pytest
 from dvc.utils.serialize import load_yaml, modify_yaml
 from ruamel.yaml.representer import RepresenterError
 
-from evenhand.stages.dvc_files import careful_yaml
+from evenhand.run.dvc import careful_yaml
 
 
 def test_a_write_that_stops_halfway_leaves_the_old_lock_file(tmp_path):

@@ -8,7 +8,7 @@ from evenhand.records.calls import Completion, Usage
 from evenhand.records.messages import Message
 from evenhand.records.samples import Inputs, Prompt
 from evenhand.records.store import Store
-from evenhand.strategies import load_solver
+from evenhand.strategies import load_strategy
 
 PROMPT = Prompt("q1", (Message("user", "2+2?"),), Inputs("2+2?"))
 DIGITS = {"name": "regex", "pattern": r"^\d+$"}
@@ -17,7 +17,7 @@ THOUGHT = Completion(status="invalid_output", reason="thinking_only", thinking="
 DOWN = Completion(status="error", reason="500")
 
 
-def solver(strategy, temperature=0.7, **failures):
+def loaded(strategy, temperature=0.7, **failures):
     model = {"provider": "openai", "id": "m", "base_url": "http://127.0.0.1:1"}
     arm = {
         "name": "a",
@@ -25,7 +25,7 @@ def solver(strategy, temperature=0.7, **failures):
         "strategy": strategy,
         "decoding": {"temperature": temperature},
     }
-    return load_solver(Job(arm=arm, failures=failures), Store(None))
+    return load_strategy(Job(arm=arm, failures=failures), Store(None))
 
 
 def solve(strategy, *replies, **failures):
@@ -38,7 +38,7 @@ def solve(strategy, *replies, **failures):
             return Completion(status="ok", output=reply, usage=Usage(10, 2), cost_usd=0.5)
         return reply
 
-    return asyncio.run(solver(strategy, **failures).solve(PROMPT, 0, ask)), requests
+    return asyncio.run(loaded(strategy, **failures).solve(PROMPT, 0, ask)), requests
 
 
 @pytest.mark.parametrize(
@@ -112,4 +112,4 @@ def test_reask_gives_its_last_answer_to_the_judge_when_none_passes():
 )
 def test_a_strategy_that_cannot_work_is_refused(strategy, message):
     with pytest.raises(InputError, match=message):
-        solver(strategy, temperature=0)
+        loaded(strategy, temperature=0)

@@ -6,7 +6,7 @@ from evenhand.config.study import Study
 from evenhand.records.files import read_lines
 from evenhand.records.results import Result
 from evenhand.records.workspace import Workspace
-from evenhand.stages.dispatch import run_stage
+from evenhand.run.dispatch import run_stage
 from support import wire
 from support.scripted import chat_reply
 

@@ -1,9 +1,10 @@
 """Small studies for tests of the analysis and the report."""
 
 from evenhand.analysis import analyse
-from evenhand.analysis.tables import Row, SampleRow, arm_table, sample_table
+from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import ArmProtocol, Metric, Protocol
+from evenhand.records.rows import Row
 
 JUDGE = JudgeInfo("exact")
 

@@ -7,10 +7,10 @@ import random
 import selectors
 from dataclasses import dataclass
 
+from evenhand.backends.fleet import Fleet
+from evenhand.backends.servers import Delivery
 from evenhand.calling import Caller
-from evenhand.calling.fleet import Fleet
 from evenhand.calling.pool import in_order
-from evenhand.calling.servers import Delivery
 from evenhand.config.study import Job, Study
 from evenhand.providers.base import Fault, WireReply
 from evenhand.records.calls import Identity, Request

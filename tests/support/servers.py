@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from evenhand.calling.weights import gguf_path
+from evenhand.backends.weights import gguf_path
 from evenhand.config.model import Model
 from evenhand.config.yaml import read_yaml
 from support.data import ROOT

@@ -1,4 +1,4 @@
-"""Intersection, audit, intervals and verdicts, as pure functions over the tables of `tables.py`."""
+"""Intersection, audit, intervals and verdicts, as pure functions over the tables of `frames.py`."""
 
 from typing import TYPE_CHECKING, Any
 

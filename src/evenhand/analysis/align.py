@@ -20,7 +20,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Arm:
+class AlignedArm:
     spec: ArmProtocol
     n: int
     """The number of samples in the manifest."""
@@ -116,7 +116,7 @@ class Aligned:
 
     protocol: Protocol
     samples: pd.DataFrame
-    arms: tuple[Arm, ...]
+    arms: tuple[AlignedArm, ...]
 
     @cached_property
     def common(self) -> Mask:
@@ -147,7 +147,7 @@ def tally(words: "pd.Series[Any]") -> dict[str, int]:
     return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
 
 
-def _arm(spec: ArmProtocol, samples: pd.DataFrame, table: pd.DataFrame, scored: bool) -> Arm:
+def _arm(spec: ArmProtocol, samples: pd.DataFrame, table: pd.DataFrame, scored: bool) -> AlignedArm:
     positions = _positions(samples["sample_id"], table["sample_id"])
     found = table.assign(position=positions)
     repeats = table["repeat"].to_numpy()
@@ -159,7 +159,7 @@ def _arm(spec: ArmProtocol, samples: pd.DataFrame, table: pd.DataFrame, scored: 
     in_order = np.array_equal(order[last], np.arange(len(found)))
     rows = found if in_order else found.take(order[last]).reset_index(drop=True)
     rows = rows.assign(status=_final_statuses(rows, samples, scored))
-    return Arm(spec, len(samples), found, rows, found.take(order[~last]))
+    return AlignedArm(spec, len(samples), found, rows, found.take(order[~last]))
 
 
 def _positions(manifest: "pd.Series[str]", ids: "pd.Series[str]") -> NDArray[np.intp]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenhand.analysis.align import Aligned, Arm, tally
+from evenhand.analysis.align import Aligned, AlignedArm, tally
 from evenhand.analysis.scores import Scores, all_right_or_wrong
 from evenhand.records.calls import Usage
 from evenhand.records.report import ArmReport, Cost, Estimate, LabelMetrics, Served
@@ -16,7 +16,7 @@ MOST_REASONS = 5
 MOST_UNKNOWN_IDS = 1_000
 
 
-def describe(study: Aligned, arm: Arm) -> ArmReport:
+def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
     """All but the scores."""
     uses, errors = _total(arm.rows["tool_uses"]), _total(arm.rows["tool_errors"])
     is_agent = arm.spec.strategy == "agent" or uses or arm.rows["cap_hit"].any()
@@ -40,7 +40,7 @@ def describe(study: Aligned, arm: Arm) -> ArmReport:
 
 
 def step_estimates(
-    study: Aligned, arm: Arm, scores: Scores, worst: float | None
+    study: Aligned, arm: AlignedArm, scores: Scores, worst: float | None
 ) -> tuple[Estimate, ...]:
     """`scores` is on the intersection.
 
@@ -68,7 +68,7 @@ def step_estimates(
     return tuple(estimates)
 
 
-def _retried(arm: Arm) -> int:
+def _retried(arm: AlignedArm) -> int:
     again = arm.having((arm.rows["attempts"] > arm.rows["calls"].fillna(1)).to_numpy())
     again[arm.replaced["position"].to_numpy()] = True
     return int(again.sum())
@@ -95,7 +95,7 @@ def _cost(rows: pd.DataFrame) -> Cost:
     )
 
 
-def _labels(study: Aligned, arm: Arm) -> LabelMetrics | None:
+def _labels(study: Aligned, arm: AlignedArm) -> LabelMetrics | None:
     """Over the intersection's ok rows. An answer outside the set lowers recall, and is no class."""
     counted = arm.ok_rows & study.common[arm.positions] & arm.rows["true_label"].notna().to_numpy()
     if not counted.any():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analysis.align import Aligned, Mask
+from evenhand.analysis.frames import BLANK
 from evenhand.analysis.inference import (
     Groups,
     Inference,
@@ -14,7 +15,6 @@ from evenhand.analysis.inference import (
     mean_interval,
 )
 from evenhand.analysis.medians import median_difference, median_interval
-from evenhand.analysis.tables import BLANK
 from evenhand.records.judging import Scale
 from evenhand.records.report import Estimate
 

@@ -9,15 +9,13 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from evenhand.calling.budget import Budget, check_can_be_budgeted
-from evenhand.calling.costs import cost_of, most_cost
+from evenhand.backends.fleet import Fleet
+from evenhand.backends.servers import Server, outage
+from evenhand.backends.wire import Call, Writer, read_reply
+from evenhand.calling.budget import Budget, check_can_be_budgeted, cost_of, most_cost
 from evenhand.calling.endpoint import Attempt, Endpoint
-from evenhand.calling.fleet import Fleet
 from evenhand.calling.journal import Journal
 from evenhand.calling.limiter import Limiter
-from evenhand.calling.replies import read_reply
-from evenhand.calling.servers import Server, outage
-from evenhand.calling.wire import Call, Writer
 from evenhand.config.study import Job, Study
 from evenhand.errors import EvenhandError
 from evenhand.providers.base import Fault
@@ -74,9 +72,9 @@ class Caller:
         if not job.arm.has_model:
             return _no_model
         if job.arm.model.provider == "recorded":
-            from evenhand.calling.recorded import Recording
+            from evenhand.backends.recorded import RecordedBackend
 
-            return Recording(job.arm.model, self._workspace.root, self._store).ask
+            return RecordedBackend(job.arm.model, self._workspace.root, self._store).ask
         if self._budget:
             check_can_be_budgeted(job.arm)
         return partial(self._ask, job, Writer(job, self._store.read), since)

@@ -3,12 +3,12 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import count
 
-from evenhand.calling.health import Health, Trial
+from evenhand.backends.servers import Unreachable
 from evenhand.calling.limiter import Limiter
-from evenhand.calling.servers import Unreachable
 from evenhand.providers.base import Fault
 from evenhand.records.calls import Completion
 
@@ -24,6 +24,66 @@ _THROTTLED_FOR_S = 75.0
 # So many samples rejected in a row may be the account's doing, in words that we do not know.
 _MANY_REJECTED = 10
 _WITNESS_RETRIES = 2
+
+
+@dataclass
+class Tries:
+    """One call's attempts. Its moments are ticks of `Health`, so that no two are equal."""
+
+    sample_id: str
+    attempts: int = 0
+    first_sent: int = 0
+    first_failed: int = 0
+    vouched: bool = False
+    """The server had answered another call since this one began to fail."""
+    streak: set[str] = field(default_factory=set)
+    """The samples that began to fail between the same two answers as its last failure."""
+
+
+class Health:
+    """What the calls to one model on one server show about that server."""
+
+    def __init__(self) -> None:
+        self._ticks = count(1)
+        self._latest_sent = self._latest_answer = 0
+        self._streak: set[str] = set()
+        self._untried = 0
+        self._changed = asyncio.Event()
+
+    def queued(self) -> None:
+        self._untried += 1
+
+    def sending(self, tries: Tries) -> int:
+        now = next(self._ticks)
+        tries.first_sent = tries.first_sent or now
+        tries.vouched = self.vouches_for(tries)
+        return now
+
+    def answered(self, sent: int) -> None:
+        self._latest_sent, self._latest_answer = max(self._latest_sent, sent), next(self._ticks)
+        if self._streak:
+            self._streak = set()
+
+    def failed(self, tries: Tries) -> None:
+        tries.first_failed = tries.first_failed or next(self._ticks)
+        tries.streak = self._streak
+        if not tries.vouched:
+            self._streak.add(tries.sample_id)
+
+    def returned(self, tries: Tries) -> None:
+        self._untried -= tries.attempts == 0
+        tries.attempts += 1
+        self._changed.set()
+
+    def vouches_for(self, tries: Tries) -> bool:
+        """A server that is going down still finishes old calls, so only a newer one counts."""
+        return self._latest_sent > tries.first_sent and self._latest_answer > tries.first_failed > 0
+
+    async def hear_others(self, tries: Tries) -> None:
+        """Until another call vouches for the server, or all have been tried."""
+        while self._untried and not self.vouches_for(tries):
+            self._changed.clear()
+            await self._changed.wait()
 
 
 @dataclass(frozen=True)
@@ -49,34 +109,34 @@ class Endpoint:
         self, sample_id: str, attempt: Attempt, max_retries: int, witness: Witness
     ) -> Outcome:
         """A failure is the sample's own only once the server has been seen to work beside it."""
-        trial = Trial(sample_id)
-        outcome = await self._retrying(trial, attempt, max_retries)
-        if isinstance(got := outcome.got, Completion) or outcome.is_outage or trial.vouched:
+        tries = Tries(sample_id)
+        outcome = await self._retrying(tries, attempt, max_retries)
+        if isinstance(got := outcome.got, Completion) or outcome.is_outage or tries.vouched:
             return outcome
-        if got.then == "give_up" and len(trial.streak) < _MANY_REJECTED:
+        if got.then == "give_up" and len(tries.streak) < _MANY_REJECTED:
             return outcome
-        if not await self._server_works(trial, witness):
+        if not await self._server_works(tries, witness):
             return replace(outcome, is_outage=True)
-        if got.then == "retry" and len(trial.streak) > 1:
+        if got.then == "retry" and len(tries.streak) > 1:
             # Others failed with it, so the server may have been away and come back.
-            return await self._retrying(trial, attempt, max_retries)
+            return await self._retrying(tries, attempt, max_retries)
         return outcome
 
-    async def _server_works(self, trial: Trial, witness: Witness) -> bool:
-        await self._health.hear_others(trial)
+    async def _server_works(self, tries: Tries, witness: Witness) -> bool:
+        await self._health.hear_others(tries)
         async with self._one_witness:
-            if not (self._is_lost or self._health.vouches_for(trial)):
+            if not (self._is_lost or self._health.vouches_for(tries)):
                 attempt = witness()
-                heard = attempt and await self._retrying(Trial(""), attempt, _WITNESS_RETRIES)
+                heard = attempt and await self._retrying(Tries(""), attempt, _WITNESS_RETRIES)
                 self._is_lost = not (heard and isinstance(heard.got, Completion))
         return not self._is_lost
 
-    async def _retrying(self, trial: Trial, attempt: Attempt, retries_left: int) -> Outcome:
-        if not trial.attempts:
+    async def _retrying(self, tries: Tries, attempt: Attempt, retries_left: int) -> Outcome:
+        if not tries.attempts:
             self._health.queued()
         waits = 0
         while True:
-            outcome = await self._once(trial, attempt)
+            outcome = await self._once(tries, attempt)
             if isinstance(got := outcome.got, Completion) or got.then == "give_up":
                 return outcome
             if got.then == "stop" or (got.wait_s or 0) > _LONGEST_HINT_S:
@@ -89,11 +149,11 @@ class Endpoint:
                 return replace(outcome, is_outage=isinstance(got, Unreachable))
             await asyncio.sleep(wait_before_retry(waits := waits + 1, got.wait_s))
 
-    async def _once(self, trial: Trial, attempt: Attempt) -> Outcome:
+    async def _once(self, tries: Tries, attempt: Attempt) -> Outcome:
         clock = asyncio.get_running_loop().time
         async with self._limiter:
             sent_at, called_at = clock(), datetime.now(UTC).isoformat(timespec="milliseconds")
-            tick = self._health.sending(trial)
+            tick = self._health.sending(tries)
             got = await attempt()
             if isinstance(got, Completion):
                 self._limiter.answered()
@@ -102,9 +162,9 @@ class Endpoint:
             elif got.throttled:
                 self._limiter.throttled(sent_at)
             else:
-                self._health.failed(trial)
-        self._health.returned(trial)
-        return Outcome(got, trial.attempts, called_at, clock() - sent_at)
+                self._health.failed(tries)
+        self._health.returned(tries)
+        return Outcome(got, tries.attempts, called_at, clock() - sent_at)
 
     def _throttled_for_s(self) -> float:
         now = asyncio.get_running_loop().time()

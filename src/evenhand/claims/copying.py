@@ -6,15 +6,15 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from evenhand.calling.recorded import recorded_files
+from evenhand.backends.recorded import recorded_files
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import pointing_from
 from evenhand.config.samples import Outputs
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, read_yaml, yaml_text
 from evenhand.records.workspace import Workspace
+from evenhand.run.params import write_params
 from evenhand.samples.reading import input_files
-from evenhand.stages.params import write_params
 
 
 def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder) -> None:

@@ -6,10 +6,11 @@ from math import ceil
 
 from msgspec.structs import replace
 
-from evenhand.analysis import analyse, tables
+from evenhand.analysis import analyse
 from evenhand.analysis.conclusion import RELATIONS
+from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.analysis.phrases import count, listed, percent, units_of
-from evenhand.claims.evidence import Evidence, Judged, Row
+from evenhand.claims.evidence import Evidence, EvidenceRow, Judged
 from evenhand.claims.history import Measure
 from evenhand.claims.schema import ControlsRule, Outcome, RateRule, Rule, VerdictRule
 from evenhand.errors import InputError, suggest
@@ -17,6 +18,7 @@ from evenhand.records.calls import UNANSWERED
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import Metric, Protocol
 from evenhand.records.report import Interval, Report
+from evenhand.records.rows import Row
 
 
 def measures_of(evidence: Evidence) -> tuple[Measure, ...]:
@@ -56,7 +58,7 @@ def check_rule(rule: Rule, arms: Sequence[str]) -> None:
         raise InputError(f"claim.yaml, rule.rate: name the arm, one of {listed(arms)}.")
 
 
-def _measure(rule: Rule, judged: Judged, rows: list[Row]) -> Measure:
+def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow]) -> Measure:
     if rule.rate:
         return _rate(rule.rate, judged.protocol, rows)
     if rule.verdict:
@@ -65,9 +67,9 @@ def _measure(rule: Rule, judged: Judged, rows: list[Row]) -> Measure:
     return _controls(rule.controls, judged)
 
 
-def _rate(rule: RateRule, protocol: Protocol, rows: list[Row]) -> Measure:
+def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow]) -> Measure:
     arm = next(one for one in protocol.arms if rule.arm in (one.name, None))
-    prompts: dict[str, list[Row]] = defaultdict(list)
+    prompts: dict[str, list[EvidenceRow]] = defaultdict(list)
     baseline = {
         (row.sample_id, row.repeat): row for row in rows if row.arm == protocol.arms[0].name
     }
@@ -105,7 +107,7 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[Row]) -> Measure:
     return Measure(outcome=outcome, text=text, n=n, count=seen, interval=_rounded(interval))
 
 
-def _happened(rule: RateRule, row: Row, baseline: Row | None) -> bool | None:
+def _happened(rule: RateRule, row: EvidenceRow, baseline: EvidenceRow | None) -> bool | None:
     """None where the row cannot show it."""
     if rule.differs:
         if baseline is None or {row.status, baseline.status} & set(UNANSWERED):
@@ -128,7 +130,7 @@ def _against_bound(rule: RateRule, interval: Interval) -> Outcome:
     return "holds" if (interval[1] < bound) == (rule.below is not None) else "contradicted"
 
 
-def _verdict(rule: VerdictRule, protocol: Protocol, rows: list[Row]) -> Measure:
+def _verdict(rule: VerdictRule, protocol: Protocol, rows: list[EvidenceRow]) -> Measure:
     report = _analysed(protocol, rows)
     full = rule.view == "full_set"
     compared = report.full_set.comparisons if full else report.comparisons
@@ -174,22 +176,20 @@ def _controls(rule: ControlsRule, judged: Judged) -> Measure:
     return Measure(outcome=outcome_of(outcomes), text=text)
 
 
-def _analysed(protocol: Protocol, rows: list[Row]) -> Report:
+def _analysed(protocol: Protocol, rows: list[EvidenceRow]) -> Report:
     protocol = replace(protocol, metric=replace(protocol.metric, breakdown=()))
     columns = [protocol.metric.cluster] if protocol.metric.cluster else []
     clusters = {row.sample_id: dict.fromkeys(columns, row.cluster) for row in rows}
-    samples = (tables.SampleRow(name, None, cells) for name, cells in clusters.items())
+    samples = (SampleRow(name, None, cells) for name, cells in clusters.items())
     arms = {
-        arm.name: tables.arm_table(
-            tables.Row(
-                sample_id=row.sample_id, repeat=row.repeat, status=row.status, score=row.score
-            )
+        arm.name: arm_table(
+            Row(sample_id=row.sample_id, repeat=row.repeat, status=row.status, score=row.score)
             for row in rows
             if row.arm == arm.name
         )
         for arm in protocol.arms
     }
-    return analyse(protocol, tables.sample_table(samples, columns), arms)
+    return analyse(protocol, sample_table(samples, columns), arms)
 
 
 def _rounded(interval: Interval) -> Interval:

@@ -29,7 +29,7 @@ from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 
 
-class Row(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class EvidenceRow(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A result with its score. It holds no time, so a run that repeats itself adds no file."""
 
     arm: str
@@ -61,7 +61,7 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
     protocol: Protocol
     controls: ControlsReport
     rows: str
-    """The name of its file of Row records."""
+    """The name of its file of EvidenceRow records."""
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -86,8 +86,8 @@ class Evidence:
     def run(self) -> Run:
         return read_json(self.path / "run.json", Run)
 
-    def rows(self, judged: Judged) -> list[Row]:
-        return list(read_lines(self.path / Path(judged.rows).name, Row))
+    def rows(self, judged: Judged) -> list[EvidenceRow]:
+        return list(read_lines(self.path / Path(judged.rows).name, EvidenceRow))
 
     def hashes(self) -> dict[str, str]:
         """By path in the claim's folder."""
@@ -147,7 +147,7 @@ def _hashes(folder: Path) -> dict[str, str]:
     return {path.name: text_sha256(path) for path in sorted(folder.glob("*.json*"))}
 
 
-def _rows(workspace: Workspace, protocol: Protocol, with_text: bool) -> Iterator[Row]:
+def _rows(workspace: Workspace, protocol: Protocol, with_text: bool) -> Iterator[EvidenceRow]:
     clusters = {}
     if column := protocol.metric.cluster:
         for sample in read_lines(workspace.samples, Sample):
@@ -158,7 +158,7 @@ def _rows(workspace: Workspace, protocol: Protocol, with_text: bool) -> Iterator
         for result, score in zip(
             results, read_lines(workspace.scores(arm.name), Score), strict=True
         ):
-            row = Row(
+            row = EvidenceRow(
                 arm=arm.name,
                 sample_id=result.sample_id,
                 repeat=result.repeat,

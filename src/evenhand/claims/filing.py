@@ -22,8 +22,8 @@ from evenhand.records.protocol import Protocol
 from evenhand.records.report import Comparison, Report
 from evenhand.records.workspace import Workspace
 from evenhand.report.markdown import escape
+from evenhand.run.params import load_study
 from evenhand.stages.freeze import freeze
-from evenhand.stages.params import load_study
 
 _DVC_YAML = """\
 stages:

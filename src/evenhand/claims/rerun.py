@@ -10,11 +10,11 @@ from evenhand.claims.lines import add_failure, add_run
 from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
 from evenhand.errors import EvenhandError
+from evenhand.jobs.frozen import frozen_arm, start_afresh
 from evenhand.records.workspace import Workspace
+from evenhand.run.lock import only_run_in
+from evenhand.run.runner import Confirm
 from evenhand.stages import controls, freeze, generate, report, score, smoke
-from evenhand.stages.driver import Confirm
-from evenhand.stages.jobs import frozen_arm, start_afresh
-from evenhand.stages.lock import only_run_in
 
 
 def rerun(folder: ClaimFolder, overrides: Sequence[str], confirm: Confirm) -> Line:

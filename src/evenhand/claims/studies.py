@@ -11,7 +11,7 @@ from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.records.files import sha256_json
 from evenhand.records.workspace import Workspace
-from evenhand.stages.params import complete
+from evenhand.run.params import complete
 
 # Weights and training data are too large to copy into a claim, so it points at them.
 _POINTING = ("id", "checkpoints", "training_data")

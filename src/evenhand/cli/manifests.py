@@ -89,17 +89,16 @@ def verify(
     encoding: Encoding = None,
 ) -> int:
     """Check that the inputs are still the bytes that were frozen."""
-    from evenhand.samples import verifying
+    from evenhand.samples import standalone
     from evenhand.samples.manifest import digest_path, read_manifest
-    from evenhand.samples.standalone import table_rows
 
     base = base_dir or (samples or manifest).parent
     frozen = list(read_manifest(manifest))
-    faults = [*verifying.digest_faults(manifest), *verifying.file_faults(frozen, base)]
+    faults = [*standalone.digest_faults(manifest), *standalone.file_faults(frozen, base)]
     try:
         if samples is not None:
-            now = table_rows(_table(samples, base, columns, rows, sheet, encoding))
-            faults += verifying.sample_faults(frozen, now)
+            now = standalone.table_rows(_table(samples, base, columns, rows, sheet, encoding))
+            faults += standalone.sample_faults(frozen, now)
     except InputError:
         # A missing file stops the table's reader too, and has been named already.
         if not faults:

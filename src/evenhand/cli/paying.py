@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from evenhand.analysis.phrases import dollars
 from evenhand.errors import InputError
-from evenhand.stages.jobs import FrozenArm
-from evenhand.stages.unpaid import unpaid
+from evenhand.jobs.frozen import FrozenArm
+from evenhand.jobs.unpaid import unpaid
 from evenhand.terminal import say
 
 

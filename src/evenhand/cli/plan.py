@@ -12,8 +12,8 @@ def plan(overrides: Overrides = None) -> int:
     from evenhand.analysis.findings import level_of
     from evenhand.records.workspace import Workspace
     from evenhand.report.summary import exit_code
-    from evenhand.stages.params import compose_study
-    from evenhand.stages.planning import plan_of, plan_text
+    from evenhand.run.params import compose_study
+    from evenhand.run.planning import plan_of, plan_text
 
     workspace = Workspace()
     planned = plan_of(workspace, compose_study(workspace, overrides or [])[1])

@@ -23,10 +23,10 @@ def review(
     from evenhand.records.files import read_json
     from evenhand.records.protocol import Protocol
     from evenhand.records.workspace import Workspace
-    from evenhand.stages.lock import only_run_in
-    from evenhand.stages.params import load_study
-    from evenhand.stages.reviewing import sit
-    from evenhand.stages.reviews import reviews_file, unread_cases
+    from evenhand.review.reviews import reviews_file, unread_cases
+    from evenhand.review.sitting import sit
+    from evenhand.run.lock import only_run_in
+    from evenhand.run.params import load_study
 
     workspace = Workspace()
     with only_run_in(workspace):
@@ -50,8 +50,8 @@ def _update_report(workspace: "Workspace", study: "Study") -> None:
     """That stage alone, so that no model can be called."""
     from contextlib import closing
 
-    from evenhand.stages.dispatch import run_stage
-    from evenhand.stages.pipeline import Pipeline
+    from evenhand.run.dispatch import run_stage
+    from evenhand.run.dvc import Pipeline
 
     pipeline = Pipeline(workspace.root, lambda words: run_stage(workspace, study, *words))
     with closing(pipeline):

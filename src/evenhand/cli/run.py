@@ -11,8 +11,8 @@ from evenhand.records.report import Requirement
 from evenhand.terminal import say
 
 if TYPE_CHECKING:
+    from evenhand.jobs.frozen import FrozenArm
     from evenhand.records.workspace import Workspace
-    from evenhand.stages.jobs import FrozenArm
 
 
 def run(
@@ -30,10 +30,10 @@ def run(
     """Compose conf/ with the overrides, and run the pipeline."""
     from evenhand.cli.paying import confirm_cost
     from evenhand.records.workspace import Workspace
-    from evenhand.stages.dispatch import remove_report
-    from evenhand.stages.driver import Driver
-    from evenhand.stages.lock import only_run_in
-    from evenhand.stages.params import compose_study, write_params
+    from evenhand.run.dispatch import remove_report
+    from evenhand.run.lock import only_run_in
+    from evenhand.run.params import compose_study, write_params
+    from evenhand.run.runner import Driver
 
     workspace = Workspace()
     with only_run_in(workspace):

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from evenhand.records.workspace import Workspace
-from evenhand.stages.dispatch import remove_report, run_stage
-from evenhand.stages.params import load_study
+from evenhand.run.dispatch import remove_report, run_stage
+from evenhand.run.params import load_study
 
 
 def stage(name: str, arm: str | None = None) -> int:

@@ -35,8 +35,8 @@ def init(
 def compose(overrides: Overrides = None) -> int:
     """Compose conf/ into params.yaml and run nothing, for a plain `dvc repro` to follow."""
     from evenhand.records.workspace import Workspace
-    from evenhand.stages.lock import only_run_in
-    from evenhand.stages.params import compose_study, write_params
+    from evenhand.run.lock import only_run_in
+    from evenhand.run.params import compose_study, write_params
 
     workspace = Workspace()
     with only_run_in(workspace):

@@ -9,7 +9,7 @@ from evenhand.terminal import say
 
 def gguf(overrides: Overrides = None) -> int:
     """Print the path of the embedded model's GGUF file, for Ollama or llama-server to load."""
-    from evenhand.calling.weights import gguf_path
+    from evenhand.backends.weights import gguf_path
     from evenhand.config.compose import compose
     from evenhand.config.model import Model
     from evenhand.config.validation import validated

@@ -1,29 +1,54 @@
 """From results files to a report: read, judge, analyse."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from evenhand.analysis import analyse
-from evenhand.analysis.tables import Row, SampleRow, arm_table, sample_table
+from evenhand.analysis.frames import SampleRow, arm_table, sample_table
+from evenhand.batching import batched
 from evenhand.comparing import judging, outcomes
-from evenhand.comparing.arms import Arm
 from evenhand.comparing.options import Options
-from evenhand.comparing.recording import Recording
+from evenhand.comparing.outcomes import Settle
 from evenhand.comparing.result import Compared
-from evenhand.comparing.result_table import FullRow
 from evenhand.comparing.sample_set import SampleSet, gather
 from evenhand.comparing.sources import check_names, open_results
 from evenhand.errors import InputError
+from evenhand.imports.recording import Recording
+from evenhand.imports.result_table import FullRow
 from evenhand.judges.scoring import Scorer
 from evenhand.records.judging import ControlsReport, JudgeInfo
 from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol
+from evenhand.records.rows import Row
 from evenhand.records.store import Store
 from evenhand.report.html.selection import Selection
 
 Scratch = TemporaryDirectory[str]
+# Reading many rows and then judging them is faster than doing both for each row in turn.
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class ComparedArm:
+    recording: Recording
+    settle: Settle
+    known: SampleSet
+
+    def rows(self) -> Iterator[Row]:
+        samples, expected = self.known.samples, self.known.input_hashes
+        logged = self.known.hashes_in(self.recording)
+        for batch in batched(self.recording.rows(), _BATCH):
+            for row in batch:
+                if logged:
+                    row.input_sha256 = logged.get(row.sample_id)
+                if (sample := samples.get(row.sample_id)) is not None:
+                    self.settle(row, sample)
+                    if row.input_sha256:
+                        expected.setdefault(row.sample_id, row.input_sha256)
+            yield from batch
 
 
 def compare_files(
@@ -48,7 +73,7 @@ def compare_files(
 
     if not asked and judging.have_scores(recordings, options):
         arms = {
-            arm: Arm(recording, outcomes.as_given(options, recording.source), known)
+            arm: ComparedArm(recording, outcomes.as_given(options, recording.source), known)
             for arm, recording in recordings.items()
         }
         return _analysed(
@@ -65,7 +90,7 @@ def compare_files(
         flag = "--arm-extract" if arm in options.arm_extract else "--extract"
         files = Store(*store.folders, results[arm].parent / "files")
         scorer = Scorer(judge, _extract(arm, options), options.unparsable, files, flag)
-        arms[arm] = Arm(recording, outcomes.by_judge(scorer, options), known)
+        arms[arm] = ComparedArm(recording, outcomes.by_judge(scorer, options), known)
     remarks = () if options.judge else (judging.ABOUT_DEFAULT,)
     return _analysed(arms, options, scratch, lambda _: judge.info, controls, remarks)
 
@@ -78,7 +103,7 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
     arms = {}
     for arm, path in results.items():
         recording = open_results(arm, path, options, with_scores=False, with_samples=True)
-        arms[arm] = Arm(recording, outcomes.unscored(options, recording), known)
+        arms[arm] = ComparedArm(recording, outcomes.unscored(options, recording), known)
     return _analysed(arms, options, scratch, lambda _: None)
 
 
@@ -95,7 +120,7 @@ def _other_scores(recording: Recording, options: Options) -> tuple[str, ...]:
 
 
 def _analysed(
-    arms: Mapping[str, Arm],
+    arms: Mapping[str, ComparedArm],
     options: Options,
     scratch: Scratch,
     judge_of: Callable[[Mapping[str, pd.DataFrame]], JudgeInfo | None],
@@ -121,7 +146,7 @@ def _analysed(
     return Compared(report, remarks, samples, selection, scratch)
 
 
-def _selected(name: str, arm: Arm, selection: Selection) -> Iterator[Row]:
+def _selected(name: str, arm: ComparedArm, selection: Selection) -> Iterator[Row]:
     """The arm's rows, each offered to the page on its way."""
     store = Store(Path(arm.recording.source).parent / "files")
     for row in arm.rows():

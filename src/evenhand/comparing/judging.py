@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from evenhand.analysis.findings import finding
 from evenhand.comparing.options import Options
-from evenhand.comparing.recording import Recording
 from evenhand.config.judge import Judge
 from evenhand.errors import InputError
+from evenhand.imports.recording import Recording
 from evenhand.judges import LoadedJudge, judge, load_judge
 from evenhand.judges.controls import check_waivers, outcomes, trials
 from evenhand.judges.options import bind

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import msgspec
 
-from evenhand.analysis.tables import Row
 from evenhand.comparing.options import Options
-from evenhand.comparing.recording import FAILED, NO_MATCH, Recording
-from evenhand.comparing.result_table import FullRow
 from evenhand.errors import InputError
+from evenhand.imports.recording import FAILED, NO_MATCH, Recording
+from evenhand.imports.result_table import FullRow
 from evenhand.judges.scoring import Scorer
-from evenhand.providers.endings import split_thinking
 from evenhand.providers.refusals import is_refusal
+from evenhand.providers.status import split_thinking
+from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.terminal import excerpt
 

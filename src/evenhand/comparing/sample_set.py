@@ -10,10 +10,10 @@ from evenhand.analysis.before import duplicate_samples
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import count
 from evenhand.comparing.options import Options
-from evenhand.comparing.recording import Recording
 from evenhand.comparing.sources import samples_source
 from evenhand.config.extract import extractor
 from evenhand.errors import InputError, suggest
+from evenhand.imports.recording import Recording
 from evenhand.records.files import sha256, sha256_file
 from evenhand.records.findings import Finding
 from evenhand.records.samples import Inputs, Sample

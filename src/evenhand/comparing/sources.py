@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from evenhand.comparing.inspect_log import is_inspect_log, read_inspect_log
-from evenhand.comparing.lm_eval_log import is_lm_eval_log, lm_eval_logs_at, read_lm_eval_logs
 from evenhand.comparing.options import Options
-from evenhand.comparing.recording import Recording
-from evenhand.comparing.result_table import RESULT_COLUMNS, read_result_table
 from evenhand.config.samples import Samples, Source
 from evenhand.errors import InputError, suggest
+from evenhand.imports.inspect_log import is_inspect_log, read_inspect_log
+from evenhand.imports.lm_eval_log import is_lm_eval_log, lm_eval_logs_at, read_lm_eval_logs
+from evenhand.imports.recording import Recording
+from evenhand.imports.result_table import RESULT_COLUMNS, read_result_table
 
 SAMPLES, RESULTS = "samples", "results"
 """Beside an arm's name, what may stand before the colon of an option."""

@@ -8,7 +8,7 @@ from evenhand.config.base import Section
 from evenhand.config.samples import Outputs
 from evenhand.errors import suggest
 
-Provider = Literal[
+ProviderName = Literal[
     "embedded", "ollama", "openai", "anthropic", "gemini", "openai_images", "recorded", "none"
 ]
 Dialect = Literal["generic", "openai", "azure", "openrouter", "deepseek", "vllm", "llama.cpp"]
@@ -31,7 +31,7 @@ class Price(Section):
 
 
 class Model(Section):
-    provider: Provider
+    provider: ProviderName
     id: str
     """For `embedded`: a hub repo, or the path of a GGUF file or a safetensors folder."""
     base_url: str | tuple[str, ...] | None = None

@@ -15,7 +15,7 @@ EQUIPMENT = ("tools", "max_steps", "max_total_tokens")
 _AGENT = {"tools": ("list_files", "read_file", "write_file"), "max_steps": 10}
 
 
-class Strategy(Section):
+class StrategyConfig(Section):
     name: str = "single"
     n: int | None = Field(default=None, gt=0)
     """Rounds of self_critique, the most tries of best_of_n and reask, or edits in a chain."""

@@ -9,7 +9,7 @@ from evenhand.config.calls import Calls, Executor
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.samples import Samples
-from evenhand.config.strategy import Strategy
+from evenhand.config.strategy import StrategyConfig
 
 Mode = Literal["model_only", "end_to_end"]
 
@@ -24,7 +24,7 @@ class Arm(Section):
     decoding: Decoding = Decoding()
     prompt: str = "plain"
     system: str | None = None
-    strategy: Strategy = Strategy()
+    strategy: StrategyConfig = StrategyConfig()
     extract: str | None = None
     repeat_of: str | None = None
     """The arm that this one runs again, with calls of its own, to show the noise floor."""

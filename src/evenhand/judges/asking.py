@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
+from evenhand.backends.fleet import Fleet
 from evenhand.calling.caller import Caller
-from evenhand.calling.fleet import Fleet
 from evenhand.config.model import Decoding
 from evenhand.config.study import Arm, Failures, Job, Study
 from evenhand.judges.base import Reply, Ruling

@@ -1,5 +1,6 @@
 """Which controls a judge faces, and what its scores on them come to."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -8,10 +9,12 @@ from random import Random
 import msgspec
 
 from evenhand.errors import InputError, suggest
-from evenhand.judges.base import Control, Must, Reply, Ruling
+from evenhand.judges.base import Control, Must, Options, Reply, Ruling
+from evenhand.judges.builtin.label import Labels
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.mutants import MUTATIONS, right_answer
-from evenhand.judges.still_right import still_right
+from evenhand.judges.numbers import close, numbers_in
+from evenhand.judges.text import UNSPACED, answers, plain
 from evenhand.records.judging import ControlOutcome
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -24,6 +27,7 @@ PER_KIND = 20
 PER_KIND_FOR_MODEL = 5
 _POOL = 200
 _EXAMPLES = 3
+_WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
 
 
 @dataclass(frozen=True)
@@ -163,3 +167,32 @@ def _example(control: Control, ruling: Ruling) -> str:
 def _first_difference(text: str, right: str) -> int | None:
     pairs = zip([*text.splitlines(), None], [*right.splitlines(), None], strict=False)
     return next((number for number, (a, b) in enumerate(pairs, 1) if a != b), None)
+
+
+def still_right(mutant: str, sample: Sample, options: Options) -> bool:
+    """`options` are the judge's, for the aliases and tolerances that the config declares."""
+    rights = answers(sample.reference)
+    if isinstance(labels := options.get("labels"), Labels):
+        rights += [name for label in labels.of_reference(sample) for name in labels.names_of(label)]
+    return any(_holds(mutant, right) or _near(mutant, right, options) for right in rights)
+
+
+def _holds(text: str, right: str) -> bool:
+    """In a table, punctuation and order count. In one line, they may not."""
+    is_table = "\n" in right.strip()
+    text, right = plain(text).casefold(), plain(right).casefold()
+    given, words = _WORD.findall(text), _WORD.findall(right)
+    if is_table or not words:
+        return right in text
+    return f" {' '.join(words)} " in f" {' '.join(given)} " or sorted(given) == sorted(words)
+
+
+def _near(text: str, right: str, options: Options) -> bool:
+    targets = numbers_in(right)
+    if len(targets) != 1:
+        return False
+    absolute, relative = (
+        value if isinstance(value := options.get(name), int | float) else 0
+        for name in ("tolerance", "relative_tolerance")
+    )
+    return any(close(value, targets[0], absolute, relative) for value in numbers_in(text))

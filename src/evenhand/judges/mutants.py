@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from evenhand.judges.tables import cells, delimiter_of, is_separator, lines_of
 from evenhand.judges.text import answers, as_text, is_structure
+from evenhand.judges.text_tables import cells, delimiter_of, is_separator, lines_of
 from evenhand.records.samples import Sample
 
 Mutation = Callable[[Sample, Sequence[Sample], Random], str | None]

@@ -14,10 +14,10 @@ from evenhand.providers.base import (
     WireReply,
     WireRequest,
 )
-from evenhand.providers.endings import Said, conclude, endings, split_thinking, tool_call
 from evenhand.providers.faults import opened
 from evenhand.providers.generations import SAMPLING, fixed_sampling
 from evenhand.providers.spelling import Spelling, same_names
+from evenhand.providers.status import Said, conclude, endings, split_thinking, tool_call
 from evenhand.providers.turns import encoded, read_back, system_and_turns
 from evenhand.providers.untrusted import count, objects, text, total
 from evenhand.records.calls import Request, Usage

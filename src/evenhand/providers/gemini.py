@@ -14,7 +14,10 @@ from evenhand.providers.base import (
     WireReply,
     WireRequest,
 )
-from evenhand.providers.endings import (
+from evenhand.providers.faults import opened
+from evenhand.providers.generations import fixed_sampling
+from evenhand.providers.spelling import Spelling
+from evenhand.providers.status import (
     UNNAMED_CALL,
     Said,
     conclude,
@@ -22,9 +25,6 @@ from evenhand.providers.endings import (
     split_thinking,
     tool_call,
 )
-from evenhand.providers.faults import opened
-from evenhand.providers.generations import fixed_sampling
-from evenhand.providers.spelling import Spelling
 from evenhand.providers.turns import encoded, read_back, system_and_turns
 from evenhand.providers.untrusted import at, count, image_bytes, objects, text, total
 from evenhand.records.calls import Request, Usage

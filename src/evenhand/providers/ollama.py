@@ -13,9 +13,9 @@ from evenhand.providers.base import (
     WireReply,
     WireRequest,
 )
-from evenhand.providers.endings import Said, conclude, endings, function_calls, split_thinking
 from evenhand.providers.faults import not_pulled, opened, probe_fault
 from evenhand.providers.spelling import Spelling, same_names
+from evenhand.providers.status import Said, conclude, endings, function_calls, split_thinking
 from evenhand.providers.turns import encoded, function_tools, read_back
 from evenhand.providers.untrusted import at, count, decode, objects, text
 from evenhand.records.calls import Identity, Request, Usage

@@ -18,7 +18,8 @@ from evenhand.providers.base import (
     WireReply,
     WireRequest,
 )
-from evenhand.providers.endings import (
+from evenhand.providers.faults import opened, probe_fault
+from evenhand.providers.status import (
     Ending,
     Said,
     conclude,
@@ -26,7 +27,6 @@ from evenhand.providers.endings import (
     function_calls,
     split_thinking,
 )
-from evenhand.providers.faults import opened, probe_fault
 from evenhand.providers.turns import data_url, function_tools, read_back
 from evenhand.providers.untrusted import at, count, decode, objects, text
 from evenhand.records.calls import Identity, Request, Usage

@@ -15,9 +15,9 @@ from evenhand.providers.base import (
     WireReply,
     WireRequest,
 )
-from evenhand.providers.endings import Said, conclude
 from evenhand.providers.faults import opened
 from evenhand.providers.spelling import Spelling, same_names
+from evenhand.providers.status import Said, conclude
 from evenhand.providers.turns import data_url, read_back
 from evenhand.providers.untrusted import count, image_bytes, objects, text
 from evenhand.records.calls import Request, Usage

@@ -1,1 +1,1 @@
-"""Users' tables, files and prompt templates, read into records; the manifest; leakage."""
+"""Samples, their files and prompt templates, read into records; the manifest; leakage."""

@@ -8,8 +8,8 @@ import msgspec
 from evenhand.config.extract import Extract
 from evenhand.errors import InputError
 from evenhand.records.messages import Message
-from evenhand.samples.tables import TableRow, as_text
 from evenhand.samples.turns import ROLES
+from evenhand.tables import TableRow, as_text
 from evenhand.terminal import excerpt
 
 _TURN = 'Write each turn like {"role": "user", "content": "..."}.'

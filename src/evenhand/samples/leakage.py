@@ -1,15 +1,18 @@
 """Whether a sample stands in a prompt's examples, or in training data."""
 
 import io
+import json
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from evenhand.errors import InputError
-from evenhand.samples.formats.folder import files_under
-from evenhand.samples.formats.text import UNREADABLE, evident_encoding, first_bytes, open_bytes
+from evenhand.tables.folder import files_under
+from evenhand.tables.text import UNREADABLE, evident_encoding, first_bytes, open_bytes
 
 _TELLING_BYTES = 24
 """A shorter input turns up inside other text by chance, so it must be a line by itself."""
@@ -19,6 +22,51 @@ _BATCH_BYTES = 4_000_000
 """Of samples' text in one pass over the files, which bounds the memory of the index."""
 
 _LABEL = re.compile(r"^[^:]{1,20}:|^[-*]|^\d+[.)]")
+BREAK = b"\n"
+"""Stands where a line, a tab-separated cell or a quotation starts or ends."""
+
+_ESCAPED = re.compile(r"(\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*)")
+_BREAKS = bytes.maketrans(b'\r\t"', BREAK * 3)
+_DROPPED = b" \x0b\x0c\\'"
+_PLAIN = {"“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "-", "−": "-", "。": "."}
+
+
+def fold(text: str) -> bytes:
+    """UTF-8 in lower case, with no spaces, accents or JSON escapes, and with BREAKs."""
+    if len(parts := _ESCAPED.split(text)) > 1:
+        # One call for all the escapes: a call for each would take most of a search's time.
+        parts[1::2] = json.loads('["' + '","'.join(parts[1::2]) + '"]')
+        text = "".join(parts)
+    if not text.isascii():
+        import numpy as np
+
+        for letter in "ßﬁﬂ":  # These stand for two letters, which the table cannot give.
+            text = text.replace(letter, letter.casefold())
+        units = np.frombuffer(text.encode("utf-16-le", "surrogatepass"), "<u2")
+        text = _plain_forms().take(units).tobytes().decode("utf-16-le", "ignore")
+    data = text.encode().lower()
+    if b"\\" in data:
+        # Samples are folded alike, so LaTeX's \times loses its t on both sides.
+        data = data.replace(b"\\n", BREAK).replace(b"\\r", BREAK).replace(b"\\t", BREAK)
+    return data.translate(_BREAKS, _DROPPED)
+
+
+@cache
+def _plain_forms() -> Any:
+    """For each UTF-16 unit, its plain form: a lookup is many times faster than normalising."""
+    import numpy as np
+
+    return np.array([ord(_plain_form(chr(unit))) for unit in range(1 << 16)], "<u2")
+
+
+def _plain_form(letter: str) -> str:
+    if letter.isascii():
+        return letter
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", _PLAIN.get(letter, letter)))
+    if not bare or letter.isspace() or unicodedata.category(letter) == "Cf":
+        return " "
+    bare = bare.casefold()
+    return bare if len(bare) == 1 and ord(bare) < 1 << 16 else letter
 
 
 def found_in_text(inputs: Iterable[tuple[str, str]], text: str) -> list[str]:
@@ -72,7 +120,6 @@ def _training_files(path: Path) -> Iterable[Path]:
 
 def _batches(inputs: Iterable[tuple[str, str]]) -> Iterator[dict[bytes, list[str]]]:
     """Folded texts, each with the ids of the samples that have it."""
-    from evenhand.samples.folding import BREAK, fold
 
     ids: dict[bytes, list[str]] = {}
     size = 0
@@ -90,7 +137,6 @@ def _batches(inputs: Iterable[tuple[str, str]]) -> Iterator[dict[bytes, list[str
 
 def _search(texts: list[bytes], files: list[Path]) -> Iterator[tuple[Path, set[bytes]]]:
     from evenhand.samples.copies import SHORTEST, CopyFinder
-    from evenhand.samples.folding import BREAK, fold
 
     short = {text for text in texts if len(text) < SHORTEST}
     long = [text for text in texts if len(text) >= SHORTEST]
@@ -114,7 +160,7 @@ def _pieces(path: Path) -> Iterator[str]:
     try:
         start = first_bytes(path)
         if start.startswith(b"PAR1\x15"):
-            from evenhand.samples.formats.parquet import texts_in
+            from evenhand.tables.parquet import texts_in
 
             yield from texts_in(path)
             return

@@ -11,7 +11,7 @@ from evenhand.config.samples import Source
 from evenhand.errors import InputError
 from evenhand.records.files import replacing, sha256, write_text
 from evenhand.records.samples import Inputs, ManifestRow
-from evenhand.samples.tables import as_text, read_table
+from evenhand.tables import as_text, read_table
 
 _encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 

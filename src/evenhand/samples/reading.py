@@ -16,10 +16,10 @@ from evenhand.records.files import sha256_json
 from evenhand.records.samples import Sample
 from evenhand.records.store import File, Store
 from evenhand.samples import attachments, fields
-from evenhand.samples.fetch import local_path, source_name
-from evenhand.samples.formats.base import option
-from evenhand.samples.formats.folder import files_under
-from evenhand.samples.tables import TableRow, read_table
+from evenhand.tables import TableRow, read_table
+from evenhand.tables.base import option
+from evenhand.tables.fetch import local_path, source_name
+from evenhand.tables.folder import files_under
 from evenhand.terminal import excerpt
 
 FIELDS = ("sample_id", "prompt", "reference", "messages", "file", "files")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evenhand.errors import InputError, suggest
 from evenhand.records.messages import Role
-from evenhand.samples.formats.text import evident_encoding
+from evenhand.tables.text import evident_encoding
 
 ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
 # Comments and raw blocks are matched too, so that what stands inside them is passed over.

@@ -62,7 +62,7 @@ async def _ask_model(
     workspace: Workspace, study: Study, judge: LoadedJudge, made: Sequence[Trial]
 ) -> list[Ruling]:
     from evenhand.calling.pool import in_order
-    from evenhand.cluster import fleet_for
+    from evenhand.executors import fleet_for
     from evenhand.judges.asking import model_judge
 
     async with model_judge(workspace, study, judge, fleet_for(workspace, study)) as model:

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from evenhand.calling import Caller
 from evenhand.calling.epochs import close_epoch, current_epoch, open_epoch
-from evenhand.cluster import fleet_for
 from evenhand.config.study import Study
+from evenhand.executors import fleet_for
+from evenhand.jobs.frozen import FrozenArm
+from evenhand.jobs.solving import solve_all
 from evenhand.records.files import json_line, read_json, replacing
 from evenhand.records.protocol import Protocol
 from evenhand.records.store import Store
 from evenhand.records.workspace import Workspace
-from evenhand.stages.jobs import FrozenArm
-from evenhand.stages.solving import solve_all
 from evenhand.terminal import progress, say
 
 

@@ -9,19 +9,20 @@ import pandas as pd
 
 from evenhand.analysis import analyse, common_ids
 from evenhand.analysis.audit.reviews import judge_overruled
-from evenhand.analysis.tables import Row, SampleRow, arm_table, row_of, sample_table
+from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.records.files import append_line, read_json, read_lines
 from evenhand.records.findings import Finding
+from evenhand.records.join import judged, out_of_step
 from evenhand.records.judging import ControlsReport
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report
+from evenhand.records.rows import Row, row_of
 from evenhand.records.samples import ManifestRow, Prompt, Sample
 from evenhand.records.workspace import Workspace
 from evenhand.report import ledger
 from evenhand.report.files import write_report
 from evenhand.report.html.selection import Selection
-from evenhand.stages.judged import judged, out_of_step
-from evenhand.stages.reviews import current_reviews
+from evenhand.review.reviews import current_reviews
 
 
 def run(workspace: Workspace) -> Report:

@@ -38,7 +38,7 @@ def run(workspace: Workspace, study: Study) -> None:
 
 
 async def _score_on_cluster(workspace: Workspace, study: Study, judge: LoadedJudge) -> None:
-    from evenhand.cluster.judging import Judges
+    from evenhand.executors.judging import Judges
 
     judges = Judges(study.executor, workspace.code)
     try:
@@ -54,7 +54,7 @@ async def _score_on_cluster(workspace: Workspace, study: Study, judge: LoadedJud
 
 async def _score_by_model(workspace: Workspace, study: Study, judge: LoadedJudge) -> None:
     from evenhand.calling.pool import in_order
-    from evenhand.cluster import fleet_for
+    from evenhand.executors import fleet_for
     from evenhand.judges.asking import model_judge
 
     baseline = study.arms[0]

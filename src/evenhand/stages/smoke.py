@@ -9,19 +9,19 @@ from msgspec.structs import replace
 from evenhand.analysis.before import tools_not_delivered
 from evenhand.analysis.phrases import setting
 from evenhand.calling import Ask, Caller
-from evenhand.cluster import fleet_for
 from evenhand.config.study import Study
 from evenhand.errors import InputError
+from evenhand.executors import fleet_for
+from evenhand.jobs.differences import settings_in, undeclared_differences
+from evenhand.jobs.frozen import FrozenArm, frozen_arm
+from evenhand.jobs.guards import stop_on_critical
+from evenhand.jobs.solving import connect, solve_all
 from evenhand.records.calls import UNANSWERED, Request
 from evenhand.records.files import read_json, write_lines, write_text
 from evenhand.records.findings import Finding
 from evenhand.records.protocol import Protocol
 from evenhand.records.results import Result, Step
 from evenhand.records.workspace import Workspace
-from evenhand.stages.differences import settings_in, undeclared_differences
-from evenhand.stages.guards import stop_on_critical
-from evenhand.stages.jobs import FrozenArm, frozen_arm
-from evenhand.stages.solving import connect, solve_all
 from evenhand.terminal import excerpt, say
 
 SAMPLES = 3
@@ -55,11 +55,11 @@ async def _smoke(
         for name, rows in results.items():
             show(workspace, name, rows)
         for arm in arms:
-            rows, solver, ask = results[arm.name], arm.solver(), await connect(caller, arm)
+            rows, strategy, ask = results[arm.name], arm.strategy(), await connect(caller, arm)
             # First, since an agent that was never given its tools shows every other symptom.
-            request = solver.first_request(next(arm.prompts()), 0)
+            request = strategy.first_request(next(arm.prompts()), 0)
             stop_on_critical(await _undelivered_tools(request, arm.name, rows[0], ask), expected)
-            solver.check_smoke(rows)
+            strategy.check_smoke(rows)
             _check_some_answered(arm.name, rows, expected)
     return results
 

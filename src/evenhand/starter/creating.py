@@ -6,8 +6,8 @@ from pathlib import Path
 from evenhand.errors import InputError
 from evenhand.records.files import write_text
 from evenhand.records.workspace import Workspace
-from evenhand.stages.params import compose_study, write_params
-from evenhand.stages.pipeline import git_init
+from evenhand.run.dvc import git_init
+from evenhand.run.params import compose_study, write_params
 
 _HERE = Path(__file__).parent
 

@@ -1,40 +1,40 @@
-"""How an arm turns a prompt into a result. A new strategy is a Solver and a line in `_SOLVERS`."""
+"""How an arm turns a prompt into a result. A new one is a Strategy and a line here."""
 
 from importlib import import_module
 
 from evenhand.config.study import Job
 from evenhand.errors import InputError, suggest
 from evenhand.records.store import Store
-from evenhand.strategies.base import Solver
+from evenhand.strategies.base import Strategy
 
-__all__ = ["Solver", "load_solver"]
+__all__ = ["Strategy", "load_strategy"]
 
-_SOLVERS = {
-    "single": "base.Solver",
+_FOR_TEXT = {
+    "single": "base.Strategy",
     "self_critique": "self_critique.SelfCritique",
     "best_of_n": "checked.BestOfN",
     "reask": "checked.Reask",
     "agent": "agent.Agent",
 }
-_IMAGE_SOLVERS = {
+_FOR_IMAGES = {
     "single": "images.MakeImage",
     "edit_chain": "images.EditChain",
     "resize_only": "images.ResizeOnly",
 }
 
 
-def load_solver(job: Job, store: Store) -> Solver:
+def load_strategy(job: Job, store: Store) -> Strategy:
     config, key = job.arm.strategy, f"arms.{job.arm.name}.strategy"
-    if config.name not in (known := _SOLVERS | _IMAGE_SOLVERS):
+    if config.name not in (known := _FOR_TEXT | _FOR_IMAGES):
         raise InputError(f'{key}: there is no "{config.name}". {suggest(config.name, known)}')
-    solvers, makes = (_IMAGE_SOLVERS, "images") if job.arm.makes_images else (_SOLVERS, "text")
-    if config.name not in solvers:
+    strategies, makes = (_FOR_IMAGES, "images") if job.arm.makes_images else (_FOR_TEXT, "text")
+    if config.name not in strategies:
         raise InputError(
             f"{key}: {job.arm.model.id} makes {makes}, which {config.name} cannot work on. "
-            f"Choose another model, or one of: {', '.join(solvers)}."
+            f"Choose another model, or one of: {', '.join(strategies)}."
         )
-    module, _, name = solvers[config.name].partition(".")
-    kind: type[Solver] = getattr(import_module(f"{__name__}.{module}"), name)
+    module, _, name = strategies[config.name].partition(".")
+    kind: type[Strategy] = getattr(import_module(f"{__name__}.{module}"), name)
     for option in config.model_dump(exclude={"name"}, exclude_defaults=True):
         if option not in kind.options:
             raise InputError(f"{key}.{option} means nothing to {config.name}. Remove it.")

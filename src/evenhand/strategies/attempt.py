@@ -5,10 +5,10 @@ from typing import Literal
 
 from evenhand.calling import Ask
 from evenhand.config.study import Job
+from evenhand.providers.status import under_policy
 from evenhand.records.calls import Completion, Request
 from evenhand.records.results import Result, Step
 from evenhand.records.samples import Prompt
-from evenhand.strategies.policy import under_policy
 
 
 class Attempt:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from evenhand.backends.fleet import RunTool
 from evenhand.calling import Ask
-from evenhand.calling.fleet import RunTool
 from evenhand.config.study import Job
 from evenhand.records.calls import Request
 from evenhand.records.results import Result
@@ -13,7 +13,7 @@ from evenhand.records.store import Store
 from evenhand.strategies.attempt import Attempt
 
 
-class Solver:
+class Strategy:
     options: ClassVar[tuple[str, ...]] = ()
     """The keys of `strategy` that it reads. Any other is an error."""
     attaches_files: ClassVar[bool] = True

@@ -15,13 +15,13 @@ from evenhand.records.results import Result, Step
 from evenhand.records.samples import Prompt, Sample
 from evenhand.records.store import Store
 from evenhand.strategies.attempt import Attempt
-from evenhand.strategies.base import Solver
+from evenhand.strategies.base import Strategy
 
 _TRIES = 3
 _REVISE = "That answer did not pass a check: {reason}. Answer again."
 
 
-class Checked(Solver):
+class Checked(Strategy):
     def __init__(self, job: Job, store: Store) -> None:
         super().__init__(job, store)
         if (checker := self.config.checker) is None:

@@ -17,13 +17,13 @@ from evenhand.records.samples import Prompt
 from evenhand.records.store import File, Store
 from evenhand.samples.images import parse_size, resize
 from evenhand.strategies.attempt import Attempt
-from evenhand.strategies.base import Solver
+from evenhand.strategies.base import Strategy
 from evenhand.terminal import excerpt
 
 _EDITS = 3
 
 
-class MakeImage(Solver):
+class MakeImage(Strategy):
     """One call. The arm's native size is decoding.size."""
 
     def __init__(self, job: Job, store: Store) -> None:

@@ -6,13 +6,13 @@ from evenhand.records.messages import Message
 from evenhand.records.results import Result
 from evenhand.records.samples import Prompt
 from evenhand.strategies.attempt import Attempt
-from evenhand.strategies.base import Solver
+from evenhand.strategies.base import Strategy
 
 _CRITIQUE = "Check your answer, and say what is wrong with it, if anything."
 _REVISE = "Now give your final answer, in the form that was asked for."
 
 
-class SelfCritique(Solver):
+class SelfCritique(Strategy):
     options = ("n", "critique", "revise")
     resends_replies = True
 

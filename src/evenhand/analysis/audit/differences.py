@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from evenhand.analysis.align import Aligned, Arm
+from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.audit.routes import two_routes
 from evenhand.analysis.declared import bound_pairs, excusing, undeclared
 from evenhand.analysis.findings import finding
@@ -42,7 +42,7 @@ def _in_params(study: Aligned) -> Iterator[Finding]:
         yield from _unlike(study, arms, items, key, partial(_param, key))
 
 
-def _param(key: str, arm: Arm) -> Any:
+def _param(key: str, arm: AlignedArm) -> Any:
     return arm.params[0].get(key)
 
 
@@ -72,16 +72,20 @@ def _in_models(study: Aligned) -> Iterator[Finding]:
 
 
 def _in_identity(
-    study: Aligned, arms: tuple[Arm, ...], items: list[str], what: str, field: str
+    study: Aligned, arms: tuple[AlignedArm, ...], items: list[str], what: str, field: str
 ) -> Iterator[Finding]:
-    def value(arm: Arm) -> str | None:
+    def value(arm: AlignedArm) -> str | None:
         return next(filter(None, (getattr(known, field) for known in arm.identities)), None)
 
     return _unlike(study, list(filter(value, arms)), items, what, value)
 
 
 def _unlike(
-    study: Aligned, arms: list[Arm], items: list[str], what: str, value: Callable[[Arm], Any]
+    study: Aligned,
+    arms: list[AlignedArm],
+    items: list[str],
+    what: str,
+    value: Callable[[AlignedArm], Any],
 ) -> Iterator[Finding]:
     for arm, first in _bound(study, arms, items):
         if value(arm) != value(first):
@@ -90,7 +94,9 @@ def _unlike(
             yield finding("undeclared_difference", arm.name, message)
 
 
-def _bound(study: Aligned, arms: list[Arm], items: list[str]) -> list[tuple[Arm, Arm]]:
+def _bound(
+    study: Aligned, arms: list[AlignedArm], items: list[str]
+) -> list[tuple[AlignedArm, AlignedArm]]:
     named = {arm.name: arm for arm in arms}
     return [(named[arm], named[first]) for arm, first in bound_pairs(study.protocol, named, items)]
 
@@ -110,7 +116,7 @@ def identical_arms(study: Aligned) -> Iterator[Finding]:
                 break
 
 
-def _sameness(study: Aligned, arm: Arm, other: Arm) -> str | None:
+def _sameness(study: Aligned, arm: AlignedArm, other: AlignedArm) -> str | None:
     if two_routes(study.protocol, arm, other):
         return None  # honest routes to one model ought to agree
     both = arm.ok & other.ok
@@ -133,7 +139,7 @@ def _sameness(study: Aligned, arm: Arm, other: Arm) -> str | None:
     return None
 
 
-def _target(arm: Arm) -> tuple[object, ...]:
+def _target(arm: AlignedArm) -> tuple[object, ...]:
     return arm.spec.route, arm.spec.model_id, arm.spec.strategy, set(arm.identities)
 
 
@@ -154,7 +160,7 @@ def arms_not_concurrent(study: Aligned) -> Iterator[Finding]:
 
 
 def hardware_differs(study: Aligned) -> Iterator[Finding]:
-    def ran_on(arm: Arm) -> list[str]:
+    def ran_on(arm: AlignedArm) -> list[str]:
         engines = dict.fromkeys(filter(None, (known.server for known in arm.identities)))
         return [*arm.hardware, *engines]
 

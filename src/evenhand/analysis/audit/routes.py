@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evenhand.analysis.align import Aligned, Arm
+from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.findings import finding
 from evenhand.analysis.inference import Values, mean_difference
 from evenhand.analysis.phrases import listed, number
@@ -14,7 +14,7 @@ from evenhand.records.protocol import Protocol
 MOST_TOKENS_APART = 4
 
 
-def two_routes(protocol: Protocol, arm: Arm, other: Arm) -> bool:
+def two_routes(protocol: Protocol, arm: AlignedArm, other: AlignedArm) -> bool:
     """Whether the two ask one model the same thing by different routes."""
     if _asked(arm) != _asked(other):
         return False
@@ -53,12 +53,12 @@ def route_differs(study: Aligned) -> Iterator[Finding]:
             yield finding("route_differs", arm.name, message)
 
 
-def _asked(arm: Arm) -> tuple[object, ...]:
+def _asked(arm: AlignedArm) -> tuple[object, ...]:
     shaping = [arm.spec.decoding.get(key) for key in ("think", "max_tokens", "temperature")]
     return arm.spec.prompt_sha256, arm.spec.strategy, shaping
 
 
-def _pairs(study: Aligned) -> Iterator[tuple[Arm, Arm]]:
+def _pairs(study: Aligned) -> Iterator[tuple[AlignedArm, AlignedArm]]:
     """Each arm with the first earlier one that is another route to its model."""
     for index, arm in enumerate(study.arms):
         others = [other for other in study.arms[:index] if two_routes(study.protocol, arm, other)]
@@ -66,19 +66,19 @@ def _pairs(study: Aligned) -> Iterator[tuple[Arm, Arm]]:
             yield arm, others[0]
 
 
-def _prompt_tokens(arm: Arm) -> Values:
+def _prompt_tokens(arm: AlignedArm) -> Values:
     tokens = arm.rows["prompt_tokens"].fillna(arm.rows["input_tokens"])
     return arm.mean(tokens, (tokens > 0).to_numpy())
 
 
-def _names(arm: Arm, other: Arm) -> str | None:
+def _names(arm: AlignedArm, other: AlignedArm) -> str | None:
     ours, theirs = arm.served_models, other.served_models
     if ours and theirs and set(ours) != set(theirs):
         return f"they name different served models ({listed(ours)} against {listed(theirs)})"
     return None
 
 
-def _thinking(arm: Arm, other: Arm) -> str | None:
+def _thinking(arm: AlignedArm, other: AlignedArm) -> str | None:
     for one, another in ((arm, other), (other, arm)):
         # A model that thinks only now and then could skip it on one route by chance.
         often = one.thinks.sum() >= min(5, len(one.rows) / 2) and one.thinks.any()
@@ -87,7 +87,7 @@ def _thinking(arm: Arm, other: Arm) -> str | None:
     return None
 
 
-def _lengths(arm: Arm, other: Arm) -> str | None:
+def _lengths(arm: AlignedArm, other: AlignedArm) -> str | None:
     ours, theirs = (one.mean(one.rows["output_chars"], one.ok_rows) for one in (arm, other))
     both = ~np.isnan(ours - theirs)
     if not both.any():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from evenhand.analysis.align import Aligned, Arm, Mask, tally
+from evenhand.analysis.align import Aligned, AlignedArm, Mask, tally
 from evenhand.analysis.before import single_draw
 from evenhand.analysis.findings import SHOWN, finding
 from evenhand.analysis.params import differing_keys, parse_params
@@ -122,7 +122,7 @@ def conflicting_rows(study: Aligned) -> Iterator[Finding]:
             yield finding("conflicting_rows", arm.name, message, study.ids(positions[:SHOWN]))
 
 
-def _conflicts(arm: Arm) -> np.ndarray:
+def _conflicts(arm: AlignedArm) -> np.ndarray:
     key, answer = ["position", "repeat"], ["output", "score"]
     again = np.isin(arm.positions, arm.replaced["position"])
     rows = pd.concat([arm.replaced, arm.rows[again]])
@@ -151,7 +151,7 @@ def params_missing(study: Aligned) -> Iterator[Finding]:
 def drawn_once(study: Aligned) -> Iterator[Finding]:
     """For results made elsewhere, whose protocol says nothing of decoding."""
 
-    def is_random(arm: Arm) -> bool:
+    def is_random(arm: AlignedArm) -> bool:
         temperature = arm.params[0].get("temperature") if arm.params else None
         return isinstance(temperature, int | float) and temperature > 0
 

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator
 
 from evenhand.config.targets import load_target
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.tables import cells, delimiter_of, has_pipe, is_separator, lines_of
 from evenhand.judges.text import unfenced
+from evenhand.judges.text_tables import cells, delimiter_of, has_pipe, is_separator, lines_of
 from evenhand.records.samples import Sample
 from evenhand.terminal import excerpt
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from pydantic import PositiveInt
 
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.tables import cells, has_pipe, is_separator
+from evenhand.judges.text_tables import cells, has_pipe, is_separator
 from evenhand.records.samples import Sample
 
 

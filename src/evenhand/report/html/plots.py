@@ -1,16 +1,46 @@
 """What each plot shows. plots.html.j2 draws them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil, floor, log10
 from typing import ClassVar
 
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import units_of
 from evenhand.records.report import Comparison, Estimate, Interval, Report
-from evenhand.report.html.axes import Axis, axis
 
 MOST_NAMED = 4
 """With more points than this, names would cover each other, so the points are numbered."""
+MOST_GAPS = 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    values: tuple[float, ...]
+    """Of the ticks. The first and the last are its ends."""
+    label: Callable[[float], str]
+
+    def at(self, value: float) -> float:
+        low, high = self.values[0], self.values[-1]
+        return round(100 * (value - low) / (high - low), 2)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        return [(self.at(value), self.label(value)) for value in self.values]
+
+
+def axis(title: str, values: Iterable[float], label: Callable[[float], str]) -> Axis:
+    """It covers `values`, and has its ticks on round numbers."""
+    known = list(values)
+    low, high = min(known), max(known)
+    if high - low <= max(1e-9 * abs(high), 1e-300):
+        high = low + (abs(low) or 1)
+    least = high / MOST_GAPS - low / MOST_GAPS
+    unit = 10.0 ** floor(log10(least))
+    step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= least * (1 - 1e-9))
+    first, last = floor(round(low / step, 9)), ceil(round(high / step, 9))
+    return Axis(title, tuple(i * step for i in range(first, last + 1)), label)
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evenhand.analysis.tables import Row
 from evenhand.records.messages import Message
 from evenhand.records.results import Result
+from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import File, Store
 from evenhand.report.html.shown import Converter, ShownTurn, inert_json

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from evenhand.analysis.tables import Row
 from evenhand.errors import Unfair
 from evenhand.judges.text import as_text
 from evenhand.records.messages import Message
 from evenhand.records.results import Result, Step
+from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import File, Store
 

@@ -27,11 +27,11 @@ from evenhand.strategies.agent.symptoms import symptoms, uses
 from evenhand.strategies.agent.threads import in_thread
 from evenhand.strategies.agent.tools import describe, failure, run_tool
 from evenhand.strategies.attempt import Attempt
-from evenhand.strategies.base import Solver
+from evenhand.strategies.base import Strategy
 from evenhand.terminal import excerpt, say
 
 
-class Agent(Solver):
+class Agent(Strategy):
     options = ("tools", "max_steps", "max_total_tokens", "tolerate")
     attaches_files = False
     resends_replies = True

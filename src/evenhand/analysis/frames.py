@@ -1,0 +1,172 @@
+"""The tables that `analyse` takes: one of the samples, and one of rows for each arm.
+
+    samples = sample_table(SampleRow("q1"), ... in manifest order)
+    arms = {"old": arm_table(Row(sample_id="q1", status="ok", score=1), ...), "new": ...}
+    report = analyse(protocol, samples, arms)
+    ids = common_ids(report, samples)
+
+Rows go in as they were found, in file order. `analyse` itself derives `missing`, `unknown` and
+`input_mismatch`, sets unknown ids aside, and lets the last row of an id and repeat count. The
+protocol's first arm is the baseline, and `protocol.judge` gives the scale; where it is None,
+nothing is scored. For arms whose models may differ, `protocol.varies` holds "model".
+
+Texts are kept as a length and a 64-bit fingerprint, so that a million rows fit in memory. A
+fingerprint is 0 where the text is absent, and means nothing outside this process.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from evenhand.batching import batched
+from evenhand.records.rows import Row
+
+BLANK = "(blank)"
+_CHUNK = 20_000
+
+
+class SampleRow(msgspec.Struct, gc=False):
+    """`columns` holds those that `protocol.metric` names in `cluster` and `breakdown`."""
+
+    sample_id: str
+    input_sha256: str | None = None
+    columns: Mapping[str, Any] | None = None
+
+
+Column = Callable[[Sequence[Any]], Any]
+
+
+def _fingerprints(texts: Sequence[str | None]) -> Any:
+    return np.array([0 if text is None else hash(text) or 1 for text in texts], dtype=np.int64)
+
+
+def _numbers(dtype: type) -> Column:
+    return lambda values: np.array(values, dtype=dtype)
+
+
+def _lengths(texts: Sequence[str | None]) -> Any:
+    return np.array([np.nan if text is None else len(text) for text in texts], dtype=np.float32)
+
+
+def _words(words: Sequence[str | None]) -> Any:
+    codes: dict[str | None, int] = {None: -1}
+    coded = [codes.setdefault(word, len(codes) - 1) for word in words]
+    names = pd.Index([_encodable(word) for word in codes if word is not None], dtype="str")
+    return pd.Categorical.from_codes(coded, names)
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+_encode = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
+
+
+def _as_json(values: Sequence[object]) -> Any:
+    return _words([None if value is None else _encode(value).decode() for value in values])
+
+
+def _seconds(stamp: str | None) -> float:
+    try:
+        moment = datetime.fromisoformat(stamp or "")
+    except ValueError:
+        return np.nan
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+_COUNT = _numbers(np.float32)
+_REAL = _numbers(np.float64)
+
+COLUMNS: dict[str, tuple[str, Column]] = {
+    "sample_id": ("sample_id", lambda ids: pd.array(ids, dtype="str")),
+    "repeat": ("repeat", _numbers(np.int64)),
+    "status": ("status", lambda words: _words([word or "unknown" for word in words])),
+    "score": ("score", _REAL),
+    "output": ("output", _fingerprints),
+    "output_chars": ("output", _lengths),
+    "thinking_chars": ("thinking", _lengths),
+    "truncated": ("truncated", _numbers(bool)),
+    "input": ("input_sha256", _fingerprints),
+    "request": ("request_sha256", _fingerprints),
+    "prompt": ("prompt_sha256", _fingerprints),
+    "prompt_chars": ("prompt_chars", _COUNT),
+    "prompt_tokens": ("prompt_tokens", _COUNT),
+    "params": ("params", _as_json),
+    "served_model": ("served_model", _words),
+    "identity": ("identity", _as_json),
+    "hardware": ("hardware", _words),
+    "called_at": ("called_at", lambda stamps: _REAL([_seconds(stamp) for stamp in stamps])),
+    "attempts": ("attempts", _COUNT),
+    "calls": ("calls", _COUNT),
+    "input_tokens": ("input_tokens", _COUNT),
+    "output_tokens": ("output_tokens", _COUNT),
+    "thinking_tokens": ("thinking_tokens", _COUNT),
+    "cost_usd": ("cost_usd", _REAL),
+    "latency_s": ("latency_s", _COUNT),
+    "cap_hit": ("cap_hit", _numbers(bool)),
+    "tool_uses": ("tool_uses", _COUNT),
+    "tool_errors": ("tool_errors", _COUNT),
+    "label": ("label", _words),
+    "true_label": ("true_label", _words),
+    "step_scores": ("step_scores", lambda steps: np.fromiter(steps, dtype=object)),
+    "shown_first": ("by_order", lambda pairs: _COUNT([pair and pair[0] for pair in pairs])),
+    "shown_second": ("by_order", lambda pairs: _COUNT([pair and pair[1] for pair in pairs])),
+}
+"""Each column of an arm's table, the field of `Row` that it is made from, and how. Words are
+categorical, and a number that is absent is NaN. There is one more, `reason`, for failures."""
+
+
+def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
+    parts: dict[str, list[Any]] = {name: [] for name in (*COLUMNS, "reason")}
+    for chunk in _chunks(rows):
+        for name, (field, make) in COLUMNS.items():
+            values: list[Any] = list(map(attrgetter(field), chunk))
+            # Results made elsewhere lack most fields, and converting each None is what costs.
+            if values and values[0] is None and values.count(None) == len(values):
+                parts[name].append(make([None]).repeat(len(values)))
+            else:
+                parts[name].append(make(values))
+        reasons = [None if row.status == "ok" else (row.reason or "")[:200] for row in chunk]
+        parts["reason"].append(_words([reason or None for reason in reasons]))
+    return pd.DataFrame({name: _joined(parts.pop(name)) for name in list(parts)}, copy=False)
+
+
+def sample_table(samples: Iterable[SampleRow], columns: Iterable[str] = ()) -> pd.DataFrame:
+    """`sample_id`, the fingerprint `input`, and `column:NAME` as text for each of `columns`."""
+    names = tuple(dict.fromkeys(columns))
+    parts: dict[str, list[Any]] = {}
+    for chunk in _chunks(samples):
+        made = {
+            "sample_id": pd.array([sample.sample_id for sample in chunk], dtype="str"),
+            "input": _fingerprints([sample.input_sha256 for sample in chunk]),
+        }
+        for name in names:
+            cells = [_cell((sample.columns or {}).get(name)) for sample in chunk]
+            made[f"column:{name}"] = _words(cells)
+        for name, part in made.items():
+            parts.setdefault(name, []).append(part)
+    return pd.DataFrame({name: _joined(part) for name, part in parts.items()}, copy=False)
+
+
+def _cell(value: object) -> str:
+    if value is None or value == "":
+        return BLANK
+    return value if isinstance(value, str) else _encode(value).decode()
+
+
+def _chunks(items: Iterable[Any]) -> Iterator[list[Any]]:
+    """At least one chunk, so that an empty table still has its columns."""
+    chunks = batched(items, _CHUNK)
+    yield next(chunks, [])
+    yield from chunks
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], pd.Categorical):
+        return pd.api.types.union_categoricals(parts)
+    return pd.concat([pd.Series(part, dtype=part.dtype) for part in parts], ignore_index=True)

@@ -1,0 +1,127 @@
+"""llama.cpp's server inside this process: the `openai` wire format, plus a lifetime."""
+
+import asyncio
+import os
+import secrets
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evenhand.backends.servers import Delivery
+from evenhand.backends.transport import Transport
+from evenhand.backends.weights import gguf_identity, gguf_path
+from evenhand.config.model import DEFAULT_CONTEXT, Model
+from evenhand.errors import InputError
+from evenhand.providers.base import Fault, WireRequest
+from evenhand.records.calls import Identity
+
+_ALL_LAYERS = 999
+
+
+class Engine:
+    """Holds one model and works on one call at a time.
+
+    Two models would fight over the cores, and forty would not fit. Calls that share a batch change
+    each other's rounding, which is enough to change a greedy answer now and then.
+    """
+
+    def __init__(self, threads: int | None = None, on_gpu: bool | None = None) -> None:
+        """By default it takes all the cores, and a GPU where there is one."""
+        self.hardware: str | None = None
+        self._threads, self._on_gpu = threads, on_gpu
+        self._loaded: tuple[Path, str, int] | None = None
+        self._running: tuple[Any, Transport] | None = None
+        self._turn = asyncio.Lock()
+
+    async def send(
+        self, path: Path, model: Model, wire: WireRequest, body: bytes, timeout_s: float
+    ) -> Delivery | Fault:
+        wanted = (path, Path(model.id).name, model.context or DEFAULT_CONTEXT)
+        async with self._turn:
+            if self._running is None or self._loaded != wanted:
+                await self.close()
+                self._running, self._loaded = self._start(*wanted), wanted
+                self._identity = engine_identity(path)
+            reply = await self._running[1].exchange(wire, body, timeout_s)
+            if isinstance(reply, Fault):
+                return reply
+            return Delivery(reply, self._identity, hardware=self.hardware)
+
+    async def close(self) -> None:
+        if self._running:
+            await self._running[1].close()
+        self._running = None
+
+    def _start(self, path: Path, name: str, context: int) -> tuple[Any, Transport]:
+        # By default the engine's threads spin while they wait for each other, which makes it
+        # several times slower beside any other work. OpenMP reads this as it is loaded.
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+        try:
+            import xllamacpp
+        except ImportError as error:
+            raise InputError(
+                f"The embedded engine does not load: {error}. On a bare Linux, install OpenMP's "
+                "library (`apt install libgomp1`). Or use a server, such as model=ollama."
+            ) from None
+
+        key = secrets.token_hex(16)
+        params = xllamacpp.CommonParams()
+        # Without an alias, each reply would name the file by its path on this machine.
+        params.model.path, params.model_alias = str(path), {name}
+        params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+        params.ui, params.endpoint_slots, params.warmup, params.verbosity = False, False, False, 0
+        params.n_parallel, params.n_ctx = 1, context
+        # Its rounding depends on how much of the prompt an earlier call left in the cache.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        # Saved prompts would otherwise take up to 8 GB.
+        params.cache_ram_mib = 256
+        if self._threads:
+            params.cpuparams.n_threads = params.cpuparams_batch.n_threads = self._threads
+        devices = usable_devices(xllamacpp.get_device_info(), self._on_gpu)
+        if self._on_gpu is not None:
+            params.n_gpu_layers = _ALL_LAYERS if self._on_gpu else 0
+            params.no_op_offload = not self._on_gpu
+        try:
+            server = xllamacpp.Server(params)
+        except RuntimeError as error:
+            raise InputError(
+                f"The embedded engine cannot load {path}: {error}. "
+                "Check that the file is whole, and that it fits in memory with model.context."
+            ) from None
+        self.hardware = ", ".join(one["description"].strip() for one in devices)
+        auth = {"authorization": f"Bearer {key}"}
+        return server, Transport(f"{server.listening_address}/v1", key, auth)
+
+
+def usable_devices(devices: list[dict[str, Any]], on_gpu: bool | None) -> list[dict[str, Any]]:
+    gpus = [one for one in devices if one["type"].name.endswith("GPU")]
+    if on_gpu and not gpus:
+        raise InputError(
+            "executor.gpus asks for a GPU, but the embedded engine sees none. Install xllamacpp's "
+            "CUDA, ROCm or Vulkan build on the node, or set executor.gpus=0."
+        )
+    return [one for one in devices if on_gpu is not False or one not in gpus]
+
+
+def engine_identity(path: Path) -> Identity:
+    return msgspec.structs.replace(gguf_identity(path), server=f"xllamacpp {version('xllamacpp')}")
+
+
+class EmbeddedServer:
+    address = "the embedded engine"
+    slots: int | None = 1
+
+    def __init__(self, model: Model, root: Path, engine: Engine) -> None:
+        self._model, self._engine = model, engine
+        self._path = gguf_path(model, root)
+
+    async def identify(self) -> Identity:
+        return engine_identity(self._path)
+
+    async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+        return await self._engine.send(self._path, self._model, wire, body, timeout_s)
+
+    async def close(self) -> None:
+        await self._engine.close()

@@ -1,0 +1,111 @@
+"""The servers of each model, checked to hold the weights that the study names."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evenhand.backends.routes import base_urls
+from evenhand.backends.servers import Server
+from evenhand.config.model import Model
+from evenhand.config.secrets import api_key
+from evenhand.errors import EvenhandError, InputError
+from evenhand.records.calls import WEIGHTS, Identity, matches_pin
+from evenhand.records.results import Step
+from evenhand.terminal import complain
+
+if TYPE_CHECKING:
+    from evenhand.backends.embedded import Engine
+
+RunTool = Callable[[str, dict[str, Any], Path], Awaitable[Step]]
+"""Takes a tool's dotted path, its arguments and the episode's folder."""
+
+
+class Fleet:
+    """Opens nothing until a call needs it, so a run that the journal answers needs no server."""
+
+    def __init__(self, root: Path) -> None:
+        self.run_tool: RunTool | None = None
+        """Set where the study's own tools run elsewhere than in this process."""
+        self._root = root
+        self._of_model: dict[str, list[Server] | EvenhandError] = {}
+        self._in_line = asyncio.Lock()
+        self._servers: list[Server] = []
+        self._engine: Engine | None = None
+
+    async def servers(self, model: Model) -> list[Server]:
+        name = model.model_dump_json()
+        async with self._in_line:  # so that no call overtakes one whose server is being opened
+            if name not in self._of_model:
+                try:
+                    self._of_model[name] = await self._open(model)
+                except EvenhandError as error:  # kept, or each call in line would try in its turn
+                    self._of_model[name] = error
+        if isinstance(found := self._of_model[name], EvenhandError):
+            raise found
+        return found
+
+    @property
+    def most_slots(self) -> int:
+        """How many calls the widest server that is open can work on at once."""
+        return max((server.slots or 0 for server in self._servers), default=0)
+
+    async def close(self) -> None:
+        for server in self._servers:
+            await server.close()
+
+    def embedded(self, model: Model) -> Server:
+        """What runs an embedded model: here, this process."""
+        from evenhand.backends.embedded import EmbeddedServer, Engine
+
+        self._engine = self._engine or Engine()
+        return EmbeddedServer(model, self._root, self._engine)
+
+    async def _open(self, model: Model) -> list[Server]:
+        servers = self._make(model)
+        self._servers += servers
+        identities = {server.address: await server.identify() for server in servers}
+        for address, identity in identities.items():
+            check_pinned_digest(model, address, identity)
+        check_replicas_agree(model, identities)
+        if len(identities) > 1 and not any(one.digest for one in identities.values()):
+            complain(
+                f"The replicas of {model.id} give no digest of their weights, so evenhand cannot "
+                "confirm that they hold the same ones."
+            )
+        return servers
+
+    def _make(self, model: Model) -> list[Server]:
+        from evenhand.backends.remote import RemoteServer
+
+        if model.provider == "embedded":
+            return [self.embedded(model)]
+        key, urls = api_key(model, self._root), base_urls(model)
+        return [RemoteServer(model, url, key, is_replica=len(urls) > 1) for url in urls]
+
+
+def check_pinned_digest(model: Model, address: str, identity: Identity) -> None:
+    if matches_pin(identity.digest, model.digest):
+        return
+    if identity.digest is None:
+        raise InputError(
+            f"{model.id} is pinned to the digest {model.digest}, but {address} does not say which "
+            "weights it serves. Remove `digest` from the model's file."
+        )
+    raise InputError(
+        f"{model.id} is pinned to the digest {model.digest}, but {address} serves "
+        f"{identity.digest}. Get the pinned weights, or change `digest` in the model's file."
+    )
+
+
+def check_replicas_agree(model: Model, identities: dict[str, Identity]) -> None:
+    (first, expected), *others = identities.items()
+    for address, identity in others:
+        for field in ("digest", *WEIGHTS.values()):
+            one, other = getattr(expected, field), getattr(identity, field)
+            if one != other:
+                raise InputError(
+                    f"The replicas of {model.id} do not serve the same weights: the {field} is "
+                    f"{one} at {first} and {other} at {address}. Load one file on all of them, or "
+                    "take the odd one out of base_url."
+                )

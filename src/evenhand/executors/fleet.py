@@ -1,0 +1,59 @@
+"""What `smoke` and `generate` ask of a cluster: embedded models, and the agents' own tools."""
+
+from pathlib import Path
+from typing import Any
+
+from evenhand.backends.fleet import Fleet
+from evenhand.backends.servers import Server
+from evenhand.backends.weights import gguf_path
+from evenhand.config.calls import Executor
+from evenhand.config.model import Model
+from evenhand.executors.engines import ClusterServer, EngineActor
+from evenhand.executors.parcels import Code, install_code, pack, pack_code
+from evenhand.executors.pool import Pool
+from evenhand.executors.tools import Snapshot, ToolResult, ToolUse, use_tool
+from evenhand.records.results import Step
+from evenhand.records.workspace import Workspace
+from evenhand.strategies.agent.threads import in_thread
+
+
+class GenerateActor(EngineActor):
+    """Tools run beside the engine, since the engines may hold every CPU that the cluster has."""
+
+    def __init__(self, executor: Executor, code: Code) -> None:
+        super().__init__(executor)
+        install_code(code)
+
+    async def use_tool(self, use: ToolUse) -> ToolResult:
+        return await in_thread(use_tool, use)
+
+
+class ClusterFleet(Fleet):
+    """Other models are still called by the driver, so their keys never leave it."""
+
+    def __init__(self, workspace: Workspace, executor: Executor) -> None:
+        super().__init__(workspace.root)
+        self.run_tool = self._run_tool
+        self._executor, self._code = executor, workspace.code
+        self._pool: Pool | None = None
+
+    def embedded(self, model: Model) -> Server:
+        pool = self._workers()
+        return ClusterServer(model, gguf_path(model, self._root), pool)
+
+    async def close(self) -> None:
+        await super().close()
+        if self._pool:
+            await self._pool.close()
+
+    def _workers(self) -> Pool:
+        if self._pool is None:
+            self._pool = Pool(self._executor, GenerateActor, self._executor, pack_code(self._code))
+        return self._pool
+
+    async def _run_tool(self, target: str, arguments: dict[str, Any], folder: Path) -> Step:
+        use = pack((target, arguments, await in_thread(Snapshot.of, folder)))
+        result: ToolResult = await self._workers().run(lambda one: one.actor.use_tool.remote(use))
+        step, after = result.open()
+        await in_thread(after.restore, folder)
+        return step

@@ -1,0 +1,202 @@
+"""Results as a table in any format, our own results.jsonl among them."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evenhand.config.samples import Source
+from evenhand.errors import InputError
+from evenhand.imports.recording import FAILED, TRUNCATED, Recording, as_score
+from evenhand.records.calls import Identity
+from evenhand.records.results import Result
+from evenhand.records.rows import Row, row_of
+from evenhand.records.samples import Sample
+from evenhand.tables import TableRow, as_text, read_table
+from evenhand.terminal import excerpt
+
+_ABSENT = object()
+_MOST = 2**53
+_FOOTERS = ("total", "totals", "grand total", "average", "mean", "合计", "总计", "平均", "```")
+
+
+class FullRow(Row, kw_only=True, gc=False):
+    """A row of ours with steps or files, which a judge may read."""
+
+    result: Result
+
+
+def _word(value: Any) -> str | None:
+    return as_text(value) or None
+
+
+def _whole_text(value: Any) -> str:
+    return value if isinstance(value, str) else as_text(value)
+
+
+def _number(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError
+    return number
+
+
+def _count(value: Any) -> int:
+    if not (number := _number(value)).is_integer() or abs(number) >= _MOST:
+        raise ValueError
+    return int(number)
+
+
+def _flag(value: Any) -> bool:
+    return bool(("false", "true", "0", "1").index(str(value).lower()) % 2)
+
+
+def _object(value: Any) -> dict[str, Any] | None:
+    if not isinstance(value := _typed(value), dict):
+        raise ValueError
+    return value or None
+
+
+def _typed(value: Any) -> Any:
+    """A CSV cell holds a number or an object as text."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
+
+
+_READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    **dict.fromkeys(("status", "reason", "served_model", "called_at", "hardware"), (_word, "text")),
+    **dict.fromkeys(("input_sha256", "request_sha256", "prompt_sha256"), (_word, "text")),
+    **dict.fromkeys(("repeat", "attempts", "calls", "prompt_tokens"), (_count, "a whole number")),
+    **dict.fromkeys(
+        ("input_tokens", "output_tokens", "thinking_tokens"), (_count, "a whole number")
+    ),
+    **dict.fromkeys(("cost_usd", "latency_s"), (_number, "a number")),
+    **dict.fromkeys(("truncated", "cap_hit"), (_flag, "true or false")),
+    "thinking": (as_text, "text"),
+    "params": (_object, 'a JSON object such as {"temperature": 0}'),
+    "identity": (lambda value: msgspec.convert(_typed(value), Identity), "a JSON object"),
+}
+"""The fields of a Row that a column of the same name fills, and what each must be."""
+
+_PARAMS = ("temperature", "top_p", "top_k", "max_tokens", "seed")
+RESULT_COLUMNS = frozenset(
+    {*_READERS, *_PARAMS, "output", "score", "error", "model", "finish_reason", "usage"}
+)
+"""The columns that only results have."""
+_EXPECTED = ("sample_id", "prompt", "reference", *sorted(RESULT_COLUMNS))
+_PLAIN = frozenset({"sample_id", *_READERS})
+"""The columns that need no more than to be copied, where they have the right type."""
+
+
+def read_result_table(source: Source, with_scores: bool) -> Recording:
+    def table() -> Iterator[TableRow]:
+        return read_table(source, Path(), _EXPECTED, key="--arm")
+
+    return Recording(
+        source=str(source.path),
+        rows=lambda: (_row(row, with_scores) for row in table()),
+        samples=lambda: _samples(table()),
+    )
+
+
+def _sample_id(row: TableRow) -> str:
+    if sample_id := _word(row.values.get("sample_id")):
+        return sample_id
+    raise InputError(
+        f"{row.where} has no sample_id; its columns are {', '.join(row.values)}. Fill it in, or "
+        "name the column that holds it: --columns results:sample_id=NAME."
+    )
+
+
+def _samples(rows: Iterator[TableRow]) -> Iterator[Sample]:
+    row = None
+    for row in rows:
+        yield _sample(row)
+    # With no samples file to hold the ids against, a sheet's totals would count as a sample.
+    if row and (last := _sample_id(row)).casefold().rstrip(":") in _FOOTERS:
+        raise InputError(
+            f'{row.where}: "{last}" looks like a footer. Remove the row or, if it is a sample, '
+            "list the samples in --samples."
+        )
+
+
+def _sample(row: TableRow) -> Sample:
+    reference = row.values.get("reference")
+    return Sample(
+        _sample_id(row),
+        prompt=_whole_text(row.values.get("prompt")) or None,
+        reference=reference if isinstance(reference, list | dict) else as_text(reference) or None,
+        columns={name: value for name, value in row.values.items() if name not in RESULT_COLUMNS},
+    )
+
+
+def _row(found: TableRow, with_scores: bool) -> Row:
+    values = found.values
+    score, output = values.pop("score", None), values.pop("output", _ABSENT)
+    row = _as_typed(values) or _coerced(found)
+    if with_scores and score is not None:
+        row.score = as_score(score, found.where)
+    if output is not _ABSENT:
+        # A sheet cannot tell an empty output from one that was not kept, but a score can.
+        row.output = _whole_text(output) or ("" if row.score is None else None)
+    return _with_steps(row, values) if values.get("steps") or values.get("files") else row
+
+
+def _as_typed(values: dict[str, Any]) -> Row | None:
+    """A row that a script wrote is mostly right as it is, and is then read several times faster."""
+    if not values.keys() <= _PLAIN or "" in values.values():
+        return None
+    try:
+        row = msgspec.convert(values, Row)
+    except msgspec.ValidationError:
+        return None
+    row.sample_id, row.params = row.sample_id.strip(), row.params or None
+    row.status = row.status and row.status.strip()
+    return row if row.sample_id and 0 <= row.repeat < _MOST else None
+
+
+def _coerced(found: TableRow) -> Row:
+    row, values = Row(sample_id=_sample_id(found)), found.values
+    if isinstance(usage := _typed(values.get("usage")), dict):
+        counts = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
+        values = {
+            **{ours: usage.get(ours, usage.get(theirs)) for ours, theirs in counts.items()},
+            "thinking_tokens": usage.get("thinking_tokens"),
+            **values,
+        }
+    for name, value in values.items():
+        if name in _READERS and value is not None and value != "":
+            read, kind = _READERS[name]
+            try:
+                setattr(row, name, read(value))
+            except (ValueError, TypeError, OverflowError, msgspec.ValidationError):
+                raise InputError(
+                    f"{found.where}: {name} is {excerpt(str(value))}, which is not {kind}. "
+                    "Correct it, or rename the column if it means something else."
+                ) from None
+    if row.params is None:
+        sent = (name for name in _PARAMS if values.get(name) not in (None, ""))
+        row.params = {name: _typed(values[name]) for name in sent} or None
+    if "prompt" in values and (prompt := _whole_text(values["prompt"])):
+        row.prompt_sha256, row.prompt_chars = prompt, len(prompt)
+    if "model" in values and row.served_model is None:
+        row.served_model = _word(values["model"])
+    if "finish_reason" in values:
+        row.truncated |= str(values["finish_reason"]).lower() in TRUNCATED
+    if values.get("error") and (error := _word(values["error"])) and error.lower() != "false":
+        row.reason = FAILED + error
+    return row
+
+
+def _with_steps(row: Row, values: Mapping[str, Any]) -> Row:
+    try:
+        result = msgspec.convert({**values, "output": row.output or ""}, Result)
+    except msgspec.ValidationError:
+        return row  # another tool's columns of the same names
+    full = FullRow(**msgspec.structs.asdict(row_of(result)), result=result)
+    full.score = row.score
+    return full

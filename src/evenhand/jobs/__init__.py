@@ -1,0 +1,1 @@
+"""Frozen jobs: what they differ in, what they have still to pay, and running them."""

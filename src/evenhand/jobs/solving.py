@@ -1,0 +1,72 @@
+"""Runs frozen arms side by side, in one sample order, so that a provider's drift hits all alike."""
+
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from contextlib import aclosing
+from itertools import islice
+
+from evenhand.calling import Ask, Caller
+from evenhand.calling.epochs import current_epoch
+from evenhand.calling.pool import in_order
+from evenhand.config.study import Study
+from evenhand.jobs.frozen import FrozenArm
+from evenhand.records.results import Result
+from evenhand.records.samples import Prompt
+
+# Calls beyond the concurrency wait in line, so that one which is backing off leaves no gap.
+_IN_LINE = 16
+
+
+async def connect(caller: Caller, arm: FrozenArm) -> Ask:
+    return await caller.connect(arm.job, current_epoch(arm.workspace, arm.digest).since)
+
+
+async def solve_all(
+    caller: Caller, study: Study, arms: Sequence[FrozenArm], first: int | None = None
+) -> AsyncGenerator[tuple[FrozenArm, Result]]:
+    """Each arm's results in manifest order: all of them, or one repeat of the `first` samples."""
+    for group in _groups(arms):
+        async with aclosing(_solve_group(caller, study, group, first)) as results:
+            async for pair in results:
+                yield pair
+
+
+async def _solve_group(
+    caller: Caller, study: Study, arms: list[FrozenArm], first: int | None
+) -> AsyncGenerator[tuple[FrozenArm, Result]]:
+    ready = {arm.name: (arm.strategy(), await connect(caller, arm)) for arm in arms}
+    for strategy, _ in ready.values():
+        strategy.run_tool = caller.fleet.run_tool
+
+    def rows() -> Iterator[tuple[FrozenArm, Prompt, int]]:
+        for prompts in islice(zip(*(arm.prompts() for arm in arms), strict=True), first):
+            for arm, prompt in zip(arms, prompts, strict=True):
+                for repeat in range(1 if first else arm.job.arm.decoding.repeats):
+                    yield arm, prompt, repeat
+
+    async def solve(row: tuple[FrozenArm, Prompt, int]) -> tuple[FrozenArm, Result]:
+        arm, prompt, repeat = row
+        strategy, ask = ready[arm.name]
+        return arm, await strategy.solve(prompt, repeat, ask)
+
+    urls = [arm.job.arm.model.base_url or arm.job.arm.model.provider for arm in arms]
+    endpoints = {one for url in urls for one in ([url] if isinstance(url, str) else url)}
+
+    def limit() -> int:
+        # A cluster's size is known only once a call has needed it.
+        width = max(study.calls.concurrency * len(endpoints), caller.fleet.most_slots)
+        return width * 5 // 4 + _IN_LINE
+
+    async with aclosing(in_order(rows(), solve, limit)) as results:
+        async for pair in results:
+            yield pair
+
+
+def _groups(arms: Iterable[FrozenArm]) -> list[list[FrozenArm]]:
+    """Weights that take turns in one engine's memory run one after another, not by turns."""
+    groups: dict[object, list[FrozenArm]] = {}
+    for arm in arms:
+        model = arm.job.arm.model
+        loaded = (model.id, model.revision, model.file, model.quantisation, model.context)
+        takes_turns = model.provider in ("embedded", "ollama")
+        groups.setdefault((model.provider, loaded) if takes_turns else None, []).append(arm)
+    return list(groups.values())

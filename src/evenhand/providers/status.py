@@ -1,0 +1,186 @@
+"""From what a model said and why it stopped, to a status, by the same rules wherever it said it."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from evenhand.config.study import Failures
+from evenhand.config.targets import describe_crash, load_target
+from evenhand.errors import InputError
+from evenhand.providers.base import Answer, Fault
+from evenhand.providers.refusals import is_refusal
+from evenhand.providers.untrusted import at, decode, excerpt, objects, text
+from evenhand.records.calls import Completion, Status, Usage
+from evenhand.records.messages import ToolCall
+
+Ending = Literal[
+    "done", "length", "refused", "content_filter", "invalid_output", "retry", "give_up", "stop"
+]
+
+UNNAMED_CALL = "unnamed_"
+"""Starts the id that we give to a tool call that came with none."""
+
+_OPENING = re.compile(r"\s*<think>")
+# A tag in quotes or backticks is being talked about.
+_CLOSING = re.compile(r"(?<![`\"'])</think>|</think>(?![`\"'])")
+TRUNCATED = "truncated: cut off at the token limit. Raise decoding.max_tokens"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Said:
+    """What a reply holds, whatever its format."""
+
+    output: str = ""
+    thinking: str = ""
+    finish_reason: str = ""
+    detail: str = ""
+    """The server's own words on why it stopped."""
+    tool_calls: tuple[ToolCall | None, ...] = ()
+    """None for one that is malformed."""
+    native: Any = None
+    images: tuple[bytes, ...] = ()
+    wants_image: bool = False
+    revised_prompt: str = ""
+    served_model: str = ""
+    usage: Usage
+
+
+def endings(**reasons: str) -> Mapping[str, Ending]:
+    """A table from finish reason to ending, given as `ending="reason reason"`."""
+    table: dict[str, Any] = {word: end for end, words in reasons.items() for word in words.split()}
+    return table
+
+
+def conclude(said: Said, ending: Ending | None) -> Answer | Fault:
+    """`ending` is None for a finish reason that we do not know."""
+    why = excerpt(f"{said.finish_reason or 'no finish reason'}: {said.detail}").rstrip(": ")
+    match ending:
+        case None:
+            return Fault("give_up", f"The reply ended in a way that is not known ({why}).")
+        case "retry" | "give_up" | "stop":
+            return Fault(ending, f"The server did not finish the reply ({why}).")
+        case "done":
+            status, reason = _at_the_end(said)
+        case "length":
+            status, reason = _at_the_limit(said)
+        case _:
+            status, reason = ending, why
+    # A call from a reply that was cut off or rejected may be incomplete, and must not be run.
+    calls = tuple(filter(None, said.tool_calls)) if (ending, status) == ("done", "ok") else ()
+    completion = Completion(
+        status=status,
+        reason=reason,
+        output=said.output,
+        thinking=said.thinking,
+        truncated=ending == "length",
+        finish_reason=said.finish_reason or None,
+        tool_calls=calls,
+        native=said.native if calls else None,
+        revised_prompt=said.revised_prompt or None,
+        served_model=said.served_model or None,
+        usage=said.usage,
+    )
+    return Answer(completion, tuple(filter(None, said.images)))
+
+
+def split_thinking(output: str, thinking: str) -> tuple[str, str]:
+    """The answer and the thinking, once thinking in <think> tags has left the answer."""
+    if opening := _OPENING.match(output):
+        inline, _, answer = output[opening.end() :].partition("</think>")
+    elif not thinking and "<think>" not in output and (closing := _CLOSING.search(output)):
+        # Some templates open the tag in the prompt, so only its end is in the reply.
+        inline, answer = output[: closing.start()], output[closing.end() :]
+    else:
+        return output, thinking
+    return answer.lstrip(), "\n".join(filter(None, (thinking, inline.strip())))
+
+
+def tool_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall | None:
+    """Arguments may be an object, its JSON text, or absent."""
+    if arguments is None or arguments == "":
+        arguments = {}
+    elif isinstance(arguments, str):
+        arguments = decode(arguments.encode())
+    if not text(name) or not isinstance(arguments, dict):
+        return None
+    return ToolCall(text(call_id) or f"{UNNAMED_CALL}{position}", name, arguments)
+
+
+def function_calls(message: Any) -> tuple[ToolCall | None, ...]:
+    """The tool calls of a message in OpenAI's shape, or in its older one."""
+    older = at(message, "function_call")
+    calls = objects(message, "tool_calls") or ([{"function": older}] if older else [])
+    return tuple(
+        tool_call(
+            n, call.get("id"), at(call, "function", "name"), at(call, "function", "arguments")
+        )
+        for n, call in enumerate(calls)
+    )
+
+
+def _at_the_end(said: Said) -> tuple[Status, str | None]:
+    if None in said.tool_calls:
+        return "invalid_output", "A tool call has no name, or its arguments are not a JSON object."
+    if said.wants_image:
+        return _of_image(said)
+    if said.output.strip() or said.tool_calls:
+        return "ok", None
+    if said.thinking.strip():
+        return "invalid_output", (
+            "thinking_only: the model stopped after thinking, with no answer. "
+            "Switch thinking off (decoding.think=false)."
+        )
+    return "invalid_output", "empty: the model stopped with no answer."
+
+
+def _at_the_limit(said: Said) -> tuple[Status, str | None]:
+    if any(said.images) if said.wants_image else said.output.strip():
+        return "ok", None
+    # Some APIs hide the thinking and give only its count.
+    if (said.thinking.strip() or said.usage.thinking_tokens) and not said.tool_calls:
+        return "invalid_output", (
+            "thinking_only: thinking used up the token limit before any answer. "
+            "Switch thinking off (decoding.think=false) or raise decoding.max_tokens."
+        )
+    return "invalid_output", (
+        "truncated: the token limit came before any answer. Raise decoding.max_tokens."
+    )
+
+
+def _of_image(said: Said) -> tuple[Status, str | None]:
+    if not said.images and is_refusal(said.output):
+        return "refused", "The model declined in words, and made no image."
+    if not said.images:
+        return "invalid_output", "The reply holds no image."
+    if not all(said.images):
+        return "invalid_output", "The image does not decode: it is not base64."
+    return "ok", None
+
+
+def under_policy(reply: Completion, failures: Failures) -> Completion:
+    if reply.status == "invalid_output" and reply.thinking.strip() and not reply.output.strip():
+        if failures.thinking_only == "score":
+            return replace(reply, status="ok", reason=None, output=reply.thinking)
+        return reply
+    if reply.status != "ok":
+        return reply
+    if failures.refusals and not (reply.files or reply.tool_calls) and _refuses(reply, failures):
+        return replace(reply, status="refused", reason="the text declines")
+    if reply.truncated and failures.truncated == "invalid_output":
+        return replace(reply, status="invalid_output", reason=TRUNCATED)
+    return reply
+
+
+def _refuses(reply: Completion, failures: Failures) -> bool:
+    check = is_refusal if failures.refusals == "builtin" else _own(failures.refusals or "")
+    try:
+        return bool(check(reply.output))
+    except Exception as error:
+        raise InputError(f"failures.refusals raised {describe_crash(error)}.") from None
+
+
+def _own(target: str) -> Callable[[str], object]:
+    return load_target(target, "failures.refusals")

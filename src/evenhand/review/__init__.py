@@ -1,0 +1,1 @@
+"""A reader's check of the judge."""

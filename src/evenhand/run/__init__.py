@@ -1,0 +1,1 @@
+"""Running a study: params.yaml, the order of the stages, and DVC."""

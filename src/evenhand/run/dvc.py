@@ -1,0 +1,145 @@
+"""DVC, driven from this process."""
+
+import io
+import logging
+import os
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from evenhand.errors import EvenhandError, InputError
+from evenhand.records.files import write_text
+
+RunStage = Callable[[list[str]], None]
+"""Takes the words after `evenhand stage`."""
+_parsed: dict[str, Any] = {}
+
+
+class Deferred(Exception):
+    """Raised for a stage that is due, to leave it for a later pass."""
+
+
+class Pipeline:
+    """DVC decides what is stale, and caches and locks the outputs, just as under `dvc repro`.
+
+    Our own stages are called directly where DVC would start a shell, which saves a second or so
+    of imports for each, and keeps their errors and exit codes whole.
+    """
+
+    def __init__(self, root: Path, run_stage: RunStage) -> None:
+        from dvc.repo import Repo
+
+        if not (root / "dvc.yaml").is_file() or not (root / ".dvc").is_dir():
+            raise InputError("There is no dvc.yaml and .dvc here. Start with `evenhand init DIR`.")
+        ensure_git(root)
+        discard_emptied_locks(root)
+        put_own_programs_on_path()
+        logging.getLogger("dvc").setLevel(logging.ERROR)
+        self._run_stage = run_stage
+        with _explained():
+            self._repo = Repo(str(root))
+
+    def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
+        """`alone` leaves out the stages that the targets depend on."""
+        with _explained(), careful_yaml(), self._calling_directly():
+            self._repo.reproduce(list(targets) or None, single_item=alone, force=force)
+
+    def reproduce_until_deferred(self, *targets: str, alone: bool = False) -> None:
+        with suppress(Deferred):
+            self.reproduce(*targets, alone=alone)
+
+    def close(self) -> None:
+        self._repo.close()
+
+    @contextmanager
+    def _calling_directly(self) -> Iterator[None]:
+        from dvc.stage import run as dvc_run
+
+        in_shell = dvc_run.cmd_run
+
+        def directly(stage: Any, **options: Any) -> None:
+            words = stage.cmd.split() if isinstance(stage.cmd, str) else []
+            if words[:2] == ["evenhand", "stage"] and len(words) <= 4:
+                self._run_stage(words[2:])
+            else:
+                in_shell(stage, **options)
+
+        dvc_run.cmd_run = directly
+        try:
+            yield
+        finally:
+            dvc_run.cmd_run = in_shell
+
+
+def ensure_git(root: Path) -> None:
+    """A zip download has no repository, and DVC needs one."""
+    folder = root.resolve()
+    if not any((one / ".git").exists() for one in (folder, *folder.parents)):
+        git_init(root)
+
+
+def git_init(root: Path) -> None:
+    try:
+        subprocess.run(["git", "-c", "init.defaultBranch=main", "init", "-q"], cwd=root, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        raise InputError("`git init` failed here, and DVC needs git. Install git.") from None
+
+
+def put_own_programs_on_path() -> None:
+    """DVC looks for a stage's program on PATH, which need not hold this environment."""
+    own = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
+    os.environ["PATH"] = os.pathsep.join([*dict.fromkeys(own), os.environ.get("PATH", "")])
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from dvc.exceptions import DvcException, ReproductionError
+
+    try:
+        yield
+    except DvcException as error:
+        cause = error.__cause__
+        if isinstance(error, ReproductionError) and cause and not isinstance(cause, DvcException):
+            raise cause from None
+        raise EvenhandError(f"DVC stopped: {error}{f': {cause}' if cause else ''}") from None
+
+
+def discard_emptied_locks(root: Path) -> None:
+    """DVC empties these before it writes them, and after a kill in between it refuses to run."""
+    for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock"):
+        if path.is_file() and not path.stat().st_size:
+            path.unlink()
+
+
+@contextmanager
+def careful_yaml() -> Iterator[None]:
+    """Has DVC write dvc.lock whole or not at all, and parse each text once, not dozens of times."""
+    from dvc.utils import strictyaml
+    from dvc.utils.serialize import _common, _yaml
+
+    parse, dump = _yaml.parse_yaml, _common._dump_data
+
+    def parse_once(text: str, path: str, typ: str = "safe") -> Any:
+        if typ != "safe":
+            return parse(text, path, typ)
+        if text not in _parsed:
+            _parsed[text] = parse(text, path)
+        return deepcopy(_parsed[text])
+
+    _yaml.parse_yaml = strictyaml.parse_yaml = parse_once
+    _common._dump_data = _dump_whole
+    try:
+        yield
+    finally:
+        _yaml.parse_yaml = strictyaml.parse_yaml = parse
+        _common._dump_data = dump
+
+
+def _dump_whole(path: str, data: Any, dumper: Callable[..., object], fs: object = None) -> None:
+    dumper(data, text := io.StringIO())
+    write_text(Path(path), text.getvalue())

@@ -1,0 +1,97 @@
+"""A study's rules, as protocol.json records them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from evenhand.backends.routes import route_of
+from evenhand.config.study import Arm, Study
+from evenhand.errors import InputError, suggest
+from evenhand.records.files import sha256_json
+from evenhand.records.judging import JudgeInfo
+from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol, Unaligned
+from evenhand.stages.freeze.images import declared_resizing
+
+_ALWAYS_SHOWN = {"temperature", "top_p", "max_tokens", "seed", "repeats"}
+
+
+@dataclass(frozen=True)
+class FrozenSamples:
+    n: int
+    manifest_digest: str
+    references_digest: str
+    has_images: bool
+
+
+def protocol_of(
+    study: Study, samples: FrozenSamples, judge: JudgeInfo, prompts: Mapping[str, str]
+) -> Protocol:
+    """`prompts` holds the hash of each arm's rendered messages."""
+    for entry in study.unaligned:
+        if entry.arm not in (*prompts, "*"):
+            raise InputError(
+                f'unaligned: there is no arm "{entry.arm}". {suggest(entry.arm, prompts)} '
+                "`*` stands for every arm."
+            )
+    baseline, spots = study.arms[0], study.metric.blind_spots
+    protocol = Protocol(
+        run_id="",
+        name=study.name,
+        question=study.question,
+        mode=study.mode,
+        manifest_digest=samples.manifest_digest,
+        references_digest=samples.references_digest,
+        n_samples=samples.n,
+        source=study.samples.source,
+        leakage=study.samples.leakage,
+        arms=tuple(_arm(arm, prompts[arm.name]) for arm in study.arms),
+        varies=study.varies,
+        preprocess=study.samples.preprocess.model_dump() if samples.has_images else None,
+        prompt_sha256=prompts[baseline.name],
+        decoding=_decoding(baseline),
+        unaligned=(
+            *(Unaligned(**entry.model_dump()) for entry in study.unaligned),
+            *(declared_resizing(study) if samples.has_images else ()),
+        ),
+        judge=judge,
+        metric=Metric(
+            primary=judge.name,
+            operands=judge.operands,
+            aggregate=study.metric.aggregate,
+            margin=study.metric.margin,
+            blind_spots=(spots,) if isinstance(spots, str) else spots or (),
+            cluster=study.samples.cluster,
+            breakdown=study.metric.breakdown,
+        ),
+        failure_policy=FailurePolicy(**study.failures.model_dump()),
+    )
+    return replace(protocol, run_id=f"{study.name}-{sha256_json(protocol)[:12]}")
+
+
+def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:
+    return ArmProtocol(
+        name=arm.name,
+        model_id=arm.model.id,
+        route=route_of(arm.model),
+        access=arm.model.access,
+        doc_url=arm.model.doc_url,
+        doc_checked_at=arm.model.doc_checked_at,
+        family=arm.model.family,
+        prompt=arm.prompt,
+        system=arm.system,
+        prompt_sha256=prompt_sha256,
+        strategy=arm.strategy.name,
+        decoding=_decoding(arm) if arm.has_model else {},
+        extract=arm.extract,
+        repeat_of=arm.repeat_of,
+        step=arm.step,
+    )
+
+
+def _decoding(arm: Arm) -> dict[str, Any]:
+    if arm.model.provider == "recorded":
+        return {}  # Whatever the study sets, those outputs were made without it.
+    values = arm.decoding.model_dump(mode="json")
+    return {key: one for key, one in values.items() if one is not None or key in _ALWAYS_SHOWN}

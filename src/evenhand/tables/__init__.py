@@ -1,0 +1,85 @@
+"""Any table that a user has, as rows under our column names."""
+
+import json
+import math
+from collections.abc import Callable, Collection, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from evenhand.config.samples import Source
+from evenhand.errors import InputError
+from evenhand.tables.base import Table, TableRow
+from evenhand.tables.columns import with_our_names
+from evenhand.tables.delimited import read_delimited, with_whole_ids
+from evenhand.tables.fetch import local_path, source_name
+from evenhand.tables.folder import read_folder
+from evenhand.tables.json_rows import LINES_SUFFIXES, read_json
+from evenhand.tables.text import UNREADABLE, evident_encoding, first_bytes
+
+__all__ = ["TableRow", "as_text", "read_table"]
+
+_NOT_TABLES = {
+    b"\xd0\xcf\x11\xe0": "is an old or password-protected workbook. Save it as plain xlsx or CSV.",
+    b"version https://git-lfs": "is a Git LFS pointer. Fetch the data with `git lfs pull`.",
+    b"<!doctype html": "is a web page. Download the raw file.",
+    b"<html": "is a web page. Download the raw file.",
+}
+
+
+def read_table(
+    source: Source, root: Path, expected: Collection[str] = (), *, key: str = "samples"
+) -> Iterator[TableRow]:
+    """The rows of `source`, one at a time.
+
+    `expected` are our own column names, which match whatever their case and spacing. `key` is
+    where the user set the source, for errors: a config key, or a flag such as `--arm`.
+    """
+    path = local_path(source, root, key=key)
+    table = Table(path, source_name(source), source, key, frozenset(expected))
+    try:
+        read = _reader(table)
+        rows = with_our_names(read(table), table)
+        yield from with_whole_ids(rows) if read is read_delimited else rows
+    except UNREADABLE as error:
+        raise InputError(
+            f"{table.name} cannot be read: {error}. Check that it is whole and readable."
+        ) from None
+
+
+def as_text(value: Any) -> str:
+    """A cell as an id or a reference: 1, 1.0 and " 1" agree, and a blank is ""."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        if math.isnan(value):
+            return ""
+        return format(Decimal(str(value)), "f").removesuffix(".0")
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def _reader(table: Table) -> Callable[[Table], Iterator[TableRow]]:
+    if table.path.is_dir():
+        return read_folder
+    start = first_bytes(table.path)
+    for magic, fault in _NOT_TABLES.items():
+        if start.lstrip()[: len(magic)].lower() == magic:
+            raise InputError(f"{table.name} {fault}")
+    if start.startswith(b"PK\x03\x04") or table.suffix == ".xlsx":
+        from evenhand.tables.workbook import read_workbook
+
+        return read_workbook
+    if start.startswith(b"PAR1\x15") or table.suffix == ".parquet":
+        from evenhand.tables.parquet import read_parquet
+
+        return read_parquet
+    text = start.decode(evident_encoding(start) or "utf-8", "replace").lstrip()
+    if table.suffix in (".json", *LINES_SUFFIXES) or (
+        text.startswith(("{", "[")) and table.suffix not in (".csv", ".tsv")
+    ):
+        return read_json
+    return read_delimited
