@@ -1,5 +1,8 @@
 # A stage runs again when one of its deps or params changes. params.yaml is composed from conf/.
 stages:
+  watch:                        # note a change in weights, a judge's files and the like in params.yaml
+    foreach: ${effective.watched}
+    do: {cmd: evenhand stage watch, deps: ["${item.path}"]}
   freeze:                       # render and hash every input once, and fix the protocol
     cmd: evenhand stage freeze
     deps: [conf, data, src/study, "${effective.samples}"]

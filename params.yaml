@@ -39,6 +39,7 @@ failures:                           # what is not an answer
 calls:                              # changing these runs nothing again
   concurrency: 8                    # for each endpoint
   timeout_s: 120                    # for one whole reply
+  judge_timeout_s: 60               # for a judge's code, on one reply
   requests_per_minute: null         # for each endpoint
   budget_usd: null                  # stop before this study has paid more
 model:
@@ -64,6 +65,7 @@ executor:
 effective:                          # worked out from the rest, for dvc.yaml
   arms: [zero-shot, few-shot]       # one generate stage for each
   samples: data/samples.jsonl       # watched for changes
-  files: {}                         # the model and decoding files that are named above
-  conf_digest: aa838413e5b77e85     # stops `dvc repro` once conf/ has changed
+  watched: []                       # all else that the study reads from outside data/ and src/study/
+  files: {}                         # the files that are named above, and a hash of all that the judge reads
+  conf_digest: d4c1cd92bd2ed336     # stops `dvc repro` once conf/ has changed
   outside_stamp: null               # changes with any file that is read from outside data/

@@ -8,9 +8,9 @@ It prints the seconds from loading the weights to the last reply. benchmarks/pee
 import asyncio
 import time
 
+from evenhand.backends.base import Call
 from evenhand.backends.embedded import Engine
 from evenhand.backends.weights import gguf_path
-from evenhand.backends.wire import Call, Writer
 from evenhand.config.model import Model
 from evenhand.jobs.frozen import frozen_arm
 from evenhand.records.workspace import Workspace
@@ -20,7 +20,7 @@ from evenhand.run.params import load_study
 async def send_all(model: Model, calls: list[Call]) -> None:
     engine, path = Engine(), gguf_path(model, Workspace().root)
     for call in calls:
-        delivery = await engine.send(path, model, call.wire, call.body, 600)
+        delivery = await engine.send(path, model, *call.body, 600)
         assert delivery.reply.status == 200
     await engine.close()
 
@@ -31,8 +31,8 @@ def main() -> None:
     arms = [frozen_arm(workspace, study, arm) for arm in study.arms]
     by_arm = []
     for arm in arms:
-        writer, strategy = Writer(arm.job, workspace.call_store().read), arm.strategy()
-        by_arm.append([writer.write(strategy.first_request(one, 0)) for one in arm.prompts()])
+        backend, strategy = arm.backend(), arm.strategy()
+        by_arm.append([backend.call(strategy.first_request(one, 0)) for one in arm.prompts()])
     calls = [call for calls in zip(*by_arm, strict=True) for call in calls]
     start = time.perf_counter()
     asyncio.run(send_all(study.arms[0].model, calls))

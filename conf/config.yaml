@@ -46,6 +46,7 @@ failures:                       # what is not an answer
 calls:                          # changing these runs nothing again
   concurrency: 8                # for each endpoint
   timeout_s: 120                # for one whole reply
+  judge_timeout_s: 60           # for a judge's code, on one reply
   requests_per_minute: null     # for each endpoint
   budget_usd: null              # stop before this study has paid more
 

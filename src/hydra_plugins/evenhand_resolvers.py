@@ -1,5 +1,6 @@
 """Gives `dvc exp run` the `${evenhand.effective:}` that conf/config.yaml ends on."""
 
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,20 @@ from omegaconf import DictConfig, OmegaConf
 def _effective(*, _root_: DictConfig) -> Any:
     from evenhand.config.compose import resolved
     from evenhand.records.workspace import Workspace
-    from evenhand.run.params import complete
+    from evenhand.run.params import check_overrides_arrive, complete
 
     here = Path.cwd()
     root = next((one for one in (here, *here.parents) if (one / ".dvc").is_dir()), here)
-    return OmegaConf.create(complete(Workspace(root), resolved(_root_))[0]["effective"])
+    params = complete(Workspace(root), resolved(_root_))[0]
+    check_overrides_arrive(Workspace(root), params, _overrides())
+    return OmegaConf.create(params["effective"])
+
+
+def _overrides() -> list[str]:
+    """DVC tells a resolver nothing of them, but this is its process."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-S", "--set-param", action="append", default=[])
+    return [one.removeprefix("params.yaml:") for one in parser.parse_known_args()[0].set_param]
 
 
 OmegaConf.register_new_resolver("evenhand.effective", _effective, replace=True)

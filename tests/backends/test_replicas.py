@@ -38,7 +38,7 @@ def answers(root, urls, arms=("a",), samples=40, repeats=1, **model):
     study = Study(name="t", samples={}, arms=arms, judge={"name": "exact"})
 
     async def of_arm(caller, arm):
-        ask = await caller.connect(Job(arm=arm))
+        ask = caller.connect(Job(arm=arm))
         requests = [
             Request(f"s{n}", (Message("user", f"{arm.name} {n}"),), repeat)
             for n in range(samples)

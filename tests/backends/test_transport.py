@@ -234,3 +234,11 @@ def test_a_path_joins_the_base_url_and_both_keep_their_query():
 def no_proxy(monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
+
+
+def test_a_reply_past_the_limit_fails_its_sample(tmp_path, monkeypatch):
+    monkeypatch.setattr("evenhand.backends.transport.MOST_REPLY_BYTES", 1000)
+    with Scripted(lambda call: "a" * 2000 if call.text == "q1" else "yes") as server:
+        done = real_run(tmp_path, 2, {"model": {"base_url": f"{server.url}/v1"}})
+    assert [got.status for got in done] == ["ok", "error"]
+    assert "over 1,000 bytes" in done[1].reason

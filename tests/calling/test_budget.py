@@ -86,3 +86,11 @@ def test_a_corrected_price_reprices_the_journal_s_calls(tmp_path):
     dearer = ARM | {"model": {"price": {"output_per_million": 20_000}}}
     assert run(tmp_path, server := Pretend(), None, dearer)[0].cost_usd == 0.04
     assert not server.calls
+
+
+def test_the_wait_for_the_budget_is_no_part_of_a_calls_latency(tmp_path):
+    arm = {"model": {"price": {"output_per_million": 1000}}, "decoding": {"max_tokens": 1000}}
+    server = Pretend(latency_s=2)
+    done = pretend_run(tmp_path, server, 5, arm, calls={"budget_usd": 1.5})
+    assert max(call.beside for call in server.calls) == 1
+    assert [got.latency_s for got in done] == [2] * 5

@@ -6,11 +6,12 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from evenhand.backends.wire import Writer
-from evenhand.calling.epochs import Epoch, close_epoch, current_epoch, open_epoch
+from evenhand.backends import backend_for
+from evenhand.calling.epochs import Epoch
 from evenhand.calling.journal import Journal
 from evenhand.config.study import Job
 from evenhand.errors import InputError, Outage, Unfair
+from evenhand.jobs.frozen import FrozenJob, start_afresh
 from evenhand.records.calls import Completion
 from evenhand.records.workspace import Workspace
 from support.calling import Pretend, pretend_run, question, study_of
@@ -45,7 +46,9 @@ def kept(folder, name):
 
 def key_of(arm=None, request=None, **job):
     [whole] = study_of(arm or {}).arms
-    return Writer(Job(arm=whole, **job), read=None).write(request or question(0)).key
+    return (
+        backend_for(Job(arm=whole).arm, None, job.get("digests")).call(request or question(0)).key
+    )
 
 
 def test_two_processes_write_one_new_journal_at_once(tmp_path):
@@ -161,9 +164,11 @@ def test_each_repeat_and_draw_is_sent_its_own_seed(tmp_path):
 
 
 def test_a_body_that_does_not_hold_the_frozen_messages_is_not_sent():
-    writer = Writer(Job(arm=study_of().arms[0]), read=None)
-    call = writer.write(question(0))
-    altered = type(call)(**vars(call) | {"body": call.body.replace(b"q0", b"q1")})
+    writer = backend_for(study_of().arms[0])
+    call = writer.call(question(0))
+    altered = type(call)(
+        **vars(call) | {"body": call.body._replace(data=call.body.data.replace(b"q0", b"q1"))}
+    )
     with pytest.raises(Unfair, match=r"input_mismatch.*sample q0"):
         writer.params_sent(altered)
 
@@ -177,19 +182,26 @@ def test_a_new_epoch_calls_again_and_then_resumes(tmp_path):
 
 def test_the_first_epoch_reads_the_latest_entry(tmp_path):
     with closing(Journal(tmp_path)) as journal:
-        journal.put(b"key", 9, "study", Completion(status="ok", output="later"))
         journal.put(b"key", 0, "study", Completion(status="ok", output="earlier"))
+        journal.put(b"key", 9, "study", Completion(status="ok", output="later"))
         assert journal.get(b"key", 0).output == "later"
         assert journal.get(b"key", 10) is None
 
 
 def test_epochs_rise_even_when_the_clock_falls(tmp_path, monkeypatch):
-    workspace = Workspace(tmp_path)
-    assert current_epoch(workspace, "a") == Epoch(0, done=False)
-    open_epoch(workspace, ["a"])
-    close_epoch(workspace, "a")
-    first = current_epoch(workspace, "a")
+    a, b = (FrozenJob(Workspace(tmp_path), None, name, "") for name in "ab")
+    assert a.epoch == Epoch(0, done=False)
+    start_afresh([a])
+    a.finish()
+    first = a.epoch
     monkeypatch.setattr("time.time_ns", lambda: 5)
-    open_epoch(workspace, ["a", "b"])
+    start_afresh([a, b])
     assert first.done
-    assert current_epoch(workspace, "a") == current_epoch(workspace, "b") == Epoch(first.since + 1)
+    assert a.epoch == b.epoch == Epoch(first.since + 1)
+
+
+def test_a_call_that_is_made_again_in_one_epoch_is_counted_again(tmp_path):
+    with closing(Journal(tmp_path)) as journal:
+        for output in "ab":
+            journal.put(b"key", 0, "study", Completion(status="ok", output=output, cost_usd=1))
+        assert (journal.get(b"key", 0).output, journal.spent("study")) == ("b", 2)

@@ -151,3 +151,28 @@ def test_a_failure_is_never_taken_from_the_journal(tmp_path):
     pretend_run(tmp_path, Pretend(lambda call: http(500) if call.text == "q5" else "yes"), 20)
     assert statuses(pretend_run(tmp_path, again := Pretend(), 20)) == {"ok": 20}
     assert again.answered == ["q5"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Rate limit reached on tokens per day (TPD): Limit 100000.",
+        "Rate limit exceeded: free-models-per-day",
+        "You have used your daily quota.",
+        "Monthly usage limit hit",
+        "今日额度已用完",
+    ],
+)
+def test_a_spent_quota_that_is_told_in_words_stops_the_run_at_once(tmp_path, words):
+    server = Pretend(lambda call: http(429, words))
+    with pytest.raises(Outage, match="quota or credit is spent"):
+        pretend_run(tmp_path, server, 1)
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "words", ["Limit: 20 per minute and 200 per day", "Happy Friday, slow down"]
+)
+def test_a_limit_that_soon_lifts_is_waited_for(tmp_path, words):
+    server = Pretend(lambda call: http(429, words) if len(server.calls) == 1 else "yes")
+    assert pretend_run(tmp_path, server, 1)[0].output == "yes"

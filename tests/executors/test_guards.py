@@ -12,14 +12,15 @@ from evenhand.config.judge import Judge
 from evenhand.errors import InputError, Unfair
 from evenhand.executors import parcels
 from evenhand.executors.engines import Shelf
-from evenhand.executors.judging import Batch, JudgeActor, batches
+from evenhand.executors.judging import JudgeActor, batches, packed
 from evenhand.executors.parcels import pack, pack_code
 from evenhand.executors.pool import count_workers
 from evenhand.executors.tools import Snapshot
+from evenhand.judges import Reply, load_judge
+from evenhand.judges.hearing import Hearing
 from evenhand.records.files import sha256
-from evenhand.records.results import Result
 from evenhand.records.samples import Sample
-from evenhand.records.store import File
+from evenhand.records.store import File, Store
 from support.judging import own
 from support.scripted import Scripted
 from support.studies import on_server, reader
@@ -63,18 +64,13 @@ def test_a_parcel_that_changed_on_the_way_is_not_opened():
 
 def test_a_file_that_is_not_the_frozen_one_is_not_judged(tmp_path):
     judge = own(tmp_path, "def mine(sample, reply): return bool(reply.read(sample.files[0]))")
-    file = File("a.txt", sha256(b"Lima"), "text/plain", 4)
-    pairs = [(Sample("s", files=(file,)), Result(sample_id="s", status="ok"))]
-    rules = (Judge.model_validate(judge), None, "invalid_output")
-    actor = JudgeActor(pack_code(tmp_path / "src"))
-    assert actor.score(pack(Batch(pairs, rules, {file: b"Lima"})))[0].score == 1
+    file = (store := Store(tmp_path)).put(b"Lima", "a.txt", "text/plain")
+    hearing = Hearing(load_judge(Judge(**judge)), Sample("s", files=(file,)), [Reply(store=store)])
+    parcel = pack(packed([hearing]))
+    store.path(file).write_bytes(b"Rome")
+    assert JudgeActor(pack_code(tmp_path / "src")).rule(parcel)[0][0].score == 1
     with pytest.raises(Unfair, match="input_mismatch"):
-        actor.score(pack(Batch(pairs, rules, {file: b"Rome"})))
-
-
-def give(shelf, digest, *chunks):
-    for number, chunk in enumerate((*chunks, b"")):
-        shelf.receive(digest, sum(map(len, chunks[:number])), chunk)
+        packed([hearing])
 
 
 def test_weights_that_arrive_changed_are_thrown_away(tmp_path):
@@ -113,7 +109,7 @@ def test_code_that_is_too_large_to_send_names_its_largest_file(tmp_path, monkeyp
 def test_a_batch_ends_early_where_its_files_are_large():
     def pair(megabytes):
         file = File("a", "hash", "image/png", megabytes * 2**20)
-        return Sample(), Result(sample_id="s", status="ok", files=(file,))
+        return Hearing(None, Sample(), [Reply(files=(file,))])
 
     pairs = [pair(size) for size in (0, 0, 0, 10, 10, 0)]
     assert [len(batch) for batch in batches(pairs, rows=3)] == [3, 2, 1]
@@ -147,3 +143,8 @@ def test_without_ray_the_executor_says_how_to_install_it(project):
     ran = evenhand_after(project, "sys.modules['ray'] = None", "run", "executor=ray").exits(3)
     assert "pip install 'evenhand[ray]'" in ran.text
     assert not (project.root / "out").exists()
+
+
+def give(shelf, digest, *chunks):
+    for number, chunk in enumerate((*chunks, b"")):
+        shelf.receive(digest, sum(map(len, chunks[:number])), chunk)

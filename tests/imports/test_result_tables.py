@@ -128,7 +128,7 @@ def test_the_analysis_options_reach_the_report(compare):
         ((), [{"id": 1, "output": "1"}], ("row 1", "sample_id", "--columns")),
         ((), [{"sample_id": "q1", "reply": "1"}], ("new.jsonl", "output=")),
         ((), scores([1]), ("old.jsonl holds no scores", "--judge")),
-        ((), scores(["0,5"]), ("row 1", '"0,5"')),
+        ((), scores(["0,5,"]), ("row 1", '"0,5,"')),
         ((), answers(1, repeat="first"), ("row 1", "repeat", "whole number")),
         ((), answers(1, params="hot"), ("row 1", "params", "JSON object")),
         (("--arm", "third"), answers(1), ("--arm third", "NAME=")),

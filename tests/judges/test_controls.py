@@ -127,7 +127,7 @@ def test_generated_controls_expose_the_token_check_and_not_derived(tmp_path):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("True", r"\(empty\)(?s:.*)controls.waive.digit_changed(?s:.*)form_only=True"),
+        ("True", r"\(empty\)(?s:.*)form_only=True(?s:.*)controls.waive.digit_changed"),
         ("False", "must accept(?s:.*)declare a reply that it accepts"),
         ("reply.text in sample.reference", r'\(empty\).*"" on sample "s\d+" \(reference'),
         ("reply.text != '' and len(reply.text) == len(sample.reference)", "digit_changed"),

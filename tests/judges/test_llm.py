@@ -6,11 +6,10 @@ from PIL import Image
 from evenhand.errors import InputError, Unfair
 from evenhand.judges import accept
 from evenhand.judges.builtin.llm import read_verdict
-from evenhand.judges.scoring import Scorer
 from evenhand.records.calls import Completion
 from evenhand.records.results import Result, Step
 from evenhand.stages import controls, score
-from support.judging import builtin, frozen, samples_of, scores_of
+from support.judging import frozen, samples_of, scores_of
 from support.scripted import Scripted
 
 SAMPLES = samples_of([("Capital of Chad?", "Ndjamena"), ("Of Mali?", "Bamako"), ("Fiji?", "Suva")])
@@ -138,5 +137,3 @@ def test_what_llm_cannot_do_is_refused_before_any_call(tmp_path):
     written = judge | {"controls": [{"must": "reject", "reply": "no"}]}
     with pytest.raises(InputError, match="add `against`"):
         controls.run(*frozen(tmp_path, written, SAMPLES, {"a": [], "b": []}))
-    with pytest.raises(InputError, match="only in a study"):
-        Scorer(builtin(**judge)).text(SAMPLES[0], "Gao")

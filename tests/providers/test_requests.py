@@ -281,6 +281,3 @@ def test_anthropic_needs_a_token_limit():
         build(MODELS["anthropic"], max_tokens=None)
 
 
-def test_recorded_outputs_have_no_wire_format():
-    with pytest.raises(InputError, match="recorded cannot be called"):
-        provider_for(Model(provider="recorded", id="m"))

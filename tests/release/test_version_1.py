@@ -8,7 +8,7 @@ import pytest
 import typer
 
 import evenhand
-from evenhand.backends.wire import Writer
+from evenhand.backends import backend_for
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.cli.app import app
@@ -94,7 +94,7 @@ def journal_keys():
         decoding = {"size": "1024x1024"} if name == "openai_images" else text
         asked = Request("q", request.messages[1:]) if name == "openai_images" else request
         job = Job(arm={"name": "a", "model": {"id": "m", **model}, "decoding": decoding})
-        keys[name] = Writer(job, None).write(asked).key.hex()
+        keys[name] = backend_for(job.arm).call(asked).key.hex()
     return keys
 
 

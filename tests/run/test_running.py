@@ -173,9 +173,9 @@ def test_a_run_that_stops_names_the_cause_and_leaves_no_report(here, study):
     assert not (study.root / "out/report").exists()
     here("run").exits(0)
     assert 'Did you mean "limit"' in here("run", "samples.limt=3").exits(3).text
-    assert not (study.root / "out/report").exists()
     study.write_rows("data/samples.jsonl", [*SAMPLES[:3], SAMPLES[0]])
     assert 'row 4: sample_id "place-01" also stands in row 1' in here("run").exits(3).text
+    assert not (study.root / "out/report").exists()
 
 
 def test_plan_calls_no_model_and_writes_no_study_file(here, study, server):

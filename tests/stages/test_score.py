@@ -1,5 +1,4 @@
 import json
-import pickle
 from collections import Counter
 
 import pytest
@@ -8,13 +7,12 @@ from PIL import Image
 from evenhand.config.judge import Judge
 from evenhand.errors import InputError
 from evenhand.judges import Sample, accept, load_judge
-from evenhand.judges.scoring import Scorer, score_batch
+from evenhand.judges.scoring import Scorer
 from evenhand.records.files import write_lines
 from evenhand.records.results import Result, Step
-from evenhand.records.store import Store
 from evenhand.stages import score
 from support.data import DATA, needs_data
-from support.judging import builtin, frozen, own, samples_of, scores_of
+from support.judging import builtin, frozen, own, samples_of, scored, scores_of
 
 SAMPLES = samples_of([("1 + 1", "2"), ("2 + 2", "4"), ("3 + 3", "6"), ("4 + 4", "8")])
 ROWS = ["A: 1 A: 2", "A: 5", "six", Result(sample_id="s4", status="timeout", reason="slow")]
@@ -29,8 +27,7 @@ def run(folder, judge, samples, rows, **keys):
 @pytest.mark.parametrize(
     ("policy", "third"), [("invalid_output", ("invalid_output", None)), ("wrong", ("ok", 0))]
 )
-def test_every_result_gets_a_score_by_the_failure_policy(tmp_path, monkeypatch, policy, third):
-    monkeypatch.setattr(score, "BATCH", 3)
+def test_every_result_gets_a_score_by_the_failure_policy(tmp_path, policy, third):
     keys = {"extract": r"A: (\d)", "failures": {"unparsable": policy}}
     scores = run(tmp_path, {"name": "exact"}, SAMPLES, ROWS, **keys)
     assert [(s.status, s.score) for s in scores] == [("ok", 1), ("ok", 0), third, ("timeout", None)]
@@ -39,7 +36,7 @@ def test_every_result_gets_a_score_by_the_failure_policy(tmp_path, monkeypatch, 
 
 
 def test_wrong_is_the_worst_end_of_the_range(tmp_path):
-    assert Scorer(builtin("drift"), unparsable="wrong").text(SAMPLES[0], "").score == 200
+    assert scored(Scorer(builtin("drift"), unparsable="wrong"), SAMPLES[0], "").score == 200
     config = own(tmp_path, "@judge(low=None)\ndef mine(sample, reply): ...")
     with pytest.raises(InputError, match="no worst score"):
         Scorer(load_judge(Judge(**config)), unparsable="wrong")
@@ -96,14 +93,6 @@ def test_results_of_other_samples_stop_the_stage(tmp_path):
         score.run(workspace, study)
 
 
-def test_a_batch_can_be_sent_to_another_process(tmp_path):
-    judge = builtin("label").for_samples(SAMPLES).config
-    pairs = [(SAMPLES[0], Result(sample_id="s1", status="ok", output="2"))]
-    work = (score_batch, pairs, judge, None, "wrong", Store(tmp_path))
-    function, *arguments = pickle.loads(pickle.dumps(work))
-    assert function(*arguments)[0].score == 1
-
-
 @needs_data
 @pytest.mark.parametrize(
     ("system", "right", "unanswered"),
@@ -119,8 +108,8 @@ def test_number_gives_the_published_gsm8k_labels(system, right, unanswered):
         rows = [json.loads(line) for line in file]
     scorer = Scorer(builtin("number"), "A: (.*)")
     scores = [
-        scorer.text(
-            Sample("s", None, row["ground_truth"].split("A: ")[-1]), row[system]["solution"]
+        scored(
+            scorer, Sample("s", None, row["ground_truth"].split("A: ")[-1]), row[system]["solution"]
         )
         for row in rows
     ]
@@ -143,5 +132,5 @@ def test_exact_gives_the_published_bbh_figures(name, counts):
     rows = json.loads((DATA / "bbh" / f"{name}.json").read_bytes())["outputs"]
     pattern = r"(?m)the answer is (.*?)\.?$" if name.endswith("cot") else None
     scorer = Scorer(builtin("exact"), pattern)
-    scores = [scorer.text(Sample("s", None, row["target"]), row["prediction"]) for row in rows]
+    scores = [scored(scorer, Sample("s", None, row["target"]), row["prediction"]) for row in rows]
     assert Counter(s.score for s in scores) == counts

@@ -114,8 +114,8 @@ class _FleetOf(Fleet):
         super().__init__(root)
         self._server = server
 
-    def _make(self, model):
-        return [self._server]
+    async def servers(self, model, make):
+        return await super().servers(model, lambda: [self._server])
 
 
 def study_of(*arms, **keys):
@@ -136,7 +136,7 @@ async def _ask_all(root, study, requests, fleet, since):
     requests = [question(n) for n in range(requests)] if isinstance(requests, int) else requests
     async with Caller(Workspace(root), study, fleet) as caller:
         jobs = [Job(arm=arm, failures=study.failures) for arm in study.arms]
-        asks = [await caller.connect(job, since) for job in jobs]
+        asks = [caller.connect(job, since) for job in jobs]
         rows = [(ask, request) for request in requests for ask in asks]
         limit = study.calls.concurrency + 16
         return [one async for one in in_order(rows, lambda row: row[0](row[1]), limit)]

@@ -6,6 +6,8 @@ from evenhand.config.judge import Judge
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
 from evenhand.judges import Reply, Sample, load_judge
+from evenhand.judges.hearing import in_this_process
+from evenhand.judges.scoring import Submission, score_all
 from evenhand.records.files import read_lines, write_lines
 from evenhand.records.results import Result, Score
 from evenhand.records.workspace import Workspace
@@ -58,3 +60,10 @@ def frozen(folder, judge, samples, outputs=None, extract=None, **keys):
 
 def scores_of(workspace, arm="a"):
     return list(read_lines(workspace.scores(arm), Score))
+
+
+def scored(scorer, sample, output):
+    """The Score of an output that is nothing but text."""
+    result = Result(sample_id=sample.sample_id, status="ok", output=output)
+    (score,) = score_all([Submission(scorer, sample, result)], in_this_process)
+    return score

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from evenhand.config.samples import Source
 from evenhand.errors import InputError
 from evenhand.tables import as_text, folder, json_rows, read_table, text, workbook
+from evenhand.tables.numbers import as_number
 from support.data import DATA, needs_data
 
 OURS = ("sample_id", "prompt", "reference")
@@ -271,3 +272,16 @@ def test_published_files_are_read_as_they_are():
     columns = {"output": "6b_finetuning.solution"}
     source = Source(path="gsm8k/example_model_solutions.jsonl", columns=columns)
     assert sum(bool(row.values["output"]) for row in read_table(source, DATA)) == 1319
+
+
+@pytest.mark.parametrize("word", ["小说", "学校", "一", "水平"])
+def test_a_declared_encoding_holds_though_the_bytes_are_valid_utf8(read, word):
+    data = f"prompt\n{word}\n".encode("gb18030")
+    assert data.decode() != f"prompt\n{word}\n"
+    assert read("a.csv", data, encoding="gb18030") == [{"prompt": word}]
+
+
+@given(st.integers(-(10**9), 10**9), st.integers(0, 4), st.sampled_from([".,", ",.", ", ", ".'"]))
+def test_a_number_is_read_back_in_any_marks(whole, places, marks):
+    text = f"{whole / 10**places:,.{places}f}".translate(str.maketrans(".,", marks))
+    assert as_number(text, marks[0]) == whole / 10**places

@@ -10,6 +10,11 @@ from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport
 from evenhand.records.protocol import Protocol
 
+_HINTS = {
+    "reference": " If it wants more than the bare reference, declare a reply that it accepts.",
+    "other_answer": " If it is your own and judges only a reply's form, declare form_only=True.",
+}
+
 
 def duplicate_samples(rows: Iterable[tuple[str, str | None, Any]]) -> list[Finding]:
     """Takes each sample's id, input hash and reference."""
@@ -84,6 +89,13 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
             f"The judge {controls.judge.name} {did} {outcome.total - outcome.passed:,} of "
             f"{outcome.total:,} controls ({outcome.kind}) that it must {outcome.must}, so its "
             f"scores could be too {bend}.{example} Correct the judge{waive}."
+        )
+        found.append(finding("judge_failed_control", None, message + _HINTS.get(outcome.kind, "")))
+    if not controls.can_fail and not found:
+        message = (
+            f"No control shows that the judge {controls.judge.name} can score a reply as wrong. "
+            'Declare one that it must reject, such as @judge(controls=[reject("a wrong reply")]), '
+            "or give the samples references."
         )
         found.append(finding("judge_failed_control", None, message))
     return found

@@ -31,7 +31,7 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
         params=arm.params[0] if arm.params else None,
         row_counts=tally(arm.rows["status"]),
         reasons=dict(list(tally(arm.rows["reason"]).items())[:MOST_REASONS]),
-        cost=_cost(arm.found),
+        cost=cost_of(arm.found),
         served=Served(models=arm.served_models, identities=arm.identities, hardware=arm.hardware),
         labels=_labels(study, arm),
         cap_hit_rate=float(arm.rows["cap_hit"].mean()) if is_agent and len(arm.rows) else None,
@@ -79,7 +79,7 @@ def _total(counts: "pd.Series[Any]") -> int | None:
     return int(counts.astype(np.float64).sum()) if counts.notna().any() else None
 
 
-def _cost(rows: pd.DataFrame) -> Cost:
+def cost_of(rows: pd.DataFrame) -> Cost:
     latency = rows["latency_s"].dropna().to_numpy()
     median, p95 = (
         [round(float(value), 6) for value in np.quantile(latency, (0.5, 0.95))]

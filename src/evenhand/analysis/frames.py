@@ -17,6 +17,7 @@ fingerprint is 0 where the text is absent, and means nothing outside this proces
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from operator import attrgetter
+from sys import maxsize
 from typing import Any
 
 import msgspec
@@ -24,9 +25,11 @@ import numpy as np
 import pandas as pd
 
 from evenhand.batching import batched
+from evenhand.records.files import sha256
 from evenhand.records.rows import Row
 
 BLANK = "(blank)"
+MOST_IN_A_WORD = 500
 _CHUNK = 20_000
 
 
@@ -53,22 +56,25 @@ def _lengths(texts: Sequence[str | None]) -> Any:
     return np.array([np.nan if text is None else len(text) for text in texts], dtype=np.float32)
 
 
-def _words(words: Sequence[str | None]) -> Any:
+def _words(words: Sequence[str | None], longest: int = MOST_IN_A_WORD) -> Any:
     codes: dict[str | None, int] = {None: -1}
     coded = [codes.setdefault(word, len(codes) - 1) for word in words]
-    names = pd.Index([_encodable(word) for word in codes if word is not None], dtype="str")
+    names = pd.Index([_short(word, longest) for word in codes if word is not None], dtype="str")
     return pd.Categorical.from_codes(coded, names)
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+def _short(word: str, longest: int) -> str:
+    """A label, name or column's value, which tables and findings repeat. Each stays distinct."""
+    data = word.encode(errors="backslashreplace")
+    text = data.decode()
+    return text if len(text) <= longest else f"{text[:longest]}… {sha256(data)[:8]}"
 
 
 _encode = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 
 
 def _as_json(values: Sequence[object]) -> Any:
-    return _words([None if value is None else _encode(value).decode() for value in values])
+    return _words([None if value is None else _encode(value).decode() for value in values], maxsize)
 
 
 def _seconds(stamp: str | None) -> float:
@@ -113,6 +119,8 @@ COLUMNS: dict[str, tuple[str, Column]] = {
     "tool_errors": ("tool_errors", _COUNT),
     "label": ("label", _words),
     "true_label": ("true_label", _words),
+    "judged_by": ("judged_by", _words),
+    "unsteady": ("unsteady", _numbers(bool)),
     "step_scores": ("step_scores", lambda steps: np.fromiter(steps, dtype=object)),
     "shown_first": ("by_order", lambda pairs: _COUNT([pair and pair[0] for pair in pairs])),
     "shown_second": ("by_order", lambda pairs: _COUNT([pair and pair[1] for pair in pairs])),

@@ -3,21 +3,61 @@
 import asyncio
 import os
 import secrets
+import time
+from collections.abc import Hashable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from evenhand.backends.servers import Delivery
-from evenhand.backends.transport import Transport
-from evenhand.backends.weights import gguf_identity, gguf_path
+from evenhand.backends.fleet import Fleet
+from evenhand.backends.servers import Delivery, Server
+from evenhand.backends.weights import gguf_identity, gguf_path, local_weights, weights_digest
+from evenhand.backends.wire import WireBackend
 from evenhand.config.model import DEFAULT_CONTEXT, Model
 from evenhand.errors import InputError
 from evenhand.providers.base import Fault, WireRequest
 from evenhand.records.calls import Identity
 
+if TYPE_CHECKING:
+    from evenhand.backends.transport import Transport
+
 _ALL_LAYERS = 999
+
+
+class EmbeddedBackend(WireBackend):
+    @property
+    def route(self) -> str:
+        return "embedded"
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return (self.route,)
+
+    @property
+    def turn(self) -> Hashable:
+        return self._loaded
+
+    def paths(self) -> list[Path]:
+        path = self.workspace.root / Path(self.model.id).expanduser()
+        return [path] if path.exists() else []
+
+    def digests(self) -> dict[str, str]:
+        weights = local_weights(self.model, self.workspace.root)
+        return {"weights": weights_digest(weights)} if weights else {}
+
+    def identity(self) -> Identity:
+        if local_weights(self.model, self.workspace.root):
+            return gguf_identity(gguf_path(self.model, self.workspace.root))
+        return Identity(quantisation=self.model.quantisation)
+
+    def _open(self, fleet: Fleet) -> list[Server]:
+        return [fleet.embedded(self.model)]
+
+    def _unsent(self) -> list[object]:
+        """The context window can cut a reply short."""
+        return [self.model.context] if self.model.context else []
 
 
 class Engine:
@@ -44,17 +84,22 @@ class Engine:
                 await self.close()
                 self._running, self._loaded = self._start(*wanted), wanted
                 self._identity = engine_identity(path)
+            start = time.monotonic()
             reply = await self._running[1].exchange(wire, body, timeout_s)
             if isinstance(reply, Fault):
                 return reply
-            return Delivery(reply, self._identity, hardware=self.hardware)
+            return Delivery(
+                reply, self._identity, hardware=self.hardware, latency_s=time.monotonic() - start
+            )
 
     async def close(self) -> None:
         if self._running:
             await self._running[1].close()
         self._running = None
 
-    def _start(self, path: Path, name: str, context: int) -> tuple[Any, Transport]:
+    def _start(self, path: Path, name: str, context: int) -> tuple[Any, "Transport"]:
+        from evenhand.backends.transport import Transport
+
         # By default the engine's threads spin while they wait for each other, which makes it
         # several times slower beside any other work. OpenMP reads this as it is loaded.
         os.environ.setdefault("GOMP_SPINCOUNT", "1000")

@@ -5,10 +5,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evenhand.backends.routes import base_urls
 from evenhand.backends.servers import Server
 from evenhand.config.model import Model
-from evenhand.config.secrets import api_key
 from evenhand.errors import EvenhandError, InputError
 from evenhand.records.calls import WEIGHTS, Identity, matches_pin
 from evenhand.records.results import Step
@@ -33,12 +31,13 @@ class Fleet:
         self._servers: list[Server] = []
         self._engine: Engine | None = None
 
-    async def servers(self, model: Model) -> list[Server]:
+    async def servers(self, model: Model, make: Callable[[], list[Server]]) -> list[Server]:
+        """`make` is called once for each model."""
         name = model.model_dump_json()
         async with self._in_line:  # so that no call overtakes one whose server is being opened
             if name not in self._of_model:
                 try:
-                    self._of_model[name] = await self._open(model)
+                    self._of_model[name] = await self._open(model, make())
                 except EvenhandError as error:  # kept, or each call in line would try in its turn
                     self._of_model[name] = error
         if isinstance(found := self._of_model[name], EvenhandError):
@@ -61,8 +60,7 @@ class Fleet:
         self._engine = self._engine or Engine()
         return EmbeddedServer(model, self._root, self._engine)
 
-    async def _open(self, model: Model) -> list[Server]:
-        servers = self._make(model)
+    async def _open(self, model: Model, servers: list[Server]) -> list[Server]:
         self._servers += servers
         identities = {server.address: await server.identify() for server in servers}
         for address, identity in identities.items():
@@ -74,14 +72,6 @@ class Fleet:
                 "confirm that they hold the same ones."
             )
         return servers
-
-    def _make(self, model: Model) -> list[Server]:
-        from evenhand.backends.remote import RemoteServer
-
-        if model.provider == "embedded":
-            return [self.embedded(model)]
-        key, urls = api_key(model, self._root), base_urls(model)
-        return [RemoteServer(model, url, key, is_replica=len(urls) > 1) for url in urls]
 
 
 def check_pinned_digest(model: Model, address: str, identity: Identity) -> None:

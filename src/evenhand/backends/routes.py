@@ -17,13 +17,6 @@ def base_urls(model: Model) -> tuple[str, ...]:
     return tuple(url.rstrip("/") for url in ([given] if isinstance(given, str) else given))
 
 
-def route_of(model: Model) -> str:
-    """Replicas go by the first one's address, so that adding a replica calls nothing again."""
-    if model.provider in ("embedded", "recorded", "none"):
-        return model.provider
-    return f"{model.provider} {base_urls(model)[0]}"
-
-
 def url_of(base_url: str, path: str) -> str:
     base, rest = urlsplit(base_url), urlsplit(path)
     joined = posixpath.normpath(f"/{base.path.strip('/')}/{rest.path}").replace("//", "/")

@@ -17,6 +17,8 @@ class Delivery:
     identity: Identity
     worker: str | None = None
     hardware: str | None = None
+    latency_s: float | None = None
+    """Where the call also waited, as for a model to load: the time of the exchange alone."""
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,11 @@ from evenhand.backends.servers import Unreachable
 from evenhand.config.secrets import PLACEHOLDER, hide
 from evenhand.errors import InputError
 from evenhand.providers.base import Fault, WireReply, WireRequest
+from evenhand.records.files import allow_many_open_files
 
 _HEADERS = {"content-type": "application/json", "user-agent": "evenhand"}
 _TIMEOUTS = {"timeout": {"connect": 10.0}}
-_OPEN_FILES = 10_240
+MOST_REPLY_BYTES = 500_000_000
 
 
 class Transport:
@@ -41,7 +42,7 @@ class Transport:
             self._headers = {**_HEADERS, "authorization": f"Basic {login}"}
             self._base_url = str(url.copy_with(userinfo=b""))
             self._secrets.append(login)
-        _allow_many_sockets()
+        allow_many_open_files()
         self._pool = AiohttpTransport(
             # Loading the certificates takes a while, and plain HTTP has no use for them.
             verify=url.scheme == "https" and _certificates(),
@@ -70,6 +71,8 @@ class Transport:
                     await response.aclose()
         except (httpx.HTTPError, aiohttp.ClientError, OSError, UnicodeError) as error:
             return self._fault(error, timeout_s)
+        if content is None:
+            return Fault("give_up", f"the reply has over {MOST_REPLY_BYTES:,} bytes, the limit")
         if response.is_redirect:
             host = urlsplit(self._hidden(response.headers.get("location", ""))).hostname
             return Fault(
@@ -104,22 +107,18 @@ class Transport:
         return hide(text.encode(errors="replace"), self._secrets).decode()
 
 
-async def _body_of(response: httpx.Response) -> bytes:
+async def _body_of(response: httpx.Response) -> bytes | None:
+    """None where it is too large."""
     # httpx's decoding layers are a cost on every call, and we ask for no compression.
-    if "content-encoding" in response.headers:
-        return await response.aread()
-    return b"".join([chunk async for chunk in cast(httpx.AsyncByteStream, response.stream)])
-
-
-def _allow_many_sockets() -> None:
-    """Each call in flight is an open file, and macOS starts a process with room for 256."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < _OPEN_FILES:
-            most = min(hard, _OPEN_FILES) if hard >= 0 else _OPEN_FILES
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
+    packed = "content-encoding" in response.headers
+    body = bytearray()
+    async for chunk in (
+        response.aiter_bytes() if packed else cast(httpx.AsyncByteStream, response.stream)
+    ):
+        body += chunk
+        if len(body) > MOST_REPLY_BYTES:
+            return None
+    return bytes(body)
 
 
 def _certificates() -> ssl.SSLContext:

@@ -1,25 +1,19 @@
 """Finding an embedded model's GGUF file, and saying exactly what it holds."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from evenhand.config.model import Model
 from evenhand.errors import InputError, Outage
-from evenhand.records.cache import cache_folder
+from evenhand.records.cache import cache_folder, file_digest, remembered
 from evenhand.records.calls import Identity
-from evenhand.records.files import read_json, sha256, sha256_file, sha256_json, write_json
+from evenhand.records.files import sha256, sha256_json
 from evenhand.terminal import complain
-
-T = TypeVar("T")
 
 _SOURCE_FILES = ("*.safetensors", "*.json", "merges.txt", "chat_template.jinja")
 
 
 def local_weights(model: Model, root: Path) -> Path | None:
     """The file or folder that `id` names, or None where it names a hub repo."""
-    if model.provider != "embedded":
-        return None
     path = root / Path(model.id).expanduser()
     if path.exists():
         return path
@@ -34,7 +28,7 @@ def local_weights(model: Model, root: Path) -> Path | None:
 def weights_digest(path: Path) -> str:
     """Of a GGUF file or a safetensors folder. Hashing is done once for each version of a file."""
     if path.is_file():
-        return _remembered(path, "sha256", sha256_file, str)
+        return file_digest(path)
     files = sorted({file for pattern in _SOURCE_FILES for file in path.glob(pattern)})
     return sha256_json({file.name: weights_digest(file) for file in files})
 
@@ -59,7 +53,7 @@ def gguf_path(model: Model, root: Path) -> Path:
 
 
 def gguf_identity(path: Path) -> Identity:
-    return _remembered(path, "identity", _read_identity, Identity)
+    return remembered(path, "identity", _read_identity, Identity)
 
 
 def _read_identity(path: Path) -> Identity:
@@ -81,15 +75,6 @@ def _read_identity(path: Path) -> Identity:
         template_sha256=sha256(template.contents().encode() if template else b""),
         tokenizer_sha256=sha256_json([field and field.contents() for field in tokenizer]),
     )
-
-
-def _remembered(path: Path, what: str, compute: Callable[[Path], T], kind: type[T]) -> T:
-    stat = path.stat()
-    version = [str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, what]
-    note = cache_folder() / "weights" / f"{sha256_json(version)}.json"
-    if not note.exists():
-        write_json(note, compute(path))
-    return read_json(note, kind)
 
 
 def _fetch(model: Model, patterns: tuple[str, ...]) -> Path:

@@ -1,100 +1,148 @@
-"""A request as the bytes to send and the journal's key for them, and the reply as read."""
+"""A model behind one of the wire formats in providers/."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Any
+import zlib
+from collections.abc import Hashable, Mapping
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from evenhand.backends.routes import route_of
-from evenhand.backends.servers import Delivery
-from evenhand.config.model import Model
-from evenhand.config.study import Job
+from evenhand.backends.base import Backend, Call, Place
+from evenhand.backends.fleet import Fleet
+from evenhand.backends.routes import base_urls
+from evenhand.backends.servers import Server
+from evenhand.config.secrets import api_key
+from evenhand.config.study import Arm
 from evenhand.errors import Unfair
 from evenhand.providers import provider_for
-from evenhand.providers.base import Fault, ReadFile, WireRequest
+from evenhand.providers.base import Fault, WireRequest
 from evenhand.records.calls import Completion, Request
 from evenhand.records.files import sha256
 from evenhand.records.store import Store
+from evenhand.records.workspace import Workspace
 
 # Keeps the seeds of one repeat's tries apart from those of the next repeat.
 _SEEDS_PER_DRAW = 10_000
 
 
-@dataclass(frozen=True)
-class Call:
-    request: Request
+class _Written(NamedTuple):
     wire: WireRequest
-    body: bytes
-    sha256: str
-    key: bytes
+    data: bytes
 
 
-class Writer:
-    """Writes one arm's calls."""
+class WireBackend(Backend):
+    paid = takes_decoding = takes_tools = True
 
-    def __init__(self, job: Job, read: ReadFile) -> None:
-        self._arm, self._read = job.arm, read
-        self._provider = provider_for(model := job.arm.model)
-        weights = job.digests.get("weights") or [model.revision, model.file]
-        own_calls = job.arm.name if job.arm.repeat_of else None
-        self._scope: list[object] = [
-            route_of(model),
-            model.id,
-            weights,
-            model.quantisation,
-            own_calls,
-        ]
-        if model.provider == "embedded" and model.context:
-            # It is not in the body, yet it can cut a reply short.
-            self._scope.append(model.context)
+    def __init__(self, arm: Arm, workspace: Workspace, frozen: Mapping[str, str]) -> None:
+        super().__init__(arm, workspace, frozen)
+        self._provider = provider_for(arm.model)
+        self._servers: list[Server] = []
 
-    def write(self, request: Request) -> Call:
-        decoding = self._arm.decoding
+    @property
+    def route(self) -> str:
+        """Replicas go by the first one's address, so that adding a replica calls nothing again."""
+        return f"{self.model.provider} {self.addresses[0]}"
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return base_urls(self.model)
+
+    @property
+    def turn(self) -> Hashable:
+        return self._loaded if self._provider.takes_turns else None
+
+    def unsupported(self) -> Mapping[str, str]:
+        return self._provider.unsupported(self.model, self.arm.decoding)
+
+    def call(self, request: Request) -> Call:
+        decoding = self.arm.decoding
         if decoding.seed is not None and (request.repeat or request.draw):
             seed = decoding.seed + request.repeat + request.draw * _SEEDS_PER_DRAW
             decoding = decoding.model_copy(update={"seed": seed})
-        wire = self._provider.build(self._arm.model, decoding, request, self._read)
-        body = msgspec.json.encode(wire.body)
-        digest = sha256(body)
+        wire = self._provider.build(self.model, decoding, request, self._store.read)
+        digest = sha256(data := msgspec.json.encode(wire.body))
         named = [self._scope, wire.path, dict(wire.headers), digest, request.repeat, request.draw]
-        return Call(
-            request, wire, body, digest, hashlib.sha256(msgspec.json.encode(named)).digest()
-        )
+        key = hashlib.sha256(msgspec.json.encode(named)).digest()
+        return Call(request, key, digest, _Written(wire, data))
 
     def params_sent(self, call: Call) -> dict[str, Any]:
-        """Reads the body back, and checks that it holds the frozen messages and nothing else."""
-        sent = self._provider.sent(self._arm.model, msgspec.json.decode(call.body))
+        sent = self._provider.sent(self.model, msgspec.json.decode(call.body.data))
         messages = call.request.messages
         texts = tuple(message.content for message in messages if message.content)
         images = tuple(file.sha256 for message in messages for file in message.files)
         if sent.texts != texts or sent.images != images:
             what = "images" if sent.texts == texts else "messages"
             raise Unfair(
-                f"input_mismatch: the body for {self._arm.name}, sample {call.request.sample_id}, "
+                f"input_mismatch: the body for {self.arm.name}, sample {call.request.sample_id}, "
                 f"does not hold the frozen {what}. Nothing was sent. Check that the model's "
                 "extra_body does not replace them."
             )
         return sent.params
 
+    async def place(self, call: Call, fleet: Fleet) -> Place:
+        self._servers = servers = await fleet.servers(self.model, partial(self._open, fleet))
+        # The replica follows from the sample, so that every arm gets the same mix.
+        request = call.request
+        server = servers[(zlib.crc32(request.sample_id.encode()) + request.repeat) % len(servers)]
+        return Place(server.address, server.slots)
 
-def read_reply(model: Model, call: Call, delivery: Delivery, store: Store) -> Completion | Fault:
-    # Ollama leaves the images out and answers all the same.
-    if delivery.identity.blind and any(message.files for message in call.request.messages):
-        return Fault(
-            "stop", "the model has no vision, so it never saw the image. Choose one that has"
+    async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion | Fault:
+        server = next(one for one in self._servers if one.address == place.address)
+        wire, data = call.body
+        delivery = await server.send(wire, data, timeout_s)
+        if isinstance(delivery, Fault):
+            return delivery
+        # Ollama leaves the images out and answers all the same.
+        if delivery.identity.blind and any(message.files for message in call.request.messages):
+            return Fault(
+                "stop", "the model has no vision, so it never saw the image. Choose one that has"
+            )
+        answer = self._provider.parse(self.model, wire.body or {}, delivery.reply)
+        if isinstance(answer, Fault):
+            return answer
+        completion = replace(
+            answer.completion,
+            identity=delivery.identity,
+            worker=delivery.worker,
+            hardware=delivery.hardware,
+            latency_s=delivery.latency_s,
         )
-    answer = provider_for(model).parse(model, call.wire.body or {}, delivery.reply)
-    if isinstance(answer, Fault):
-        return answer
-    completion = replace(
-        answer.completion,
-        identity=delivery.identity,
-        worker=delivery.worker,
-        hardware=delivery.hardware,
-    )
-    return with_images(completion, answer.images, store) if answer.images else completion
+        return with_images(completion, answer.images, self._store) if answer.images else completion
+
+    def _open(self, fleet: Fleet) -> list[Server]:
+        from evenhand.backends.remote import RemoteServer
+
+        key, urls = api_key(self.model, self.workspace.root), self.addresses
+        return [RemoteServer(self.model, url, key, is_replica=len(urls) > 1) for url in urls]
+
+    @cached_property
+    def _store(self) -> Store:
+        return self.workspace.call_store()
+
+    @property
+    def _loaded(self) -> Hashable:
+        model = self.model
+        return (
+            model.provider,
+            model.id,
+            model.revision,
+            model.file,
+            model.quantisation,
+            model.context,
+        )
+
+    @cached_property
+    def _scope(self) -> list[object]:
+        """What decides a reply beside the request itself."""
+        model = self.model
+        weights = self.frozen.get("weights") or [model.revision, model.file]
+        own_calls = self.arm.name if self.arm.repeat_of else None
+        return [self.route, model.id, weights, model.quantisation, own_calls, *self._unsent()]
+
+    def _unsent(self) -> list[object]:
+        return []
 
 
 def with_images(completion: Completion, images: tuple[bytes, ...], store: Store) -> Completion:

@@ -4,6 +4,7 @@ import asyncio
 
 import msgspec
 
+from evenhand.backends import backend_for
 from evenhand.config.study import Arm
 from evenhand.errors import BudgetReached, InputError
 from evenhand.records.calls import Completion, Request
@@ -38,8 +39,10 @@ class Budget:
 
 
 def check_can_be_budgeted(arm: Arm) -> None:
+    if not backend_for(arm).paid:
+        return
     price = arm.model.price
-    if price is None and arm.model.access != "self_hosted" and arm.model.provider != "recorded":
+    if price is None and arm.model.access != "self_hosted":
         raise InputError(
             f"calls.budget_usd cannot be kept: {arm.name}'s model {arm.model.id} has no price. "
             "Give `price: {input_per_million: ..., output_per_million: ...}` in its model file."
@@ -75,7 +78,7 @@ def planned_cost(arm: Arm, first: Request, calls: int, resends_replies: bool) ->
 
 
 def _images(arm: Arm) -> int:
-    return int(arm.model.provider == "openai_images" or arm.decoding.size is not None)
+    return int(arm.decoding.size is not None)
 
 
 def _most_input(request: Request) -> int:

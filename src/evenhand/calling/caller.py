@@ -1,55 +1,71 @@
-"""Answers a request from the journal, or pays for it once and writes it there."""
+"""The one way to call a model: from the journal, or paid for once and written there."""
 
 import asyncio
-import os
-import zlib
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 from msgspec.structs import replace
 
+from evenhand.backends import backend_for
+from evenhand.backends.base import Backend, Call, Place
 from evenhand.backends.fleet import Fleet
-from evenhand.backends.servers import Server, outage
-from evenhand.backends.wire import Call, Writer, read_reply
+from evenhand.backends.servers import outage
 from evenhand.calling.budget import Budget, check_can_be_budgeted, cost_of, most_cost
-from evenhand.calling.endpoint import Attempt, Endpoint
+from evenhand.calling.endpoint import Attempt, Endpoint, Outcome, Send
 from evenhand.calling.journal import Journal
 from evenhand.calling.limiter import Limiter
 from evenhand.config.study import Job, Study
 from evenhand.errors import EvenhandError
 from evenhand.providers.base import Fault
+from evenhand.providers.status import is_empty
 from evenhand.records.calls import Completion, Request, matches_pin
 from evenhand.records.workspace import Workspace
 
 Ask = Callable[[Request], Awaitable[Completion]]
+Redo = Callable[[Completion], bool]
+"""Says of a reply from an earlier run that it is to be asked for again."""
 
 # When a run stops, calls that are on their way get this long to arrive: they are paid for.
 _GRACE_S = 5
 
 
-async def _no_model(request: Request) -> Completion:
-    return Completion(status="error", reason="the arm has no model")
+@dataclass(frozen=True)
+class Line:
+    """One job's way to its model."""
+
+    job: Job
+    backend: Backend
+    since: int
+    redo: Redo | None = None
+
+    def kept(self, journal: Journal, call: Call) -> Completion | None:
+        kept = journal.get(call.key, self.since)
+        if kept is None or not matches_pin(kept.identity.digest, self.job.arm.model.digest):
+            return None
+        return replace(kept, key=call.key.hex(), cost_usd=cost_of(self.job.arm, call.request, kept))
 
 
 class Caller:
-    """`async with Caller(workspace, study) as caller`, then `ask = await caller.connect(job)`."""
+    """`async with Caller(workspace, study) as caller`, then `ask = caller.connect(job)`."""
 
     def __init__(self, workspace: Workspace, study: Study, fleet: Fleet | None = None) -> None:
         self.sent = 0
         """How many calls went to a model."""
-        self._workspace, self._study = workspace, study
-        self._store = workspace.call_store()
-        self._journal = Journal(workspace.journal)
         self.fleet = fleet or Fleet(workspace.root)
+        self._workspace, self._name, self._calls = workspace, study.name, study.calls
+        self._journal = Journal(workspace.journal)
         self._limiters: dict[str, Limiter] = {}
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
-        self._first_answered: dict[str, Call] = {}
+        self._witnesses: dict[str, Call] = {}
         self._in_flight: dict[tuple[bytes, int], asyncio.Task[Completion]] = {}
+        self._redone: set[bytes] = set()
         self._on_the_wire = 0
         self._stopped: EvenhandError | None = None
-        limit = study.calls.budget_usd
-        self._budget = None if limit is None else Budget(limit, self._journal.spent(study.name))
+        self._in_line = asyncio.Lock()
+        self._waited: bool | None = None
+        self._budget: Budget | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -67,102 +83,148 @@ class Caller:
         await self.fleet.close()
         self._journal.close()
 
-    async def connect(self, job: Job, since: int = 0) -> Ask:
-        """The way to call an arm's model, taking from the journal what is from `since` or later."""
-        if not job.arm.has_model:
-            return _no_model
-        if job.arm.model.provider == "recorded":
-            from evenhand.backends.recorded import RecordedBackend
+    def connect(
+        self, job: Job, since: int = 0, redo: Redo | None = None, witness: Request | None = None
+    ) -> Ask:
+        """The way to call a job's model, taking from the journal what is from `since` or later.
 
-            return RecordedBackend(job.arm.model, self._workspace.root, self._store).ask
-        if self._budget:
+        `witness` is a request that a working server answers. By default it is the first that did.
+        """
+        line = Line(job, backend_for(job.arm, self._workspace, job.digests), since, redo)
+        if self._calls.budget_usd is not None:
             check_can_be_budgeted(job.arm)
-        return partial(self._ask, job, Writer(job, self._store.read), since)
+        if witness:
+            self._witnesses[job.arm.name] = line.backend.call(witness)
+        return partial(self._ask if line.backend.paid else self._play, line)
 
-    async def _ask(self, job: Job, writer: Writer, since: int, request: Request) -> Completion:
-        call = writer.write(request)
-        kept = self._journal.get(call.key, since)
-        if kept and matches_pin(kept.identity.digest, job.arm.model.digest):
-            self._first_answered.setdefault(job.arm.name, call)
-            return replace(kept, cost_usd=cost_of(job.arm, request, kept))
-        name = (call.key, since)
+    async def _play(self, line: Line, request: Request) -> Completion:
+        call = line.backend.call(request)
+        place = await line.backend.place(call, self.fleet)
+        got = await line.backend.attempt(call, place, self._calls.timeout_s)
+        return _completion(got)
+
+    async def _ask(self, line: Line, request: Request) -> Completion:
+        call = line.backend.call(request)
+        if kept := self._kept(line, call):
+            return kept
+        name = (call.key, line.since)
         if (task := self._in_flight.get(name)) is None:
-            task = self._in_flight[name] = asyncio.create_task(self._pay(job, writer, since, call))
+            task = self._in_flight[name] = asyncio.create_task(self._pay(line, call))
             task.add_done_callback(partial(self._landed, name))
         return await asyncio.shield(task)
+
+    def _kept(self, line: Line, call: Call) -> Completion | None:
+        kept = line.kept(self._journal, call)
+        if kept is None or (line.redo and call.key not in self._redone and line.redo(kept)):
+            return None
+        self._note_answer(line, call, kept)
+        return kept
+
+    def _note_answer(self, line: Line, call: Call, answer: Completion) -> None:
+        if line.job.arm.name not in self._witnesses and not is_empty(answer):
+            self._witnesses[line.job.arm.name] = call
 
     def _landed(self, name: tuple[bytes, int], task: asyncio.Task[Completion]) -> None:
         del self._in_flight[name]
         if not task.cancelled() and isinstance(error := task.exception(), EvenhandError):
             self._stopped = self._stopped or error
 
-    async def _pay(self, job: Job, writer: Writer, since: int, call: Call) -> Completion:
-        params, request = writer.params_sent(call), call.request
-        servers = await self.fleet.servers(job.arm.model)
-        # The replica follows from the sample, so that every arm gets the same mix.
-        server = servers[(zlib.crc32(request.sample_id.encode()) + request.repeat) % len(servers)]
-        outcome = await self._endpoint(server, job.arm.model.id).call(
-            request.sample_id,
-            partial(self._attempt, job, server, call),
-            job.failures.max_retries,
-            partial(self._witness, job, server),
+    async def _pay(self, line: Line, call: Call) -> Completion:
+        if await self._waited_for_turn() and (kept := self._kept(line, call)):
+            return kept
+        params, model = line.backend.params_sent(call), line.job.arm.model
+        place = await line.backend.place(call, self.fleet)
+        outcome = await self._endpoint(place, model.id).call(
+            call.request.sample_id,
+            partial(self._attempt, line, place, call),
+            line.job.failures.max_retries,
+            partial(self._witness, line, place),
         )
         got = outcome.got
+        if isinstance(got, Fault) and got.reply and (outcome.is_outage or outcome.in_doubt):
+            self._journal.charge(self._name, got.reply)
         if isinstance(got, Fault) and outcome.is_outage:
-            raise outage(job.arm.model, server.address, got)
+            raise outage(model, place.address, got)
         self.sent += 1
-        completion = replace(
-            Completion(status=got.status, reason=got.reason) if isinstance(got, Fault) else got,
-            request_sha256=call.sha256,
-            params=params,
-            called_at=outcome.called_at,
-            latency_s=round(outcome.latency_s, 4),
-            attempts=outcome.attempts,
-        )
-        if isinstance(got, Completion):
-            self._journal.put(call.key, since, self._study.name, completion)
-            self._first_answered.setdefault(job.arm.name, call)
-        return completion
+        completion = replace(_timed(outcome), request_sha256=call.sha256, params=params)
+        if isinstance(got, Fault) and (outcome.in_doubt or not got.reply):
+            return completion
+        self._journal.put(call.key, line.since, self._name, completion)
+        self._note_answer(line, call, completion)
+        if line.redo:
+            self._redone.add(call.key)
+        return replace(completion, key=call.key.hex())
 
-    def _endpoint(self, server: Server, model_id: str) -> Endpoint:
-        if (name := (server.address, model_id)) not in self._endpoints:
-            calls = self._study.calls
-            limiter = Limiter(server.slots or calls.concurrency, calls.requests_per_minute)
-            shared = self._limiters.setdefault(server.address, limiter)
+    async def _waited_for_turn(self) -> bool:
+        async with self._in_line:
+            if self._waited is None:
+                self._waited = await self._journal.wait_for_turn(self._name)
+                if (limit := self._calls.budget_usd) is not None:
+                    self._budget = Budget(limit, self._journal.spent(self._name))
+        return self._waited
+
+    def _endpoint(self, place: Place, model_id: str) -> Endpoint:
+        if (name := (place.address, model_id)) not in self._endpoints:
+            calls = self._calls
+            limiter = Limiter(place.slots or calls.concurrency, calls.requests_per_minute)
+            shared = self._limiters.setdefault(place.address, limiter)
             self._endpoints[name] = Endpoint(shared, calls.timeout_s)
         return self._endpoints[name]
 
-    def _witness(self, job: Job, server: Server) -> Attempt | None:
-        """The arm's first smoke call, to be made again where nothing else can test the server."""
-        if (call := self._first_answered.get(job.arm.name)) is None:
+    def _witness(self, line: Line, place: Place) -> Attempt | None:
+        """A call to be made again where nothing else can test the server. Its reply is not used."""
+        if (call := self._witnesses.get(line.job.arm.name)) is None:
             return None
 
-        async def again() -> Completion | Fault:
-            if isinstance(got := await self._attempt(job, server, call), Completion):
-                # Under a key that nothing asks for: the budget counts it, and no result changes.
-                self._journal.put(os.urandom(32), 0, self._study.name, got)
-            return got
+        async def again(send: Send) -> Completion | Fault:
+            got = await send()
+            if reply := got.reply if isinstance(got, Fault) else got:
+                self._journal.charge(self._name, reply)
+            # A model that is sometimes silent should not pass for a lost server.
+            return Fault("retry", got.reason) if isinstance(got, Fault) and got.reply else got
 
-        return again
+        async def attempt() -> Send:
+            return partial(again, await self._attempt(line, place, call))
 
-    async def _attempt(self, job: Job, server: Server, call: Call) -> Completion | Fault:
-        most = most_cost(job.arm, call.request) if self._budget else None
+        return attempt
+
+    async def _attempt(self, line: Line, place: Place, call: Call) -> Send:
+        most = most_cost(line.job.arm, call.request) if self._budget else None
         if self._budget and most:
             await self._budget.hold(most)
+        return partial(self._send, line, place, call, most)
+
+    async def _send(
+        self, line: Line, place: Place, call: Call, held: float | None
+    ) -> Completion | Fault:
         cost = None
         self._on_the_wire += 1
         try:
             if self._stopped:
                 raise self._stopped
-            delivery = await server.send(call.wire, call.body, self._study.calls.timeout_s)
-            if isinstance(delivery, Fault):
-                return delivery
-            got = read_reply(job.arm.model, call, delivery, self._store)
+            got = await line.backend.attempt(call, place, self._calls.timeout_s)
             if isinstance(got, Fault):
                 return got
-            cost = cost_of(job.arm, call.request, got)
-            return replace(got, cost_usd=cost)
+            cost = cost_of(line.job.arm, call.request, got)
+            got = replace(got, cost_usd=cost)
+            return Fault("give_up", "its replies are empty", reply=got) if is_empty(got) else got
         finally:
             self._on_the_wire -= 1
-            if self._budget and most:
-                self._budget.settle(most, cost or 0)
+            if self._budget and held:
+                self._budget.settle(held, cost or 0)
+
+
+def _completion(got: Completion | Fault) -> Completion:
+    if isinstance(got, Completion):
+        return got
+    return got.reply or Completion(status=got.status, reason=got.reason)
+
+
+def _timed(outcome: Outcome) -> Completion:
+    completion = _completion(outcome.got)
+    return replace(
+        completion,
+        called_at=outcome.called_at,
+        latency_s=round(completion.latency_s or outcome.latency_s, 4),
+        attempts=outcome.attempts,
+    )

@@ -12,7 +12,9 @@ from evenhand.calling.limiter import Limiter
 from evenhand.providers.base import Fault
 from evenhand.records.calls import Completion
 
-Attempt = Callable[[], Awaitable[Completion | Fault]]
+Send = Callable[[], Awaitable[Completion | Fault]]
+Attempt = Callable[[], Awaitable[Send]]
+"""Waits until the call may be sent, which is no part of its latency."""
 Witness = Callable[[], Attempt | None]
 """Gives a call that this model has answered before, if there is one."""
 
@@ -93,6 +95,8 @@ class Outcome:
     called_at: str
     latency_s: float
     is_outage: bool = False
+    in_doubt: bool = False
+    """An empty reply from a server that has yet to answer anything."""
 
 
 class Endpoint:
@@ -113,8 +117,11 @@ class Endpoint:
         outcome = await self._retrying(tries, attempt, max_retries)
         if isinstance(got := outcome.got, Completion) or outcome.is_outage or tries.vouched:
             return outcome
-        if got.then == "give_up" and len(tries.streak) < _MANY_REJECTED:
+        if got.then == "give_up" and not got.reply and len(tries.streak) < _MANY_REJECTED:
             return outcome
+        await self._health.hear_others(tries)
+        if got.reply and witness() is None and not self._health.vouches_for(tries):
+            return replace(outcome, in_doubt=True)
         if not await self._server_works(tries, witness):
             return replace(outcome, is_outage=True)
         if got.then == "retry" and len(tries.streak) > 1:
@@ -123,7 +130,6 @@ class Endpoint:
         return outcome
 
     async def _server_works(self, tries: Tries, witness: Witness) -> bool:
-        await self._health.hear_others(tries)
         async with self._one_witness:
             if not (self._is_lost or self._health.vouches_for(tries)):
                 attempt = witness()
@@ -152,9 +158,10 @@ class Endpoint:
     async def _once(self, tries: Tries, attempt: Attempt) -> Outcome:
         clock = asyncio.get_running_loop().time
         async with self._limiter:
+            send = await attempt()
             sent_at, called_at = clock(), datetime.now(UTC).isoformat(timespec="milliseconds")
             tick = self._health.sending(tries)
-            got = await attempt()
+            got = await send()
             if isinstance(got, Completion):
                 self._limiter.answered()
                 self._health.answered(tick)

@@ -1,11 +1,9 @@
-"""Whether an arm's calls resume or start afresh.
+"""Whether a job's calls resume or start afresh.
 
-A stage cannot see `dvc repro -f`. So an arm that runs again on inputs that it already completed
-opens a new epoch, and an unfinished epoch resumes. This is kept apart from the journal, so that
-a journal restored from CI's cache into a new clone is replayed.
+A re-run opens a new epoch, and an unfinished epoch resumes. This is kept apart from the journal,
+so that a journal restored from CI's cache into a new clone is replayed.
 """
 
-import time
 from pathlib import Path
 
 import msgspec
@@ -20,22 +18,19 @@ class Epoch(msgspec.Struct, frozen=True):
     done: bool = False
 
 
-def current_epoch(workspace: Workspace, inputs: str) -> Epoch:
-    """The epoch of the arm whose frozen folder has the digest `inputs`."""
-    path = _path(workspace, inputs)
-    return read_json(path, Epoch) if path.exists() else Epoch()
+def current_epoch(workspace: Workspace, job: str) -> Epoch:
+    """`job` is a frozen job's digest."""
+    remedy = (
+        "It only says whether a run with fresh calls is under way. Delete it, and add --fresh if "
+        "one was."
+    )
+    path = _path(workspace, job)
+    return read_json(path, Epoch, remedy) if path.exists() else Epoch()
 
 
-def open_epoch(workspace: Workspace, arms_inputs: list[str]) -> None:
-    """One new epoch for all these arms, so that a call which they share is still made once."""
-    since = max(time.time_ns(), *(current_epoch(workspace, one).since + 1 for one in arms_inputs))
-    for inputs in arms_inputs:
-        write_json(_path(workspace, inputs), Epoch(since))
+def set_epoch(workspace: Workspace, job: str, epoch: Epoch) -> None:
+    write_json(_path(workspace, job), epoch)
 
 
-def close_epoch(workspace: Workspace, inputs: str) -> None:
-    write_json(_path(workspace, inputs), Epoch(current_epoch(workspace, inputs).since, done=True))
-
-
-def _path(workspace: Workspace, inputs: str) -> Path:
-    return workspace.state / "epochs" / f"{inputs}.json"
+def _path(workspace: Workspace, job: str) -> Path:
+    return workspace.state / "epochs" / f"{job}.json"

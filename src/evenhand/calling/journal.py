@@ -4,16 +4,22 @@ SQLite's write-ahead log is what lets it survive a kill, a torn write, a full di
 writer. An entry belongs to an epoch; a re-run reads only entries from its own epoch onwards.
 """
 
+import asyncio
+import os
 import sqlite3
 import time
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from filelock import BaseFileLock, FileLock, Timeout
 
 from evenhand.errors import EvenhandError, InputError, Outage
 from evenhand.records.calls import Completion
 from evenhand.records.files import FORMAT
+from evenhand.terminal import complain
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -30,6 +36,7 @@ _decode = msgspec.json.Decoder(Completion).decode
 class Journal:
     def __init__(self, folder: Path) -> None:
         self._path = folder / "calls.sqlite"
+        self._turn: BaseFileLock | None = None
         folder.mkdir(parents=True, exist_ok=True)
         try:
             self._db = sqlite3.connect(self._path, timeout=60, isolation_level=None)
@@ -47,15 +54,46 @@ class Journal:
         except (msgspec.DecodeError, UnicodeDecodeError):
             return None  # SQLite keeps no checksum of a row. The new reply takes its place.
 
-    def put(self, key: bytes, epoch: int, study: str, completion: Completion) -> None:
-        row = (key, epoch, study, completion.cost_usd, msgspec.json.encode(completion))
-        self._one("INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?)", row)
+    def put(self, key: bytes, epoch: int, study: str | None, completion: Completion) -> None:
+        """After any entry of the same key, and never in its place: that one was paid for too."""
+        self._one(
+            "INSERT INTO calls SELECT ?1, max(?2, coalesce(max(epoch) + 1, 0)), ?3, ?4, ?5 "
+            "FROM calls WHERE key = ?1",
+            (key, epoch, study, completion.cost_usd, msgspec.json.encode(completion)),
+        )
+
+    def charge(self, study: str, completion: Completion) -> None:
+        """Under a key that nothing asks for: the budget counts it, and no result changes."""
+        self.put(os.urandom(32), 0, study, completion)
+
+    def adopt(self, completion: Completion) -> None:
+        """Takes in a call that another clone paid for, unless this one has made it since."""
+        key, called_at = bytes.fromhex(completion.key or ""), completion.called_at or ""
+        if (kept := self.get(key, 0)) is None or (kept.called_at or "") < called_at:
+            called_ns = int(datetime.fromisoformat(called_at).timestamp() * 1e9)
+            self.put(key, min(called_ns, time.time_ns()), None, completion)
+
+    async def wait_for_turn(self, study: str) -> bool:
+        """One run of a study calls at a time, or each would have the whole budget, and pay for
+        what the other is paying for. Says whether another had to end first."""
+        self._turn = FileLock(self._path.with_name(f"{study}.lock"), blocking=False)
+        waited = False
+        while True:
+            with suppress(Timeout):
+                self._turn.acquire()
+                return waited
+            if not waited:
+                complain(f"Another run of {study} is making calls. Waiting for it to end.")
+            waited = True
+            await asyncio.sleep(0.2)
 
     def spent(self, study: str) -> float:
         return float(self._one("SELECT total(usd) FROM calls WHERE study = ?", (study,))[0])
 
     def close(self) -> None:
         self._db.close()
+        if self._turn:
+            self._turn.release()
 
     def _prepare(self) -> None:
         self._db.execute("PRAGMA synchronous = NORMAL")

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
 from itertools import islice
 from typing import TypeVar
 
@@ -11,6 +11,20 @@ R = TypeVar("R")
 
 # How many finished results may wait behind a slow one before new work waits too.
 _AHEAD = 10_000
+
+
+def blocking(stream: AsyncGenerator[T]) -> Generator[T]:
+    """An async stream for plain code to read. Its loop runs while the reader waits."""
+
+    async def take() -> list[T]:
+        return [item] if (item := await anext(stream, None)) is not None else []
+
+    with asyncio.Runner() as runner:
+        try:
+            while taken := runner.run(take()):
+                yield taken[0]
+        finally:
+            runner.run(stream.aclose())
 
 
 async def in_order(

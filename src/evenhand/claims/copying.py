@@ -9,9 +9,11 @@ from typing import Any
 from evenhand.backends.recorded import recorded_files
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import pointing_from
+from evenhand.config.code import imports_of
 from evenhand.config.samples import Outputs
 from evenhand.config.study import Study
-from evenhand.config.yaml import Tree, read_yaml, yaml_text
+from evenhand.config.targets import module_of
+from evenhand.config.yaml import Tree, read_yaml
 from evenhand.records.workspace import Workspace
 from evenhand.run.params import write_params
 from evenhand.samples.reading import input_files
@@ -19,22 +21,28 @@ from evenhand.samples.reading import input_files
 
 def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder) -> None:
     claim, params = Workspace(folder.path), read_yaml(workspace.params)
-    params["effective"] = {"files": params["effective"]["files"]}
+    params["effective"] = {
+        "files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}
+    }
     if params.get("grid") or params.get("checkpoints"):
         params["arms"] = {}
     params = pointing_from(folder, _with_own_outputs(params, workspace.root, folder.path))
     if study.samples.path:
         params["samples"] |= _copy_samples(workspace.root, study, folder.path)
     _copy_templates(workspace, study, claim)
-    text = yaml_text(params)
-    for package in workspace.code.glob("*/"):
-        if package.name != "evenhand" and re.search(rf"\b{re.escape(package.name)}\.\w+", text):
-            ignore = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(package, claim.code / package.name, ignore=ignore)
+    for top in _code_of(workspace, study):
+        _copy(top, claim.code / top.name)
     write_params(claim, params, workspace.conf, header=_HEADER)
 
 
 _HEADER = "The study as it was filed. Leave it as it is, and use overrides with `claim rerun`."
+
+
+def _code_of(workspace: Workspace, study: Study) -> set[Path]:
+    """The packages and modules in src/ that the study's own functions import."""
+    code = workspace.code.resolve()
+    files = (path for target in study.targets for path in imports_of(module_of(target)).files)
+    return {code / path.relative_to(code).parts[0] for path in files if path.is_relative_to(code)}
 
 
 def _copy_samples(root: Path, study: Study, target: Path) -> Tree:
@@ -78,7 +86,9 @@ def _copy_templates(workspace: Workspace, study: Study, claim: Workspace) -> Non
 def _copy(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
-        shutil.copytree(source, target, dirs_exist_ok=True)
+        shutil.copytree(
+            source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
+        )
     else:
         shutil.copyfile(source, target)
 

@@ -21,11 +21,11 @@ from evenhand.records.files import (
     write_json,
     write_lines,
 )
+from evenhand.records.join import joined
 from evenhand.records.judging import ControlsReport
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report
 from evenhand.records.results import Result, Score, Step
-from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 
 
@@ -148,34 +148,31 @@ def _hashes(folder: Path) -> dict[str, str]:
 
 
 def _rows(workspace: Workspace, protocol: Protocol, with_text: bool) -> Iterator[EvidenceRow]:
-    clusters = {}
-    if column := protocol.metric.cluster:
-        for sample in read_lines(workspace.samples, Sample):
-            value = sample.columns.get(column, getattr(sample, column, None))
-            clusters[sample.sample_id] = sha256_json(value)[:12]
+    column = protocol.metric.cluster
     for arm in protocol.arms:
-        results = read_lines(workspace.results(arm.name), Result)
-        for result, score in zip(
-            results, read_lines(workspace.scores(arm.name), Score), strict=True
-        ):
-            row = EvidenceRow(
-                arm=arm.name,
-                sample_id=result.sample_id,
-                repeat=result.repeat,
-                status=score.status,
-                score=score.score,
-                step_scores=score.step_scores,
-                files=tuple(file.sha256 for file in result.files),
-                input_sha256=result.input_sha256,
-                input_tokens=result.usage.input_tokens,
-                output_tokens=result.usage.output_tokens,
-                cluster=clusters.get(result.sample_id),
-            )
-            if with_text:
-                said = {"output": result.output, "thinking": result.thinking, "steps": result.steps}
-                yield replace(row, reason=score.reason or result.reason, **said)
-            else:
-                # A judge's reason may quote the text; the reason for a failed call does not.
-                yield replace(
-                    row, reason=result.reason, output_sha256=sha256(result.output.encode())
-                )
+        for ours in joined(workspace, arm.name, scores=True):
+            sample = ours.sample
+            group = column and sample.columns.get(column, getattr(sample, column, None))
+            for result, score in ours.judged:
+                row = _row(arm.name, result, score, with_text)
+                yield replace(row, cluster=sha256_json(group)[:12]) if column else row
+
+
+def _row(arm: str, result: Result, score: Score, with_text: bool) -> EvidenceRow:
+    row = EvidenceRow(
+        arm=arm,
+        sample_id=result.sample_id,
+        repeat=result.repeat,
+        status=score.status,
+        score=score.score,
+        step_scores=score.step_scores,
+        files=tuple(file.sha256 for file in result.files),
+        input_sha256=result.input_sha256,
+        input_tokens=result.usage.input_tokens,
+        output_tokens=result.usage.output_tokens,
+    )
+    if with_text:
+        said = {"output": result.output, "thinking": result.thinking, "steps": result.steps}
+        return replace(row, reason=score.reason or result.reason, **said)
+    # A judge's reason may quote the text; the reason for a failed call does not.
+    return replace(row, reason=result.reason, output_sha256=sha256(result.output.encode()))

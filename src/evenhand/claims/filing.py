@@ -6,6 +6,8 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import msgspec
+
 from evenhand.analysis.conclusion import RELATIONS
 from evenhand.analysis.phrases import count, listed
 from evenhand.claims.copying import copy_study
@@ -16,7 +18,9 @@ from evenhand.claims.schema import Outcome
 from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, yaml_text
-from evenhand.errors import InputError, Unfair
+from evenhand.errors import EvenhandError, InputError, Unfair
+from evenhand.jobs.frozen import frozen_arm
+from evenhand.jobs.judge import check_files_unchanged, judge_files_in
 from evenhand.records.files import FORMAT, read_json, write_text
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Comparison, Report
@@ -63,7 +67,7 @@ def file_claim(workspace: Workspace, name: str, statement: str | None, source: s
         write_text(folder.path / "claim.yaml", yaml_text(tree))
         write_pipeline(folder.path)
         own = claim_study(folder)
-        _check_is_what_ran(folder, own, report.protocol)
+        _check_is_what_ran(workspace, study, folder, own, report.protocol)
         readme = _README.format(
             name=escape(name),
             folder=name,
@@ -144,19 +148,30 @@ def _rate_rule(report: Report) -> tuple[list[Tree], str, Outcome]:
     return [{"rate": rate}], said, "holds"
 
 
-def _check_is_what_ran(folder: ClaimFolder, study: Study, ran: Protocol) -> None:
+def _check_is_what_ran(
+    workspace: Workspace, study: Study, folder: ClaimFolder, own: Study, ran: Protocol
+) -> None:
     """Freezing the copy shows both that it is whole, and that the report is not out of date."""
-    with TemporaryDirectory() as scratch:
-        workspace = replace(Workspace(folder.path), scratch=Path(scratch))
-        filed = freeze(workspace, study).protocol
-
-    def essence(protocol: Protocol) -> list[object]:
-        arms = [(a.name, a.prompt_sha256, a.decoding, a.extract, a.route) for a in protocol.arms]
-        rules = [protocol.judge, protocol.metric, protocol.failure_policy]
-        return [protocol.manifest_digest, protocol.references_digest, arms, rules]
-
-    if essence(filed) != essence(ran):
+    with TemporaryDirectory() as folder_name:
+        scratch = replace(Workspace(folder.path), scratch=Path(folder_name))
+        same = _essence(freeze(scratch, own).protocol) == _essence(ran)
+        filed = [frozen_arm(scratch, own, arm).job.digests for arm in own.arms]
+    try:
+        same &= filed == [frozen_arm(workspace, study, arm).job.digests for arm in study.arms]
+        check_files_unchanged(workspace, judge_files_in(workspace, "score").files)
+    except EvenhandError:
+        same = False
+    if not same:
         raise InputError(
-            "The samples, prompts or judge have changed since the report was made. "
+            "The samples, models, prompts or judge have changed since the report was made. "
             "Run `evenhand run` with the same overrides, and file the claim then."
         )
+
+
+def _essence(protocol: Protocol) -> list[object]:
+    """Less the notes, and the models' ids: the path of local weights is another in a claim."""
+    arms = [msgspec.structs.replace(arm, model_id=None) for arm in protocol.arms]
+    metric = msgspec.structs.replace(protocol.metric, blind_spots=())
+    rules = [protocol.judge and protocol.judge.sha256, metric, protocol.failure_policy]
+    declared = [protocol.name, protocol.mode, protocol.varies, protocol.unaligned]
+    return [protocol.manifest_digest, protocol.references_digest, arms, rules, declared]

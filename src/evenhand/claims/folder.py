@@ -10,7 +10,7 @@ from evenhand.claims.schema import Claim
 from evenhand.config.validation import validated
 from evenhand.config.yaml import read_yaml
 from evenhand.errors import InputError, suggest
-from evenhand.records.files import FORMAT, read_lines, sha256
+from evenhand.records.files import FORMAT, read_log, sha256
 
 HOME = "reproductions"
 
@@ -37,7 +37,7 @@ class ClaimFolder:
         return validated(Claim, read_yaml(path), str(path))
 
     def history(self) -> list[Line]:
-        lines = list(read_lines(self.history_path, Line)) if self.history_path.exists() else []
+        lines = read_log(self.history_path, Line)
         if any(line.format > FORMAT for line in lines):
             raise InputError(f"{self.history_path} is from a newer evenhand. Upgrade evenhand.")
         return lines

@@ -11,7 +11,7 @@ from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.records.files import sha256_json
 from evenhand.records.workspace import Workspace
-from evenhand.run.params import complete
+from evenhand.run.params import check_overrides_arrive, complete
 
 # Weights and training data are too large to copy into a claim, so it points at them.
 _POINTING = ("id", "checkpoints", "training_data")
@@ -28,7 +28,9 @@ def claim_study(
         params = pointing_from(folder, overridden(params, conf, overrides))
     if judge:
         params["judge"] = folder.claim.judges[judge].model_dump(mode="json", exclude_unset=True)
-    return complete(Workspace(folder.path), params | {"effective": effective}, conf)[1]
+    params, study = complete(Workspace(folder.path), params | {"effective": effective}, conf)
+    check_overrides_arrive(Workspace(folder.path), params, overrides)
+    return study
 
 
 def pointing_from(folder: ClaimFolder, params: Tree) -> Tree:

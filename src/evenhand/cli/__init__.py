@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from evenhand.errors import EvenhandError
+from evenhand.records.files import allow_many_open_files
 from evenhand.terminal import complain
 
 
@@ -16,6 +17,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # Most of what a run allocates is imported modules, which the collector would walk many times.
     gc.set_threshold(100_000, 20, 100)
+    allow_many_open_files()
     code = execute(sys.argv[1:])
     gc.freeze()
     sys.exit(code)

@@ -86,9 +86,8 @@ def rerun(
 
 def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Line":
     from evenhand.claims.rerun import rerun as run_claim
-    from evenhand.cli.paying import confirm_cost
 
-    line = run_claim(folder, overrides, lambda arms: confirm_cost(arms, yes))
+    line = run_claim(folder, overrides, yes)
     say(f"\n{folder.name}: {folder.claim.statement}")
     if line.outcome == "could_not_run":
         complain(f"could_not_run: {line.summary}\n{folder.claim.setup or ''}".strip())

@@ -1,7 +1,6 @@
 """`evenhand compare` and `evenhand intersect`: the audit, on results that were made elsewhere."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 Texts = list[str] | None
 
 _SCORES, _ANALYSIS, _FILES = "Scores", "Analysis", "Reading tables"
-_REPORT_FILES = ("report.json", "report.md", "report.html", "common_ids.txt", "metrics.json")
 
 
 def _option(metavar: str | None, panel: str | None, text: str, *names: str) -> Any:
@@ -51,6 +49,9 @@ def compare(
     judge_option: Annotated[
         Texts, _option("KEY=VALUE", _SCORES, "An option of the judge, as JSON or as text.")
     ] = None,
+    judge_timeout: Annotated[
+        float | None, _option("SECONDS", _SCORES, "How long the judge may take over one reply.")
+    ] = None,
     waive: Annotated[
         Texts, _option("KIND=REASON", _SCORES, "A kind of control that the judge need not pass.")
     ] = None,
@@ -81,6 +82,13 @@ def compare(
         Literal["invalid_output", "score"],
         _option(None, _SCORES, "Whether an output that hit the token limit fails or is scored."),
     ] = "invalid_output",
+    thinking_only: Annotated[
+        Literal["invalid_output", "score"],
+        _option(None, _SCORES, "Whether thinking with no answer fails or is scored."),
+    ] = "invalid_output",
+    refusals: Annotated[
+        str, _option("CHECK", _SCORES, "What finds refusals: builtin, none or your dotted.path.")
+    ] = "builtin",
     varies: Varies = None,
     repeat_of: Annotated[
         Texts, _option("NAME=OTHER", _ANALYSIS, "An arm that runs another again, to show noise.")
@@ -121,23 +129,20 @@ def compare(
 ) -> int:
     """Say which arm is better in results made elsewhere, and whether the comparison was fair."""
     from evenhand import comparing
-    from evenhand.report.gate import gate
-    from evenhand.report.summary import exit_code
 
-    _withdraw_report(out_dir)
-    if require == "not-worse" and margin is None:
-        raise InputError("--require not-worse needs --margin: the largest loss that you accept.")
     judge_options = {
         key: _value(text) for key, text in _pairs(judge_option, "--judge-option").items()
     }
-    _find_code(judge, judge_options.get("function"))
+    _find_code(judge, judge_options.get("function"), refusals)
     compared = comparing.compare(
         samples,
         _arms(arm),
         manifest=manifest,
+        out_dir=out_dir,
         question=question,
         judge=judge,
         judge_options=judge_options,
+        judge_timeout=judge_timeout,
         waive=_pairs(waive, "--waive"),
         extract=extract,
         arm_extract=_pairs(arm_extract, "--arm-extract"),
@@ -147,6 +152,9 @@ def compare(
         better=better,
         unparsable=unparsable,
         truncated=truncated,
+        thinking_only=thinking_only,
+        refusals=refusals,
+        require=require,
         varies=_keys(varies),
         repeat_of=_pairs(repeat_of, "--repeat-of"),
         margin=margin,
@@ -159,12 +167,7 @@ def compare(
         rows=rows,
         base_dir=base_dir,
     )
-    _show(compared, out_dir)
-    if require is None:
-        return exit_code(compared.report.level)
-    passed, text = gate(compared.report, require)
-    say(f"\n{text}")
-    return 0 if passed else 2
+    return _show(compared, out_dir)
 
 
 def intersect(
@@ -176,24 +179,22 @@ def intersect(
     """Find the samples that are ok in every arm, and audit the results without scoring them."""
     from evenhand.comparing.engine import intersect_files
     from evenhand.comparing.options import Options
+    from evenhand.report.files import withdraw_report
+
+    arms = _arms(arm)
+    withdraw_report(out_dir)
+    compared = intersect_files(manifest, arms, Options(varies=_keys(varies)))
+    compared.write(out_dir)
+    return _show(compared, out_dir)
+
+
+def _show(compared: "Compared", out_dir: Path) -> int:
     from evenhand.report.summary import exit_code
 
-    _withdraw_report(out_dir)
-    compared = intersect_files(manifest, _arms(arm), Options(varies=_keys(varies)))
-    _show(compared, out_dir)
-    return exit_code(compared.report.level)
-
-
-def _show(compared: "Compared", out_dir: Path) -> None:
-    compared.write(out_dir)
     say(f"{compared!r}\nReport: {out_dir / 'report.html'}")
-
-
-def _withdraw_report(out_dir: Path) -> None:
-    """If this run fails, no earlier report may pass for its result."""
-    for name in _REPORT_FILES if (out_dir / "report.json").is_file() else ():
-        with suppress(OSError):  # Writing the new one will say what is wrong with the folder.
-            (out_dir / name).unlink()
+    if compared.passed is None:
+        return exit_code(compared.report.level)
+    return 0 if compared.passed else 2
 
 
 def _arms(given: list[str]) -> dict[str, Path]:

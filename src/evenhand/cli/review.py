@@ -1,16 +1,12 @@
 """`evenhand review`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from evenhand.cli.run import conclude
 from evenhand.errors import InputError
 from evenhand.terminal import say
-
-if TYPE_CHECKING:
-    from evenhand.config.study import Study
-    from evenhand.records.workspace import Workspace
 
 
 def review(
@@ -27,6 +23,7 @@ def review(
     from evenhand.review.sitting import sit
     from evenhand.run.lock import only_run_in
     from evenhand.run.params import load_study
+    from evenhand.run.runner import Runner
 
     workspace = Workspace()
     with only_run_in(workspace):
@@ -42,17 +39,5 @@ def review(
             else:
                 say("No output that the judge ruled on is left to read.")
         finally:
-            _update_report(workspace, study)
+            Runner(workspace, study).report_only()
     return conclude(workspace)
-
-
-def _update_report(workspace: "Workspace", study: "Study") -> None:
-    """That stage alone, so that no model can be called."""
-    from contextlib import closing
-
-    from evenhand.run.dispatch import run_stage
-    from evenhand.run.dvc import Pipeline
-
-    pipeline = Pipeline(workspace.root, lambda words: run_stage(workspace, study, *words))
-    with closing(pipeline):
-        pipeline.reproduce("report", alone=True)

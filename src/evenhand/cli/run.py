@@ -1,6 +1,5 @@
 """`evenhand run`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,7 +10,6 @@ from evenhand.records.report import Requirement
 from evenhand.terminal import say
 
 if TYPE_CHECKING:
-    from evenhand.jobs.frozen import FrozenArm
     from evenhand.records.workspace import Workspace
 
 
@@ -28,35 +26,21 @@ def run(
     ] = None,
 ) -> int:
     """Compose conf/ with the overrides, and run the pipeline."""
-    from evenhand.cli.paying import confirm_cost
     from evenhand.records.workspace import Workspace
-    from evenhand.run.dispatch import remove_report
     from evenhand.run.lock import only_run_in
-    from evenhand.run.params import compose_study, write_params
-    from evenhand.run.runner import Driver
+    from evenhand.run.params import compose_study
+    from evenhand.run.runner import running
 
     workspace = Workspace()
     with only_run_in(workspace):
-        try:
-            params, study = compose_study(workspace, overrides or [])
-            if require == "not-worse" and study.metric.margin is None:
-                raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
-            write_params(workspace, params)
-            driver = Driver(workspace, study)
+        params, study = compose_study(workspace, overrides or [])
+        if require == "not-worse" and study.metric.margin is None:
+            raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
+        with running(workspace, params, study, bool(overrides)) as runner:
             if smoke_only:
-                remove_report(workspace)
-                driver.smoke_only(fresh)
+                runner.smoke_only(fresh)
                 return 0
-
-            def confirm(arms: Sequence["FrozenArm"]) -> None:
-                if any(arm.job.arm.model.price for arm in arms):
-                    driver.show_smoke()
-                    confirm_cost(arms, yes)
-
-            driver.run(confirm, fresh, retry_failed)
-        except BaseException:
-            remove_report(workspace)
-            raise
+            runner.run(yes, fresh, retry_failed)
     return conclude(workspace, require)
 
 

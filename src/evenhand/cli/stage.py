@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import remove_report, run_stage
-from evenhand.run.params import load_study
+from evenhand.run.dispatch import run_for_dvc
 
 
 def stage(name: str, arm: str | None = None) -> int:
@@ -12,8 +11,7 @@ def stage(name: str, arm: str | None = None) -> int:
     if name == "claim":
         return _claim()
     workspace = Workspace()
-    remove_report(workspace)
-    run_stage(workspace, load_study(workspace), name, arm)
+    run_for_dvc(workspace, name, arm)
     if name == "report":
         from evenhand.cli.run import conclude
 
@@ -26,5 +24,6 @@ def _claim() -> int:
     from evenhand.claims.folder import ClaimFolder
     from evenhand.cli.claim import run_again
 
-    line = run_again(ClaimFolder(Path.cwd()), [], yes=False)
+    # As with any stage, DVC does not ask before it pays.
+    line = run_again(ClaimFolder(Path.cwd()), [], yes=True)
     return 3 if line.outcome == "could_not_run" else 0

@@ -14,6 +14,7 @@ from evenhand.comparing.engine import compare_files
 from evenhand.comparing.options import parse_options
 from evenhand.comparing.result import Compared
 from evenhand.errors import InputError
+from evenhand.report.files import withdraw_report
 
 Table = str | os.PathLike[str] | pd.DataFrame
 
@@ -23,6 +24,7 @@ def compare(
     arms: Mapping[str, Table] | None = None,
     *,
     manifest: str | os.PathLike[str] | None = None,
+    out_dir: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Compared:
     """Says which arm is better, and whether the comparison was fair.
@@ -40,6 +42,8 @@ def compare(
     if not isinstance(arms, Mapping) or not all(isinstance(name, str) for name in arms):
         raise InputError('Give each arm a name and its results: arms={"old": old, "new": new}.')
     checked = parse_options(options)
+    if out_dir is not None:
+        withdraw_report(Path(out_dir))
     scratch = TemporaryDirectory(prefix="evenhand-")
     labels: dict[str, str] = {}
 
@@ -55,7 +59,7 @@ def compare(
         return path
 
     try:
-        return compare_files(
+        compared = compare_files(
             None if samples is None else as_path(samples, "samples"),
             {name: as_path(table, f'arms["{name}"]') for name, table in arms.items()},
             None if manifest is None else Path(manifest),
@@ -68,6 +72,9 @@ def compare(
         for path, label in labels.items():
             message = message.replace(path, label)
         raise InputError(message) from None
+    if out_dir is not None:
+        compared.write(out_dir)
+    return compared
 
 
 def _write_frame(frame: pd.DataFrame, path: Path, label: str) -> None:

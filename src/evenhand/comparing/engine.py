@@ -24,6 +24,7 @@ from evenhand.records.judging import ControlsReport, JudgeInfo
 from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol
 from evenhand.records.rows import Row
 from evenhand.records.store import Store
+from evenhand.report.gate import gate
 from evenhand.report.html.selection import Selection
 
 Scratch = TemporaryDirectory[str]
@@ -41,13 +42,13 @@ class ComparedArm:
         samples, expected = self.known.samples, self.known.input_hashes
         logged = self.known.hashes_in(self.recording)
         for batch in batched(self.recording.rows(), _BATCH):
-            for row in batch:
-                if logged:
-                    row.input_sha256 = logged.get(row.sample_id)
-                if (sample := samples.get(row.sample_id)) is not None:
-                    self.settle(row, sample)
-                    if row.input_sha256:
-                        expected.setdefault(row.sample_id, row.input_sha256)
+            known = [(row, samples[row.sample_id]) for row in batch if row.sample_id in samples]
+            for row in batch if logged else ():
+                row.input_sha256 = logged.get(row.sample_id)
+            for row, _ in known:
+                if row.input_sha256:
+                    expected.setdefault(row.sample_id, row.input_sha256)
+            self.settle(known)
             yield from batch
 
 
@@ -90,7 +91,7 @@ def compare_files(
         flag = "--arm-extract" if arm in options.arm_extract else "--extract"
         files = Store(*store.folders, results[arm].parent / "files")
         scorer = Scorer(judge, _extract(arm, options), options.unparsable, files, flag)
-        arms[arm] = ComparedArm(recording, outcomes.by_judge(scorer, options), known)
+        arms[arm] = ComparedArm(recording, outcomes.by_judge(scorer, options.failures), known)
     remarks = () if options.judge else (judging.ABOUT_DEFAULT,)
     return _analysed(arms, options, scratch, lambda _: judge.info, controls, remarks)
 
@@ -103,7 +104,7 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
     arms = {}
     for arm, path in results.items():
         recording = open_results(arm, path, options, with_scores=False, with_samples=True)
-        arms[arm] = ComparedArm(recording, outcomes.unscored(options, recording), known)
+        arms[arm] = ComparedArm(recording, outcomes.unscored(recording), known)
     return _analysed(arms, options, scratch, lambda _: None)
 
 
@@ -143,7 +144,8 @@ def _analysed(
         for name, arm in report.arms.items()
         if not arm.n_ok and _extract(name, options)
     )
-    return Compared(report, remarks, samples, selection, scratch)
+    decided = gate(report, options.require) if options.require else None
+    return Compared(report, remarks, decided, samples, selection, scratch)
 
 
 def _selected(name: str, arm: ComparedArm, selection: Selection) -> Iterator[Row]:
@@ -202,5 +204,9 @@ def _protocol(
             cluster=options.cluster,
             breakdown=options.breakdown,
         ),
-        failure_policy=FailurePolicy(truncated=options.truncated, unparsable=options.unparsable),
+        failure_policy=FailurePolicy(
+            truncated=options.truncated,
+            unparsable=options.unparsable,
+            thinking_only=options.thinking_only,
+        ),
     )

@@ -1,6 +1,8 @@
 """What gives the scores: one of our judges, or whatever scored the results before."""
 
+import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import islice
 
 import pandas as pd
@@ -12,7 +14,8 @@ from evenhand.config.judge import Judge
 from evenhand.errors import InputError
 from evenhand.imports.recording import Recording
 from evenhand.judges import LoadedJudge, judge, load_judge
-from evenhand.judges.controls import check_waivers, outcomes, trials
+from evenhand.judges.controls import face_controls
+from evenhand.judges.hearing import in_this_process
 from evenhand.judges.options import bind
 from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport, JudgeInfo, Scale
@@ -25,6 +28,12 @@ ABOUT_DEFAULT = (
     "such as number."
 )
 _ROWS_SEARCHED = 1000
+_AMOUNT = re.compile(
+    r"latenc|durat|elapsed|second|runtime|dollar|price|[$€£¥秒元]"
+    r"|(?<![a-z])(?:time|secs?|ms|ttft|costs?|spend|usd|eur)(?![a-z])|[_(]s\)?$",
+    re.IGNORECASE,
+)
+_SHARE = re.compile(r"(?<![a-z])(?:[wc]er|errors?|rate|share)(?![a-z])", re.IGNORECASE)
 
 
 def asks_for_judge(options: Options) -> bool:
@@ -78,21 +87,14 @@ def ready_judge(
             "--judge llm calls a model, so it scores only in a study. Use `evenhand run`, with "
             "the `recorded` provider for outputs made elsewhere."
         )
-    loaded = _load(options)
-    check_waivers(options.waive)
-    for sample in samples:
-        try:
-            loaded.check_sample(sample)
-        except InputError as error:
-            flags = "--samples FILE --columns reference=NAME"
-            message = str(error).replace("samples.columns: {reference: NAME}", flags)
-            raise InputError(message) from None
-    loaded = loaded.for_samples(samples)
-    ruled = (
-        (trial, trial.judge.rule(trial.control.sample, trial.control.reply))
-        for trial in trials(loaded, samples, store)
-    )
-    return loaded, ControlsReport(loaded.info, outcomes(ruled, options.waive))
+    loaded = replace(_load(options), timeout_s=options.judge_timeout).for_samples(samples)
+    try:
+        return loaded, face_controls(
+            loaded, samples, store, in_this_process, options.waive, options.unparsable
+        )
+    except InputError as error:
+        flags = "--samples FILE --columns reference=NAME"
+        raise InputError(str(error).replace("samples.columns: {reference: NAME}", flags)) from None
 
 
 def _load(options: Options) -> LoadedJudge:
@@ -114,13 +116,17 @@ def _load(options: Options) -> LoadedJudge:
 def given_scores(
     recordings: Mapping[str, Recording], tables: Mapping[str, pd.DataFrame], options: Options
 ) -> JudgeInfo:
-    """With no --range, it is 0 to 1 where every score lies there, and otherwise open."""
+    """With no --range, it is 0 to 1 where the scores look like shares, and otherwise open."""
     first = next(iter(recordings.values()))
-    in_unit = all(table["score"].dropna().between(0, 1).all() for table in tables.values())
-    low, high = options.range or ((0.0, 1.0) if in_unit else (None, None))
+    name, better = first.scorer or options.score or "score", options.better or first.better
+    scores = pd.concat([table["score"].dropna() for table in tables.values()])
+    # Where less is better, a fraction is more often a time, a price or a loss than a share.
+    amount = _AMOUNT.search(name) or (better == "lower" and not _SHARE.search(name))
+    shares = scores.isin((0, 1)).all() if amount else scores.between(0, 1).all()
+    low, high = options.range or ((0.0, 1.0) if shares else (None, None))
     return JudgeInfo(
-        name=first.scorer or options.score or "score",
-        scale=Scale(low, high, options.better or first.better),
+        name=name,
+        scale=Scale(low, high, better),
         operands="the scores that came with the results",
     )
 

@@ -6,8 +6,13 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from evenhand.config.base import Section
+from evenhand.config.calls import JUDGE_TIMEOUT_S
+from evenhand.config.study import Failures
 from evenhand.errors import InputError, suggest
 from evenhand.records.judging import Direction
+from evenhand.records.report import Requirement
+
+_OTHER_NAMES = {"judge_option": "judge_options"}
 
 
 class Options(Section):
@@ -16,6 +21,7 @@ class Options(Section):
     repeat_of: dict[str, str] = Field(default_factory=dict)
     judge: str | Callable[..., Any] | None = None
     judge_options: dict[str, Any] = Field(default_factory=dict)
+    judge_timeout: float = Field(default=JUDGE_TIMEOUT_S, gt=0)
     waive: dict[str, str] = Field(default_factory=dict)
     extract: str | None = None
     arm_extract: dict[str, str] = Field(default_factory=dict)
@@ -25,6 +31,9 @@ class Options(Section):
     better: Direction | None = None
     unparsable: Literal["invalid_output", "wrong"] = "invalid_output"
     truncated: Literal["invalid_output", "score"] = "invalid_output"
+    thinking_only: Literal["invalid_output", "score"] = "invalid_output"
+    refusals: str = "builtin"
+    require: Requirement | None = None
     aggregate: Literal["mean", "median", "win_rate"] = "mean"
     margin: float | None = Field(default=None, gt=0)
     cluster: str | None = None
@@ -49,6 +58,16 @@ class Options(Section):
         return ends
 
     @property
+    def failures(self) -> Failures:
+        refusals = None if self.refusals in ("none", "null") else self.refusals
+        return Failures(
+            truncated=self.truncated,
+            unparsable=self.unparsable,
+            thinking_only=self.thinking_only,
+            refusals=refusals,
+        )
+
+    @property
     def grouping(self) -> tuple[str, ...]:
         """The samples' columns that the analysis reads."""
         return (*([self.cluster] if self.cluster else []), *self.breakdown)
@@ -56,6 +75,9 @@ class Options(Section):
 
 def parse_options(given: Mapping[str, Any]) -> Options:
     """None leaves an option at its default."""
+    given = {_OTHER_NAMES.get(name, name): value for name, value in given.items()}
+    if given.get("require") == "not-worse" and given.get("margin") is None:
+        raise InputError("--require not-worse needs --margin: the largest loss that you accept.")
     for name in given.keys() - Options.model_fields.keys():
         raise InputError(f'There is no option "{name}". {suggest(name, Options.model_fields)}')
     try:

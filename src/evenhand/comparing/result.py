@@ -14,6 +14,7 @@ from evenhand.records.report import Report
 from evenhand.report import results
 from evenhand.report.blocks import Block, Bullets, Table
 from evenhand.report.files import write_report
+from evenhand.report.gate import Gate
 from evenhand.report.html.selection import Selection
 from evenhand.report.summary import summary
 from evenhand.terminal import visible
@@ -26,21 +27,31 @@ class Compared:
     report: Report
     remarks: tuple[str, ...]
     """What was chosen where no option said."""
+    _gate: Gate | None
     _sample_table: pd.DataFrame
     _selection: Selection
     _scratch: TemporaryDirectory[str]
     """Holds the samples' files, which `write` makes thumbnails of."""
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether every arm meets `require`. None where nothing was required."""
+        return self._gate.passed if self._gate else None
 
     def write(self, folder: str | PathLike[str]) -> None:
         """Writes the files that the command does."""
         ids = common_ids(self.report, self._sample_table)
         write_report(self.report, ids, Path(folder), self._selection)
 
+    @property
+    def _gated(self) -> list[str]:
+        return [f"\n{self._gate.text}"] if self._gate else []
+
     def __repr__(self) -> str:
-        return "\n".join([*self.remarks, summary(self.report)])
+        return "\n".join([*self.remarks, summary(self.report), *self._gated])
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.report, self.remarks)
+        return notebook_html(self.report, [*self.remarks, *self._gated])
 
 
 def notebook_html(report: Report, remarks: Iterable[str]) -> str:

@@ -6,8 +6,7 @@ from pathlib import Path
 from evenhand.comparing.options import Options
 from evenhand.config.samples import Samples, Source
 from evenhand.errors import InputError, suggest
-from evenhand.imports.inspect_log import is_inspect_log, read_inspect_log
-from evenhand.imports.lm_eval_log import is_lm_eval_log, lm_eval_logs_at, read_lm_eval_logs
+from evenhand.imports import read_log
 from evenhand.imports.recording import Recording
 from evenhand.imports.result_table import RESULT_COLUMNS, read_result_table
 
@@ -21,19 +20,8 @@ def open_results(
     """`with_samples` says that the samples have a file of their own."""
     if not path.exists():
         raise InputError(f"--arm {arm}: {path} does not exist. Check the path.")
-    if logs := lm_eval_logs_at(path):
-        return read_lm_eval_logs(logs, options.score, with_scores)
-    if path.is_dir() and (logs := sorted(path.glob("*.eval"))):
-        if len(logs) > 1:
-            raise InputError(
-                f"{path} holds {len(logs)} Inspect logs. Give one, such as {logs[-1]}."
-            )
-        path = logs[0]
-    start = _start(path)
-    if is_inspect_log(path, start):
-        return read_inspect_log(path, options.score, with_scores)
-    if is_lm_eval_log(start):
-        return read_lm_eval_logs([path], options.score, with_scores)
+    if log := read_log(path, options.score, with_scores):
+        return log
     columns = {
         name: column
         for name, column in options.columns.items()
@@ -95,26 +83,7 @@ def _source(
     return Source(
         path=str(path),
         columns=columns,
-        encoding=chosen(options.encoding, bool(options.encoding) and not _is_utf8(path)),
+        encoding=chosen(options.encoding, True),
         sheet=chosen(options.sheet, suffix in (".xlsx", ".xlsm")),
         rows=chosen(options.rows, suffix == ".json"),
     )
-
-
-def _is_utf8(path: Path) -> bool:
-    """One --encoding serves a mix of files, as a sheet from Excel beside a script's JSON Lines."""
-    try:
-        with path.open(encoding="utf-8") as file:
-            return not any("\0" in text for text in iter(lambda: file.read(1 << 20), ""))
-    except (UnicodeDecodeError, OSError):
-        return False
-
-
-def _start(path: Path) -> bytes:
-    if not path.is_file():
-        return b""
-    try:
-        with path.open("rb") as file:
-            return file.read(256).removeprefix(b"\xef\xbb\xbf")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None

@@ -34,6 +34,32 @@ def whole_arms(params: Tree, root: Path, read_group: ReadGroup) -> list[Tree]:
     return [_trimmed(_filled(shared, arm, read_group)) | {"name": name} for name, arm in arms]
 
 
+def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> bool:
+    """Whether nothing that stands under a dotted key of the config reaches any arm."""
+    top = key.partition(".")[0]
+    if top == "arms":
+        return bool(params.get("grid") or params.get("checkpoints"))
+    if top not in SHARED or top not in params:
+        return False
+    mark, shared = object(), _filled({}, {top: params[top]}, read_group)[top]
+
+    def marked(value: Any, path: str) -> Any:
+        if isinstance(value, dict) and value:
+            return {name: marked(one, f"{path}.{name}") for name, one in value.items()}
+        return mark if f"{path}.".startswith(f"{key}.") else value
+
+    def holds_mark(value: Any) -> bool:
+        return any(map(holds_mark, value.values())) if isinstance(value, dict) else value is mark
+
+    # A model judge may be given the study's model by interpolation.
+    judge = params.get("judge")
+    if not holds_mark(shared := marked(shared, top)) or (
+        isinstance(judge, dict) and judge.get(top) == params[top]
+    ):
+        return False
+    return not any(map(holds_mark, whole_arms(params | {top: shared}, root, read_group)))
+
+
 def with_named_model(judge: Any, read_group: ReadGroup) -> Any:
     if isinstance(judge, dict) and isinstance(judge.get("model"), str):
         return judge | {"model": read_group("model", judge["model"])}

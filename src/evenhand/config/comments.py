@@ -10,7 +10,8 @@ _EFFECTIVE = {
     "effective": "worked out from the rest, for dvc.yaml",
     "effective.arms": "one generate stage for each",
     "effective.samples": "watched for changes",
-    "effective.files": "the model and decoding files that are named above",
+    "effective.watched": "all else that the study reads from outside data/ and src/study/",
+    "effective.files": "the files that are named above, and a hash of all that the judge reads",
     "effective.conf_digest": "stops `dvc repro` once conf/ has changed",
     "effective.outside_stamp": "changes with any file that is read from outside data/",
 }

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Callable
 
+from evenhand.deadlines import OutOfTime, within
 from evenhand.errors import InputError
+from evenhand.terminal import excerpt
 
 Extract = Callable[[str], str | None]
+
+MOST_REGEX_S = 5.0
 
 
 def extractor(pattern: str | None, key: str) -> Extract:
@@ -32,4 +36,18 @@ def extractor(pattern: str | None, key: str) -> Extract:
         groups = matches[-1].groups() or (matches[-1][0],)
         return next((group for group in groups if group is not None), None)
 
-    return extract
+    def in_time(output: str) -> str | None:
+        try:
+            return within(MOST_REGEX_S, extract, output)
+        except OutOfTime:
+            raise too_slow(key, pattern, output) from None
+
+    return in_time
+
+
+def too_slow(key: str, pattern: str, text: str) -> InputError:
+    return InputError(
+        f"{key}: the regular expression {excerpt(pattern, 200)} took over {MOST_REGEX_S:g} seconds "
+        f"on {excerpt(text)}, which is the limit. Rewrite it with no repeat inside a repeat, as "
+        "(a+)+ has, or make the inner one possessive: (a++)+."
+    )

@@ -32,6 +32,16 @@ class Judge(Section):
     def options(self) -> dict[str, Any]:
         return self.model_extra or {}
 
+    @property
+    def targets(self) -> list[str]:
+        """The dotted paths of the user's code that it runs."""
+        function = self.options.get("function") if self.name == "derived" else None
+        return [target for target in (self.target, function) if isinstance(target, str)]
+
+    @property
+    def asks_model(self) -> bool:
+        return self.name == "llm"
+
 
 class Controls(Section):
     waive: dict[str, str] = Field(default_factory=dict)

@@ -8,9 +8,8 @@ from evenhand.config.base import Section
 from evenhand.config.samples import Outputs
 from evenhand.errors import suggest
 
-ProviderName = Literal[
-    "embedded", "ollama", "openai", "anthropic", "gemini", "openai_images", "recorded", "none"
-]
+ProviderName = str
+"""backends/__init__.py knows which there are."""
 Dialect = Literal["generic", "openai", "azure", "openrouter", "deepseek", "vllm", "llama.cpp"]
 
 DEFAULT_CONTEXT = 4096

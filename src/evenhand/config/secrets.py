@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from evenhand.config.model import Model
 from evenhand.errors import InputError
+from evenhand.records.workspace import home_of
 
 PLACEHOLDER = "{api_key}"
 """Stands for the key in a base_url that has to hold it."""
@@ -32,7 +33,7 @@ def environment(root: Path) -> dict[str, str]:
             pairs = (*found.items(), *os.environ.items())
             return {name: value for name, value in pairs if value}
         if (folder / ".dvc").is_dir():
-            break
+            return dict(os.environ) if (home := home_of(folder)) == folder else environment(home)
     return dict(os.environ)
 
 

@@ -81,6 +81,14 @@ class Study(Section):
     calls: Calls = Calls()
     executor: Executor = Executor()
 
+    @property
+    def targets(self) -> list[str]:
+        """The dotted paths of all the user's own functions that it names."""
+        named = [*self.judge.targets, self.failures.refusals or ""]
+        for strategy in (arm.strategy for arm in self.arms):
+            named += [*strategy.tools, *(strategy.checker.targets if strategy.checker else ())]
+        return sorted({target for target in named if "." in target})
+
 
 class Job(Section):
     """All that decides an arm's results, beside its prompts. It is frozen as job.json."""

@@ -4,24 +4,31 @@ import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from evenhand.config.code import forget_code, imports_of, noting_files
 from evenhand.errors import InputError, suggest
 from evenhand.records.files import sha256_file, sha256_json
 
 
 def use_code_in(folder: Path) -> None:
-    """Look for targets in `folder` first, in place of a package of the same name seen earlier."""
+    """Look for targets in `folder` first, and as they are now: what was imported is forgotten."""
     path = str(folder.resolve())
-    if sys.path[0] == path:
-        return
-    sys.path.insert(0, path)
+    if sys.path[0] != path:
+        sys.path.insert(0, path)
     packages = {child.stem for child in folder.glob("*")} - {"evenhand", "hydra_plugins"}
-    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
-        del sys.modules[name]
+    used = set(map(str, forget_code()))
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__") if used else None
+        if name.partition(".")[0] in packages or (file in used and name != "__main__"):
+            del sys.modules[name]
     importlib.invalidate_caches()
+
+
+def module_of(target: str) -> str:
+    return target.rpartition(".")[0]
 
 
 def load_target(target: str, key: str) -> Callable[..., Any]:
@@ -30,7 +37,7 @@ def load_target(target: str, key: str) -> Callable[..., Any]:
     if not module_name:
         raise InputError(f'{key}: "{target}" is no dotted path. Write it like study.judges.mine.')
     try:
-        module = importlib.import_module(module_name)
+        module = noting_files(module_name, importlib.import_module, module_name)
     except Exception as error:
         raise InputError(
             f"{key}: {module_name} cannot be imported: {describe_crash(error)}. "
@@ -57,8 +64,20 @@ def target_sources(target: str) -> list[Path]:
 
 
 def target_sha256(target: str, key: str) -> str:
+    """Of `target_sources` alone, as ledgers hold it. They hold a judge's other files beside it."""
     load_target(target, key)
-    return sha256_json(sorted(sha256_file(path) for path in target_sources(target)))
+    return _sha256(target_sources(target))
+
+
+def code_sha256(target: str, key: str) -> str:
+    """Of all of the user's code that the target could import."""
+    load_target(target, key)
+    own = (path.resolve() for path in target_sources(target))
+    return _sha256({*own, *imports_of(module_of(target)).files})
+
+
+def _sha256(paths: Iterable[Path]) -> str:
+    return sha256_json(sorted(map(sha256_file, paths)))
 
 
 def describe_crash(error: BaseException) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from evenhand.backends.embedded import Engine, engine_identity
@@ -71,7 +72,7 @@ class EngineActor(Actor):
         if isinstance(got, Fault):
             return got
         reply = WireReply(got.reply.status, dict(got.reply.headers), got.reply.body)
-        return Delivery(reply, got.identity, worker_name(), got.hardware)
+        return replace(got, reply=reply, worker=worker_name())
 
 
 class ClusterServer:

@@ -1,24 +1,21 @@
-"""A judge on every worker, scoring batches that bring their own files."""
+"""A judge on every worker, ruling on batches that bring their own files."""
 
-import tempfile
-from collections.abc import AsyncGenerator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 
-from evenhand.calling.pool import in_order
+from msgspec.structs import replace
+
+from evenhand.calling.pool import blocking, in_order
 from evenhand.config.calls import Executor
 from evenhand.config.judge import Judge
 from evenhand.executors.parcels import Code, Parcel, install_code, pack, pack_code
 from evenhand.executors.pool import Actor, Pool
-from evenhand.judges.scoring import Policy, score_batch
-from evenhand.records.results import Result, Score
+from evenhand.judges import Reply, Ruling, load_judge
+from evenhand.judges.hearing import Hearing, in_this_process
 from evenhand.records.samples import Sample
-from evenhand.records.store import File, Store
-
-Pair = tuple[Sample, Result]
-Rules = tuple[Judge, str | None, Policy]
-"""The judge, the arm's `extract`, and failures.unparsable."""
+from evenhand.records.store import File
 
 _MOST_ROWS, _MOST_BYTES = 200, 16 * 2**20
 # With this many, the last batch keeps the other workers waiting for only a moment.
@@ -27,65 +24,69 @@ _BATCHES_PER_WORKER = 32
 
 @dataclass(frozen=True)
 class Batch:
-    pairs: list[Pair]
-    rules: Rules
-    files: dict[File, bytes]
+    judge: Judge
+    timeout_s: float
+    rows: list[tuple[Sample, list[Reply]]]
 
 
 class JudgeActor(Actor):
     def __init__(self, code: Code) -> None:
         install_code(code)
 
-    def score(self, parcel: Parcel[Batch]) -> list[Score]:
+    def rule(self, parcel: Parcel[Batch]) -> list[list[Ruling]]:
         batch = parcel.open()
-        with tempfile.TemporaryDirectory() as folder:
-            # A file is stored under the hash of what arrived, and read by the frozen hash.
-            store = Store(Path(folder))
-            for file, data in batch.files.items():
-                store.put(data, file.name, file.media_type)
-            return score_batch(batch.pairs, *batch.rules, store)
+        judge = load_judge(batch.judge, timeout_s=batch.timeout_s)
+        return list(in_this_process(Hearing(judge, *row) for row in batch.rows))
 
 
-class Judges:
-    def __init__(self, executor: Executor, code: Path) -> None:
-        self._pool = Pool(executor, JudgeActor, pack_code(code))
+def on_cluster(
+    executor: Executor, code: Path, total: int, hearings: Iterable[Hearing]
+) -> Generator[list[Ruling]]:
+    """With its first three arguments, a Judging for about `total` hearings by one judge."""
 
-    async def score(
-        self, pairs: Iterable[Pair], total: int, rules: Rules, store: Store
-    ) -> AsyncGenerator[Score]:
-        """In the order of `pairs`, of which there are `total`."""
+    async def rulings() -> AsyncGenerator[list[Ruling]]:
+        pool = Pool(executor, JudgeActor, pack_code(code))
 
-        async def score(batch: list[Pair]) -> list[Score]:
-            files = {file: store.read(file) for pair in batch for file in files_of(pair)}
-            parcel = pack(Batch(batch, rules, files))
-            scores: list[Score] = await self._pool.run(lambda one: one.actor.score.remote(parcel))
-            return scores
+        async def rule(batch: list[Hearing]) -> list[list[Ruling]]:
+            parcel = pack(packed(batch))
+            ruled: list[list[Ruling]] = await pool.run(lambda one: one.actor.rule.remote(parcel))
+            return ruled
 
-        size = self._pool.size
-        rows = min(_MOST_ROWS, total // (size * _BATCHES_PER_WORKER) + 1)
-        # Two for each worker, so that its next batch is there when it finishes one.
-        async with aclosing(in_order(batches(pairs, rows), score, 2 * size)) as scored:
-            async for scores in scored:
-                for one in scores:
-                    yield one
+        rows = min(_MOST_ROWS, total // (pool.size * _BATCHES_PER_WORKER) + 1)
+        try:
+            # Two for each worker, so that its next batch is there when it finishes one.
+            async with aclosing(in_order(batches(hearings, rows), rule, 2 * pool.size)) as ruled:
+                async for batch in ruled:
+                    for one in batch:
+                        yield one
+        finally:
+            await pool.close()
 
-    async def close(self) -> None:
-        await self._pool.close()
-
-
-def files_of(pair: Pair) -> Iterator[File]:
-    sample, result = pair
-    yield from (*sample.files, *result.files)
-    yield from (file for turn in sample.messages for file in turn.files)
-    yield from (file for step in result.steps for file in step.files)
+    return blocking(rulings())
 
 
-def batches(pairs: Iterable[Pair], rows: int) -> Iterator[list[Pair]]:
-    """Of `rows` pairs, or fewer where their files are large."""
+def packed(batch: list[Hearing]) -> Batch:
+    """Each reply holds the bytes of its files, since a worker shares no disk with the driver."""
+    rows = []
+    for hearing in batch:
+        files = {file.sha256: hearing.replies[0].read(file) for file in files_of(hearing)}
+        rows.append((hearing.sample, [replace(reply, store=files) for reply in hearing.replies]))
+    return Batch(batch[0].judge.config, batch[0].judge.timeout_s, rows)
+
+
+def files_of(hearing: Hearing) -> set[File]:
+    sample, replies = hearing.sample, hearing.replies
+    held = [sample.files, *(turn.files for turn in sample.messages)] if replies else []
+    held += [one for reply in replies for one in (reply.files, *(s.files for s in reply.steps))]
+    return {file for files in held for file in files}
+
+
+def batches(hearings: Iterable[Hearing], rows: int) -> Iterator[list[Hearing]]:
+    """Of `rows` hearings, or fewer where their files are large."""
     batch, size = [], 0
-    for pair in pairs:
-        batch.append(pair)
-        size += sum(file.bytes for file in files_of(pair))
+    for hearing in hearings:
+        batch.append(hearing)
+        size += sum(file.bytes for file in files_of(hearing))
         if len(batch) >= rows or size >= _MOST_BYTES:
             yield batch
             batch, size = [], 0

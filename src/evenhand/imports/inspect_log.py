@@ -47,11 +47,13 @@ _ZSTANDARD = 93
 _NAME_LENGTH_AT = 26
 
 
-def is_inspect_log(path: Path, start: bytes) -> bool:
-    return path.suffix.lower() == ".eval" or bool(_START.match(start))
-
-
-def read_inspect_log(path: Path, score: str | None, with_scores: bool) -> Recording:
+def read(path: Path, start: bytes, score: str | None, with_scores: bool) -> Recording | None:
+    logs = sorted(path.glob("*.eval")) if path.is_dir() else []
+    if len(logs) > 1:
+        raise InputError(f"{path} holds {len(logs)} Inspect logs. Give one, such as {logs[-1]}.")
+    if not (logs or path.suffix.lower() == ".eval" or _START.match(start)):
+        return None
+    path = logs[0] if logs else path
     log, logged = _open_archive(path) if path.suffix.lower() == ".eval" else _open_json(path)
     if next(logged(), None) is None:
         raise InputError(f"{path} holds no samples. Run the eval without --no-log-samples.")

@@ -53,11 +53,12 @@ class _Run(msgspec.Struct):
     higher_is_better: dict[str, dict[str, bool | None]] = {}
 
 
-def is_lm_eval_log(start: bytes) -> bool:
-    return bool(_START.match(start))
+def read(path: Path, start: bytes, score: str | None, with_scores: bool) -> Recording | None:
+    paths = [path] if _START.match(start) else _logs_at(path)
+    return _read(paths, score, with_scores) if paths else None
 
 
-def lm_eval_logs_at(path: Path) -> list[Path]:
+def _logs_at(path: Path) -> list[Path]:
     """The logs under a folder, or those that belong to a results_TIME.json."""
     if path.is_dir():
         return sorted(file for file in path.rglob("samples_*.jsonl") if _NAME.fullmatch(file.name))
@@ -65,7 +66,7 @@ def lm_eval_logs_at(path: Path) -> list[Path]:
     return [log for log in logs if _run_file(log) == path]
 
 
-def read_lm_eval_logs(paths: Sequence[Path], score: str | None, with_scores: bool) -> Recording:
+def _read(paths: Sequence[Path], score: str | None, with_scores: bool) -> Recording:
     """With several tasks, an id is `TASK/DOC_ID`, and each sample has the column `task`."""
     tasks = {_task(path): path for path in paths}
     if len({_run_file(path) for path in paths}) > 1:

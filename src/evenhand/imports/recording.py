@@ -13,6 +13,7 @@ from evenhand.records.files import sha256
 from evenhand.records.judging import Direction
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
+from evenhand.tables.numbers import Ambiguous, as_number
 from evenhand.terminal import excerpt
 
 T = TypeVar("T")
@@ -20,8 +21,6 @@ T = TypeVar("T")
 TRUNCATED = frozenset({"length", "max_tokens", "model_length", "max_output_tokens"})
 """The finish reasons that mean the token limit, in lower case."""
 
-FAILED = "error: "
-"""Starts a row's reason where an error was recorded."""
 NO_MATCH = "the filter found no answer"
 """A row's reason where the tool that scored it could not take an answer out of the output."""
 
@@ -50,8 +49,8 @@ class Recording:
     better: Direction = "higher"
 
 
-def as_score(value: object, where: str) -> float | None:
-    """None where the value is blank or NaN."""
+def as_score(value: object, where: str, mark: str | None = None) -> float | None:
+    """None where the value is blank or NaN. `mark` is the table's decimal mark."""
     if value is None:
         return None
     if isinstance(value, str):
@@ -60,7 +59,9 @@ def as_score(value: object, where: str) -> float | None:
             return None
         value = _WORDS.get(word, value)
     try:
-        number = float(value)  # type: ignore[arg-type]
+        number = as_number(value, mark)
+    except Ambiguous:
+        raise ambiguous(where, "the score", value) from None
     except (TypeError, ValueError, OverflowError):
         number = math.inf
     if math.isinf(number):
@@ -69,6 +70,13 @@ def as_score(value: object, where: str) -> float | None:
             "0.75, 1 or true, choose another with --score, or judge the outputs with --judge."
         )
     return None if math.isnan(number) else number
+
+
+def ambiguous(where: str, what: str, value: object) -> InputError:
+    return InputError(
+        f"{where}: in {what} {excerpt(str(value))}, the comma may mark decimals or thousands, and "
+        "no other number shows which. Write it with a decimal point and no grouping."
+    )
 
 
 def choose_scorer(recorded: Sequence[str], wanted: str | None, source: str) -> str | None:

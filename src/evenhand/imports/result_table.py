@@ -3,6 +3,9 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +13,13 @@ import msgspec
 
 from evenhand.config.samples import Source
 from evenhand.errors import InputError
-from evenhand.imports.recording import FAILED, TRUNCATED, Recording, as_score
+from evenhand.imports.recording import TRUNCATED, Recording, ambiguous, as_score
 from evenhand.records.calls import Identity
 from evenhand.records.results import Result
-from evenhand.records.rows import Row, row_of
+from evenhand.records.rows import FAILED, Row, row_of
 from evenhand.records.samples import Sample
 from evenhand.tables import TableRow, as_text, read_table
+from evenhand.tables.numbers import Ambiguous, as_number, decimal_mark
 from evenhand.terminal import excerpt
 
 _ABSENT = object()
@@ -87,19 +91,47 @@ RESULT_COLUMNS = frozenset(
     {*_READERS, *_PARAMS, "output", "score", "error", "model", "finish_reason", "usage"}
 )
 """The columns that only results have."""
-_EXPECTED = ("sample_id", "prompt", "reference", *sorted(RESULT_COLUMNS))
+_NUMBERS = (_number, _count)
+_FRACTIONS = ("score", "cost_usd", "latency_s", "temperature", "top_p")
+_STOPPED = {"content_filter": "content_filter", "safety": "content_filter", "refusal": "refused"}
+_ROWS_SEARCHED = 1000
+_EXPECTED = ("sample_id", "prompt", "reference", "output_file", *sorted(RESULT_COLUMNS))
 _PLAIN = frozenset({"sample_id", *_READERS})
 """The columns that need no more than to be copied, where they have the right type."""
 
 
-def read_result_table(source: Source, with_scores: bool) -> Recording:
-    def table() -> Iterator[TableRow]:
-        return read_table(source, Path(), _EXPECTED, key="--arm")
+class ResultTable:
+    """`key` is where the user named the table, for errors."""
 
+    def __init__(self, source: Source, root: Path, key: str, with_scores: bool = False) -> None:
+        self._source, self._root, self._key, self._with_scores = source, root, key, with_scores
+
+    def cells(self) -> Iterator[TableRow]:
+        return read_table(self._source, self._root, _EXPECTED, key=self._key)
+
+    def row(self, found: TableRow, sample_id: str | None = None) -> Row:
+        values = found.values
+        score, output = values.pop("score", None), values.pop("output", _ABSENT)
+        row = _as_typed(values) or _coerced(found, sample_id or _sample_id(found), self._mark)
+        if self._with_scores and score is not None:
+            row.score = as_score(score, found.where, self._mark if type(score) is str else None)
+        if output is not _ABSENT:
+            # A sheet cannot tell an empty output from one that was not kept, but a score can.
+            row.output = _whole_text(output) or ("" if row.score is None else None)
+        return _with_steps(row, values) if values.get("steps") or values.get("files") else row
+
+    @cached_property
+    def _mark(self) -> str | None:
+        rows = islice(self.cells(), _ROWS_SEARCHED)
+        return decimal_mark(row.values.get(name) for row in rows for name in _FRACTIONS)
+
+
+def read_result_table(source: Source, with_scores: bool) -> Recording:
+    table = ResultTable(source, Path(), "--arm", with_scores)
     return Recording(
         source=str(source.path),
-        rows=lambda: (_row(row, with_scores) for row in table()),
-        samples=lambda: _samples(table()),
+        rows=lambda: map(table.row, table.cells()),
+        samples=lambda: _samples(table.cells()),
     )
 
 
@@ -134,18 +166,6 @@ def _sample(row: TableRow) -> Sample:
     )
 
 
-def _row(found: TableRow, with_scores: bool) -> Row:
-    values = found.values
-    score, output = values.pop("score", None), values.pop("output", _ABSENT)
-    row = _as_typed(values) or _coerced(found)
-    if with_scores and score is not None:
-        row.score = as_score(score, found.where)
-    if output is not _ABSENT:
-        # A sheet cannot tell an empty output from one that was not kept, but a score can.
-        row.output = _whole_text(output) or ("" if row.score is None else None)
-    return _with_steps(row, values) if values.get("steps") or values.get("files") else row
-
-
 def _as_typed(values: dict[str, Any]) -> Row | None:
     """A row that a script wrote is mostly right as it is, and is then read several times faster."""
     if not values.keys() <= _PLAIN or "" in values.values():
@@ -159,8 +179,8 @@ def _as_typed(values: dict[str, Any]) -> Row | None:
     return row if row.sample_id and 0 <= row.repeat < _MOST else None
 
 
-def _coerced(found: TableRow) -> Row:
-    row, values = Row(sample_id=_sample_id(found)), found.values
+def _coerced(found: TableRow, sample_id: str, mark: str | None) -> Row:
+    row, values = Row(sample_id=sample_id), found.values
     if isinstance(usage := _typed(values.get("usage")), dict):
         counts = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
         values = {
@@ -172,7 +192,9 @@ def _coerced(found: TableRow) -> Row:
         if name in _READERS and value is not None and value != "":
             read, kind = _READERS[name]
             try:
-                setattr(row, name, read(value))
+                setattr(row, name, read(as_number(value, mark) if read in _NUMBERS else value))
+            except Ambiguous:
+                raise ambiguous(found.where, name, value) from None
             except (ValueError, TypeError, OverflowError, msgspec.ValidationError):
                 raise InputError(
                     f"{found.where}: {name} is {excerpt(str(value))}, which is not {kind}. "
@@ -180,16 +202,25 @@ def _coerced(found: TableRow) -> Row:
                 ) from None
     if row.params is None:
         sent = (name for name in _PARAMS if values.get(name) not in (None, ""))
-        row.params = {name: _typed(values[name]) for name in sent} or None
+        row.params = {name: _param(values[name], mark) for name in sent} or None
     if "prompt" in values and (prompt := _whole_text(values["prompt"])):
         row.prompt_sha256, row.prompt_chars = prompt, len(prompt)
     if "model" in values and row.served_model is None:
         row.served_model = _word(values["model"])
     if "finish_reason" in values:
-        row.truncated |= str(values["finish_reason"]).lower() in TRUNCATED
+        ending = str(values["finish_reason"]).strip().lower()
+        row.truncated |= ending in TRUNCATED
+        row.status = row.status or _STOPPED.get(ending)
     if values.get("error") and (error := _word(values["error"])) and error.lower() != "false":
         row.reason = FAILED + error
     return row
+
+
+def _param(value: Any, mark: str | None) -> Any:
+    if isinstance(value := _typed(value), str):
+        with suppress(ValueError):
+            return _number(as_number(value, mark))
+    return value
 
 
 def _with_steps(row: Row, values: Mapping[str, Any]) -> Row:

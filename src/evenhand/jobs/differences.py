@@ -7,10 +7,9 @@ from typing import Any
 from evenhand.analysis.declared import bound_pairs, excusing, undeclared, unless_unaligned
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import setting
-from evenhand.backends.routes import route_of
+from evenhand.backends import backend_for
 from evenhand.config.strategy import EQUIPMENT
 from evenhand.config.study import Arm
-from evenhand.providers import provider_for
 from evenhand.records.calls import WEIGHTS, Identity
 from evenhand.records.findings import Finding
 from evenhand.records.protocol import Protocol
@@ -32,7 +31,7 @@ def settings_of(arm: Arm, template: Template) -> Settings:
     strategy = arm.strategy.model_dump(exclude={*EQUIPMENT, "tolerate"}, exclude_defaults=True)
     plain: dict[str, Any] = {
         "model": " ".join(filter(None, (model.id, model.file, (model.revision or "")[:8]))),
-        "route": route_of(model),
+        "route": backend_for(arm).route,
         "extra_body": model.extra_body or None,
         "strategy": {"name": arm.strategy.name} | strategy,
         **{f"decoding.{key}": value for key, value in arm.decoding.model_dump().items()},
@@ -40,8 +39,6 @@ def settings_of(arm: Arm, template: Template) -> Settings:
     if arm.strategy.tools:
         plain["tool_format"] = model.tool_format
         plain |= arm.strategy.model_dump(mode="json", include=set(EQUIPMENT))
-    if model.provider == "embedded" and model.quantisation:
-        plain["quantisation"] = model.quantisation
     return {
         "system": Setting(template.system_sha256, arm.system or "none"),
         "prompt": Setting(template.sha256, arm.prompt),
@@ -77,9 +74,7 @@ def undeclared_differences(protocol: Protocol, arms: Mapping[str, Settings]) -> 
 
 
 def dropped_parameters(protocol: Protocol, arm: Arm) -> Iterator[Finding]:
-    if arm.model.provider in ("recorded", "none"):
-        return
-    for key, why in provider_for(arm.model).unsupported(arm.model, arm.decoding).items():
+    for key, why in backend_for(arm).unsupported().items():
         item = f"decoding.{key}"
         problem = f"{item} would not reach {arm.name}'s model: {why.rstrip('.')}. Set {item}=null"
         yield from unless_unaligned(protocol, arm.name, item, problem)

@@ -1,35 +1,60 @@
-"""An arm's frozen job: all that decides its calls, and nothing that does not."""
+"""A frozen job: all that decides an arm's calls or a model judge's, and nothing that does not."""
 
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from evenhand.calling.epochs import current_epoch, open_epoch
+from evenhand.backends import backend_for
+from evenhand.backends.base import Backend
+from evenhand.calling.epochs import Epoch, current_epoch, set_epoch
+from evenhand.calling.journal import Journal
 from evenhand.config.study import Arm, Failures, Job, Study
-from evenhand.config.targets import target_sha256
+from evenhand.config.targets import code_sha256
 from evenhand.errors import Unfair
+from evenhand.records.calls import Completion
 from evenhand.records.files import read_lines, sha256, sha256_file, write_json
 from evenhand.records.samples import Prompt
-from evenhand.records.workspace import Workspace
+from evenhand.records.workspace import JUDGE_STAGES, Workspace
 from evenhand.strategies import Strategy, load_strategy
 
 
 @dataclass(frozen=True)
-class FrozenArm:
+class FrozenJob:
     workspace: Workspace
     job: Job
     digest: str
-    """Of job.json, which holds the hash of the prompts."""
+    """Names its epoch."""
+    stage: str
+    """The one that makes its calls, as DVC names it."""
 
     @property
     def name(self) -> str:
         return self.job.arm.name
 
     @property
+    def epoch(self) -> Epoch:
+        return current_epoch(self.workspace, self.digest)
+
+    @property
     def is_unfinished_rerun(self) -> bool:
-        epoch = current_epoch(self.workspace, self.digest)
+        epoch = self.epoch
         return epoch.since > 0 and not epoch.done
+
+    def backend(self) -> Backend:
+        return backend_for(self.job.arm, self.workspace, self.job.digests)
+
+    def set_epoch(self, epoch: Epoch) -> None:
+        set_epoch(self.workspace, self.digest, epoch)
+
+    def finish(self) -> None:
+        self.set_epoch(Epoch(self.epoch.since, done=True))
+
+
+class FrozenArm(FrozenJob):
+    """Its digest is that of job.json, which holds the hash of the prompts."""
 
     def strategy(self) -> Strategy:
         return load_strategy(self.job, self.workspace.call_store())
@@ -37,11 +62,37 @@ class FrozenArm:
     def prompts(self) -> Iterator[Prompt]:
         return read_lines(self.workspace.prompts(self.name), Prompt)
 
+    def check_unchanged(self) -> None:
+        """That the code and the files which it is about to use are those that were frozen."""
+        for what, digest in digests_of(self.strategy(), self.workspace).items():
+            if self.job.digests.get(what) != digest:
+                raise Unfair(
+                    f"input_mismatch: in {self.name}, {what} changed after it was frozen. Run "
+                    "`evenhand run`, which freezes it again: finished calls are kept."
+                )
 
-def start_afresh(workspace: Workspace, arms: Iterable[FrozenArm]) -> None:
-    """From here on their calls are made again. An arm that was stopped in doing so resumes."""
-    if anew := [arm.digest for arm in arms if not arm.is_unfinished_rerun]:
-        open_epoch(workspace, anew)
+
+def start_afresh(jobs: Iterable[FrozenJob]) -> None:
+    """From here on their calls are made again. A job that was stopped in doing so resumes."""
+    anew = [job for job in jobs if not job.is_unfinished_rerun]
+    # One epoch for all, so that a call which they share is still made once.
+    since = max([time.time_ns(), *(job.epoch.since + 1 for job in anew)])
+    for job in anew:
+        job.set_epoch(Epoch(since))
+
+
+def adopt_calls(workspace: Workspace) -> None:
+    """Fills the journal from the outputs that are there, as they are after `dvc pull`."""
+    arms = [folder.name for folder in workspace.out.glob("arms/*/")]
+    kept = [(workspace.calls(arm), workspace.arm_store(arm)) for arm in arms]
+    kept += [(workspace.judge_calls(stage), workspace.frozen_store()) for stage in JUDGE_STAGES]
+    for path, store in ((path, store) for path, store in kept if path.exists()):
+        with closing(Journal(workspace.journal)) as journal:
+            for call in read_lines(path, Completion):
+                if all(store.path(file).exists() for file in call.files):
+                    for file in call.files:
+                        workspace.call_store().copy_from(store, file)
+                    journal.adopt(call)
 
 
 def job_of(study: Study, arm: Arm) -> Job:
@@ -53,9 +104,21 @@ def job_of(study: Study, arm: Arm) -> Job:
     )
 
 
-def write_job(workspace: Workspace, job: Job, digests: dict[str, str]) -> None:
+def digests_of(strategy: Strategy, workspace: Workspace) -> dict[str, str]:
+    """Of the user's code and the local files that an arm's results depend on."""
+    job = strategy.job
+    digests = strategy.digests() | backend_for(job.arm, workspace).digests()
     if job.failures.refusals not in (None, "builtin"):
-        digests = digests | {"refusals": target_sha256(job.failures.refusals, "failures.refusals")}
+        digests["refusals"] = code_sha256(job.failures.refusals, "failures.refusals")
+    return digests
+
+
+def write_job(workspace: Workspace, strategy: Strategy) -> None:
+    """Once its prompts are written."""
+    job = strategy.job
+    prompts = {"prompts": sha256_file(workspace.prompts(job.arm.name))}
+    # The order of the keys is part of the hash.
+    digests = strategy.digests() | prompts | digests_of(strategy, workspace)
     # Defaults are left out, so that a key which a later release adds changes no hash.
     whole = job.model_copy(update={"digests": digests})
     write_json(workspace.job(job.arm.name), whole.model_dump(mode="json", exclude_defaults=True))
@@ -69,7 +132,7 @@ def frozen_arm(workspace: Workspace, study: Study, arm: Arm) -> FrozenArm:
         if job.model_copy(update={"digests": {}}) == job_of(study, arm):
             path = workspace.prompts(arm.name)
             if sha256_file(path) == job.digests.get("prompts"):
-                return FrozenArm(workspace, job, sha256(data))
+                return FrozenArm(workspace, job, sha256(data), f"generate@{arm.name}")
     except (FileNotFoundError, ValidationError):
         pass
     raise Unfair(

@@ -3,12 +3,13 @@
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from itertools import islice
+from typing import NamedTuple
 
 from evenhand.calling import Ask, Caller
-from evenhand.calling.epochs import current_epoch
 from evenhand.calling.pool import in_order
 from evenhand.config.study import Study
 from evenhand.jobs.frozen import FrozenArm
+from evenhand.records.calls import Completion, Request
 from evenhand.records.results import Result
 from evenhand.records.samples import Prompt
 
@@ -16,24 +17,33 @@ from evenhand.records.samples import Prompt
 _IN_LINE = 16
 
 
-async def connect(caller: Caller, arm: FrozenArm) -> Ask:
-    return await caller.connect(arm.job, current_epoch(arm.workspace, arm.digest).since)
+class Solved(NamedTuple):
+    arm: FrozenArm
+    result: Result
+    calls: list[Completion]
+    """Those behind it that the journal keeps."""
+
+
+def connect(caller: Caller, arm: FrozenArm) -> Ask:
+    return caller.connect(arm.job, arm.epoch.since)
 
 
 async def solve_all(
     caller: Caller, study: Study, arms: Sequence[FrozenArm], first: int | None = None
-) -> AsyncGenerator[tuple[FrozenArm, Result]]:
+) -> AsyncGenerator[Solved]:
     """Each arm's results in manifest order: all of them, or one repeat of the `first` samples."""
+    for arm in arms:
+        arm.check_unchanged()
     for group in _groups(arms):
         async with aclosing(_solve_group(caller, study, group, first)) as results:
-            async for pair in results:
-                yield pair
+            async for one in results:
+                yield one
 
 
 async def _solve_group(
     caller: Caller, study: Study, arms: list[FrozenArm], first: int | None
-) -> AsyncGenerator[tuple[FrozenArm, Result]]:
-    ready = {arm.name: (arm.strategy(), await connect(caller, arm)) for arm in arms}
+) -> AsyncGenerator[Solved]:
+    ready = {arm.name: (arm.strategy(), connect(caller, arm)) for arm in arms}
     for strategy, _ in ready.values():
         strategy.run_tool = caller.fleet.run_tool
 
@@ -43,13 +53,19 @@ async def _solve_group(
                 for repeat in range(1 if first else arm.job.arm.decoding.repeats):
                     yield arm, prompt, repeat
 
-    async def solve(row: tuple[FrozenArm, Prompt, int]) -> tuple[FrozenArm, Result]:
+    async def solve(row: tuple[FrozenArm, Prompt, int]) -> Solved:
         arm, prompt, repeat = row
         strategy, ask = ready[arm.name]
-        return arm, await strategy.solve(prompt, repeat, ask)
+        calls = []
 
-    urls = [arm.job.arm.model.base_url or arm.job.arm.model.provider for arm in arms]
-    endpoints = {one for url in urls for one in ([url] if isinstance(url, str) else url)}
+        async def noting(request: Request) -> Completion:
+            if (reply := await ask(request)).key:
+                calls.append(reply)
+            return reply
+
+        return Solved(arm, await strategy.solve(prompt, repeat, noting), calls)
+
+    endpoints = {address for arm in arms for address in arm.backend().addresses}
 
     def limit() -> int:
         # A cluster's size is known only once a call has needed it.
@@ -57,16 +73,13 @@ async def _solve_group(
         return width * 5 // 4 + _IN_LINE
 
     async with aclosing(in_order(rows(), solve, limit)) as results:
-        async for pair in results:
-            yield pair
+        async for one in results:
+            yield one
 
 
 def _groups(arms: Iterable[FrozenArm]) -> list[list[FrozenArm]]:
     """Weights that take turns in one engine's memory run one after another, not by turns."""
     groups: dict[object, list[FrozenArm]] = {}
     for arm in arms:
-        model = arm.job.arm.model
-        loaded = (model.id, model.revision, model.file, model.quantisation, model.context)
-        takes_turns = model.provider in ("embedded", "ollama")
-        groups.setdefault((model.provider, loaded) if takes_turns else None, []).append(arm)
+        groups.setdefault(arm.backend().turn, []).append(arm)
     return list(groups.values())

@@ -11,11 +11,12 @@ import msgspec
 from evenhand.errors import InputError, suggest
 from evenhand.judges.base import Control, Must, Options, Reply, Ruling
 from evenhand.judges.builtin.label import Labels
+from evenhand.judges.hearing import Hearing, Judging
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.mutants import MUTATIONS, right_answer
 from evenhand.judges.numbers import close, numbers_in
 from evenhand.judges.text import UNSPACED, answers, plain
-from evenhand.records.judging import ControlOutcome
+from evenhand.records.judging import ControlOutcome, ControlsReport
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
 from evenhand.terminal import excerpt
@@ -38,6 +39,10 @@ class Trial:
     control: Control
     judge: LoadedJudge
 
+    @property
+    def hearing(self) -> Hearing:
+        return Hearing(self.judge, self.control.sample, [self.control.reply], self.control.against)
+
     def passed(self, ruling: Ruling) -> bool:
         accept = self.control.must == "accept"
         if self.judge.asks_model and ruling.score is None:
@@ -47,7 +52,36 @@ class Trial:
         return self.judge.declared.accepts(ruling.score) == accept
 
 
-def check_waivers(waive: Mapping[str, str]) -> None:
+def face_controls(
+    judge: LoadedJudge,
+    samples: Iterable[Sample],
+    store: Store,
+    judging: Judging,
+    waive: Mapping[str, str],
+    unparsable: str,
+) -> ControlsReport:
+    """`analysis.before.failed_controls` says what is wrong with the outcome."""
+    _check_waivers(waive)
+    made = trials(judge, _checked(judge, samples), store)
+    rulings = [ruling for (ruling,) in judging(trial.hearing for trial in made)]
+    ruled = list(zip(made, rulings, strict=True))
+    # A judge that only ever says "unparsable" has not shown that it can give a low score.
+    can_fail = any(
+        trial.control.must == "reject"
+        and trial.passed(ruling)
+        and (unparsable == "wrong" or not ruling.unparsable)
+        for trial, ruling in ruled
+    )
+    return ControlsReport(judge.info, _outcomes(ruled, waive), can_fail)
+
+
+def _checked(judge: LoadedJudge, samples: Iterable[Sample]) -> Iterator[Sample]:
+    for sample in samples:
+        judge.check_sample(sample)
+        yield sample
+
+
+def _check_waivers(waive: Mapping[str, str]) -> None:
     for kind, reason in waive.items():
         if kind not in KINDS:
             raise InputError(
@@ -132,7 +166,7 @@ def _must(kind: str) -> Must:
     return "accept" if kind == "reference" else "reject"
 
 
-def outcomes(
+def _outcomes(
     ruled: Iterable[tuple[Trial, Ruling]], waive: Mapping[str, str]
 ) -> tuple[ControlOutcome, ...]:
     found: dict[tuple[str, Must], ControlOutcome] = {}

@@ -5,14 +5,17 @@ import inspect
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from evenhand.config.calls import JUDGE_TIMEOUT_S
+from evenhand.config.code import files_used, noting_files
 from evenhand.config.judge import Judge
-from evenhand.config.targets import load_target, target_sha256, target_sources
+from evenhand.config.targets import load_target, module_of, target_sha256, target_sources
+from evenhand.deadlines import OutOfTime, within
 from evenhand.errors import EvenhandError, InputError, suggest
 from evenhand.judges.base import Options, Reply, Ruling, Unparsable, judge
 from evenhand.judges.builtin import NAMES
@@ -32,14 +35,15 @@ class LoadedJudge:
     function: Callable[..., Any]
     declared: judge
     options: Options
+    timeout_s: float = JUDGE_TIMEOUT_S
 
     @cached_property
     def name(self) -> str:
         return self.config.target or self.config.name or ""
 
-    @cached_property
+    @property
     def asks_model(self) -> bool:
-        return self.name == "llm"
+        return self.config.asks_model
 
     @property
     def pairwise(self) -> bool:
@@ -51,14 +55,14 @@ class LoadedJudge:
         return needs(self.options) if callable(needs) else needs
 
     @property
-    def targets(self) -> list[str]:
-        """The dotted paths of the user's code that it runs."""
-        function = self.config.options.get("function") if self.name == "derived" else None
-        return [target for target in (self.config.target, function) if isinstance(target, str)]
+    def files(self) -> dict[Path, str]:
+        """The user's code behind it and what that has read so far, hashed as first used."""
+        used = (files_used(module_of(target)) for target in self.config.targets)
+        return {path: digest for files in used for path, digest in files.items()}
 
     @cached_property
     def info(self) -> JudgeInfo:
-        sources = [target_sha256(target, self.key) for target in self.targets]
+        sources = [target_sha256(target, self.key) for target in self.config.targets]
         # Without the defaults, so that a key which a later release adds is no amendment.
         given = self.config.model_dump(mode="json", exclude_defaults=True)
         return JudgeInfo(
@@ -68,6 +72,8 @@ class LoadedJudge:
             operands=self.declared.operands,
             pairwise=self.pairwise,
             family=self.options["model"].family if self.asks_model else None,
+            model=self.options["model"].id if self.asks_model else msgspec.UNSET,
+            criteria=self.options["criteria"] if self.asks_model else msgspec.UNSET,
         )
 
     def with_options(self, options: Options) -> "LoadedJudge":
@@ -79,7 +85,7 @@ class LoadedJudge:
     def for_samples(self, samples: Iterable[Sample]) -> "LoadedJudge":
         """With the defaults that come from the samples, such as `label`'s set of labels."""
         learn = self.declared.learn
-        return self.with_options(learn(samples, self.options)) if learn else self
+        return self.with_options(self._noting(learn, samples, self.options)) if learn else self
 
     def check_sample(self, sample: Sample) -> None:
         """Stops on a sample that this judge could not score."""
@@ -90,18 +96,20 @@ class LoadedJudge:
             )
         try:
             if self.declared.check:
-                self.declared.check(sample, self.options)
+                self._run(self.declared.check, sample, self.options)
         except ValueError as error:
             raise InputError(
                 f"Sample {excerpt(sample.sample_id)} cannot be judged by {self.name}: {error}"
             ) from None
+        except EvenhandError:
+            raise
         except Exception as error:
             raise self._crash(error, sample, "Correct the code or the sample.") from None
 
     def rule(self, sample: Sample, reply: Reply) -> Ruling:
         """The ruling of a judge that asks no model."""
         try:
-            value = self.function(sample, reply, **self.options)
+            value = self._run(self._bound, sample, reply)
         except Unparsable as error:
             return Ruling(None, str(error))
         except EvenhandError:
@@ -122,9 +130,30 @@ class LoadedJudge:
                 f"returned {error}."
             ) from None
 
+    @cached_property
+    def _bound(self) -> Callable[[Sample, Reply], Any]:
+        return partial(self.function, **self.options)
+
+    @cached_property
+    def _module(self) -> str | None:
+        return next(map(module_of, self.config.targets), None)
+
+    def _noting(self, work: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
+        return noting_files(self._module, work, one, other) if self._module else work(one, other)
+
+    def _run(self, work: Callable[[Sample, Any], Any], sample: Sample, given: Any) -> Any:
+        try:
+            return within(self.timeout_s, self._noting, work, sample, given)
+        except OutOfTime:
+            raise InputError(
+                f"{self.key}: {self.name} took over {self.timeout_s:g} seconds on sample "
+                f"{excerpt(sample.sample_id)}, which is the limit. Correct the code, or raise "
+                "calls.judge_timeout_s (in `compare`, --judge-timeout)."
+            ) from None
+
     def _crash(self, error: BaseException, sample: Sample, advice: str) -> InputError:
         # The user's own last line says more than a line deep inside json or numpy.
-        own = {path for target in self.targets for path in target_sources(target)}
+        own = {path for target in self.config.targets for path in target_sources(target)}
         frames = traceback.extract_tb(error.__traceback__)
         frame = ([frame for frame in frames if Path(frame.filename) in own] or frames)[-1]
         return InputError(
@@ -137,7 +166,9 @@ def _place(file: str, line: int | None) -> str:
     return f" ({Path(file).name}, line {line})"
 
 
-def load_judge(config: Judge, key: str = "judge") -> LoadedJudge:
+def load_judge(
+    config: Judge, key: str = "judge", timeout_s: float = JUDGE_TIMEOUT_S
+) -> LoadedJudge:
     """`key` is where the config names it, for errors."""
     if (config.name is None) == (config.target is None):
         raise InputError(
@@ -156,7 +187,9 @@ def load_judge(config: Judge, key: str = "judge") -> LoadedJudge:
             f'{key}.name: there is no judge "{config.name}". {suggest(config.name or "", NAMES)}'
         )
     declared = getattr(function, "declared", None) or judge()
-    return LoadedJudge(config, key, function, declared, bind(function, config.options, key))
+    return LoadedJudge(
+        config, key, function, declared, bind(function, config.options, key), timeout_s
+    )
 
 
 def load_checker(config: Judge, key: str) -> Callable[[Sample, Reply], Ruling]:

@@ -1,15 +1,19 @@
-"""From an output to its Score, by the study's rules. No model is called here."""
+"""The one path from a result to its Score, by the study's rules."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, TypeVar
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from math import isclose
+from typing import Literal, NamedTuple, TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from evenhand.config.extract import extractor
-from evenhand.config.judge import Judge
 from evenhand.errors import InputError
 from evenhand.judges.base import Reply, Ruling
-from evenhand.judges.loading import LoadedJudge, load_judge
+from evenhand.judges.hearing import Hearing, Judging, Opinion
+from evenhand.judges.loading import LoadedJudge
+from evenhand.records.calls import Status
 from evenhand.records.results import Result, Score
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -18,6 +22,14 @@ T = TypeVar("T")
 Policy = Literal["invalid_output", "wrong"]
 
 NO_MATCH = Ruling(None, "the output holds no match for `extract`")
+# Against a baseline that failed, and so gets 0 in the full set, a tie makes the same gap as a
+# failure of this arm makes against the baseline's 0.5.
+TIE = Ruling(0.5)
+SHOWN_TWICE = 40
+"""How many of each arm's replies are ruled on again, to see that the judge is steady."""
+
+Slot = Reply | Ruling | None
+"""A reply to rule on, a ruling that needs no judge, or None where the call failed."""
 
 
 def rival_of(repeat: int, answered: Mapping[int, T]) -> T | None:
@@ -25,12 +37,37 @@ def rival_of(repeat: int, answered: Mapping[int, T]) -> T | None:
     return answered.get(repeat) or next(iter(answered.values()), None)
 
 
-class Scorer:
-    """Scores one arm. `key` names `extract` in errors.
+class Submission(NamedTuple):
+    scorer: "Scorer"
+    sample: Sample
+    result: Result
+    rival: Reply | None = None
+    """The baseline's reply, for a pairwise judge. The baseline's own rows have none."""
 
-    judge = load_judge(config).for_samples(samples)
-    score = Scorer(judge, extract).text(sample, output)
-    """
+    def hearing(self) -> tuple[Hearing, list[Slot]]:
+        slots = self.scorer.slots(self)
+        replies = [slot for slot in slots if isinstance(slot, Reply)]
+        return Hearing(self.scorer.judge, self.sample, replies, self.rival), slots
+
+
+def score_all(submissions: Iterable[Submission], judging: Judging) -> Generator[Score]:
+    """In order, and with no more in memory than `judging` reads ahead."""
+    waiting: deque[tuple[Submission, list[Slot]]] = deque()
+
+    def hearings() -> Iterator[Hearing]:
+        for one in submissions:
+            hearing, slots = one.hearing()
+            waiting.append((one, slots))
+            yield hearing
+
+    with closing(judging(hearings())) as heard:
+        for rulings in heard:
+            one, slots = waiting.popleft()
+            yield one.scorer.result(one.result, slots, rulings)
+
+
+class Scorer:
+    """The rules for one arm. `key` names `extract` in errors."""
 
     def __init__(
         self,
@@ -45,109 +82,101 @@ class Scorer:
                 f"failures.unparsable is `wrong`, but the range of {judge.name} has no worst "
                 "score. Declare one, or set failures.unparsable to invalid_output."
             )
-        self.judge, self.store = judge, store
+        self.judge, self.store, self._pairwise = judge, store, judge.pairwise
         self._extract, self._extracts = extractor(extract, key), extract is not None
         self._unparsable = judge.declared.worst if unparsable == "wrong" else None
-
-    def text(self, sample: Sample, output: str, repeat: int = 0) -> Score:
-        """The score of an output that is nothing but text."""
-        answer = self._extract(output)
-        reply = None if answer is None else Reply(answer, store=self.store)
-        return self.settle(sample, repeat, reply, self._rule(sample, reply))
-
-    def result(self, sample: Sample, result: Result) -> Score:
-        if result.status != "ok":
-            return unjudged(result)
-        reply = self.reply(result)
-        steps = self.step_scores(result, lambda step: self._rule(sample, step))
-        return self.settle(sample, result.repeat, reply, self._rule(sample, reply), steps)
+        # A model would be paid for twice.
+        self._left_to_repeat = 0 if judge.asks_model else SHOWN_TWICE
 
     def reply(self, result: Result) -> Reply | None:
-        """What the judge is shown, or None where `extract` finds no answer."""
-        answer = self._extract(result.output)
-        if answer is None:
+        """What the judge is shown, or None where the call failed or `extract` finds no answer."""
+        if result.status != "ok" or (answer := self._extract(result.output)) is None:
             return None
         return Reply(answer, result.thinking, result.files, result.steps, self.store)
 
-    def step_replies(self, result: Result) -> list[Reply | Ruling | None]:
-        """For each `answer` step: a reply to judge, NO_MATCH, or None where the call failed."""
-        replies: list[Reply | Ruling | None] = []
+    def slots(self, one: Submission) -> list[Slot]:
+        """The answer, each `answer` step, and last the answer again if it is to be shown twice."""
+        result = one.result
+        if result.status != "ok":
+            return []
+        reply = self.reply(result)
+        if self._pairwise:
+            return [NO_MATCH if reply is None else reply if one.rival else TIE]
+        slots: list[Slot] = [reply or self._no_match(one.sample)]
+        if result.steps:
+            slots += self._steps(result)
+        if reply and self._left_to_repeat:
+            self._left_to_repeat -= 1
+            slots.append(reply)
+        return slots
+
+    def result(self, result: Result, slots: list[Slot], rulings: list[Ruling]) -> Score:
+        """`rulings` are the judge's, on the replies among `slots`."""
+        if not slots:
+            return _unscored(result, result.status, result.reason)
+        reply, given = slots[0], iter(rulings)
+        ruling, *more = [next(given) if isinstance(slot, Reply) else slot for slot in slots]
+        assert ruling is not None
+        again = more.pop() if more and isinstance(reply, Reply) and slots[-1] is reply else None
+        opinion = ruling if isinstance(ruling, Opinion) else None
+        if opinion and opinion.score is None:
+            return _unscored(result, "error", opinion.reason)
+        score, reason = self._value(ruling), ruling.reason
+        if ruling.score is None:
+            reason = f"unparsable: {reason}" if reason else "unparsable"
+        return Score(
+            sample_id=result.sample_id,
+            repeat=result.repeat,
+            status="invalid_output" if score is None else "ok",
+            score=score,
+            reason=reason,
+            answer=self._answer(result, reply) if self._extracts else None,
+            label=ruling.label,
+            true_label=ruling.true_label,
+            step_scores=tuple(map(self._value, more)) if more else (),
+            by_order=opinion.by_order if opinion else None,
+            judged_by=opinion.served if opinion else None,
+            unsteady=again is not None and _differ(again.score, ruling.score),
+        )
+
+    def _answer(self, result: Result, slot: Slot) -> str | None:
+        shown = self.reply(result) if slot is TIE else slot
+        return shown.text if isinstance(shown, Reply) else None
+
+    def _steps(self, result: Result) -> Iterator[Slot]:
         for index, step in enumerate(result.steps):
             if step.kind != "answer":
                 continue
             if step.status != "ok":
-                replies.append(None)
+                yield None
             elif (answer := self._extract(step.output)) is None:
-                replies.append(NO_MATCH)
+                yield NO_MATCH
             else:
-                so_far = result.steps[: index + 1]
-                replies.append(Reply(answer, step.thinking, step.files, so_far, self.store))
-        return replies
+                yield Reply(
+                    answer, step.thinking, step.files, result.steps[: index + 1], self.store
+                )
 
-    def step_scores(
-        self, result: Result, rule: Callable[[Reply], Ruling]
-    ) -> tuple[float | None, ...]:
-        rulings = (rule(s) if isinstance(s, Reply) else s for s in self.step_replies(result))
-        return tuple(map(self.value, rulings))
+    def _no_match(self, sample: Sample) -> Ruling:
+        if self.judge.name != "label":
+            return NO_MATCH
+        # A sample with no answer still belongs in its class's recall.
+        return replace(self.judge.rule(sample, Reply()), score=None, reason=NO_MATCH.reason)
 
-    def value(self, ruling: Ruling | None) -> float | None:
+    def _value(self, ruling: Ruling | None) -> float | None:
         """The ruling's score once `failures.unparsable` is applied."""
         if ruling is None:
             return None
-        return self._unparsable if ruling.score is None else ruling.score
-
-    def settle(
-        self,
-        sample: Sample,
-        repeat: int,
-        reply: Reply | None,
-        ruling: Ruling,
-        step_scores: tuple[float | None, ...] = (),
-    ) -> Score:
-        score, reason = self.value(ruling), ruling.reason
-        if ruling.score is None:
-            reason = f"unparsable: {reason}" if reason else "unparsable"
-        return Score(
-            sample_id=sample.sample_id,
-            repeat=repeat,
-            status="invalid_output" if score is None else "ok",
-            score=score,
-            reason=reason,
-            answer=reply.text if reply and self._extracts else None,
-            label=ruling.label,
-            true_label=ruling.true_label,
-            step_scores=step_scores,
-        )
-
-    def _rule(self, sample: Sample, reply: Reply | None) -> Ruling:
-        if self.judge.asks_model:
-            raise InputError(
-                f"{self.judge.key}: llm calls a model, so it scores only in a study. "
-                "Use `evenhand run`, with the `recorded` provider for outputs made elsewhere."
-            )
-        if reply is not None:
-            return self.judge.rule(sample, reply)
-        if self.judge.name == "label":
-            # A sample with no answer still belongs in its class's recall.
-            return msgspec.structs.replace(
-                self.judge.rule(sample, Reply()), score=None, reason=NO_MATCH.reason
-            )
-        return NO_MATCH
+        if ruling.score is None and not isinstance(ruling, Opinion):
+            return self._unparsable
+        return ruling.score
 
 
-def unjudged(result: Result) -> Score:
-    return Score(
-        sample_id=result.sample_id, repeat=result.repeat, status=result.status, reason=result.reason
-    )
+def _unscored(result: Result, status: Status, reason: str | None) -> Score:
+    return Score(sample_id=result.sample_id, repeat=result.repeat, status=status, reason=reason)
 
 
-def score_batch(
-    pairs: Sequence[tuple[Sample, Result]],
-    judge: Judge,
-    extract: str | None,
-    unparsable: Policy,
-    store: Store,
-) -> list[Score]:
-    """The unit of work for an executor: the function and all its arguments can be pickled."""
-    scorer = Scorer(load_judge(judge), extract, unparsable, store)
-    return [scorer.result(sample, result) for sample, result in pairs]
+def _differ(one: float | None, other: float | None) -> bool:
+    """By more than a library's rounding does from call to call."""
+    if one is None or other is None:
+        return one is not other
+    return not isclose(one, other, rel_tol=1e-4, abs_tol=1e-6)

@@ -4,13 +4,11 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from evenhand.errors import InputError
-
 if TYPE_CHECKING:
     from evenhand.config.model import Model
     from evenhand.providers.base import Provider
 
-_FORMATS = {
+FORMATS = {
     "embedded": "openai.OpenAI",
     "ollama": "ollama.Ollama",
     "openai": "openai.OpenAI",
@@ -21,9 +19,7 @@ _FORMATS = {
 
 
 def provider_for(model: "Model") -> "Provider":
-    if model.provider not in _FORMATS:
-        raise InputError(f"{model.id}: provider {model.provider} cannot be called. Choose another.")
-    return _load(_FORMATS[model.provider])
+    return _load(FORMATS[model.provider])
 
 
 @cache

@@ -17,7 +17,7 @@ from evenhand.providers.base import (
 from evenhand.providers.faults import opened
 from evenhand.providers.generations import SAMPLING, fixed_sampling
 from evenhand.providers.spelling import Spelling, same_names
-from evenhand.providers.status import Said, conclude, endings, split_thinking, tool_call
+from evenhand.providers.status import Said, conclude, endings, tool_call
 from evenhand.providers.turns import encoded, read_back, system_and_turns
 from evenhand.providers.untrusted import count, objects, text, total
 from evenhand.records.calls import Request, Usage
@@ -101,12 +101,11 @@ class Anthropic(Provider):
         blocks, usage = objects(data, "content"), data.get("usage")
         uses = [block for block in blocks if block.get("type") == "tool_use"]
         output, thinking = _joined(blocks, "text"), _joined(blocks, "thinking")
-        if not uses:  # A turn with tool calls goes back untouched, so its text must stay whole.
-            output, thinking = split_thinking(output, thinking)
         inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
         said = Said(
             output=output,
             thinking=thinking,
+            verbatim=bool(uses),
             finish_reason=text(data, "stop_reason"),
             detail=text(data, "stop_details", "category"),
             tool_calls=tuple(

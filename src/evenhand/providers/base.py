@@ -59,9 +59,14 @@ class Fault:
     status: Literal["error", "timeout"] = "error"
     throttled: bool = False
     wait_s: float | None = None
+    reply: Completion | None = None
+    """An empty reply, which is the answer once the server is seen to work."""
 
 
 class Provider(Protocol):
+    takes_turns: bool = False
+    """Its server holds one model in memory at a time."""
+
     def base_url(self, model: Model) -> str | None:
         """The address to use where the model file gives none."""
 

@@ -60,6 +60,14 @@ _SIGNS: tuple[tuple[str, Then, str], ...] = (
     (r"does not support tools|--jinja|--enable-auto-tool-choice", "stop", _NO_TOOLS),
     (r"not_supported_error|does not support (thinking|chat|vision)|mmproj", "stop", _LACKING),
 )
+# A quota that lifts only in hours or weeks, told in words alone.
+_LONG_QUOTA = re.compile(
+    r"(?<![a-z])(?:daily|weekly|monthly|today|tomorrow|[rt]pd"
+    r"|(?:per|a|this)[ _-]?(?:day|week|month)|24[ -]?h(?:ours?)?)(?![a-z])"
+    r"|/day\b|[今每当本单][日天周月]|日[限配额]",
+    re.IGNORECASE,
+)
+_SHORT_QUOTA = re.compile(r"(?:per|a)[ _-]?(?:min|sec)|/min|\b[rt]pm\b|每[分秒]", re.IGNORECASE)
 _STOPS = {401: _BAD_KEY, 402: _NO_QUOTA, 403: _BAD_KEY, 404: _BAD_ADDRESS, 405: _BAD_ADDRESS}
 _STOPS |= {501: _LACKING} | dict.fromkeys(range(300, 400), _BAD_ADDRESS)
 
@@ -122,6 +130,8 @@ def _decide(model: Model, status: int, error: str, headers: Mapping[str, str]) -
     for sign, then, remedy in _SIGNS:
         if re.search(sign, error):
             return then, remedy
+    if status == 429 and _LONG_QUOTA.search(error) and not _SHORT_QUOTA.search(error):
+        return "stop", _NO_QUOTA
     told = headers.get("x-should-retry")
     if told == "true":
         return "retry", ""

@@ -22,7 +22,6 @@ from evenhand.providers.status import (
     Said,
     conclude,
     endings,
-    split_thinking,
     tool_call,
 )
 from evenhand.providers.turns import encoded, read_back, system_and_turns
@@ -145,13 +144,12 @@ class Gemini(Provider):
         parts = objects(candidate, "content", "parts")
         calls = [part["functionCall"] for part in parts if "functionCall" in part]
         output, thinking = _joined(parts, thought=False), _joined(parts, thought=True)
-        if not calls:  # A turn with tool calls goes back untouched, so its text must stay whole.
-            output, thinking = split_thinking(output, thinking)
         finish_reason = blocked or text(candidate, "finishReason")
         thought = count(usage, "thoughtsTokenCount")
         said = Said(
             output=output,
             thinking=thinking,
+            verbatim=bool(calls),
             finish_reason=finish_reason,
             detail=text(candidate, "finishMessage"),
             tool_calls=tuple(

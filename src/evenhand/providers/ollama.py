@@ -15,7 +15,7 @@ from evenhand.providers.base import (
 )
 from evenhand.providers.faults import not_pulled, opened, probe_fault
 from evenhand.providers.spelling import Spelling, same_names
-from evenhand.providers.status import Said, conclude, endings, function_calls, split_thinking
+from evenhand.providers.status import Said, conclude, endings, function_calls
 from evenhand.providers.turns import encoded, function_tools, read_back
 from evenhand.providers.untrusted import at, count, decode, objects, text
 from evenhand.records.calls import Identity, Request, Usage
@@ -34,6 +34,8 @@ _ENDINGS = endings(done="stop", length="length", give_up="load unload")
 
 
 class Ollama(Provider):
+    takes_turns = True
+
     def base_url(self, model: Model) -> str:
         return "http://127.0.0.1:11434"
 
@@ -69,9 +71,9 @@ class Ollama(Provider):
             return data
         message, finish_reason = data.get("message"), text(data, "done_reason")
         aborted = data.get("done") is False and not finish_reason
-        output, thinking = split_thinking(text(message, "content"), text(message, "thinking"))
+        thinking = text(message, "thinking")
         said = Said(
-            output=output,
+            output=text(message, "content"),
             thinking=thinking,
             finish_reason=finish_reason,
             detail="Ollama stops a model that repeats one token" if aborted else "",

@@ -25,7 +25,6 @@ from evenhand.providers.status import (
     conclude,
     endings,
     function_calls,
-    split_thinking,
 )
 from evenhand.providers.turns import data_url, function_tools, read_back
 from evenhand.providers.untrusted import at, count, decode, objects, text
@@ -85,11 +84,10 @@ class OpenAI(Provider):
             if not finish_reason:
                 return Fault("retry", "The reply holds no message. Check model.base_url.")
             message = {}
-        output, thinking = split_thinking(_content(message), _thinking(message))
         refusal = text(message, "refusal")
         said = Said(
-            output=output or refusal,
-            thinking=thinking,
+            output=_content(message) or refusal,
+            thinking=_thinking(message),
             finish_reason=finish_reason,
             detail=refusal or text(choice, "native_finish_reason"),
             tool_calls=function_calls(message),

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
+import msgspec
 from msgspec.structs import replace
 
 from evenhand.config.study import Failures
@@ -13,12 +13,12 @@ from evenhand.errors import InputError
 from evenhand.providers.base import Answer, Fault
 from evenhand.providers.refusals import is_refusal
 from evenhand.providers.untrusted import at, decode, excerpt, objects, text
-from evenhand.records.calls import Completion, Status, Usage
+from evenhand.records.calls import STATUSES, Completion, Status, Usage
 from evenhand.records.messages import ToolCall
+from evenhand.records.rows import FAILED, Row
 
-Ending = Literal[
-    "done", "length", "refused", "content_filter", "invalid_output", "retry", "give_up", "stop"
-]
+Answered = Literal["done", "length", "refused", "content_filter", "invalid_output"]
+Ending = Answered | Literal["retry", "give_up", "stop"]
 
 UNNAMED_CALL = "unnamed_"
 """Starts the id that we give to a tool call that came with none."""
@@ -29,12 +29,13 @@ _CLOSING = re.compile(r"(?<![`\"'])</think>|</think>(?![`\"'])")
 TRUNCATED = "truncated: cut off at the token limit. Raise decoding.max_tokens"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Said:
+class Said(msgspec.Struct, frozen=True, kw_only=True):
     """What a reply holds, whatever its format."""
 
     output: str = ""
     thinking: str = ""
+    verbatim: bool = False
+    """The turn goes back to the server untouched, so its text must stay whole."""
     finish_reason: str = ""
     detail: str = ""
     """The server's own words on why it stopped."""
@@ -45,7 +46,7 @@ class Said:
     wants_image: bool = False
     revised_prompt: str = ""
     served_model: str = ""
-    usage: Usage
+    usage: Usage = Usage()
 
 
 def endings(**reasons: str) -> Mapping[str, Ending]:
@@ -56,21 +57,56 @@ def endings(**reasons: str) -> Mapping[str, Ending]:
 
 def conclude(said: Said, ending: Ending | None) -> Answer | Fault:
     """`ending` is None for a finish reason that we do not know."""
-    why = excerpt(f"{said.finish_reason or 'no finish reason'}: {said.detail}").rstrip(": ")
     match ending:
         case None:
-            return Fault("give_up", f"The reply ended in a way that is not known ({why}).")
+            return Fault("give_up", f"The reply ended in a way that is not known ({_why(said)}).")
         case "retry" | "give_up" | "stop":
-            return Fault(ending, f"The server did not finish the reply ({why}).")
+            return Fault(ending, f"The server did not finish the reply ({_why(said)}).")
+    return Answer(_completion(said, ending), tuple(filter(None, said.images)))
+
+
+def as_recorded(row: Row, needs_output: bool = True) -> Completion:
+    """A row that was made elsewhere, as the reply that it would have been."""
+    said = Said(output=row.output or "", thinking=row.thinking or "")
+    reply = _completion(said, "length" if row.truncated else "done")
+    word = row.status and row.status.lower()
+    if word is None and row.reason and row.reason.startswith(FAILED):
+        word = "error"
+    if row.output is None and word in (None, "ok"):
+        if needs_output:
+            return replace(reply, status="invalid_output", reason="no output was recorded")
+        return replace(reply, status="ok", reason=None, final=word is not None)
+    if word is None:
+        return reply
+    if word in STATUSES:
+        return replace(reply, status=word, reason=row.reason, final=True)
+    return replace(reply, status="error", reason=row.reason, final=True)
+
+
+def is_empty(reply: Completion) -> bool:
+    """Nothing came, and no reason for that. A server that has broken down may answer so."""
+    said = reply.output.strip() or reply.thinking.strip() or reply.files or reply.truncated
+    return reply.status == "invalid_output" and not said
+
+
+def _why(said: Said) -> str:
+    return excerpt(f"{said.finish_reason or 'no finish reason'}: {said.detail}").rstrip(": ")
+
+
+def _completion(said: Said, ending: Answered) -> Completion:
+    if "think>" in said.output and not said.verbatim:
+        output, thinking = _split_thinking(said.output, said.thinking)
+        said = replace(said, output=output, thinking=thinking)
+    match ending:
         case "done":
             status, reason = _at_the_end(said)
         case "length":
             status, reason = _at_the_limit(said)
         case _:
-            status, reason = ending, why
+            status, reason = ending, _why(said)
     # A call from a reply that was cut off or rejected may be incomplete, and must not be run.
     calls = tuple(filter(None, said.tool_calls)) if (ending, status) == ("done", "ok") else ()
-    completion = Completion(
+    return Completion(
         status=status,
         reason=reason,
         output=said.output,
@@ -83,10 +119,9 @@ def conclude(said: Said, ending: Ending | None) -> Answer | Fault:
         served_model=said.served_model or None,
         usage=said.usage,
     )
-    return Answer(completion, tuple(filter(None, said.images)))
 
 
-def split_thinking(output: str, thinking: str) -> tuple[str, str]:
+def _split_thinking(output: str, thinking: str) -> tuple[str, str]:
     """The answer and the thinking, once thinking in <think> tags has left the answer."""
     if opening := _OPENING.match(output):
         inline, _, answer = output[opening.end() :].partition("</think>")
@@ -161,6 +196,9 @@ def _of_image(said: Said) -> tuple[Status, str | None]:
 
 
 def under_policy(reply: Completion, failures: Failures) -> Completion:
+    """The status that a reply is judged with. The journal keeps the reply as it came."""
+    if reply.final:
+        return reply
     if reply.status == "invalid_output" and reply.thinking.strip() and not reply.output.strip():
         if failures.thinking_only == "score":
             return replace(reply, status="ok", reason=None, output=reply.thinking)

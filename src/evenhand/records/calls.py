@@ -95,3 +95,7 @@ class Completion(msgspec.Struct, frozen=True, kw_only=True):
     """The replica or cluster worker that served the call, where there are several."""
     hardware: str | None = None
     """The CPU or GPU under an embedded engine."""
+    key: str | None = None
+    """What the journal keeps it under, in hex. None for one that is not kept."""
+    final: bool = False
+    """It was recorded with its status, so a failure policy has spoken."""

@@ -24,6 +24,16 @@ class JudgeInfo(msgspec.Struct, frozen=True):
     pairwise: bool = False
     family: str | None = None
     """The model family of a model judge."""
+    model: str | msgspec.UnsetType = msgspec.UNSET
+    criteria: str | msgspec.UnsetType = msgspec.UNSET
+
+
+class JudgeFiles(msgspec.Struct, frozen=True):
+    """All that a user's own judge imported and read in one stage."""
+
+    judge: str
+    files: dict[str, str]
+    """Each one's path from the study's folder, and its SHA-256."""
 
 
 class ControlOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -39,6 +49,8 @@ class ControlOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
     """The study's reason, which the report lists as a blind spot."""
 
 
-class ControlsReport(msgspec.Struct, frozen=True):
+class ControlsReport(msgspec.Struct, frozen=True, omit_defaults=True):
     judge: JudgeInfo
     outcomes: tuple[ControlOutcome, ...]
+    can_fail: bool = True
+    """Some control showed that the judge can give a low score."""

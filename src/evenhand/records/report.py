@@ -162,6 +162,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     blind_spots: tuple[str, ...] = ()
     """The metric's own, and each waived control."""
     controls: ControlsReport | None = None
+    judge_cost: Cost | None = None
+    """Of a model judge's calls, those on its controls too."""
     amendments: tuple[Amendment, ...] = ()
     reviews: Reviews | None = None
     """None outside a study, where there is no ledger to hold them."""

@@ -78,3 +78,7 @@ class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One for each `answer` step."""
     by_order: tuple[float, float] | None = None
     """A pairwise judge's score for this arm when it was shown first, and when shown second."""
+    judged_by: str | None = None
+    """What a model judge's server said that it was."""
+    unsteady: bool = False
+    """The judge was shown the reply again, and gave it another score."""

@@ -8,6 +8,9 @@ import msgspec
 from evenhand.records.calls import Identity
 from evenhand.records.results import Result, Score
 
+FAILED = "error: "
+"""Starts a row's reason where an error was recorded."""
+
 
 class Row(msgspec.Struct, kw_only=True, gc=False):
     """One repeat of one sample on one arm. None means that it was not recorded."""
@@ -49,6 +52,19 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     true_label: str | None = None
     step_scores: tuple[float | None, ...] = ()
     by_order: tuple[float, float] | None = None
+    judged_by: str | None = None
+    unsteady: bool = False
+
+    def take(self, score: Score) -> "Row":
+        self.status, self.reason, self.score = (
+            score.status,
+            score.reason or self.reason,
+            score.score,
+        )
+        self.answer, self.label, self.true_label = score.answer, score.label, score.true_label
+        self.step_scores, self.by_order = score.step_scores, score.by_order
+        self.judged_by, self.unsteady = score.judged_by, score.unsteady
+        return self
 
 
 def row_of(
@@ -57,16 +73,13 @@ def row_of(
     prompt_sha256: str | None = None,
     prompt_chars: int | None = None,
 ) -> Row:
-    judged = score or Score(sample_id=result.sample_id, repeat=result.repeat, status=result.status)
     tools = [step.status != "ok" for step in result.steps if step.kind == "tool"]
-    return Row(
+    row = Row(
         sample_id=result.sample_id,
         repeat=result.repeat,
-        status=judged.status,
-        reason=judged.reason or result.reason,
-        score=judged.score,
+        status=result.status,
+        reason=result.reason,
         output=result.output,
-        answer=judged.answer,
         thinking=result.thinking,
         truncated=result.truncated,
         input_sha256=result.input_sha256,
@@ -89,8 +102,5 @@ def row_of(
         cap_hit=result.cap_hit,
         tool_uses=len(tools),
         tool_errors=sum(tools),
-        label=judged.label,
-        true_label=judged.true_label,
-        step_scores=judged.step_scores,
-        by_order=judged.by_order,
     )
+    return row.take(score) if score else row

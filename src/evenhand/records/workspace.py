@@ -3,8 +3,12 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from evenhand.records.store import Store
+
+JudgeStage = Literal["controls", "score"]
+JUDGE_STAGES: tuple[JudgeStage, ...] = ("controls", "score")
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,10 @@ class Workspace:
     @property
     def journal(self) -> Path:
         """A folder. It holds the finished calls, and under `files` the images that came back."""
-        return Path(os.environ.get("EVENHAND_JOURNAL") or self.state / "journal")
+        if chosen := os.environ.get("EVENHAND_JOURNAL"):
+            return Path(chosen)
+        own = self.state / "journal"
+        return own if own.is_dir() else Workspace(home_of(self.root)).state / "journal"
 
     @property
     def out(self) -> Path:
@@ -98,6 +105,21 @@ class Workspace:
         """Result records, by manifest order and then repeat."""
         return self.arm(arm) / "results.jsonl"
 
+    def calls(self, arm: str) -> Path:
+        """The Completion records behind the results, from which another clone fills its journal."""
+        return self.arm(arm) / "calls.jsonl"
+
+    def judge_calls(self, stage: JudgeStage) -> Path:
+        """The same for a model judge."""
+        return self._judged(stage) / "judge.calls.jsonl"
+
+    def judge_files(self, stage: JudgeStage) -> Path:
+        """A JudgeFiles, for a judge of the user's own."""
+        return self._judged(stage) / "judge.json"
+
+    def _judged(self, stage: JudgeStage) -> Path:
+        return self.out / ("scores" if stage == "score" else stage)
+
     def scores(self, arm: str) -> Path:
         """Score records, in the order of the results."""
         return self.out / "scores" / f"{arm}.jsonl"
@@ -116,3 +138,24 @@ class Workspace:
     def arm_store(self, arm: str) -> Store:
         """An arm's returned files, and the frozen ones."""
         return Store(self.arm(arm) / "files", self.frozen / "files")
+
+
+def home_of(root: Path) -> Path:
+    """The study's own folder, where `root` is a DVC experiment's copy of it or a git worktree.
+
+    All share its journal and its .env, so that no copy pays again or has a budget of its own.
+    """
+    folder = root.resolve()
+    if not (folder / ".dvc").is_dir():
+        return root
+    for above in folder.parents:
+        if above.parts[-3:] == (".dvc", "tmp", "exps"):
+            return home_of(above.parents[2])
+    top = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+    if not (top / ".git").is_file():
+        return root
+    own_git = top / (top / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+    if not (own_git / "commondir").is_file():  # a submodule
+        return root
+    common = (own_git / (own_git / "commondir").read_text(encoding="utf-8").strip()).resolve()
+    return (common.parent if common.name == ".git" else common) / folder.relative_to(top)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from evenhand.analysis.phrases import ABSENT
 
+MOST_CHARS = 10_000
+"""Of one text. A longer one loses its middle, since an answer often stands last."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -25,3 +28,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     cells = list(rows)
     kept = [i for i in range(len(header)) if not i or any(row[i] != ABSENT for row in cells)]
     return Table([header[i] for i in kept], [[row[i] for i in kept] for row in cells])
+
+
+def clipped(text: str | None) -> str:
+    if not text:
+        return ""
+    if (over := len(text) - MOST_CHARS) > 0:
+        half = MOST_CHARS // 2
+        text = f"{text[:half]}\n[… {over:,} characters left out …]\n{text[-half:]}"
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -5,31 +5,31 @@ from collections.abc import Iterator
 
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import ABSENT, count, listed, percent, setting, units_of
-from evenhand.records.report import Report
+from evenhand.records.report import Cost, Report
 from evenhand.report.blocks import Block, Bullets, Table, table
 
 
 def cost(report: Report) -> Iterator[Block]:
     tokens = ["Input tokens", "Output tokens", "Thinking tokens"]
     seconds = ["Median latency (s)", "95th percentile (s)"]
-    rows = (
-        [
-            name,
-            _whole(arm.cost.calls),
-            _whole(arm.cost.usage.input_tokens),
-            _whole(arm.cost.usage.output_tokens),
-            _whole(arm.cost.usage.thinking_tokens),
-            phrases.dollars(arm.cost.usd),
-            phrases.number(arm.cost.latency_median_s),
-            phrases.number(arm.cost.latency_p95_s),
-            percent(arm.cap_hit_rate),
-            percent(arm.tool_error_rate),
-        ]
+    rows = [
+        [name, *_spent(arm.cost), percent(arm.cap_hit_rate), percent(arm.tool_error_rate)]
         for name, arm in report.arms.items()
-    )
+    ]
+    if report.judge_cost:
+        rows.append(["(the judge)", *_spent(report.judge_cost), ABSENT, ABSENT])
     made = table(["Arm", "Calls", *tokens, "Cost", *seconds, "Hit a cap", "Tool errors"], rows)
     if len(made.header) > 1:
         yield made
+
+
+def _spent(cost: Cost) -> list[str]:
+    usage = cost.usage
+    return [
+        *map(_whole, (cost.calls, usage.input_tokens, usage.output_tokens, usage.thinking_tokens)),
+        phrases.dollars(cost.usd),
+        *map(phrases.number, (cost.latency_median_s, cost.latency_p95_s)),
+    ]
 
 
 def _whole(value: int | None) -> str:
@@ -97,6 +97,8 @@ def protocol(report: Report) -> Iterator[Block]:
         "Leakage": rules.leakage,
         "Preprocessing": rules.preprocess and _settings(rules.preprocess),
         "Judge": judge and f"{judge.name}, over {judge.operands}",
+        "The judge's model": judge and judge.model,
+        "The judge's criteria": judge and judge.criteria,
         "Margin": metric.margin and units_of(report).gap(metric.margin),
         "Samples are grouped by": metric.cluster,
         "Failures": f"a truncated output is {policy.truncated}, an unparsable one is "

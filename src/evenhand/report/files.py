@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
 from evenhand.report.markdown import markdown
 
+_REPORT_FILES = ("report.json", "report.md", "report.html", "common_ids.txt", "metrics.json")
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -59,3 +61,10 @@ def _rounded(values: dict[str, float | None]) -> dict[str, float]:
 def _inert(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def withdraw_report(out_dir: Path) -> None:
+    """If this run fails, no earlier report may pass for its result."""
+    for name in _REPORT_FILES if (out_dir / "report.json").is_file() else ():
+        with suppress(OSError):  # Writing the new one will say what is wrong with the folder.
+            (out_dir / name).unlink()

@@ -1,12 +1,12 @@
 """A study's ledger: the rules and verdicts of its earlier reports, from which amendments follow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import msgspec
 
-from evenhand.analysis.phrases import setting
+from evenhand.analysis.phrases import listed, setting
 from evenhand.records.files import FORMAT
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Amendment, Report, Verdict
@@ -20,6 +20,8 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
     """A digest of the samples, less their references."""
     references: str | None = None
     judge_sha256: str | None = None
+    judge_files: dict[str, str] = {}
+    """The hash of each file that a user's own judge has ever imported or read."""
     settings: dict[str, Any] = {}
     """By their keys in the config."""
     extract: dict[str, str | None] = {}
@@ -33,7 +35,12 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     conclusion: str
 
 
-def rules_of(protocol: Protocol, samples_digest: str, entries: Sequence[Entry]) -> Rules:
+def rules_of(
+    protocol: Protocol,
+    samples_digest: str,
+    entries: Sequence[Entry],
+    judge_files: Mapping[str, str],
+) -> Rules:
     metric, policy = protocol.metric, protocol.failure_policy
     failures = ("max_retries", "truncated", "unparsable", "thinking_only", "refusals")
     earlier = entries[-1].rules.extract if entries else {}
@@ -42,6 +49,7 @@ def rules_of(protocol: Protocol, samples_digest: str, entries: Sequence[Entry]) 
         samples=samples_digest,
         references=protocol.references_digest,
         judge_sha256=protocol.judge.sha256 if protocol.judge else None,
+        judge_files=(entries[-1].rules.judge_files if entries else {}) | dict(judge_files),
         settings={
             "judge": protocol.judge.name if protocol.judge else None,
             "mode": protocol.mode,
@@ -69,7 +77,12 @@ def amendments(entries: Sequence[Entry], rules: Rules) -> list[Amendment]:
 def new_entry(entries: Sequence[Entry], rules: Rules, report: Report) -> Entry | None:
     """None where the last entry already says as much."""
     verdicts = {one.arm: one.verdict for one in report.comparisons}
-    if entries and not changes(entries[-1].rules, rules) and entries[-1].verdicts == verdicts:
+    last = entries[-1] if entries else None
+    if (
+        last
+        and not changes(last.rules, rules)
+        and (last.verdicts, last.rules.judge_files) == (verdicts, rules.judge_files)
+    ):
         return None
     return Entry(rules=rules, verdicts=verdicts, conclusion=report.conclusion)
 
@@ -80,8 +93,14 @@ def changes(old: Rules, new: Rules) -> tuple[str, ...]:
         for key, value in new.settings.items()
         if old.settings.get(key, value) != value
     ]
-    if old.judge_sha256 != new.judge_sha256 and old.settings["judge"] == new.settings["judge"]:
-        found.append("judge: other options or code")
+    if old.settings["judge"] == new.settings["judge"]:
+        edited = [
+            name for name, one in new.judge_files.items() if old.judge_files.get(name, one) != one
+        ]
+        if old.judge_sha256 != new.judge_sha256:
+            found.append("judge: other options or code")
+        elif edited:
+            found.append(f"judge: {listed(edited)} changed")
     found += [
         f"extract of {arm}: {setting(old.extract[arm])} to {setting(pattern)}"
         for arm, pattern in new.extract.items()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evenhand.records.report import Report
 from evenhand.report import conduct, results
-from evenhand.report.blocks import Block
+from evenhand.report.blocks import Block, Bullets, Table, clipped
 
 
 @dataclass(frozen=True)
@@ -34,5 +34,12 @@ def sections(report: Report) -> list[Section]:
         "Not aligned": conduct.unaligned,
         "Blind spots": conduct.blind_spots,
     }
-    made = (Section(title, list(make(report))) for title, make in makers.items())
+    made = (Section(title, list(map(_bounded, make(report)))) for title, make in makers.items())
     return [section for section in made if section.blocks]
+
+
+def _bounded(block: Block) -> Block:
+    if isinstance(block, Table):
+        header, *rows = ([*map(clipped, row)] for row in (block.header, *block.rows))
+        return Table(header, rows)
+    return Bullets([*map(clipped, block.items)]) if isinstance(block, Bullets) else clipped(block)

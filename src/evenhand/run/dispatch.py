@@ -1,31 +1,88 @@
 """`evenhand stage NAME [ARM]`, which is what dvc.yaml runs. A stage imports only its needs."""
 
 import shutil
+from collections.abc import Collection
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from evenhand.config.study import Study
 from evenhand.errors import InputError, suggest
 from evenhand.records.workspace import Workspace
+from evenhand.run.inputs import Unedited
+from evenhand.run.params import load_study, refresh_params
+
+if TYPE_CHECKING:
+    from evenhand.jobs.frozen import FrozenArm
 
 STAGES = ("freeze", "controls", "smoke", "generate", "score", "report")
+WATCH = "watch"
+"""Stands before them in dvc.yaml, once for each path in `effective.watched`."""
 
 
-def run_stage(workspace: Workspace, study: Study, name: str, arm: str | None = None) -> None:
-    from importlib import import_module
-
+def run_stage(
+    workspace: Workspace,
+    study: Study,
+    name: str,
+    arm: str | None = None,
+    *,
+    expected: Collection[str] = (),
+    retry_failed: bool = False,
+) -> None:
+    """`expected` holds the findings that a claim is about, which must not stop it."""
     if name not in STAGES:
         raise InputError(f'There is no stage "{name}". {suggest(name, STAGES)}')
     stage = import_module(f"evenhand.stages.{name}")
     if name == "report":
         stage.run(workspace)
+    elif name == "score":
+        stage.run(workspace, study, retry_failed)
     elif name == "generate":
-        from evenhand.jobs.frozen import frozen_arm
-
-        arms = {one.name: one for one in study.arms}
-        if arm not in arms:
-            raise InputError(f'There is no arm "{arm}". {suggest(arm or "", arms)}')
-        stage.run(workspace, study, frozen_arm(workspace, study, arms[arm]))
+        stage.run(workspace, study, _frozen_arm(workspace, study, arm))
     else:
-        stage.run(workspace, study)
+        stage.run(workspace, study, expected)
+
+
+def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
+    """A stage in a process of its own, under `dvc repro` or `dvc exp run`."""
+    remove_report(workspace)
+    study = load_study(workspace)
+    if name == WATCH:
+        refresh_params(workspace)
+        return
+    unedited = Unedited(workspace, study)
+    if name in ("controls", "generate", "score"):
+        _follow_force(workspace, study, name, arm)
+    run_stage(workspace, study, name, arm)
+    unedited.check(name)
+    if name == "score" and study.judge.targets:
+        refresh_params(workspace)
+
+
+def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None) -> None:
+    """`dvc repro -f` makes fresh calls, and a stage that lost its outputs replays the journal."""
+    from evenhand.jobs.frozen import FrozenJob, start_afresh
+    from evenhand.jobs.judge import judge_jobs
+    from evenhand.run.dvc import is_forced
+
+    jobs: list[FrozenJob] = [
+        job for job in judge_jobs(workspace, study).values() if job.stage == name
+    ]
+    if name == "generate":
+        jobs = [_frozen_arm(workspace, study, arm)]
+    if (forced := is_forced() if jobs else False) is None:
+        # With no command to go by, an arm that runs again on what it has completed is meant to.
+        forced = name == "generate" and jobs[0].epoch.done
+    if forced:
+        start_afresh(jobs)
+
+
+def _frozen_arm(workspace: Workspace, study: Study, name: str | None) -> "FrozenArm":
+    from evenhand.jobs.frozen import frozen_arm
+
+    arms = {arm.name: arm for arm in study.arms}
+    if name not in arms:
+        raise InputError(f'There is no arm "{name}". {suggest(name or "", arms)}')
+    return frozen_arm(workspace, study, arms[name])
 
 
 def remove_report(workspace: Workspace) -> None:

@@ -1,8 +1,10 @@
-"""DVC, driven from this process."""
+"""DVC, driven from this process. No other file imports it."""
 
 import io
 import logging
 import os
+import pickle
+import re
 import subprocess
 import sys
 import sysconfig
@@ -20,11 +22,7 @@ RunStage = Callable[[list[str]], None]
 _parsed: dict[str, Any] = {}
 
 
-class Deferred(Exception):
-    """Raised for a stage that is due, to leave it for a later pass."""
-
-
-class Pipeline:
+class DvcPipeline:
     """DVC decides what is stale, and caches and locks the outputs, just as under `dvc repro`.
 
     Our own stages are called directly where DVC would start a shell, which saves a second or so
@@ -49,9 +47,10 @@ class Pipeline:
         with _explained(), careful_yaml(), self._calling_directly():
             self._repo.reproduce(list(targets) or None, single_item=alone, force=force)
 
-    def reproduce_until_deferred(self, *targets: str, alone: bool = False) -> None:
-        with suppress(Deferred):
-            self.reproduce(*targets, alone=alone)
+    def restore(self) -> None:
+        """Puts the outputs of the stages before `score` back as dvc.lock has them, if it can."""
+        with suppress(EvenhandError), _explained():
+            self._repo.checkout(["freeze", "controls", "generate"], force=True)
 
     def close(self) -> None:
         self._repo.close()
@@ -74,6 +73,33 @@ class Pipeline:
             yield
         finally:
             dvc_run.cmd_run = in_shell
+
+
+def is_forced() -> bool | None:
+    """Whether the DVC command that started this process had -f. None where that cannot be seen.
+
+    DVC tells a stage nothing, and runs it alike when it is forced and when its outputs are lost.
+    """
+    import psutil
+
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents()[:2]:  # A shell may stand between.
+            words = parent.cmdline()
+            if "exec-run" in words:
+                return _was_queued_with_force()
+            if "dvc" in (Path(word).stem for word in words[:3]) and {"repro", "run"} & set(words):
+                if any(re.fullmatch(r"--force|-[a-zA-Z]*f[a-zA-Z]*", word) for word in words):
+                    return True
+                return None if "--force-downstream" in words else False
+    return None
+
+
+def _was_queued_with_force() -> bool:
+    """A queued experiment's flags are in the commit that its folder was made from."""
+    flags = subprocess.run(
+        ["git", "show", "refs/exps/exec/EXEC_MERGE:./.dvc/tmp/repro.dat"], capture_output=True
+    ).stdout
+    return bool(flags and pickle.loads(flags)["kwargs"].get("force"))
 
 
 def ensure_git(root: Path) -> None:

@@ -1,9 +1,11 @@
 """params.yaml: the composed config, with what DVC needs to know about it under `effective`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from evenhand.config.arms import is_set_aside
 from evenhand.config.comments import with_comments
+from evenhand.config.overrides import split
 from evenhand.config.secrets import check_no_key_in
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
@@ -13,6 +15,7 @@ from evenhand.errors import InputError
 from evenhand.executors import check_installed
 from evenhand.records.files import sha256, sha256_json, write_text
 from evenhand.records.workspace import Workspace
+from evenhand.run.inputs import outside_inputs
 
 _HEADER = "Composed from conf/ by `evenhand run`. Edit conf/, since this file is written anew."
 _RECOMPOSE = "Run `evenhand run`, or `evenhand compose` and then `dvc repro` again."
@@ -21,7 +24,30 @@ _RECOMPOSE = "Run `evenhand run`, or `evenhand compose` and then `dvc repro` aga
 def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree, Study]:
     from evenhand.config.compose import compose
 
-    return complete(workspace, compose(workspace.conf, overrides))
+    params, study = complete(workspace, compose(workspace.conf, overrides))
+    check_overrides_arrive(workspace, params, overrides)
+    return params, study
+
+
+def check_overrides_arrive(workspace: Workspace, params: Tree, overrides: Sequence[str]) -> None:
+    """Refuses an override that the arms, a grid or checkpoints would all set aside."""
+    files = params["effective"]["files"]
+    for key in (split(override)[1] for override in overrides):
+        if is_set_aside(key, params, workspace.root, lambda *names: dict(files["/".join(names)])):
+            maker = next((name for name in ("grid", "checkpoints") if params.get(name)), "arms")
+            raise InputError(
+                f"The override of {key} would change nothing, since `{maker}` decides it for every "
+                f"arm. Set it there, as in {'arms.NAME' if maker == 'arms' else maker}.{key}=..., "
+                "or leave it out."
+            )
+
+
+def refresh_params(workspace: Workspace) -> bool:
+    """Brings `effective` up to date with the files outside conf/. Says whether it had to."""
+    params = read_yaml(workspace.params)
+    if changed := (now := complete(workspace, params)[0]) != params:
+        write_params(workspace, now)
+    return changed
 
 
 def write_params(
@@ -46,19 +72,22 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
 
     study = study_of(params, workspace.root, read_group)
     check_installed(study.executor)
+    use_code_in(workspace.code)
+    outside = outside_inputs(workspace, study)
     effective = {
         "arms": [arm.name for arm in study.arms],
         "samples": study.samples.path or "conf",
-        "files": files,
+        "watched": [{"path": path} for path in outside.watched],
+        # `controls` and `score` depend on this key, in every dvc.yaml that was ever shipped.
+        "files": files | ({"judge": outside.judge} if outside.judge else {}),
         "conf_digest": conf_digest(workspace),
-        "outside_stamp": _outside_stamp(workspace, study),
+        "outside_stamp": outside.stamp,
     }
     whole = params | {"effective": effective}
     text = yaml_text(whole)
     if "${" in text:
         raise InputError("A value in the config holds `${`, which DVC would read as a reference.")
     check_no_key_in(text, filter(None, (a.model.api_key_env for a in study.arms)), workspace.root)
-    use_code_in(workspace.code)
     return whole, study
 
 
@@ -92,37 +121,3 @@ def conf_digest(workspace: Workspace) -> str:
         for path in workspace.conf.rglob("*.yaml")
     }
     return sha256_json(files)[:16]
-
-
-def _outside_stamp(workspace: Workspace, study: Study) -> str | None:
-    """Changes with any file that the study reads and that dvc.yaml does not name."""
-    root = workspace.root.resolve()
-    watched = (root / "data", root / (study.samples.path or "conf"))
-    stamps = [
-        (file.name, file.stat().st_size, file.stat().st_mtime_ns)
-        for path in _files_read(root, study)
-        if not any(path.is_relative_to(one) for one in watched)
-        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file.is_file()
-    ]
-    return sha256_json(stamps)[:16] if stamps else None
-
-
-def _files_read(root: Path, study: Study) -> Iterator[Path]:
-    samples = study.samples
-    yield from (root / path for path in samples.training_data)
-    for model in (arm.model for arm in study.arms):
-        if model.provider == "embedded":
-            yield root / Path(model.id).expanduser()
-        if model.outputs:
-            from evenhand.backends.recorded import recorded_files
-
-            yield from recorded_files(model.outputs, root)
-    if samples.path and not (root / samples.path).exists():
-        raise InputError(
-            f"samples.path: there is no {samples.path}. Give it from the study's folder."
-        )
-    if samples.base_dir or not (root / (samples.path or "data")).is_relative_to(root / "data"):
-        from evenhand.samples.reading import input_files
-
-        yield from input_files(samples, root)

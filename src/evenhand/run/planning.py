@@ -10,11 +10,11 @@ from evenhand.analysis.phrases import count, dollars
 from evenhand.analysis.power import ASSUMED_DISAGREEMENT, detectable
 from evenhand.calling.budget import check_can_be_budgeted
 from evenhand.config.secrets import environment
-from evenhand.config.study import Study
+from evenhand.config.study import Arm, Study
 from evenhand.jobs.differences import differences
-from evenhand.jobs.frozen import frozen_arm
-from evenhand.jobs.unpaid import Unpaid, unpaid
-from evenhand.judges import load_judge
+from evenhand.jobs.frozen import adopt_calls, frozen_arm
+from evenhand.jobs.judge import judge_jobs, study_judge
+from evenhand.jobs.unpaid import Unpaid, unpaid, unpaid_by_judge
 from evenhand.records.files import read_lines
 from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
@@ -26,7 +26,8 @@ from evenhand.stages.freeze import Frozen, freeze
 class Plan:
     study: Study
     frozen: Frozen
-    unpaid: dict[str, Unpaid]
+    unpaid: dict[str, tuple[Arm, Unpaid]]
+    """For each arm, and for a model judge."""
     independent: int
     """The number of samples, or of their groups."""
     missing_keys: list[str]
@@ -35,25 +36,31 @@ class Plan:
 def plan_of(workspace: Workspace, study: Study) -> Plan:
     with TemporaryDirectory() as folder:
         scratch = replace(workspace, scratch=Path(folder))
-        frozen, judge, groups = freeze(scratch, study), load_judge(study.judge), set()
-        judge = judge.for_samples(read_lines(scratch.samples, Sample))
+        adopt_calls(workspace)
+        frozen, judge, groups = freeze(scratch, study), study_judge(scratch, study), set()
         for sample in read_lines(scratch.samples, Sample):
             judge.check_sample(sample)
             if study.samples.cluster:
                 groups.add(str(sample.columns.get(study.samples.cluster)))
-        owed = {}
+        owed, due = {}, []
         for arm in study.arms:
-            if study.calls.budget_usd is not None:
-                check_can_be_budgeted(arm)
-            done = _has_results(workspace, scratch, arm.name)
-            owed[arm.name] = Unpaid() if done else unpaid(frozen_arm(scratch, study, arm))
-    keys = {arm.model.api_key_env or "" for arm in study.arms} - {""}
+            if _has_results(workspace, scratch, arm.name):
+                owed[arm.name] = (arm, Unpaid())
+                scratch.arm(arm.name).parent.mkdir(exist_ok=True)
+                scratch.arm(arm.name).symlink_to(workspace.arm(arm.name).resolve())
+            else:
+                owed[arm.name] = (arm, unpaid(frozen_arm(scratch, study, arm)))
+                due.append(arm.name)
+        if jobs := judge_jobs(scratch, study):
+            owed["the judge"] = (jobs["score"].job.arm, unpaid_by_judge(scratch, study, due))
+    for arm, _ in owed.values() if study.calls.budget_usd is not None else ():
+        check_can_be_budgeted(arm)
+    keys = {arm.model.api_key_env or "" for arm, _ in owed.values()} - {""}
     missing = sorted(keys - {name for name, value in environment(workspace.root).items() if value})
     return Plan(study, frozen, owed, len(groups) or frozen.protocol.n_samples, missing)
 
 
 def _has_results(workspace: Workspace, scratch: Workspace, arm: str) -> bool:
-    """After `dvc pull` there are results, though the journal has none of their calls."""
     paths = (workspace.job(arm), workspace.results(arm), workspace.report)
     done = all(path.exists() for path in paths)
     return done and workspace.job(arm).read_bytes() == scratch.job(arm).read_bytes()
@@ -89,20 +96,17 @@ def _differences(plan: Plan) -> Iterator[str]:
 
 def _costs(plan: Plan) -> Iterator[str]:
     yield "Still to pay:"
-    for arm in plan.study.arms:
-        owed = plan.unpaid[arm.name]
+    for name, (arm, owed) in plan.unpaid.items():
         free = arm.model.access == "self_hosted" or not owed.calls
         price = f", up to about {dollars(owed.usd)}" if owed.usd else ""
         unknown = "" if free or owed.usd is not None else ", with no price in the model's file"
-        yield f"  {arm.name}: {count(owed.calls, 'call')}{price}{unknown}"
-    if total := sum(owed.usd or 0 for owed in plan.unpaid.values()):
+        yield f"  {name}: {count(owed.calls, 'call')}{price}{unknown}"
+    if total := sum(owed.usd or 0 for _, owed in plan.unpaid.values()):
         budget = plan.study.calls.budget_usd
         cap = "" if budget is None else f", against a budget of {dollars(budget)}"
         yield f"  In all, up to about {dollars(total)}{cap}."
         if any(arm.strategy.tools for arm in plan.study.arms):
             yield "  What the tools return comes on top, as input to each later step."
-    if plan.study.judge.name == "llm":
-        yield "  The judge's own calls come on top."
 
 
 def _power(plan: Plan) -> str:

@@ -1,92 +1,260 @@
-"""What `evenhand run` adds to `dvc repro`: arms side by side, and a pause before they scale up."""
+"""The order of a run: arms side by side, fresh calls, and a pause before anything scales up."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Protocol
 
 from evenhand.config.study import Study
-from evenhand.jobs.frozen import FrozenArm, frozen_arm, start_afresh
+from evenhand.config.yaml import Tree
+from evenhand.errors import InputError, Unfair
+from evenhand.jobs.frozen import FrozenArm, FrozenJob, adopt_calls, frozen_arm, start_afresh
+from evenhand.jobs.guards import edited_during_run
+from evenhand.jobs.judge import judge_jobs
 from evenhand.records.calls import UNANSWERED
-from evenhand.records.files import read_lines
+from evenhand.records.files import read_lines, write_text
+from evenhand.records.join import joined
 from evenhand.records.results import Result
 from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import remove_report, run_stage
-from evenhand.run.dvc import Deferred, Pipeline
+from evenhand.run.dispatch import STAGES, WATCH, remove_report, run_stage
+from evenhand.run.dvc import DvcPipeline, RunStage
+from evenhand.run.inputs import Unedited
+from evenhand.run.params import refresh_params, write_params
 from evenhand.stages import generate, smoke
 from evenhand.stages.freeze import prune_dropped_arms
 
-Confirm = Callable[[Sequence[FrozenArm]], None]
-"""Is given the arms that are about to scale up, and raises to stop them."""
+
+class Pipeline(Protocol):
+    def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
+        """Runs the stages that are due. `alone` leaves out those that the targets depend on."""
+
+    def close(self) -> None: ...
 
 
-class Driver:
-    def __init__(self, workspace: Workspace, study: Study) -> None:
-        self._workspace, self._study = workspace, study
-        self._arms = {arm.name: arm for arm in study.arms}
-        self._deferred: set[str] = set()
-        self._smoke_shown = False
-        self._pipeline = Pipeline(workspace.root, self._run_stage)
+class EachOnce:
+    """A pipeline with no DVC and no memory of earlier runs, for a claim."""
+
+    def __init__(self, study: Study, run_stage: RunStage) -> None:
+        at = STAGES.index("generate")
+        self._order = [
+            *STAGES[:at],
+            *(f"generate@{arm.name}" for arm in study.arms),
+            *STAGES[at + 1 :],
+        ]
+        self._run_stage, self._done = run_stage, set[str]()
+
+    def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
+        last = max(map(self._order.index, targets), default=len(self._order))
+        for name in targets if alone else self._order[: last + 1]:
+            if force or name not in self._done:
+                self._run_stage(name.split("@"))
+                self._done.add(name)
+
+    def close(self) -> None:
+        pass
+
+
+class Deferred(Exception):
+    """Raised for a stage that is due and would pay, to leave it until that has been agreed to."""
+
+
+class Runner:
+    """Runs one study once. `expected` holds the findings that a claim is about."""
+
+    def __init__(
+        self, workspace: Workspace, study: Study, expected: Collection[str] = (), dvc: bool = True
+    ) -> None:
+        self.is_past_checks = False
+        """Whether it got beyond `freeze` and `controls`, up to which the last report stands."""
+        self._workspace, self._study, self._expected, self._dvc = workspace, study, expected, dvc
         prune_dropped_arms(workspace, study)
+        self._unedited = Unedited(workspace, study)
+        self._deferred: set[str] = set()
+        self._ran: set[str] = set()
+        self._agreed = self._retry_failed = False
+        self._pipeline: Pipeline = (
+            DvcPipeline(workspace.root, self._run_stage)
+            if dvc
+            else EachOnce(study, self._run_stage)
+        )
+
+    def run(
+        self, yes: bool, fresh: bool = False, retry_failed: bool = False, keep_arms: bool = False
+    ) -> None:
+        """`keep_arms` leaves the arms out of `fresh`, to put their outputs before another judge."""
+        pipeline, self._retry_failed = self._pipeline, retry_failed
+        with closing(pipeline):
+            if retry_failed:
+                adopt_calls(self._workspace)
+            with self._fresh_unless_stopped(fresh, keep_arms):
+                again = self._find_due()
+                due = [arm for arm in self._arms() if arm.stage in (*self._deferred, *again)]
+                if again or self._deferred:
+                    self._leave_checks()
+                    self._confirm(due, yes)
+            self._agreed = True
+            if due:
+                generate.fill(self._workspace, self._study, due)
+            if again:
+                pipeline.reproduce(*again, alone=True, force=True)
+            if again or self._deferred:
+                pipeline.reproduce()
+            # Only now is it known which files the user's judge reads.
+            scored = self._dvc and "score" in self._ran and self._study.judge.targets
+            if scored and refresh_params(self._workspace):
+                pipeline.reproduce()
 
     def smoke_only(self, fresh: bool) -> None:
-        with closing(self._pipeline):
-            self._through_smoke(fresh)
-            self.show_smoke()
-
-    def run(self, confirm: Confirm, fresh: bool, retry_failed: bool) -> None:
-        pipeline = self._pipeline
-        with closing(pipeline):
-            if fresh:
-                self._through_smoke(fresh)
-            pipeline.reproduce_until_deferred()
-            if self._deferred:
-                # Each other arm is up to date, or is restored from DVC's cache, or is due too.
-                for name in [name for name in self._arms if name not in self._deferred]:
-                    pipeline.reproduce_until_deferred(f"generate@{name}", alone=True)
-            arms = [self._frozen(name) for name in self._arms]
-            again = [
-                arm
-                for arm in arms
-                if arm.name not in self._deferred
-                and (arm.is_unfinished_rerun or (retry_failed and _has_failed_calls(arm)))
-            ]
-            if not (due := [arm for arm in arms if arm.name in self._deferred or arm in again]):
-                return
-            remove_report(self._workspace)
-            confirm(due)
-            generate.fill(self._workspace, self._study, due)
-            if again:
-                pipeline.reproduce(
-                    *(f"generate@{arm.name}" for arm in again), alone=True, force=True
-                )
-            pipeline.reproduce()
-
-    def show_smoke(self) -> None:
-        """Where this run has not shown it already."""
-        for name in () if self._smoke_shown else self._arms:
-            rows = list(read_lines(self._workspace.smoke / f"{name}.jsonl", Result))
-            smoke.show(self._workspace, name, rows)
-        self._smoke_shown = True
-
-    def _through_smoke(self, fresh: bool) -> None:
-        if not fresh:
+        with closing(self._pipeline), self._fresh_unless_stopped(fresh) as call_off:
             self._pipeline.reproduce("smoke")
+            self._leave_checks()
+            self._show_smoke()
+            call_off()
+
+    def report_only(self) -> None:
+        """That stage alone, so that no model can be called."""
+        with closing(self._pipeline):
+            self._pipeline.reproduce("report", alone=True)
+
+    @contextmanager
+    def _fresh_unless_stopped(
+        self, fresh: bool, keep_arms: bool = False
+    ) -> Iterator[Callable[[], None]]:
+        """A kill or an outage leaves it for the next run to finish. A refusal calls it off."""
+        jobs: list[FrozenJob] = []
+        if fresh:
+            self._pipeline.reproduce("freeze")
+            jobs = [*([] if keep_arms else self._arms()), *self._judge_jobs()]
+        before = [job.epoch for job in jobs]
+
+        def call_off() -> None:
+            for job, epoch in zip(jobs, before, strict=True):
+                job.set_epoch(epoch)
+
+        try:
+            if fresh:
+                start_afresh(jobs)
+                self._pipeline.reproduce("controls", alone=True, force=self._study.judge.asks_model)
+                self._pipeline.reproduce("smoke", alone=True, force=True)
+            yield call_off
+        except (InputError, Unfair):
+            call_off()
+            raise
+
+    def _find_due(self) -> list[str]:
+        """Runs all that pays nothing more. Gives the stages that DVC holds done, yet are not."""
+        with suppress(Deferred):
+            self._pipeline.reproduce()
+        arms = self._arms()
+        if self._deferred - {"score"}:
+            # Each other arm is up to date, or is restored from DVC's cache, or is due too.
+            for arm in [arm for arm in arms if arm.stage not in self._deferred]:
+                with suppress(Deferred):
+                    self._pipeline.reproduce(arm.stage, alone=True)
+        return [
+            job.stage
+            for job in (*arms, *self._judge_jobs())
+            if job.is_unfinished_rerun or (self._retry_failed and self._has_failed_calls(job))
+        ]
+
+    def _has_failed_calls(self, job: FrozenJob) -> bool:
+        workspace = self._workspace
+        if isinstance(job, FrozenArm):
+            results = (
+                ()
+                if job.stage in self._deferred
+                else read_lines(workspace.results(job.name), Result)
+            )
+            return any(result.status in UNANSWERED for result in results)
+        return job.stage == "score" and (
+            bool(self._deferred)
+            or any(
+                result.status == "ok" and score.status in UNANSWERED
+                for arm in self._study.arms
+                for row in joined(workspace, arm.name, scores=True)
+                for result, score in row.judged
+            )
+        )
+
+    def _confirm(self, due: Sequence[FrozenArm], yes: bool) -> None:
+        priced = [arm for arm in due if arm.job.arm.model.price]
+        judge_is_priced = any(job.job.arm.model.price for job in self._judge_jobs())
+        if not priced and not judge_is_priced:
             return
-        self._pipeline.reproduce("controls")
-        start_afresh(self._workspace, map(self._frozen, self._arms))
-        self._pipeline.reproduce("smoke", alone=True, force=True)
+        from evenhand.jobs.unpaid import Unpaid, unpaid, unpaid_by_judge
+        from evenhand.run.paying import confirm_cost
+
+        owed = sum(map(unpaid, priced), Unpaid())
+        if judge_is_priced:
+            names = [arm.name for arm in due]
+            owed += unpaid_by_judge(self._workspace, self._study, names, self._retry_failed)
+        if due:
+            self._show_smoke()
+        confirm_cost(owed, yes)
+
+    def _show_smoke(self) -> None:
+        """Where this run has not shown it already."""
+        for arm in () if "smoke" in self._ran else self._study.arms:
+            rows = list(read_lines(self._workspace.smoke / f"{arm.name}.jsonl", Result))
+            smoke.show(self._workspace, arm.name, rows)
 
     def _run_stage(self, words: list[str]) -> None:
+        name, workspace = words[0], self._workspace
+        if name == WATCH:  # params.yaml was composed a moment ago.
+            return
+        self._unedited.check(name)
+        if name not in ("freeze", "controls"):
+            self._leave_checks()
+        if name == "generate" and not generate.is_filled(self._arm(words[1])):
+            self._defer("@".join(words))
+        if name == "score" and self._study.judge.asks_model and not self._agreed:
+            self._defer(name)
+        run_stage(
+            workspace, self._study, *words, expected=self._expected, retry_failed=self._retry_failed
+        )
+        self._unedited.check(name)
+        self._ran.add(name)
+
+    def _defer(self, stage: str) -> None:
+        if self._agreed:
+            self._unedited.check()
+            raise edited_during_run("A file that the arms read")
+        self._deferred.add(stage)
+        raise Deferred
+
+    def _leave_checks(self) -> None:
+        self.is_past_checks = True
         remove_report(self._workspace)
-        if words[0] == "generate" and not generate.is_filled(self._frozen(words[1])):
-            self._deferred.add(words[1])
-            raise Deferred
-        self._smoke_shown |= words[0] == "smoke"
-        run_stage(self._workspace, self._study, *words)
 
-    def _frozen(self, name: str) -> FrozenArm:
-        return frozen_arm(self._workspace, self._study, self._arms[name])
+    def _arm(self, name: str) -> FrozenArm:
+        arm = next(arm for arm in self._study.arms if arm.name == name)
+        return frozen_arm(self._workspace, self._study, arm)
+
+    def _arms(self) -> list[FrozenArm]:
+        return [frozen_arm(self._workspace, self._study, arm) for arm in self._study.arms]
+
+    def _judge_jobs(self) -> list[FrozenJob]:
+        return list(judge_jobs(self._workspace, self._study).values())
 
 
-def _has_failed_calls(arm: FrozenArm) -> bool:
-    results = read_lines(arm.workspace.results(arm.name), Result)
-    return any(result.status in UNANSWERED for result in results)
+@contextmanager
+def running(workspace: Workspace, params: Tree, study: Study, overridden: bool) -> Iterator[Runner]:
+    """A Runner on these params. If it fails, no report is left that could pass for its result.
+
+    But where overrides turn out to be wrong before any arm is called, all is put back as it was.
+    """
+    paths = (workspace.params, workspace.root / "dvc.lock")
+    before = {path: path.read_bytes() for path in paths if path.exists()}
+    write_params(workspace, params)
+    runner = Runner(workspace, study)
+    try:
+        yield runner
+    except BaseException as error:
+        mistyped = overridden and isinstance(error, InputError) and not runner.is_past_checks
+        if mistyped and len(before) == len(paths) and workspace.report.exists():
+            for path, data in before.items():
+                write_text(path, data.decode())
+            with closing(DvcPipeline(workspace.root, lambda _: None)) as pipeline:
+                pipeline.restore()
+        else:
+            remove_report(workspace)
+        raise

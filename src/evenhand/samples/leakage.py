@@ -12,7 +12,7 @@ from typing import Any
 
 from evenhand.errors import InputError
 from evenhand.tables.folder import files_under
-from evenhand.tables.text import UNREADABLE, evident_encoding, first_bytes, open_bytes
+from evenhand.tables.text import UNREADABLE, encoding_of, first_bytes, open_bytes
 
 _TELLING_BYTES = 24
 """A shorter input turns up inside other text by chance, so it must be a line by itself."""
@@ -164,7 +164,7 @@ def _pieces(path: Path) -> Iterator[str]:
 
             yield from texts_in(path)
             return
-        encoding = evident_encoding(start) or "utf-8"
+        encoding = encoding_of(start)
         with io.TextIOWrapper(open_bytes(path), encoding, "replace", newline="") as file:
             while piece := file.read(_PIECE) + file.readline(_PIECE):
                 if piece.count("\ufffd") > max(len(piece) // 20, 3):

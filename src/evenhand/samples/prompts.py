@@ -1,5 +1,6 @@
 """Prompt templates: Jinja files that render a sample to a list of messages."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -12,12 +13,34 @@ import msgspec
 from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from evenhand.deadlines import OutOfTime, within
 from evenhand.errors import InputError, suggest
 from evenhand.records.files import sha256_json
 from evenhand.records.messages import Message, Role
 from evenhand.records.samples import Sample
 from evenhand.samples.turns import read_source, split_turns, template_path
+from evenhand.tables.base import MAX_ROW_CHARACTERS
 from evenhand.terminal import excerpt
+
+MOST_RENDER_S = 5.0
+_SLOW = f"rendering takes over {MOST_RENDER_S:g} seconds, which is the limit. Shorten its loops."
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """`"a" * 10**10` is refused before its memory is taken."""
+
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        for many, times in ((left, right), (right, left)):
+            if isinstance(many, str | list | tuple) and isinstance(times, int):
+                _check_length(len(many) * times)
+        return super().call_binop(context, operator, left, right)
+
+
+def _check_length(characters: int) -> None:
+    if characters > MAX_ROW_CHARACTERS:
+        raise ValueError(f"it makes over {MAX_ROW_CHARACTERS:,} characters, which is the limit")
 
 
 @dataclass(frozen=True)
@@ -36,14 +59,23 @@ class _Turn:
         if sample.prompt is not None:
             values["prompt"] = sample.prompt
         try:
-            return Message(self.role, self.compiled.render(values))
+            return Message(self.role, within(MOST_RENDER_S, self._text, values))
+        except OutOfTime:
+            raise InputError(f"{self.path}, sample {excerpt(sample.sample_id)}: {_SLOW}") from None
         except Exception as error:  # A template is code, and may fail in any way.
-            fault = f"{error}. Correct the template or the sample."
+            fault = f"{str(error) or type(error).__name__}. Correct the template or the sample."
             if isinstance(error, jinja2.UndefinedError):
                 for name in sorted(self.variables - set(values)):
                     if f"'{name}'" in str(error):
                         fault = _no_column(name, sample)
             raise InputError(f"{self.path}, sample {excerpt(sample.sample_id)}: {fault}") from None
+
+    def _text(self, values: dict[str, Any]) -> str:
+        text = io.StringIO()
+        for piece in self.compiled.generate(values):
+            text.write(piece)
+            _check_length(text.tell())
+        return text.getvalue()
 
 
 @dataclass(frozen=True)
@@ -125,12 +157,13 @@ def _sha256(turns: list[_Turn]) -> str:
 
 
 def _environment(folder: Path) -> jinja2.Environment:
-    environment = ImmutableSandboxedEnvironment(
+    environment = _Sandbox(
         loader=jinja2.FunctionLoader(lambda name: read_source(folder, name)),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=_shown,
+        optimized=False,
     )
     # Jinja's own tojson escapes for HTML, and chance has no place in frozen bytes.
     environment.filters["tojson"] = _json
@@ -164,7 +197,11 @@ def _turns(
             raise InputError(
                 f"{path} reads the reference, which would show the model the answer. Remove it."
             )
-        compiled = environment.from_string(source)
+        try:
+            # Jinja works out whatever is constant as it compiles.
+            compiled = within(MOST_RENDER_S, environment.from_string, source)
+        except OutOfTime:
+            raise InputError(f"{path}: {_SLOW}") from None
         yield _Turn(path, role or unmarked, compiled, tuple(sources), tuple(literals), variables)
 
 
@@ -175,6 +212,8 @@ def _inspect(
     try:
         tree = environment.parse(source)
         variables = frozenset(meta.find_undeclared_variables(tree))
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be read. Flatten it.") from None
     except jinja2.TemplateSyntaxError as error:
         line = "".join(source.split("\n")[error.lineno - 1 : error.lineno])
         raise InputError(

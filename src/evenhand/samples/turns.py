@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evenhand.errors import InputError, suggest
 from evenhand.records.messages import Role
-from evenhand.tables.text import evident_encoding
+from evenhand.tables.text import encoding_of
 
 ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
 # Comments and raw blocks are matched too, so that what stands inside them is passed over.
@@ -42,7 +42,7 @@ def read_source(folder: Path, name: str, within: tuple[Path, ...] = ()) -> str:
         raise InputError(f"{path} includes itself. Remove the include from {within[-1].name}.")
     data = path.read_bytes()
     try:
-        text = data.decode(evident_encoding(data) or "utf-8")
+        text = data.decode(encoding_of(data))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 

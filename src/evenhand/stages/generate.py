@@ -11,7 +11,6 @@ from contextlib import ExitStack, aclosing
 from pathlib import Path
 
 from evenhand.calling import Caller
-from evenhand.calling.epochs import close_epoch, current_epoch, open_epoch
 from evenhand.config.study import Study
 from evenhand.executors import fleet_for
 from evenhand.jobs.frozen import FrozenArm
@@ -25,13 +24,11 @@ from evenhand.terminal import progress, say
 
 def run(workspace: Workspace, study: Study, arm: FrozenArm) -> None:
     if not is_filled(arm):
-        if current_epoch(workspace, arm.digest).done:
-            open_epoch(workspace, [arm.digest])
         fill(workspace, study, [arm])
     shutil.rmtree(workspace.arm(arm.name), ignore_errors=True)
     workspace.arm(arm.name).parent.mkdir(parents=True, exist_ok=True)
     shutil.move(_filled(arm), workspace.arm(arm.name))
-    close_epoch(workspace, arm.digest)
+    arm.finish()
 
 
 def is_filled(arm: FrozenArm) -> bool:
@@ -50,14 +47,19 @@ async def _fill(workspace: Workspace, study: Study, arms: Sequence[FrozenArm], r
     label = f"generate {arms[0].name if len(arms) == 1 else f'{len(arms)} arms'}"
     returned = workspace.call_store()
     with ExitStack() as stack:
-        files = {a.name: stack.enter_context(replacing(_filled(a) / "results.jsonl")) for a in arms}
+        # The results are opened first, and so are the last to take their place.
+        files, kept = (
+            {arm.name: stack.enter_context(replacing(_filled(arm) / name)) for arm in arms}
+            for name in ("results.jsonl", "calls.jsonl")
+        )
         tick = stack.enter_context(progress(label, rows))
         async with (
             Caller(workspace, study, fleet_for(workspace, study)) as caller,
             aclosing(solve_all(caller, study, arms)) as results,
         ):
-            async for arm, result in results:
+            async for arm, result, calls in results:
                 files[arm.name].write(json_line(result))
+                kept[arm.name].writelines(map(json_line, calls))
                 for file in (*result.files, *(one for step in result.steps for one in step.files)):
                     Store(_filled(arm) / "files").copy_from(returned, file)
                 tick()
@@ -65,5 +67,4 @@ async def _fill(workspace: Workspace, study: Study, arms: Sequence[FrozenArm], r
 
 
 def _filled(arm: FrozenArm) -> Path:
-    since = current_epoch(arm.workspace, arm.digest).since
-    return arm.workspace.state / "filled" / f"{arm.digest[:16]}-{since}"
+    return arm.workspace.state / "filled" / f"{arm.digest[:16]}-{arm.epoch.since}"

@@ -9,16 +9,19 @@ import pandas as pd
 
 from evenhand.analysis import analyse, common_ids
 from evenhand.analysis.audit.reviews import judge_overruled
+from evenhand.analysis.describe import cost_of
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.records.files import append_line, read_json, read_lines
+from evenhand.jobs.judge import judge_files_in
+from evenhand.records.calls import Completion
+from evenhand.records.files import append_line, read_json, read_lines, read_log
 from evenhand.records.findings import Finding
-from evenhand.records.join import judged, out_of_step
+from evenhand.records.join import joined, out_of_step
 from evenhand.records.judging import ControlsReport
 from evenhand.records.protocol import Protocol
-from evenhand.records.report import Report
+from evenhand.records.report import Cost, Report
 from evenhand.records.rows import Row, row_of
 from evenhand.records.samples import ManifestRow, Prompt, Sample
-from evenhand.records.workspace import Workspace
+from evenhand.records.workspace import JUDGE_STAGES, Workspace
 from evenhand.report import ledger
 from evenhand.report.files import write_report
 from evenhand.report.html.selection import Selection
@@ -33,8 +36,10 @@ def run(workspace: Workspace) -> Report:
     reviews = current_reviews(workspace, protocol)
 
     path = workspace.ledger / f"{protocol.name}.protocol.jsonl"
-    entries = list(read_lines(path, ledger.Entry)) if path.exists() else []
-    rules = ledger.rules_of(protocol, samples_digest, entries)
+    entries = read_log(path, ledger.Entry)
+    rules = ledger.rules_of(
+        protocol, samples_digest, entries, judge_files_in(workspace, "score").files
+    )
     report = analyse(
         protocol,
         samples,
@@ -43,7 +48,7 @@ def run(workspace: Workspace) -> Report:
         controls=read_json(workspace.controls, ControlsReport),
         amendments=ledger.amendments(entries, rules),
     )
-    report = msgspec.structs.replace(report, reviews=reviews)
+    report = msgspec.structs.replace(report, reviews=reviews, judge_cost=_judge_cost(workspace))
     # The ledger comes first, so that no verdict can be seen without being on record.
     if entry := ledger.new_entry(entries, rules, report):
         append_line(path, entry)
@@ -78,10 +83,28 @@ def _samples(
 
 def _rows(workspace: Workspace, arm: str, selection: Selection) -> Iterator[Row]:
     store = workspace.arm_store(arm)
-    for prompt, result, score in judged(workspace, arm):
-        row = row_of(result, score, *_measured(prompt))
-        selection.add_output(arm, row, store, result, prompt.messages)
-        yield row
+    for ours in joined(workspace, arm, scores=True, prompts=True):
+        for result, score in ours.judged:
+            assert ours.prompt is not None
+            row = row_of(result, score, *_measured(ours.prompt))
+            selection.add_output(arm, row, store, result, ours.prompt.messages)
+            yield row
+
+
+def _judge_cost(workspace: Workspace) -> Cost | None:
+    paths = [path for path in map(workspace.judge_calls, JUDGE_STAGES) if path.exists()]
+    rows = {
+        call.key: Row(
+            sample_id="",
+            calls=1,
+            cost_usd=call.cost_usd,
+            latency_s=call.latency_s,
+            **msgspec.structs.asdict(call.usage),
+        )
+        for path in paths
+        for call in read_lines(path, Completion)
+    }
+    return cost_of(arm_table(rows.values())) if paths else None
 
 
 def _measured(prompt: Prompt) -> tuple[str, int]:

@@ -50,12 +50,12 @@ async def _smoke(
     results: dict[str, list[Result]] = {arm.name: [] for arm in arms}
     async with Caller(workspace, study, fleet_for(workspace, study)) as caller:
         async with aclosing(solve_all(caller, study, arms, first=SAMPLES)) as solved:
-            async for arm, result in solved:
+            async for arm, result, _ in solved:
                 results[arm.name].append(result)
         for name, rows in results.items():
             show(workspace, name, rows)
         for arm in arms:
-            rows, strategy, ask = results[arm.name], arm.strategy(), await connect(caller, arm)
+            rows, strategy, ask = results[arm.name], arm.strategy(), connect(caller, arm)
             # First, since an agent that was never given its tools shows every other symptom.
             request = strategy.first_request(next(arm.prompts()), 0)
             stop_on_critical(await _undelivered_tools(request, arm.name, rows[0], ask), expected)

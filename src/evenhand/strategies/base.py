@@ -34,6 +34,11 @@ class Strategy:
         return 1
 
     @property
+    def most_answers(self) -> int:
+        """How many of one row's replies a judge may be shown."""
+        return 1
+
+    @property
     def columns(self) -> frozenset[str]:
         """The columns that it may read, where a sample has them."""
         return frozenset()

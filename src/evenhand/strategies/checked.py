@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from evenhand.calling import Ask
 from evenhand.config.study import Job
-from evenhand.config.targets import target_sha256
+from evenhand.config.targets import code_sha256
 from evenhand.errors import InputError
-from evenhand.judges import Reply, Ruling, load_checker, load_judge
+from evenhand.judges import Reply, Ruling, load_checker
 from evenhand.records.calls import UNANSWERED, Completion, Request
 from evenhand.records.messages import Message
 from evenhand.records.results import Result, Step
@@ -43,8 +43,7 @@ class Checked(Strategy):
         )
 
     def digests(self) -> dict[str, str]:
-        targets = load_judge(self._checker, f"{self.key}.checker").targets
-        return {target: target_sha256(target, self.key) for target in targets}
+        return {target: code_sha256(target, self.key) for target in self._checker.targets}
 
     def prepare(self, prompt: Prompt) -> Prompt:
         # A sample that the checker cannot work on should stop the run now, and not half way.

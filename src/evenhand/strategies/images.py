@@ -98,6 +98,10 @@ class EditChain(MakeImage):
         return self.config.n or _EDITS
 
     @property
+    def most_answers(self) -> int:
+        return self.most_calls
+
+    @property
     def columns(self) -> frozenset[str]:
         return frozenset({"edits"})
 

@@ -20,6 +20,10 @@ class SelfCritique(Strategy):
     def most_calls(self) -> int:
         return 1 + 2 * (self.config.n or 1)
 
+    @property
+    def most_answers(self) -> int:
+        return 1 + (self.config.n or 1)
+
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
         attempt, messages = Attempt(self.job, prompt, repeat, ask), prompt.messages
         reply = await attempt.ask(self.first_request(prompt, repeat))

@@ -15,7 +15,7 @@ from evenhand.tables.delimited import read_delimited, with_whole_ids
 from evenhand.tables.fetch import local_path, source_name
 from evenhand.tables.folder import read_folder
 from evenhand.tables.json_rows import LINES_SUFFIXES, read_json
-from evenhand.tables.text import UNREADABLE, evident_encoding, first_bytes
+from evenhand.tables.text import UNREADABLE, encoding_of, first_bytes
 
 __all__ = ["TableRow", "as_text", "read_table"]
 
@@ -77,7 +77,7 @@ def _reader(table: Table) -> Callable[[Table], Iterator[TableRow]]:
         from evenhand.tables.parquet import read_parquet
 
         return read_parquet
-    text = start.decode(evident_encoding(start) or "utf-8", "replace").lstrip()
+    text = start.decode(encoding_of(start), "replace").lstrip()
     if table.suffix in (".json", *LINES_SUFFIXES) or (
         text.startswith(("{", "[")) and table.suffix not in (".csv", ".tsv")
     ):

@@ -6,6 +6,7 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 from typing import IO, TextIO, cast
 
@@ -16,14 +17,7 @@ from evenhand.terminal import excerpt
 UNREADABLE = (OSError, EOFError, zlib.error)
 """What reading a file may raise, packed or not."""
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+_FIRST = 512
 _USUAL = ("gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251", "cp1256")
 
 
@@ -38,18 +32,24 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 def first_bytes(path: Path) -> bytes:
     with open_bytes(path) as file:
-        return file.read(512)
+        return file.read(_FIRST)
 
 
-def evident_encoding(start: bytes) -> str | None:
-    """The encoding that a byte-order mark, or UTF-16's zero bytes, leave no doubt about."""
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0:16:2], start[1:16:2]
-    if len(odd) > 1 and any(even) != any(odd):
-        return "utf-16-le" if any(even) else "utf-16-be"
-    return None
+def encoding_of(data: bytes, declared: str | None = None) -> str:
+    """Of the declared encoding and Unicode's, the one in which `data` reads best."""
+    from charset_normalizer import from_bytes
+
+    # UTF-16 with no mark reads any bytes as something, but real text in it holds zeros.
+    unmarked = ("utf_16_le", "utf_16_be") * (b"\0" in data)
+    # One at a time, since the library stops at UTF-8 wherever that reads well enough.
+    readings = [
+        reading
+        for name in filter(None, (declared, "utf_8", "utf_32", "utf_16", *unmarked))
+        for reading in from_bytes(data, cp_isolation=[name], threshold=inf)
+    ]
+    best = min(readings, key=lambda one: (not one.bom, one), default=None)
+    name = best.encoding if best else declared or "utf_8"
+    return "utf-8-sig" if name == "utf_8" else name
 
 
 @contextmanager
@@ -85,21 +85,9 @@ def _encoding(table: Table) -> str:
                 f"{table.option('encoding')}: {excerpt(declared)} is no text encoding. "
                 f"The usual ones are utf-8, {', '.join(_USUAL)}."
             ) from None
-    if evident := evident_encoding(first_bytes(table.path)):
-        return evident
-    # A legacy encoding accepts nearly any bytes, so it would garble a file saved again as UTF-8.
-    return "utf-8" if declared is None or _is_utf8_beyond_ascii(table.path) else declared
-
-
-def _is_utf8_beyond_ascii(path: Path) -> bool:
-    beyond = False
-    try:
-        with io.TextIOWrapper(open_bytes(path), "utf-8") as file:
-            while text := file.read(1 << 20):
-                beyond = beyond or not text.isascii()
-    except UnicodeDecodeError:
-        return False
-    return beyond
+    with open_bytes(table.path) as file:
+        # The first letter that tells a declared encoding from UTF-8 may stand anywhere.
+        return encoding_of(file.read(-1 if declared else _FIRST), declared)
 
 
 def _wrong_encoding(table: Table, tried: str, error: UnicodeError) -> str:

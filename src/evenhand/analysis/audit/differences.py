@@ -173,3 +173,6 @@ def hardware_differs(study: Aligned) -> Iterator[Finding]:
                 "which can change outputs either way, and latency too. Run all arms on one kind."
             )
             yield finding("hardware_differs", arm.name, message)
+
+
+CHECKS = (undeclared_difference, identical_arms, arms_not_concurrent, hardware_differs)

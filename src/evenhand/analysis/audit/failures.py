@@ -74,3 +74,6 @@ def truncated_outputs(study: Aligned) -> Iterator[Finding]:
                 "writes more. Raise decoding.max_tokens for every arm."
             )
             yield finding("truncated_outputs", arm.name, message, study.first_ids(arm.having(rows)))
+
+
+CHECKS = (small_intersection, uneven_failures, thinking_ate_budget, truncated_outputs)

@@ -1,13 +1,14 @@
 """Checks that the scores measure the arms."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from evenhand.analysis.align import Aligned
+from evenhand.analysis.align import Aligned, tally
 from evenhand.analysis.findings import finding
 from evenhand.analysis.inference import mean_difference
-from evenhand.analysis.phrases import count, percent
+from evenhand.analysis.phrases import count, listed, percent
 from evenhand.records.findings import Finding
 
 
@@ -48,3 +49,36 @@ def floor_or_ceiling(study: Aligned) -> Iterator[Finding]:
             )
             yield finding("floor_or_ceiling", None, message)
             return
+
+
+def judge_changed(study: Aligned) -> Iterator[Finding]:
+    served = sum((Counter(tally(arm.rows["judged_by"])) for arm in study.arms), Counter[str]())
+    if len(served) > 1:
+        usual = served.most_common(1)[0][0]
+        odd = (
+            arm.having(
+                (arm.rows["judged_by"].notna() & (arm.rows["judged_by"] != usual)).to_numpy()
+            )
+            for arm in study.arms
+        )
+        message = (
+            f"The judge was served as {listed(served)}, so the scores are not on one scale. Pin a "
+            "dated model id or a digest for the judge, or run again with fresh calls."
+        )
+        yield finding("judge_changed", None, message, study.first_ids(np.logical_or.reduce([*odd])))
+
+
+def judge_unsteady(study: Aligned) -> Iterator[Finding]:
+    samples = np.logical_or.reduce(
+        [arm.having(arm.rows["unsteady"].to_numpy()) for arm in study.arms]
+    )
+    if samples.any():
+        message = (
+            f"Asked twice, the judge changed its score in {count(samples.sum(), 'sample')} "
+            "of those tried. Chance is then part of every score, and another run may give another "
+            "verdict. Take out what is random in the judge, or seed it from the reply."
+        )
+        yield finding("judge_unsteady", None, message, study.first_ids(samples))
+
+
+CHECKS = (judge_position_bias, floor_or_ceiling, judge_changed, judge_unsteady)

@@ -96,3 +96,6 @@ def _lengths(arm: AlignedArm, other: AlignedArm) -> str | None:
     if max(means) >= 1.25 * min(means) and mean_difference((ours - theirs)[both]).p_value < 0.001:
         return f"their outputs average {number(means[0])} against {number(means[1])} characters"
     return None
+
+
+CHECKS = (hidden_prompt_tokens, route_differs)

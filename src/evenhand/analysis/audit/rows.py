@@ -157,3 +157,15 @@ def drawn_once(study: Aligned) -> Iterator[Finding]:
 
     arms = [arm for arm in study.arms if not arm.spec.decoding and is_random(arm)]
     yield from single_draw([arm.name for arm in arms if arm.rows["repeat"].nunique() == 1])
+
+
+CHECKS = (
+    input_mismatch,
+    params_vary_within_arm,
+    served_model_changed,
+    prompt_truncated,
+    unknown_ids,
+    conflicting_rows,
+    params_missing,
+    drawn_once,
+)

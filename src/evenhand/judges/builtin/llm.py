@@ -3,11 +3,11 @@
 import re
 from collections.abc import Awaitable, Callable
 
-import msgspec
 from pydantic import PositiveInt
 
 from evenhand.config.model import Model
 from evenhand.judges.base import Reply, accept, judge, reject
+from evenhand.judges.hearing import Opinion
 from evenhand.judges.text import answers, as_text
 from evenhand.records.calls import Completion, Request
 from evenhand.records.messages import Message
@@ -27,16 +27,9 @@ _PAIR = (
     "reason in a sentence or two, and end with a line that is VERDICT: A, VERDICT: B or "
     "VERDICT: TIE."
 )
+_SCORES_ALONE = {"PASS": 1.0, "FAIL": 0.0}
 _VERDICT = re.compile(r"(?:verdict[*_ ]*[:：]|\A(?=\W*\w+\W*\Z))\W*(\w+)[^\w\n]*$", re.I | re.M)
 _OUR_TAG = re.compile(r"<(?=/?(?:criteria|task|reference|reply(?:_[AB])?)>)", re.I)
-
-
-class Opinion(msgspec.Struct, frozen=True):
-    """With no score, the judge failed, which says nothing about the reply."""
-
-    score: float | None
-    reason: str | None = None
-    by_order: tuple[float, float] | None = None
 
 
 _SUM = {"prompt": "What is 12 + 30?", "reference": "42"}
@@ -67,20 +60,31 @@ async def llm(
     think: bool | None = None,
 ) -> Opinion:
     """`ask` is connected to `model` with `max_tokens` and `think`."""
-    if not pairwise or rival is None:
-        completion = await ask(_request(sample, criteria, {"reply": reply}, _ALONE))
-        return read_verdict(completion, {"PASS": 1.0, "FAIL": 0.0})
-    if _content(reply) == _content(rival):
+    if not (asked := requests(sample, reply, rival if pairwise else None, criteria)):
         return Opinion(0.5, "the same reply as the baseline's")
+    if len(asked) == 1:
+        return read_verdict(await ask(asked[0]), _SCORES_ALONE)
     scores, reasons = [], []
-    for a, b, if_a in ((reply, rival, 1.0), (rival, reply, 0.0)):
-        completion = await ask(_request(sample, criteria, {"reply_A": a, "reply_B": b}, _PAIR))
-        opinion = read_verdict(completion, {"A": if_a, "B": 1 - if_a, "TIE": 0.5})
+    for request, if_a in zip(asked, (1.0, 0.0), strict=True):
+        opinion = read_verdict(await ask(request), {"A": if_a, "B": 1 - if_a, "TIE": 0.5})
         if opinion.score is None:
             return opinion
         scores.append(opinion.score)
         reasons.append(f"shown as {'A' if if_a else 'B'}: {opinion.reason}")
-    return Opinion(sum(scores) / 2, "\n".join(reasons), (scores[0], scores[1]))
+    return Opinion(sum(scores) / 2, "\n".join(reasons), by_order=(scores[0], scores[1]))
+
+
+def requests(sample: Sample, reply: Reply, rival: Reply | None, criteria: str) -> list[Request]:
+    """One for a reply alone, and one for each order of a pair that differs."""
+    if rival is None:
+        return [_request(sample, criteria, {"reply": reply}, _ALONE)]
+    orders = [(reply, rival), (rival, reply)] if _content(reply) != _content(rival) else []
+    return [_request(sample, criteria, {"reply_A": a, "reply_B": b}, _PAIR) for a, b in orders]
+
+
+def is_unreadable(completion: Completion, pairwise: bool) -> bool:
+    scores = dict.fromkeys(("A", "B", "TIE"), 0.0) if pairwise else _SCORES_ALONE
+    return read_verdict(completion, scores).score is None
 
 
 def read_verdict(completion: Completion, scores: dict[str, float]) -> Opinion:

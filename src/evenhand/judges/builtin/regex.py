@@ -2,9 +2,12 @@
 
 import re
 
+from evenhand.config.extract import MOST_REGEX_S, too_slow
+from evenhand.deadlines import OutOfTime, within
 from evenhand.judges.base import Options, Reply, accept, judge, reject
 from evenhand.judges.text import answers
 from evenhand.records.samples import Sample
+from evenhand.terminal import excerpt
 
 
 def _patterns(sample: Sample, options: Options) -> list[re.Pattern[str]]:
@@ -31,4 +34,12 @@ def regex(
     sample: Sample, reply: Reply, *, pattern: re.Pattern[str] | None = None, whole: bool = False
 ) -> bool:
     match = re.fullmatch if whole else re.search
-    return any(match(each, reply.text.strip()) for each in _patterns(sample, {"pattern": pattern}))
+    for each in _patterns(sample, {"pattern": pattern}):
+        try:
+            if within(MOST_REGEX_S, match, each, reply.text.strip()):
+                return True
+        except OutOfTime:
+            raise too_slow(
+                f"Sample {excerpt(sample.sample_id)}", each.pattern, reply.text
+            ) from None
+    return False

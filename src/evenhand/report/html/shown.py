@@ -9,9 +9,7 @@ from evenhand.records.results import Result, Step
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import File, Store
-
-MOST_CHARS = 10_000
-"""Of one text. A longer one loses its middle, since an answer often stands last."""
+from evenhand.report.blocks import MOST_CHARS, clipped
 
 
 class ShownFile(msgspec.Struct, omit_defaults=True):
@@ -144,15 +142,6 @@ class Converter:
             return clipped(self._store.read(file).decode())
         except (UnicodeDecodeError, Unfair):  # Results made elsewhere may come without their files.
             return None
-
-
-def clipped(text: str | None) -> str:
-    if not text:
-        return ""
-    if (over := len(text) - MOST_CHARS) > 0:
-        half = MOST_CHARS // 2
-        text = f"{text[:half]}\n[… {over:,} characters left out …]\n{text[-half:]}"
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def inert_json(value: object) -> bytes:

@@ -7,20 +7,17 @@ from dataclasses import dataclass
 
 from evenhand.analysis.before import audit_protocol, duplicate_samples
 from evenhand.analysis.findings import gravest_first
-from evenhand.backends.recorded import recorded_files
-from evenhand.backends.weights import gguf_identity, gguf_path, local_weights, weights_digest
+from evenhand.backends import backend_for
 from evenhand.config.study import Arm, Study
 from evenhand.errors import InputError, suggest
 from evenhand.jobs import differences
-from evenhand.jobs.frozen import job_of, write_job
+from evenhand.jobs.frozen import adopt_calls, job_of, write_job
 from evenhand.jobs.guards import stop_on_critical
 from evenhand.judges import load_judge
 from evenhand.records.files import (
     json_line,
     read_lines,
     replacing,
-    sha256_file,
-    sha256_json,
     write_json,
 )
 from evenhand.records.findings import Finding
@@ -46,6 +43,8 @@ class Frozen:
 
 
 def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> None:
+    # While the outputs are still there: DVC removes a stage's own before it runs.
+    adopt_calls(workspace)
     frozen = freeze(workspace, study)
     stop_on_critical(frozen.findings, expected)
     prune_dropped_arms(workspace, study)
@@ -71,7 +70,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         name: _freeze_arm(workspace, strategy, templates[name], columns)
         for name, strategy in strategies.items()
     }
-    protocol = protocol_of(study, samples, judge, prompts)
+    protocol = protocol_of(workspace, study, samples, judge, prompts)
     settings = {arm.name: _settings(workspace, arm, templates[arm.name]) for arm in study.arms}
     rows = zip(read_lines(workspace.manifest, ManifestRow), _samples(workspace), strict=True)
     findings = gravest_first(
@@ -128,20 +127,13 @@ def _freeze_arm(
             prompt = strategy.prepare(Prompt(sample.sample_id, messages, _inputs(sample, columns)))
             file.write(json_line(prompt))
             rendered.update(json_line(prompt.messages))
-    digests = strategy.digests() | {"prompts": sha256_file(workspace.prompts(arm.name))}
-    if weights := local_weights(arm.model, workspace.root):
-        digests["weights"] = weights_digest(weights)
-    if played := list(map(sha256_file, recorded_files(arm.model.outputs, workspace.root))):
-        digests["outputs"] = sha256_json(played)
-    write_job(workspace, strategy.job, digests)
+    write_job(workspace, strategy)
     return rendered.hexdigest()
 
 
 def _settings(workspace: Workspace, arm: Arm, template: Template) -> differences.Settings:
     settings = differences.settings_of(arm, template) if arm.has_model else {}
-    if local_weights(arm.model, workspace.root):
-        settings |= differences.settings_in(gguf_identity(gguf_path(arm.model, workspace.root)))
-    return settings
+    return settings | differences.settings_in(backend_for(arm, workspace).identity())
 
 
 def _inputs(sample: Sample, columns: list[str]) -> Inputs:

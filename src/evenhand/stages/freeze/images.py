@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from evenhand.analysis.declared import unless_unaligned
 from evenhand.analysis.phrases import listed
-from evenhand.backends.routes import route_of
+from evenhand.backends import backend_for
 from evenhand.config.study import Arm, Study
 from evenhand.errors import InputError
 from evenhand.records.findings import Finding
@@ -56,8 +56,8 @@ def declared_resizing(study: Study) -> Iterator[Unaligned]:
 def left_to_the_server(study: Study, protocol: Protocol) -> Iterator[Finding]:
     """A key that no arm sets looks equal, yet each image model fills it in its own way."""
     arms = [arm for arm in study.arms if arm.makes_images and arm.has_model]
-    arms = [arm for arm in arms if arm.model.provider != "recorded"]
-    if len({(route_of(arm.model), arm.model.id) for arm in arms}) < 2:
+    arms = [arm for arm in arms if backend_for(arm).takes_decoding]
+    if len({(backend_for(arm).route, arm.model.id) for arm in arms}) < 2:
         return
     for arm in arms:
         for key in ("quality", "format"):

@@ -4,16 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
-from evenhand.backends.routes import route_of
+from evenhand.backends import backend_for
 from evenhand.config.study import Arm, Study
 from evenhand.errors import InputError, suggest
+from evenhand.records.cache import file_digest
 from evenhand.records.files import sha256_json
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol, Unaligned
+from evenhand.records.workspace import Workspace
 from evenhand.stages.freeze.images import declared_resizing
 
+SHIPPED_SAMPLES = "07a59cad6c051e1dd885b6c5ab48e1836153e6a817461b4d1cf02d9a976ecb9d"
+SHIPPED_NOTES = (
+    "data/samples.jsonl was written by a model for this template",
+    "data/samples.jsonl is newer than SmolLM2's training data",
+    "An exact match counts a right answer inside a sentence as wrong.",
+)
 _ALWAYS_SHOWN = {"temperature", "top_p", "max_tokens", "seed", "repeats"}
 
 
@@ -26,7 +35,11 @@ class FrozenSamples:
 
 
 def protocol_of(
-    study: Study, samples: FrozenSamples, judge: JudgeInfo, prompts: Mapping[str, str]
+    workspace: Workspace,
+    study: Study,
+    samples: FrozenSamples,
+    judge: JudgeInfo,
+    prompts: Mapping[str, str],
 ) -> Protocol:
     """`prompts` holds the hash of each arm's rendered messages."""
     for entry in study.unaligned:
@@ -55,7 +68,7 @@ def protocol_of(
             *(Unaligned(**entry.model_dump()) for entry in study.unaligned),
             *(declared_resizing(study) if samples.has_images else ()),
         ),
-        judge=judge,
+        judge=replace(judge, model=UNSET, criteria=UNSET),
         metric=Metric(
             primary=judge.name,
             operands=judge.operands,
@@ -67,14 +80,30 @@ def protocol_of(
         ),
         failure_policy=FailurePolicy(**study.failures.model_dump()),
     )
-    return replace(protocol, run_id=f"{study.name}-{sha256_json(protocol)[:12]}")
+    # The id is taken first: the judge's hash covers what is added, and notes decide nothing.
+    named = replace(protocol, run_id=f"{study.name}-{sha256_json(protocol)[:12]}", judge=judge)
+    return _without_stray_notes(named, workspace, study)
+
+
+def _without_stray_notes(protocol: Protocol, workspace: Workspace, study: Study) -> Protocol:
+    """Every study starts from the template's config, whose notes are about its own study alone."""
+    path = workspace.root / (study.samples.path or "")
+    if not (path.is_file() and file_digest(path) == SHIPPED_SAMPLES):
+        source, leakage = (
+            None if note in SHIPPED_NOTES else note for note in (protocol.source, protocol.leakage)
+        )
+        protocol = replace(protocol, source=source, leakage=leakage)
+    if study.judge.name != "exact" or any(arm.extract for arm in study.arms):
+        spots = tuple(note for note in protocol.metric.blind_spots if note not in SHIPPED_NOTES)
+        protocol = replace(protocol, metric=replace(protocol.metric, blind_spots=spots))
+    return protocol
 
 
 def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:
     return ArmProtocol(
         name=arm.name,
         model_id=arm.model.id,
-        route=route_of(arm.model),
+        route=backend_for(arm).route,
         access=arm.model.access,
         doc_url=arm.model.doc_url,
         doc_checked_at=arm.model.doc_checked_at,
@@ -83,7 +112,7 @@ def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:
         system=arm.system,
         prompt_sha256=prompt_sha256,
         strategy=arm.strategy.name,
-        decoding=_decoding(arm) if arm.has_model else {},
+        decoding=_decoding(arm),
         extract=arm.extract,
         repeat_of=arm.repeat_of,
         step=arm.step,
@@ -91,7 +120,7 @@ def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:
 
 
 def _decoding(arm: Arm) -> dict[str, Any]:
-    if arm.model.provider == "recorded":
+    if not backend_for(arm).takes_decoding:
         return {}  # Whatever the study sets, those outputs were made without it.
     values = arm.decoding.model_dump(mode="json")
     return {key: one for key, one in values.items() if one is not None or key in _ALWAYS_SHOWN}

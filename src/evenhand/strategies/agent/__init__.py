@@ -9,10 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from evenhand.backends import backend_for
 from evenhand.calling import Ask
 from evenhand.config.strategy import Symptom
 from evenhand.config.study import Job
-from evenhand.config.targets import target_sha256
+from evenhand.config.targets import code_sha256
 from evenhand.errors import InputError, suggest
 from evenhand.records.calls import Completion, Request
 from evenhand.records.files import sha256_json
@@ -39,8 +40,10 @@ class Agent(Strategy):
     def __init__(self, job: Job, store: Store) -> None:
         super().__init__(job, store)
         model, key = job.arm.model, f"{self.key}.tools"
-        if model.provider == "recorded":
-            raise InputError(f"{self.key}: recorded outputs cannot use tools. Make it `single`.")
+        if not backend_for(job.arm).takes_tools:
+            raise InputError(
+                f"{self.key}: {model.provider} outputs cannot use tools. Make it `single`."
+            )
         if model.tool_format == "json" and job.arm.decoding.json_schema:
             raise InputError(
                 f"{self.key}: model.tool_format=json sends a schema of its own. "
@@ -58,7 +61,7 @@ class Agent(Strategy):
         return self.config.max_steps
 
     def digests(self) -> dict[str, str]:
-        own = {target: target_sha256(target, self.key) for target in self._tools if "." in target}
+        own = {target: code_sha256(target, self.key) for target in self._tools if "." in target}
         return own | {"tools": sha256_json(self._format.tools)}
 
     def prepare(self, prompt: Prompt) -> Prompt:

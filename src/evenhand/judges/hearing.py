@@ -1,0 +1,35 @@
+"""Putting replies before a judge, wherever it runs. Controls and scoring both go through here."""
+
+from collections.abc import Callable, Generator, Iterable
+from typing import NamedTuple
+
+from evenhand.judges.base import Reply, Ruling
+from evenhand.judges.loading import LoadedJudge
+from evenhand.records.samples import Sample
+
+
+class Hearing(NamedTuple):
+    """The replies of one row or control, each to be ruled on by itself."""
+
+    judge: LoadedJudge
+    sample: Sample
+    replies: list[Reply]
+    rival: Reply | None = None
+    """What a pairwise judge compares them with."""
+
+
+class Opinion(Ruling, frozen=True):
+    """A model's ruling. With no score the judge failed, which says nothing about the reply."""
+
+    by_order: tuple[float, float] | None = None
+    served: str | None = None
+    """What the judge's server said that it was."""
+
+
+Judging = Callable[[Iterable[Hearing]], Generator[list[Ruling]]]
+"""Gives each hearing's rulings, in order. It may read ahead."""
+
+
+def in_this_process(hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:
+    for judge, sample, replies, _ in hearings:
+        yield [judge.rule(sample, reply) for reply in replies]

@@ -1,0 +1,135 @@
+"""The files that a study reads beyond those that dvc.yaml names, and edits to any during a run."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from evenhand.backends import backend_for
+from evenhand.config.code import imports_of
+from evenhand.config.study import Study
+from evenhand.config.targets import module_of
+from evenhand.errors import InputError
+from evenhand.jobs.guards import edited_during_run
+from evenhand.records.cache import file_digest
+from evenhand.records.files import read_json, sha256_json
+from evenhand.records.judging import JudgeFiles
+from evenhand.records.workspace import Workspace
+
+_MOST_WATCHED = 20
+"""Each is a stage to DVC, so beyond this many, files are watched by their folders."""
+
+
+class Outside(NamedTuple):
+    watched: list[str]
+    stamp: str | None
+    """Changes with any of them."""
+    judge: str | None
+    """Changes with the judge's own, and with the versions of the libraries that it imports."""
+
+
+def outside_inputs(workspace: Workspace, study: Study) -> Outside:
+    root = workspace.root.resolve()
+    own_code = root / "src/study"
+    named = (own_code, root / "data", root / (study.samples.path or "conf"))
+    judged, libraries = _judge_inputs(workspace, study)
+    judged = [path for path in judged if not path.is_relative_to(own_code)]
+    paths = judged + [
+        path
+        for path in _arms_inputs(Workspace(root), study)
+        if path.exists() and not any(map(path.is_relative_to, named))
+    ]
+    stamps = [(path.name, *stamp) for path, stamp in _stamps(paths).items()]
+    digests = [file_digest(file) for file in _stamps(judged)] + libraries
+    return Outside(
+        _watched(list(dict.fromkeys(paths)), root),
+        sha256_json(stamps)[:16] if stamps else None,
+        sha256_json(digests)[:16] if digests else None,
+    )
+
+
+class Unedited:
+    """DVC locks a stage's inputs as they are when it ends, so an edit would pass for done."""
+
+    def __init__(self, workspace: Workspace, study: Study) -> None:
+        self._root = workspace.root.resolve()
+        samples = [self._root / study.samples.path] if study.samples.path else []
+        code = [path for target in study.targets for path in imports_of(module_of(target)).files]
+        self._before = _stamps([self._root / "conf", *samples, *code])
+
+    def check(self, stage: str | None = None) -> None:
+        """Where a stage is named, only if it is one that reads those files."""
+        for path, stamp in self._before.items() if stage in _READERS else ():
+            if not path.is_file() or _stamp(path) != stamp:
+                raise edited_during_run(_named(path, self._root))
+
+
+_READERS = ("freeze", "controls", "score", None)
+
+
+def _judge_inputs(workspace: Workspace, study: Study) -> tuple[list[Path], list[str]]:
+    """Its files, and each library that it imports with its version."""
+    root, judge = workspace.root.resolve(), study.judge
+    imports = [imports_of(module_of(target)) for target in judge.targets]
+    paths = [path for one in imports for path in one.files]
+    # Which other files it reads is known only once it has scored.
+    if judge.targets and (record := workspace.judge_files("score")).exists():
+        last = read_json(record, JudgeFiles)
+        if last.judge == (judge.target or judge.name):
+            paths += [(root / name).resolve() for name in last.files]
+    if judge.asks_model:
+        from evenhand.judges import load_judge
+        from evenhand.judges.asking import job_of_judge
+
+        paths += backend_for(job_of_judge(load_judge(judge), 0).arm, Workspace(root)).paths()
+    libraries = sorted({name for one in imports for name in one.libraries})
+    return sorted(filter(Path.exists, set(paths))), _versions(libraries) if libraries else []
+
+
+def _versions(libraries: list[str]) -> list[str]:
+    from importlib.metadata import packages_distributions, version
+
+    owners = packages_distributions()
+    return [f"{one} {version(one)}" for name in libraries for one in sorted(owners.get(name, ()))]
+
+
+def _arms_inputs(workspace: Workspace, study: Study) -> Iterator[Path]:
+    root, samples = workspace.root, study.samples
+    yield from (root / path for path in samples.training_data)
+    for arm in study.arms:
+        yield from backend_for(arm, workspace).paths()
+    for target in study.targets:
+        yield from imports_of(module_of(target)).files
+    if samples.path and not (root / samples.path).exists():
+        raise InputError(
+            f"samples.path: there is no {samples.path}. Give it from the study's folder."
+        )
+    if samples.base_dir or not (root / (samples.path or "data")).is_relative_to(root / "data"):
+        from evenhand.samples.reading import input_files
+
+        yield from input_files(samples, root)
+
+
+def _watched(paths: list[Path], root: Path) -> list[str]:
+    if len(paths) > _MOST_WATCHED:
+        # Never a folder that holds the study, and so its outputs.
+        paths = [one if root.is_relative_to(one.parent.resolve()) else one.parent for one in paths]
+    return sorted({_named(path, root) for path in paths})
+
+
+def _named(path: Path, root: Path) -> str:
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+
+def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int]]:
+    """Of these files, and of those in these folders but for an editor's hidden ones."""
+    return {
+        file: _stamp(file)
+        for path in paths
+        for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])
+        if file.is_file()
+    }
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    stat = path.stat()
+    return stat.st_size, stat.st_mtime_ns
