@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand.config.model import Decoding, Model
+from evenhand.config.model import Decoding
 from evenhand.errors import InputError
 from evenhand.providers import provider_for
 from evenhand.records.calls import Request
@@ -279,5 +279,3 @@ def test_a_message_that_an_api_has_no_place_for_is_refused(name):
 def test_anthropic_needs_a_token_limit():
     with pytest.raises(InputError, match=r"decoding\.max_tokens"):
         build(MODELS["anthropic"], max_tokens=None)
-
-

@@ -157,7 +157,9 @@ def test_a_damaged_row_of_the_ledger_is_named(tmp_path, sit):
     sit(workspace, "y\n")
     with (workspace.ledger / "study.reviews.jsonl").open("ab") as file:
         file.write(b"<<<<<<< HEAD\n")
-    with pytest.raises(InputError, match=r"study.reviews.jsonl, row 2 holds the marks.*Delete the lines"):
+    with pytest.raises(
+        InputError, match=r"study.reviews.jsonl, row 2 holds the marks.*Delete the lines"
+    ):
         stage.run(workspace)
 
 

@@ -39,6 +39,8 @@ class SampleRow(msgspec.Struct, gc=False):
     sample_id: str
     input_sha256: str | None = None
     columns: Mapping[str, Any] | None = None
+    task: str | None = None
+    """One of `protocol.tasks`."""
 
 
 Column = Callable[[Sequence[Any]], Any]

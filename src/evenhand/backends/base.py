@@ -41,6 +41,8 @@ class Backend:
     """Its calls cost money or time, so they are journalled, retried and budgeted."""
     takes_decoding: ClassVar[bool] = False
     takes_tools: ClassVar[bool] = False
+    takes_columns: ClassVar[bool] = False
+    """It is given all of a sample's columns, which are then all part of the frozen input."""
 
     def __init__(self, arm: Arm, workspace: Workspace, frozen: Mapping[str, str]) -> None:
         """`frozen` holds what `digests` gave at freeze."""

@@ -56,6 +56,8 @@ def check_can_be_budgeted(arm: Arm) -> None:
 
 def cost_of(arm: Arm, request: Request, completion: Completion) -> float | None:
     """By the server's counts. Where it gave none, the most that it can have been."""
+    if arm.model.price is None:
+        return completion.cost_usd if arm.is_application else None
     usage = completion.usage
     return _priced(
         arm,

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from evenhand.config.application import Application
 from evenhand.config.base import Section
 from evenhand.config.samples import Outputs
 from evenhand.errors import suggest
@@ -29,7 +30,7 @@ class Price(Section):
     per_image: float = Field(default=0, ge=0)
 
 
-class Model(Section):
+class Model(Application):
     provider: ProviderName
     id: str
     """For `embedded`: a hub repo, or the path of a GGUF file or a safetensors folder."""

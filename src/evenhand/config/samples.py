@@ -57,5 +57,7 @@ class Samples(Source):
     training_data: tuple[str, ...] = ()
     """Files and folders to search for copies of the samples."""
     preprocess: Preprocess = Preprocess()
+    store: Literal["git", "dvc"] = "git"
+    """`dvc` puts the samples and their files under DVC, unless git tracks them."""
     source: str | None = None
     leakage: str | None = None

@@ -4,12 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from evenhand.config.application import APPLICATIONS
 from evenhand.config.base import Section
 from evenhand.config.calls import Calls, Executor
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.samples import Samples
 from evenhand.config.strategy import StrategyConfig
+from evenhand.records.protocol import Aggregate
 
 Mode = Literal["model_only", "end_to_end"]
 
@@ -37,6 +39,10 @@ class Arm(Section):
         return self.model.provider != "none"
 
     @property
+    def is_application(self) -> bool:
+        return self.model.provider in APPLICATIONS
+
+    @property
     def makes_images(self) -> bool:
         model = self.model
         asked = model.provider == "gemini" and self.decoding.size is not None
@@ -47,10 +53,14 @@ class Unaligned(Section):
     arm: str
     item: str
     note: str
+    favours: str | None = None
+    """The arm that the difference is likely to help."""
 
 
 class Metric(Section):
-    aggregate: Literal["mean", "median", "win_rate"] = "mean"
+    aggregate: Aggregate = "mean"
+    k: int | None = Field(default=None, gt=0)
+    """For pass_at_k and pass_all_k."""
     margin: float | None = Field(default=None, gt=0)
     breakdown: tuple[str, ...] = ()
     blind_spots: str | tuple[str, ...] | None = None
@@ -85,6 +95,7 @@ class Study(Section):
     def targets(self) -> list[str]:
         """The dotted paths of all the user's own functions that it names."""
         named = [*self.judge.targets, self.failures.refusals or ""]
+        named += [arm.model.target or "" for arm in self.arms]
         for strategy in (arm.strategy for arm in self.arms):
             named += [*strategy.tools, *(strategy.checker.targets if strategy.checker else ())]
         return sorted({target for target in named if "." in target})

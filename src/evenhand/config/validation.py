@@ -43,6 +43,8 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
         place = _place_of(problem["loc"], tree, params)
         raise InputError(_described(Study, problem, place)) from None
     _check(study)
+    if any(arm.is_application for arm in study.arms):
+        return study.model_copy(update={"mode": "end_to_end"})
     return study
 
 

@@ -35,6 +35,8 @@ class Reply(msgspec.Struct, frozen=True):
     steps: tuple[Step, ...] = ()
     store: Store | Mapping[str, bytes] | None = None
     """Where the files are: on disk, or for a control in memory, by hash."""
+    extras: dict[str, Any] = {}
+    """What an application gave beside its output."""
 
     def read(self, file: File) -> bytes:
         """The bytes of one of the sample's files or the reply's."""
@@ -70,6 +72,8 @@ class Ruling(msgspec.Struct, frozen=True):
     label: str | None = None
     """The class that the answer was read as."""
     true_label: str | None = None
+    read: str | None = None
+    """The part of the reply that was taken for the answer, letter for letter."""
 
     @property
     def unparsable(self) -> bool:

@@ -19,7 +19,7 @@ def as_ruling(value: Any, scale: Scale) -> Ruling:
         return _RIGHT if value else _WRONG
     if isinstance(value, Ruling):
         score = None if value.score is None else _score(value.score, scale)
-        words = (value.reason, value.label, value.true_label)
+        words = (value.reason, value.label, value.true_label, value.read)
         return Ruling(score, *map(_text, words))
     if isinstance(value, tuple) and len(value) == 2:
         return msgspec.structs.replace(as_ruling(value[0], scale), reason=_text(value[1]))

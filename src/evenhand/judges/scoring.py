@@ -92,7 +92,9 @@ class Scorer:
         """What the judge is shown, or None where the call failed or `extract` finds no answer."""
         if result.status != "ok" or (answer := self._extract(result.output)) is None:
             return None
-        return Reply(answer, result.thinking, result.files, result.steps, self.store)
+        return Reply(
+            answer, result.thinking, result.files, result.steps, self.store, result.extras or {}
+        )
 
     def slots(self, one: Submission) -> list[Slot]:
         """The answer, each `answer` step, and last the answer again if it is to be shown twice."""
@@ -133,6 +135,7 @@ class Scorer:
             answer=self._answer(result, reply) if self._extracts else None,
             label=ruling.label,
             true_label=ruling.true_label,
+            read=ruling.read,
             step_scores=tuple(map(self._value, more)) if more else (),
             by_order=opinion.by_order if opinion else None,
             judged_by=opinion.served if opinion else None,

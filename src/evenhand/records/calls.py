@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from evenhand.records.messages import Message, Tool, ToolCall
+from evenhand.records.samples import Inputs
 from evenhand.records.store import File
 
 Status = Literal["ok", "refused", "content_filter", "error", "timeout", "invalid_output"]
@@ -24,6 +25,8 @@ class Request(msgspec.Struct, frozen=True):
     tools: tuple[Tool, ...] = ()
     json_schema: dict[str, Any] | None = None
     """Constrains this reply, in place of decoding.json_schema."""
+    inputs: Inputs | None = None
+    """The sample itself, less its reference, for an application."""
 
 
 class Usage(msgspec.Struct, frozen=True):
@@ -80,6 +83,8 @@ class Completion(msgspec.Struct, frozen=True, kw_only=True):
     revised_prompt: str | None = None
     native: Any = None
     """See Message.native. Kept only beside tool calls."""
+    extras: dict[str, Any] | None = None
+    """What an application gave beside its output."""
     served_model: str | None = None
     usage: Usage = Usage()
     # The rest is filled in by whoever sent the call.

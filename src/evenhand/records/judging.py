@@ -24,6 +24,8 @@ class JudgeInfo(msgspec.Struct, frozen=True):
     pairwise: bool = False
     family: str | None = None
     """The model family of a model judge."""
+    version: int | msgspec.UnsetType = msgspec.UNSET
+    """Of a built-in judge's way of reading. Unset is 1."""
     model: str | msgspec.UnsetType = msgspec.UNSET
     criteria: str | msgspec.UnsetType = msgspec.UNSET
 
@@ -54,3 +56,6 @@ class ControlsReport(msgspec.Struct, frozen=True, omit_defaults=True):
     outcomes: tuple[ControlOutcome, ...]
     can_fail: bool = True
     """Some control showed that the judge can give a low score."""
+    task: str | None = None
+    secondary: str | None = None
+    """The measure whose judge it is."""

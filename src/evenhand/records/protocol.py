@@ -1,12 +1,19 @@
-"""protocol.json: the rules of a study, fixed before any call. A report reads no other config."""
+"""protocol.json: the rules of a study, fixed before any call. A report reads no other config.
+
+`run_id` hashes all of it, so a field that was added after format version 1 is UNSET by default.
+"""
 
 from typing import Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from evenhand.records.calls import STATUSES
 from evenhand.records.files import FORMAT
 from evenhand.records.judging import JudgeInfo
+
+Aggregate = Literal["mean", "median", "win_rate", "pass_at_k", "pass_all_k"]
+Measure = Literal["failures", "latency", "cost", "output_tokens"]
 
 
 class ArmProtocol(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,16 +41,41 @@ class Unaligned(msgspec.Struct, frozen=True):
     arm: str
     item: str
     note: str
+    favours: str | UnsetType = UNSET
 
 
 class Metric(msgspec.Struct, frozen=True, kw_only=True):
     primary: str | None = None
     operands: str | None = None
-    aggregate: Literal["mean", "median", "win_rate"] = "mean"
+    aggregate: Aggregate = "mean"
     margin: float | None = None
     blind_spots: tuple[str, ...] = ()
     cluster: str | None = None
     breakdown: tuple[str, ...] = ()
+    k: int | UnsetType = UNSET
+    looks: tuple[int, ...] | UnsetType = UNSET
+    """Under stop_early: after how many samples each look comes. The last is all of them."""
+
+
+class Secondary(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A measure beside the judge that decides. With `margin` or `max_ratio` it is a guardrail."""
+
+    name: str
+    judge: JudgeInfo | None = None
+    """Also for scores that came with the results. Its scores are in Row.secondary."""
+    measure: Measure | None = None
+    extract: str | None = None
+    quantile: float | None = None
+    margin: float | None = None
+    max_ratio: float | None = None
+
+
+class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    n_samples: int
+    judge: JudgeInfo | None = None
+    extract: str | None = None
+    source: str | None = None
 
 
 class FailurePolicy(msgspec.Struct, frozen=True, kw_only=True):
@@ -78,6 +110,9 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
     judge: JudgeInfo | None = None
     metric: Metric = Metric()
     failure_policy: FailurePolicy = FailurePolicy()
+    secondary: tuple[Secondary, ...] | UnsetType = UNSET
+    tasks: tuple[Task, ...] | UnsetType = UNSET
+    """In a suite, whose `judge` is the first task's."""
 
     @property
     def resize_only(self) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from evenhand.records.reviews import Reviews
 Interval = tuple[float, float]
 Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
 Requirement = Literal["better", "not-worse"]
+Guardrail = Literal["met", "not_shown", "breached"]
 ReportLevel = Literal["ok", "warning", "critical"]
 
 
@@ -107,6 +108,8 @@ class ArmReport(Estimate, frozen=True, kw_only=True):
     """The score after each round of self_critique or edit in a chain, on the intersection."""
     cap_hit_rate: float | None = None
     tool_error_rate: float | None = None
+    rank_interval: tuple[int, int] | None = None
+    """With three or more arms: the best and the worst rank that the samples allow."""
 
 
 class Rank(msgspec.Struct, frozen=True, kw_only=True):
@@ -136,9 +139,73 @@ class Amendment(msgspec.Struct, frozen=True, kw_only=True):
     verdicts_before: dict[str, Verdict] = {}
 
 
+class SecondaryComparison(Comparison, frozen=True, kw_only=True):
+    """With a guardrail that is `not_shown`, `samples_needed` is what would settle the guardrail."""
+
+    guardrail: Guardrail | None = None
+    ratio: float | None = None
+    """Of the arm to the baseline, for latency, cost and tokens."""
+    ratio_interval_90: Interval | None = None
+
+
+class SecondaryReport(msgspec.Struct, frozen=True, kw_only=True):
+    """Over every sample, a failure given the worst score. `protocol.secondary` has its rules."""
+
+    arms: dict[str, Estimate] = {}
+    comparisons: tuple[SecondaryComparison, ...] = ()
+    scale: Scale | None = None
+    note: str | None = None
+    """Why nothing could be shown, as where no cost was recorded."""
+
+
+class Decision(msgspec.Struct, frozen=True, kw_only=True):
+    choose: str | None
+    qualifies: tuple[str, ...] = ()
+    why: str
+    """The whole decision, in a sentence or a few."""
+
+
+class Agreement(msgspec.Struct, frozen=True, kw_only=True):
+    """The judge against people, on one arm's labelled outputs."""
+
+    n: int
+    agreement: float | None
+    too_high: int
+    too_low: int
+
+
+class Corrected(View, frozen=True, kw_only=True):
+    """The scores by people's labels. With `withheld` it has no arms or comparisons."""
+
+    n_labelled: int
+    agreement: float | None
+    """The share of labelled outputs to which the judge gave the same score."""
+    errors: dict[str, Agreement] = {}
+    labels_needed: int | None = None
+    """If inconclusive: about how many more labelled samples would settle it."""
+    vouched: bool = False
+    n_outdated: int = 0
+    withheld: str | None = None
+    """Why the labels cannot bear a correction."""
+
+
+class TaskReport(View, frozen=True, kw_only=True):
+    """One task's intersection. Its verdicts allow for the number of tasks and arms."""
+
+    n: int
+    n_manifest: int
+
+
+class Stopped(msgspec.Struct, frozen=True, kw_only=True):
+    n: int
+    of: int
+    reason: str
+
+
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     conclusion: str
+    decision: Decision | None = None
     level: ReportLevel
     findings: tuple[Finding, ...] = ()
     """The gravest first."""
@@ -150,6 +217,10 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """Each arm against the baseline, on the intersection."""
     full_set: View = View()
     """Every sample, a failure given `worst_score`."""
+    secondary: dict[str, SecondaryReport] = {}
+    corrected: Corrected | None = None
+    tasks: dict[str, TaskReport] = {}
+    stopped: Stopped | None = None
     scale: Scale | None = None
     """None where nothing was scored."""
     aggregate: str = "mean"
@@ -162,6 +233,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     blind_spots: tuple[str, ...] = ()
     """The metric's own, and each waived control."""
     controls: ControlsReport | None = None
+    other_controls: tuple[ControlsReport, ...] = ()
+    """Of the later tasks' judges, and of the secondary ones."""
     judge_cost: Cost | None = None
     """Of a model judge's calls, those on its controls too."""
     amendments: tuple[Amendment, ...] = ()

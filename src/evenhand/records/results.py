@@ -59,6 +59,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     steps: tuple[Step, ...] = ()
     cap_hit: bool = False
     """An agent ran out of steps or tokens."""
+    extras: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    """What an application gave beside its output."""
 
 
 class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -82,3 +84,9 @@ class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a model judge's server said that it was."""
     unsteady: bool = False
     """The judge was shown the reply again, and gave it another score."""
+    read: str | None = None
+    """The part of the output that the judge took for the answer."""
+    holds_reference: bool = False
+    """`exact` ruled against it, though it contains the reference."""
+    secondary: dict[str, float | None] = {}
+    """By each secondary judge. None where that one could not score it."""

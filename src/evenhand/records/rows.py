@@ -54,6 +54,11 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     by_order: tuple[float, float] | None = None
     judged_by: str | None = None
     unsteady: bool = False
+    read: str | None = None
+    holds_reference: bool = False
+    secondary: Mapping[str, float | None] | None = None
+    reference: Any = None
+    """The sample's, so that a finding can set an output beside it."""
 
     def take(self, score: Score) -> "Row":
         self.status, self.reason, self.score = (
@@ -64,6 +69,8 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
         self.answer, self.label, self.true_label = score.answer, score.label, score.true_label
         self.step_scores, self.by_order = score.step_scores, score.by_order
         self.judged_by, self.unsteady = score.judged_by, score.unsteady
+        self.read, self.holds_reference = score.read, score.holds_reference
+        self.secondary = score.secondary or self.secondary
         return self
 
 

@@ -75,6 +75,17 @@ class DvcPipeline:
             dvc_run.cmd_run = in_shell
 
 
+@contextmanager
+def opened_repo(root: Path) -> Iterator[Any]:
+    """DVC's own Repo, for `add`, `pull` and the like. Its errors come out as ours."""
+    from dvc.repo import Repo
+
+    ensure_git(root)
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    with _explained(), Repo(str(root)) as repo:
+        yield repo
+
+
 def is_forced() -> bool | None:
     """Whether the DVC command that started this process had -f. None where that cannot be seen.
 

@@ -8,12 +8,12 @@ from evenhand.backends import backend_for
 from evenhand.config.code import imports_of
 from evenhand.config.study import Study
 from evenhand.config.targets import module_of
-from evenhand.errors import InputError
 from evenhand.jobs.guards import edited_during_run
 from evenhand.records.cache import file_digest
 from evenhand.records.files import read_json, sha256_json
 from evenhand.records.judging import JudgeFiles
 from evenhand.records.workspace import Workspace
+from evenhand.run.data import check_samples_are_here
 
 _MOST_WATCHED = 20
 """Each is a stage to DVC, so beyond this many, files are watched by their folders."""
@@ -99,10 +99,7 @@ def _arms_inputs(workspace: Workspace, study: Study) -> Iterator[Path]:
         yield from backend_for(arm, workspace).paths()
     for target in study.targets:
         yield from imports_of(module_of(target)).files
-    if samples.path and not (root / samples.path).exists():
-        raise InputError(
-            f"samples.path: there is no {samples.path}. Give it from the study's folder."
-        )
+    check_samples_are_here(workspace, study)
     if samples.base_dir or not (root / (samples.path or "data")).is_relative_to(root / "data"):
         from evenhand.samples.reading import input_files
 

@@ -87,6 +87,7 @@ def _rows(workspace: Workspace, arm: str, selection: Selection) -> Iterator[Row]
         for result, score in ours.judged:
             assert ours.prompt is not None
             row = row_of(result, score, *_measured(ours.prompt))
+            row.reference = ours.sample.reference
             selection.add_output(arm, row, store, result, ours.prompt.messages)
             yield row
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from msgspec import UNSET
+from msgspec.structs import replace
+
 from evenhand.calling import Ask
 from evenhand.config.study import Job
 from evenhand.providers.status import under_policy
@@ -18,7 +21,7 @@ class Attempt:
         self.steps: list[Step] = []
 
     async def ask(self, request: Request) -> Completion:
-        return self.take(await self._ask(request))
+        return self.take(await self._ask(replace(request, inputs=self._prompt.inputs)))
 
     def take(self, reply: Completion) -> Completion:
         self.replies.append(under_policy(reply, self._job.failures))
@@ -74,6 +77,7 @@ class Attempt:
             files=final.files,
             revised_prompt=final.revised_prompt,
             steps=tuple(self.steps),
+            extras=final.extras or UNSET,
         )
 
 

@@ -52,7 +52,7 @@ class Strategy:
         return prompt
 
     def first_request(self, prompt: Prompt, repeat: int) -> Request:
-        return Request(prompt.sample_id, prompt.messages, repeat)
+        return Request(prompt.sample_id, prompt.messages, repeat, inputs=prompt.inputs)
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
         attempt = Attempt(self.job, prompt, repeat, ask)

@@ -63,7 +63,8 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
     }
     strategies = {arm.name: load_strategy(job_of(study, arm), store) for arm in study.arms}
     readers: list[Template | Strategy] = [*templates.values(), *strategies.values()]
-    columns = sorted({column for reader in readers for column in reader.columns})
+    read = sorted({column for reader in readers for column in reader.columns})
+    columns = None if any(backend_for(arm).takes_columns for arm in study.arms) else read
     samples = _freeze_samples(workspace, study, columns)
     check_image_study(study, _samples(workspace), samples.has_images)
     prompts = {
@@ -96,7 +97,7 @@ def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
             shutil.rmtree(folder)
 
 
-def _freeze_samples(workspace: Workspace, study: Study, columns: list[str]) -> FrozenSamples:
+def _freeze_samples(workspace: Workspace, study: Study, columns: list[str] | None) -> FrozenSamples:
     references, n, has_images = hashlib.sha256(), 0, False
     seen: set[str] = set()
 
@@ -117,7 +118,7 @@ def _freeze_samples(workspace: Workspace, study: Study, columns: list[str]) -> F
 
 
 def _freeze_arm(
-    workspace: Workspace, strategy: Strategy, template: Template, columns: list[str]
+    workspace: Workspace, strategy: Strategy, template: Template, columns: list[str] | None
 ) -> str:
     """Returns the hash of the arm's rendered messages."""
     arm, rendered = strategy.job.arm, hashlib.sha256()
@@ -136,8 +137,10 @@ def _settings(workspace: Workspace, arm: Arm, template: Template) -> differences
     return settings | differences.settings_in(backend_for(arm, workspace).identity())
 
 
-def _inputs(sample: Sample, columns: list[str]) -> Inputs:
-    read = {column: sample.columns[column] for column in columns if column in sample.columns}
+def _inputs(sample: Sample, columns: list[str] | None) -> Inputs:
+    """With no `columns`, it has all."""
+    names = sample.columns if columns is None else columns
+    read = {name: sample.columns[name] for name in names if name in sample.columns}
     return Inputs(sample.prompt, sample.messages, sample.files, read)
 
 

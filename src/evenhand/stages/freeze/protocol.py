@@ -65,14 +65,15 @@ def protocol_of(
         prompt_sha256=prompts[baseline.name],
         decoding=_decoding(baseline),
         unaligned=(
-            *(Unaligned(**entry.model_dump()) for entry in study.unaligned),
+            *(Unaligned(**entry.model_dump(exclude_none=True)) for entry in study.unaligned),
             *(declared_resizing(study) if samples.has_images else ()),
         ),
-        judge=replace(judge, model=UNSET, criteria=UNSET),
+        judge=replace(judge, model=UNSET, criteria=UNSET, version=UNSET),
         metric=Metric(
             primary=judge.name,
             operands=judge.operands,
             aggregate=study.metric.aggregate,
+            k=study.metric.k or UNSET,
             margin=study.metric.margin,
             blind_spots=(spots,) if isinstance(spots, str) else spots or (),
             cluster=study.samples.cluster,

@@ -1,0 +1,19 @@
+"""People's scores for the outputs of a random draw of samples."""
+
+import msgspec
+
+
+class Labels(msgspec.Struct, frozen=True, kw_only=True):
+    """The labels that count for today's outputs, on the judge's own scale."""
+
+    scores: dict[str, dict[str, float]]
+    """By arm and then sample id."""
+    drawn: tuple[str, ...]
+    """The samples of the draw, in order, as far as the last one that has a label or was skipped.
+
+    An output of these that is ok and has no score was skipped, or changed after it was read.
+    """
+    vouched: bool = False
+    """The draw was the user's own, who vouches that it was random."""
+    n_outdated: int = 0
+    """How many labels were of an output that is no longer there."""
