@@ -8,7 +8,7 @@ from evenhand.calling import Ask
 from evenhand.config.model import Decoding
 from evenhand.config.study import Arm, Failures, Job
 from evenhand.judges.base import Ruling
-from evenhand.judges.builtin.llm import requests
+from evenhand.judges.builtin import llm
 from evenhand.judges.hearing import Hearing, Opinion
 from evenhand.judges.loading import LoadedJudge
 from evenhand.records.calls import Completion, Request
@@ -29,9 +29,14 @@ def requests_of(hearing: Hearing, store: Store) -> Iterator[Request]:
     _bring_images(hearing, store)
     judge, sample, replies, rival = hearing
     for reply in replies:
-        yield from requests(
+        yield from llm.requests(
             sample, reply, rival if judge.pairwise else None, judge.options["criteria"]
         )
+
+
+def is_unreadable(judge: LoadedJudge, completion: Completion) -> bool:
+    """Whether one of the judge's calls gave no verdict."""
+    return llm.is_unreadable(completion, judge.pairwise)
 
 
 async def opinions(

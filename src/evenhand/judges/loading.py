@@ -18,7 +18,7 @@ from evenhand.config.targets import load_target, module_of, target_sha256, targe
 from evenhand.deadlines import OutOfTime, within
 from evenhand.errors import EvenhandError, InputError, suggest
 from evenhand.judges.base import Options, Reply, Ruling, Unparsable, judge
-from evenhand.judges.builtin import NAMES
+from evenhand.judges.builtin import NAMES, VERSIONS
 from evenhand.judges.options import bind
 from evenhand.judges.rulings import as_ruling
 from evenhand.judges.text import answers
@@ -72,6 +72,7 @@ class LoadedJudge:
             operands=self.declared.operands,
             pairwise=self.pairwise,
             family=self.options["model"].family if self.asks_model else None,
+            version=VERSIONS.get(self.config.name or "", msgspec.UNSET),
             model=self.options["model"].id if self.asks_model else msgspec.UNSET,
             criteria=self.options["criteria"] if self.asks_model else msgspec.UNSET,
         )

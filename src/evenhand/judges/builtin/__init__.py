@@ -13,3 +13,6 @@ NAMES = (
     "drift",
     "llm",
 )
+
+VERSIONS: dict[str, int] = {"contains": 2, "number": 2, "label": 2, "json_keys": 2, "llm": 2}
+"""A judge that reads any reply differently gets the next number. One that is not here is at 1."""

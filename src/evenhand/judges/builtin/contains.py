@@ -17,10 +17,14 @@ from evenhand.records.samples import Sample
     ],
 )
 def contains(sample: Sample, reply: Reply, *, ignore_case: bool = True) -> bool:
+    return holds_reference(sample, reply.text, ignore_case)
+
+
+def holds_reference(sample: Sample, text: str, ignore_case: bool = True) -> bool:
     def normal(text: str) -> str:
         return plain(text).casefold() if ignore_case else plain(text)
 
-    text = normal(reply.text)
+    text = normal(text)
     return any(
         next(occurrences(normal(right), text), None) is not None
         for right in answers(sample.reference)
