@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from evenhand.backends.transport import Transport
 
 _ALL_LAYERS = 999
+_SLOTS, _FLASH_ATTENTION = 1, "DISABLED"
+"""With either, the rounding of one call depends on the calls beside it or before it."""
 
 
 class EmbeddedBackend(WireBackend):
@@ -117,13 +119,13 @@ class Engine:
         params.model.path, params.model_alias = str(path), {name}
         params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
         params.ui, params.endpoint_slots, params.warmup, params.verbosity = False, False, False, 0
-        params.n_parallel, params.n_ctx = 1, context
-        # Its rounding depends on how much of the prompt an earlier call left in the cache.
-        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        params.n_parallel, params.n_ctx = _SLOTS, context
+        kinds = xllamacpp.llama_flash_attn_type
+        params.flash_attn_type = kinds[f"LLAMA_FLASH_ATTN_TYPE_{_FLASH_ATTENTION}"]
         # Saved prompts would otherwise take up to 8 GB.
         params.cache_ram_mib = 256
-        if self._threads:
-            params.cpuparams.n_threads = params.cpuparams_batch.n_threads = self._threads
+        if threads := self._threads or _threads_asked_for():
+            params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
         devices = usable_devices(xllamacpp.get_device_info(), self._on_gpu)
         if self._on_gpu is not None:
             params.n_gpu_layers = _ALL_LAYERS if self._on_gpu else 0
@@ -138,6 +140,24 @@ class Engine:
         self.hardware = ", ".join(one["description"].strip() for one in devices)
         auth = {"authorization": f"Bearer {key}"}
         return server, Transport(f"{server.listening_address}/v1", key, auth)
+
+
+def _threads_asked_for() -> int:
+    """llama-server reads the same variable. On a busy machine, fewer threads are faster."""
+    asked = os.environ.get("LLAMA_ARG_THREADS") or "0"
+    try:
+        return max(int(asked), 0)
+    except ValueError:
+        raise InputError(f'LLAMA_ARG_THREADS is "{asked}". Set it to a whole number.') from None
+
+
+def engine_settings(model: Model) -> dict[str, Any]:
+    """Those that can change an answer."""
+    return {
+        "context": model.context or DEFAULT_CONTEXT,
+        "slots": _SLOTS,
+        "flash_attention": _FLASH_ATTENTION.lower(),
+    }
 
 
 def usable_devices(devices: list[dict[str, Any]], on_gpu: bool | None) -> list[dict[str, Any]]:
@@ -156,7 +176,7 @@ def engine_identity(path: Path) -> Identity:
 
 class EmbeddedServer:
     address = "the embedded engine"
-    slots: int | None = 1
+    slots: int | None = _SLOTS
 
     def __init__(self, model: Model, root: Path, engine: Engine) -> None:
         self._model, self._engine = model, engine

@@ -1,13 +1,13 @@
 """The lines of history.jsonl."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from evenhand.analysis.phrases import listed
 from evenhand.claims.schema import Outcome
-from evenhand.records.files import FORMAT
+from evenhand.records.files import FORMAT, sha256_json
 from evenhand.records.report import Interval
 
 
@@ -28,6 +28,20 @@ class ModelUsed(msgspec.Struct, frozen=True, kw_only=True):
     digest: str | None = None
     quantisation: str | None = None
     server: str | None = None
+    served: tuple[str, ...] | None = None
+    """What the replies said that the model was."""
+    template_sha256: str | None = None
+    settings: dict[str, Any] | None = None
+    """The engine's, and those of the model's file that can change an answer."""
+
+
+class JudgeUsed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    version: int
+    served: tuple[str, ...] = ()
+    """What a model judge's replies said that it was."""
+    files: str | None = None
+    """A digest of the files that the user's own judge imported and read."""
 
 
 class Line(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,6 +58,11 @@ class Line(msgspec.Struct, frozen=True, kw_only=True):
     measures: tuple[Measure, ...] = ()
     findings: tuple[str, ...] = ()
     models: tuple[ModelUsed, ...] = ()
+    judges: tuple[JudgeUsed, ...] = ()
+    method: int = 1
+    """The version of the statistics that gave the outcome."""
+    watched: dict[str, dict[str, str]] | None = None
+    """For each application arm, a digest of each thing that it watches."""
     hardware: tuple[str, ...] = ()
     versions: dict[str, str] = {}
     overrides: tuple[str, ...] = ()
@@ -69,19 +88,61 @@ def run_before(history: Sequence[Line], line: Line) -> Line | None:
     return next(reversed(alike or ran), None)
 
 
+class Part(NamedTuple):
+    """Something recorded beside the outcome, which may explain a change in it."""
+
+    words: str
+    of: Callable[[Line], object]
+    """None where the line is from before that was recorded."""
+
+
+def _of_models(field: str) -> Callable[[Line], object]:
+    def of(line: Line) -> object:
+        values = [getattr(model, field) for model in line.models]
+        return None if None in values else {sha256_json(value) for value in values}
+
+    return of
+
+
+PARTS = {
+    "weights": Part("the weights", lambda x: {(m.id, m.digest, m.quantisation) for m in x.models}),
+    "served_model": Part("the served model", _of_models("served")),
+    "template": Part("the chat template", _of_models("template_sha256")),
+    "server": Part("the server", lambda x: {(m.provider, m.server) for m in x.models}),
+    "settings": Part("the engine's settings", _of_models("settings")),
+    "application": Part("the application's watched files", lambda x: x.watched),
+    "hardware": Part("the hardware", lambda x: x.hardware),
+    "parameters": Part("the parameters", lambda x: x.parameters),
+    "inputs": Part("the inputs", lambda x: x.inputs),
+    "judge": Part("the judge", lambda x: {(one.name, one.version) for one in x.judges} or None),
+    "judge_served_model": Part(
+        "the judge's served model", lambda x: {one.served for one in x.judges} or None
+    ),
+    "judge_files": Part("the judge's files", lambda x: {one.files for one in x.judges} or None),
+    "method": Part("the statistical method", lambda x: x.method),
+    "versions": Part("the package versions", lambda x: x.versions),
+}
+
+
+def changes(before: Line, line: Line) -> list[str]:
+    """The keys of the PARTS that both recorded, and that differ."""
+    pairs = {name: (part.of(before), part.of(line)) for name, part in PARTS.items()}
+    changed = {name for name, pair in pairs.items() if None not in pair and pair[0] != pair[1]}
+    # A line that names no judge is from when every judge was at its first version.
+    if bool(before.judges) != bool(line.judges):
+        changed |= {"judge" for one in (*before.judges, *line.judges) if one.version > 1}
+    return [name for name in PARTS if name in changed]
+
+
+def in_words(changed: Sequence[str]) -> str:
+    return listed([PARTS[name].words for name in changed], most=len(PARTS))
+
+
 def what_changed(before: Line, line: Line) -> str | None:
     if line.outcome in (before.outcome, "could_not_run"):
         return None
-    parts: dict[str, Callable[[Line], object]] = {
-        "the weights": lambda one: {(m.id, m.digest, m.quantisation) for m in one.models},
-        "the server": lambda one: {(m.provider, m.server) for m in one.models},
-        "the hardware": lambda one: one.hardware,
-        "the parameters": lambda one: one.parameters,
-        "the inputs": lambda one: one.inputs,
-        "the package versions": lambda one: one.versions,
-    }
-    changed = [name for name, part in parts.items() if part(before) != part(line)]
-    what = f"What else changed: {listed(changed)}." if changed else "Nothing else recorded changed."
+    changed = in_words(changes(before, line))
+    what = f"What else changed: {changed}." if changed else "Nothing else recorded changed."
     return f"The outcome was {before.outcome} on {(before.date or '')[:10]}. {what}"
 
 

@@ -2,26 +2,37 @@
 
 import platform
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
+from typing import Any
 
 from msgspec.structs import replace
 
+from evenhand.backends.embedded import engine_settings
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import Line, ModelUsed, run_before, what_changed
+from evenhand.claims.history import JudgeUsed, Line, ModelUsed, run_before, what_changed
 from evenhand.claims.page import write_page
 from evenhand.claims.schema import OriginalModel
 from evenhand.claims.studies import claim_study, parameters_digest
+from evenhand.config.model import Model
 from evenhand.config.study import Study
+from evenhand.jobs.frozen import frozen_arm
+from evenhand.jobs.judge import judge_files_in
 from evenhand.records.calls import Identity, matches_pin
-from evenhand.records.files import append_line, read_json, sha256_json
+from evenhand.records.files import append_line, read_json, read_lines, sha256_json
+from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report
+from evenhand.records.results import Score
 from evenhand.records.workspace import Workspace
 
 _PACKAGES = ("evenhand", "dvc", "hydra-core", "httpx", "pandas", "scipy")
+_SETTINGS = {
+    *("context", "dialect", "api_version", "max_tokens_field", "ignores", "extra_body"),
+    *("tool_format", "target", "options", "body", "output", "command"),
+}
 
 
 def add_run(
@@ -43,6 +54,8 @@ def add_run(
         interval=measures[0].interval,
         measures=measures,
         findings=tuple(dict.fromkeys(found.code for found in report.findings)),
+        judges=tuple(dict.fromkeys(one for run in runs.values() for one in _judges_used(run))),
+        watched=_watched(runs[None], study),
         hardware=tuple(
             sorted({one for arm in report.arms.values() for one in arm.served.hardware})
         ),
@@ -71,11 +84,46 @@ def models_used(study: Study, report: Report | None) -> tuple[ModelUsed, ...]:
             digest=identity.digest,
             quantisation=identity.quantisation,
             server=identity.server,
+            served=tuple(sorted(report.arms[arm.name].served.models)) if report else None,
+            template_sha256=identity.template_sha256,
+            settings=_settings(arm.model),
         )
         for arm in study.arms
         for identity in (report and report.arms[arm.name].served.identities) or [Identity()]
     )
-    return tuple(dict.fromkeys(models))
+    return tuple({sha256_json(model): model for model in models}.values())
+
+
+def _settings(model: Model) -> dict[str, Any]:
+    own = model.model_dump(mode="json", include=_SETTINGS, exclude_defaults=True)
+    return own | (engine_settings(model) if model.provider == "embedded" else {})
+
+
+def _judges_used(workspace: Workspace) -> Iterator[JudgeUsed]:
+    protocol = read_json(workspace.protocol, Protocol)
+    scores = (one for arm in protocol.arms for one in read_lines(workspace.scores(arm.name), Score))
+    served = tuple(sorted({score.judged_by for score in scores if score.judged_by}))
+    files = sorted(judge_files_in(workspace, "score").files.values())
+    judges = [protocol.judge, *(task.judge for task in protocol.tasks or ())]
+    for judge in filter(None, [*judges, *(one.judge for one in protocol.secondary or ())]):
+        yield JudgeUsed(
+            name=judge.name,
+            version=judge.version or 1,
+            served=served,
+            files=sha256_json(files)[:16] if files else None,
+        )
+
+
+def _watched(workspace: Workspace, study: Study) -> dict[str, dict[str, str]]:
+    return {
+        arm.name: {
+            what: digest[:16]
+            for what, digest in frozen_arm(workspace, study, arm).job.digests.items()
+            if what != "prompts"
+        }
+        for arm in study.arms
+        if arm.is_application
+    }
 
 
 def _line(
