@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from evenhand.analysis.rules import METHOD
+
 if TYPE_CHECKING:
     from evenhand.analysis.assemble import analyse, common_ids
 
-__all__ = ["analyse", "common_ids"]
+__all__ = ["METHOD", "analyse", "common_ids"]
 
 
 def __getattr__(name: str) -> Any:

@@ -14,11 +14,13 @@ from evenhand.analysis.conclusion import conclude
 from evenhand.analysis.describe import describe, step_estimates
 from evenhand.analysis.findings import gravest_first, level_of
 from evenhand.analysis.phrases import units_of
+from evenhand.analysis.rules import METHOD
 from evenhand.analysis.scores import judged, with_failures, worst_score
 from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport, Scale
+from evenhand.records.labels import Labels
 from evenhand.records.protocol import Protocol
-from evenhand.records.report import Amendment, CurvePoint, Report
+from evenhand.records.report import Amendment, CurvePoint, Report, Stopped
 
 
 def analyse(
@@ -28,6 +30,11 @@ def analyse(
     findings: Iterable[Finding] = (),
     controls: ControlsReport | None = None,
     amendments: Sequence[Amendment] = (),
+    *,
+    other_controls: Sequence[ControlsReport] = (),
+    labels: Labels | None = None,
+    stopped: Stopped | None = None,
+    method: int = METHOD,
 ) -> Report:
     """`findings` are those that only the caller can know, such as leakage."""
     study = align(protocol, samples, (arms[arm.name] for arm in protocol.arms))
@@ -40,6 +47,8 @@ def analyse(
         arms={arm.name: describe(study, arm) for arm in study.arms},
         blind_spots=(*protocol.metric.blind_spots, *_waived(controls)),
         controls=controls,
+        other_controls=tuple(other_controls),
+        stopped=stopped,
         amendments=tuple(amendments),
         protocol=protocol,
         excluded=_excluded(study),

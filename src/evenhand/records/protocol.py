@@ -3,6 +3,7 @@
 `run_id` hashes all of it, so a field that was added after format version 1 is UNSET by default.
 """
 
+import re
 from typing import Any, Literal
 
 import msgspec
@@ -14,6 +15,10 @@ from evenhand.records.judging import JudgeInfo
 
 Aggregate = Literal["mean", "median", "win_rate", "pass_at_k", "pass_all_k"]
 Measure = Literal["failures", "latency", "cost", "output_tokens"]
+
+OVER_REPEATS = ("pass_at_k", "pass_all_k")
+AMOUNTS = ("latency", "cost", "output_tokens")
+"""The measures that have a quantile and a ratio."""
 
 
 class ArmProtocol(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,6 +40,11 @@ class ArmProtocol(msgspec.Struct, frozen=True, kw_only=True):
     repeat_of: str | None = None
     step: int | None = None
     """The training step of a checkpoint."""
+
+    @property
+    def is_application(self) -> bool:
+        """The user's own program answers, and what it sends to a model cannot be seen."""
+        return bool(re.match(r"(python|http|command)\b", self.route or ""))
 
 
 class Unaligned(msgspec.Struct, frozen=True):

@@ -1,0 +1,120 @@
+"""Stopping early: where to look, how strict each look is, and whether a study is decided.
+
+The bounds are Lan and DeMets's, spending the error as the cube of the share of samples done.
+`plan` and `freeze` import this module, so NumPy and pandas come late.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import accumulate
+from math import ceil, pi, sqrt
+from typing import TYPE_CHECKING
+
+from evenhand.analysis.intervals import ALPHA, edge, p_of
+from evenhand.analysis.power import ASSUMED_DISAGREEMENT
+from evenhand.analysis.rules import METHOD, Rules
+from evenhand.records.protocol import Protocol
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
+FEWEST_SAMPLES = 30
+ASSUMED_DIFFERENCE = 0.1
+_POINTS = 400
+
+
+def looks(n: int, group_sizes: Sequence[int] | None = None) -> tuple[int, ...]:
+    """After how many samples each look comes. `group_sizes` is in the order of the calls."""
+    ends = range(1, n + 1) if group_sizes is None else list(accumulate(group_sizes))
+    early = {ends[bisect_left(ends, ceil(share * n))] for share in SHARES} if n else set()
+    return (*sorted(look for look in early if FEWEST_SAMPLES <= look < n), n)
+
+
+@cache
+def bounds(at: tuple[int, ...], comparisons: int = 1, alpha: float = ALPHA) -> tuple[float, ...]:
+    """The bound on z at each look. The comparisons share `alpha` equally."""
+    return tuple(bound for bound, _ in _walk(at, alpha / max(comparisons, 1)))
+
+
+def rules_at(protocol: Protocol, n: int, method: int = METHOD) -> Rules:
+    """For a study of which `n` samples are done."""
+    at = protocol.metric.looks or ()
+    if len(at) < 2:
+        return Rules(method)
+    look = min(bisect_left(at, n), len(at) - 1)
+    comparisons = len(protocol.arms) - len(protocol.resize_only) - 1
+    # A margin is tested at one end, and every arm must pass, so their number costs it nothing.
+    wide, narrow = bounds(at, comparisons)[look], bounds(at, 1, 2 * ALPHA)[look]
+    return Rules(method, 1 - p_of(wide), 1 - p_of(narrow))
+
+
+def decided(
+    protocol: Protocol, samples: "pd.DataFrame", arms: Mapping[str, "pd.DataFrame"]
+) -> str | None:
+    """Why the study can stop at this look, or None. The tables hold the samples up to it."""
+    from evenhand.analysis.assemble import analyse
+
+    if len(samples) not in (protocol.metric.looks or ()):
+        return None
+    report = analyse(protocol, samples, arms)
+    verdicts = [one.verdict for one in report.comparisons]
+    guardrails = [
+        one.guardrail
+        for measure in report.secondary.values()
+        for one in measure.comparisons
+        if one.guardrail
+    ]
+    if not verdicts or "inconclusive" in verdicts or "not_shown" in guardrails:
+        return None
+    if verdicts != [one.verdict for one in report.full_set.comparisons]:
+        return None
+    return f"every comparison{' and guardrail' if guardrails else ''} was decided"
+
+
+def likely_share(
+    at: Sequence[int], comparisons: int = 1, difference: float = ASSUMED_DIFFERENCE
+) -> float:
+    """The share of the samples that a study calls on average, before any result is known.
+
+    It assumes right/wrong scores, and that each arm differs from the baseline by `difference`.
+    """
+    drift = abs(difference) * sqrt(at[-1] / max(ASSUMED_DISAGREEMENT, abs(difference)))
+    steps = _walk(tuple(at), ALPHA / max(comparisons, 1), drift)
+    crossed = list(accumulate(chance for _, chance in steps))
+    saved = sum(
+        (later - look) * min(chance, 1.0) ** max(comparisons, 1)
+        for look, later, chance in zip(at, at[1:], crossed, strict=False)
+    )
+    return 1 - saved / at[-1] if saved else 1.0
+
+
+def _walk(at: tuple[int, ...], alpha: float, drift: float = 0.0) -> Iterator[tuple[float, float]]:
+    """Each look's bound, and the chance of first crossing there if z has the mean `drift` at last.
+
+    It carries the distribution of the running sum, over the studies that are still going.
+    """
+    import numpy as np
+    from scipy.special import ndtr
+
+    sums, mass, before = np.zeros(1), np.ones(1), 0.0
+
+    def beyond(bound: float, drift: float) -> float:
+        tilted = mass * np.exp(drift * sums - drift**2 * before / 2) if drift else mass
+        ahead, end, step = sums + drift * (share - before), bound * sqrt(share), share - before
+        return float(
+            tilted @ (ndtr((ahead - end) / sqrt(step)) + ndtr((-ahead - end) / sqrt(step)))
+        )
+
+    def spends_enough(bound: float) -> bool:
+        return beyond(bound, 0.0) >= alpha * (share**3 - before**3)
+
+    for look in at:
+        share = look / at[-1] if look else 1.0
+        bound = edge(spends_enough, 0.0, 10.0)
+        yield bound, beyond(bound, min(drift, 50.0))
+        width, step = 2 * bound * sqrt(share) / _POINTS, share - before
+        grid = (np.arange(_POINTS) + (1 - _POINTS) / 2) * width
+        moved = np.exp(-((grid[:, None] - sums) ** 2) / (2 * step)) / sqrt(2 * pi * step)
+        sums, mass, before = grid, moved @ mass * width, share
