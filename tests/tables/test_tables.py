@@ -84,6 +84,9 @@ FORMS = {
     "lines.txt": JSONL,
     "array.json": json.dumps(ROWS, indent=1),
     "wrapped.json": json.dumps({"version": 1, "data": {"examples": ROWS}}),
+    "keyed.json": json.dumps({row["sample_id"]: dict(list(row.items())[1:]) for row in ROWS}),
+    "numbered.json": json.dumps(dict(enumerate(ROWS)), indent=1),
+    "pandas.json": json.dumps({name: dict(enumerate(row[name] for row in ROWS)) for name in OURS}),
     "case.jsonl": JSONL.replace("sample_id", "sampleId").replace("prompt", "PROMPT"),
     "plain.csv": delimited(),
     "excel.csv": "\ufeff" + delimited().replace("\n", "\r\n"),
@@ -115,7 +118,12 @@ FAULTS = [
     ("a.jsonl", '{"Prompt": "a", "PROMPT": "b"}', "could both be prompt"),
     ("a.json", '[\n{"a": 1},\n{"a" 2}]', "a.json, line 3 is not valid JSON"),
     ("a.json", json.dumps({"train": ROWS, "test": ROWS}), "Set samples.rows: train, test"),
-    ("a.json", '{"prompt": {"0": "a"}}', 'orient="records"'),
+    ("a.json", '{"columns": ["prompt"], "data": [["a"]]}', 'orient="records"'),
+    ("a.json", '{"about": {"by": "us"}, "data": {"q1": {"prompt": "a"}}}', "set samples.rows"),
+    ("a.tsv", "Add two and three, please.\t5\nAnd one more?\t6\n", "seems to have no header"),
+    ("a.csv", "great,positive\nawful,negative\nfine,positive\n", "seems to have no header"),
+    ("a.txt", "Which river is the longest?\nWhich sea is the deepest?\n", "no header"),
+    ("a.xlsx", saved(book(qa=[["seven", 7], ["eight", 8]])), "prompt: column_1"),
     ("a.csv", "prompt,reference\na,b\nwell, then,c\n", "row 3 has 3 cells"),
     ("a.csv", "prompt\nwell, then\n", "row 2 has 2 cells"),
     ("a.csv", 'prompt,reference\n"open,b\nc,d\n', "row 2: a cell's quotes"),
@@ -201,6 +209,38 @@ def test_a_row_is_numbered_as_a_spreadsheet_shows_it(tmp_path):
 
 def test_a_data_cell_that_spells_a_column_is_no_header(read):
     assert len(read("a.csv", "text,label\na,b\nc,prompt\nd,e\n")) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", "One, two, and then?\t3\n\nFour, five, and then?\t6\n"),
+        ("a.csv", "One, two, and then?;3\r\nFour, five, and then?;6\r\n"),
+        ("a.csv", 'Column 1,Column 2\n"One, two, and then?",3\n"Four, five, and then?",6\n'),
+        ("a.xlsx", saved(book(qa=[["One, two, and then?", "3"], ["Four, five, and then?", "6"]]))),
+    ],
+    ids=["tabs", "semicolons", "named-so", "workbook"],
+)
+def test_columns_named_by_position_keep_the_first_row(read, name, content):
+    assert read(name, content, columns={"prompt": "column_1", "reference": "column_2"}) == [
+        {"prompt": "One, two, and then?", "reference": "3"},
+        {"prompt": "Four, five, and then?", "reference": "6"},
+    ]
+
+
+@pytest.mark.parametrize(
+    "header", ["question,answer", "0,1", "prompt,2024", "What did the customer ask us?,n"]
+)
+def test_an_unusual_header_is_still_one(read, header):
+    assert len(read("a.csv", f"{header}\nWhy?,1\nWhen?,2\n")) == 2
+
+
+def test_rows_keyed_by_id_may_be_nested_or_hold_lists(read):
+    turns = [{"role": "user", "content": "Hi"}]
+    keyed = {"q1": {"prompt": "a", "turns": turns}, "q2": {"prompt": "b", "turns": turns}}
+    for document, source in ((keyed, {}), ({"n": 2, "data": keyed}, {"rows": "data"})):
+        rows = read("a.json", json.dumps(document), **source)
+        assert [(row["sample_id"], row["prompt"]) for row in rows] == [("q1", "a"), ("q2", "b")]
 
 
 def test_quotation_marks_in_an_unquoted_tsv_are_text(read):

@@ -17,7 +17,7 @@ from evenhand.tables.folder import read_folder
 from evenhand.tables.json_rows import LINES_SUFFIXES, read_json
 from evenhand.tables.text import UNREADABLE, encoding_of, first_bytes
 
-__all__ = ["TableRow", "as_text", "read_table"]
+__all__ = ["Prepare", "TableRow", "as_text", "id_in_task", "read_table"]
 
 _NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected workbook. Save it as plain xlsx or CSV.",
@@ -27,20 +27,33 @@ _NOT_TABLES = {
 }
 
 
+Prepare = Callable[[Iterator[TableRow]], Iterator[TableRow]]
+"""Chooses or reshapes rows while they still have the file's own names."""
+
+
 def read_table(
-    source: Source, root: Path, expected: Collection[str] = (), *, key: str = "samples"
+    source: Source,
+    root: Path,
+    expected: Collection[str] = (),
+    *,
+    key: str = "samples",
+    prepare: Prepare = iter,
+    task_column: str | None = None,
 ) -> Iterator[TableRow]:
     """The rows of `source`, one at a time.
 
     `expected` are our own column names, which match whatever their case and spacing. `key` is
-    where the user set the source, for errors: a config key, or a flag such as `--arm`.
+    where the user set the source, for errors: a config key, or a flag such as `--arm`. A row that
+    has `task_column` gets the id TASK/ID.
     """
     path = local_path(source, root, key=key)
-    table = Table(path, source_name(source), source, key, frozenset(expected))
+    names = frozenset({*expected, *filter(None, [task_column])})
+    table = Table(path, source_name(source), source, key, names)
     try:
         read = _reader(table)
-        rows = with_our_names(read(table), table)
-        yield from with_whole_ids(rows) if read is read_delimited else rows
+        rows = with_our_names(prepare(read(table)), table)
+        rows = with_whole_ids(rows) if read is read_delimited else rows
+        yield from _in_tasks(rows, task_column) if task_column else rows
     except UNREADABLE as error:
         raise InputError(
             f"{table.name} cannot be read: {error}. Check that it is whole and readable."
@@ -60,6 +73,20 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def id_in_task(task: str, sample_id: str) -> str:
+    return sample_id if sample_id.startswith(f"{task}/") else f"{task}/{sample_id}"
+
+
+def _in_tasks(rows: Iterator[TableRow], column: str) -> Iterator[TableRow]:
+    for row in rows:
+        task, sample_id = as_text(row.values.get(column)), as_text(row.values.get("sample_id"))
+        if column in row.values and not task:
+            raise InputError(f'{row.where}: "{column}" is blank, and names the task. Fill it in.')
+        if task and sample_id:
+            row.values["sample_id"] = id_in_task(task, sample_id)
+        yield row
 
 
 def _reader(table: Table) -> Callable[[Table], Iterator[TableRow]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from evenhand.errors import InputError
 from evenhand.tables.base import MAX_ROW_CHARACTERS, Table, TableRow
-from evenhand.tables.grid import HEADER_WITHIN, filled, find_header, read_grid
+from evenhand.tables.grid import HEADER_WITHIN, by_position, filled, find_header, read_grid
 from evenhand.tables.text import lines
 
 _FLOATED = re.compile(r"\d+\.0")
@@ -18,7 +18,7 @@ _FLOATED = re.compile(r"\d+\.0")
 
 def read_delimited(table: Table) -> Iterator[TableRow]:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
-    return read_grid(_records(table, _dialect(table)), table, ragged=False)
+    yield from read_grid(_records(table, _dialect(table)), table, ragged=False)
 
 
 def with_whole_ids(rows: Iterator[TableRow]) -> Iterator[TableRow]:
@@ -57,7 +57,7 @@ def _dialect(table: Table) -> dict[str, Any]:
     else:
         separators = "\t,;|" if table.suffix == ".tsv" else ",\t;|"
     grids = {separator: _top_rows(top, separator) for separator in separators}
-    separator = max(grids, key=lambda separator: _fit(grids[separator], table))
+    separator = max(grids, key=lambda separator: _fit(grids[separator], separator, table))
     header = _header(grids[separator], table)
     spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
     dialect = {"delimiter": separator, "skipinitialspace": spaced}
@@ -74,15 +74,20 @@ def _top_rows(top: list[str], separator: str) -> list[list[str]]:
 
 
 def _header(rows: list[list[str]], table: Table) -> list[str]:
+    if names := by_position(rows, table):
+        return names
     at = find_header(rows, table)
     return [] if at is None else rows[at]
 
 
-def _fit(rows: list[list[str]], table: Table) -> tuple[int, int, int]:
+def _fit(rows: list[list[str]], separator: str, table: Table) -> tuple[int, int, int]:
     """The right separator shows our column names, or else gives most rows the header's width."""
     header = _header(rows, table)
     widths = Counter(len(cells) for cells in rows if filled(cells))
     even = widths[len(header)] if len(header) > 1 else 0
+    if by_position(rows, table):
+        # With no header to go by, commas in the text are likelier than any other separator.
+        return table.count_known(header), even, separator != ","
     return table.count_known(header), even, len(header)
 
 

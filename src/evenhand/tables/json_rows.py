@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from evenhand.errors import InputError, suggest
-from evenhand.tables.base import Table, TableRow
+from evenhand.tables.base import Table, TableRow, loosely
 from evenhand.tables.columns import MISSING, follow
 from evenhand.tables.text import lines, open_text
 from evenhand.terminal import excerpt
@@ -28,7 +28,7 @@ _lenient = json.JSONDecoder(
 
 
 def read_json(table: Table) -> Iterator[TableRow]:
-    return _read_lines(table) if _has_a_row_a_line(table) else _read_document(table)
+    yield from _read_lines(table) if _has_a_row_a_line(table) else _read_document(table)
 
 
 def _has_a_row_a_line(table: Table) -> bool:
@@ -103,6 +103,8 @@ def _rows_in(document: Any, table: Table) -> list[Any]:
     lists = list(_lists_of_rows(document))
     if path := table.source.rows:
         rows = follow(document, path)
+        if isinstance(rows, dict):
+            rows = _keyed(rows, table) or rows
         if not isinstance(rows, list):
             fault = "has no" if rows is MISSING else "has no list at"
             raise InputError(f'{option}: {table.name} {fault} "{path}". {suggest(path, lists)}')
@@ -112,14 +114,38 @@ def _rows_in(document: Any, table: Table) -> list[Any]:
     plain = [name for name, value in document.items() if not isinstance(value, dict | list)]
     if table.count_known(plain) or (lists == ["messages"] and "messages" in table.expected):
         return [document]
+    first = next(iter(document.values()), None)
+    is_row = isinstance(first, dict) and table.count_known(first)
+    if (is_row or not lists) and (rows := _keyed(document, table)):
+        return rows
     if len(lists) == 1:
         return list(follow(document, lists[0]))
     if lists:
         raise InputError(f"{table.name} has several lists. Set {option}: {', '.join(lists)}.")
     raise InputError(
-        f'{table.name} has no list of rows. Write it like [{{"sample_id": "q1", ...}}, ...]; '
-        'from pandas, use to_json(orient="records").'
+        f'{table.name} has no list of rows. Write it like [{{"sample_id": "q1", ...}}, ...], or '
+        f'set {option} to where the rows are; from pandas, use to_json(orient="records").'
     )
+
+
+def _keyed(document: dict[str, Any], table: Table) -> list[Any] | None:
+    """The rows of an object whose keys are their ids, or that pandas wrote a column at a time."""
+    entries = list(document.values())
+    if not any(isinstance(entry, dict | list) for entry in entries):
+        texts = all(isinstance(entry, str | None) for entry in entries)
+        name = "output" if texts and "output" in table.expected else "value"
+        return [{"sample_id": key, name: entry} for key, entry in document.items()]
+    if not all(isinstance(entry, dict) for entry in entries):
+        return None
+    first = entries[0].keys()
+    if table.count_known(document) or (first and all(map(str.isdecimal, first))):
+        if any(entry.keys() != first for entry in entries):
+            return None
+        document = {key: {name: document[name][key] for name in document} for key in first}
+    elif all(first.isdisjoint(entry) for entry in entries[1:]) and entries[1:]:
+        return None
+    has_id = "sampleid" in map(loosely, next(iter(document.values()), ()))
+    return [row if has_id else {"sample_id": key} | row for key, row in document.items()]
 
 
 def _lists_of_rows(value: Any, depth: int = 3) -> Iterator[str]:
