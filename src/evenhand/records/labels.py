@@ -3,6 +3,16 @@
 import msgspec
 
 
+class Label(msgspec.Struct, frozen=True, kw_only=True):
+    """A row of ledger/NAME.labels.jsonl. It names no arm: it counts wherever that output stands."""
+
+    sample_id: str
+    seen_sha256: str
+    """Of the sample, the output and the judge's scale. The label counts for nothing else."""
+    score: float | None
+    """None where the output was skipped. Of two outputs, it is the first one's."""
+
+
 class Labels(msgspec.Struct, frozen=True, kw_only=True):
     """The labels that count for today's outputs, on the judge's own scale."""
 

@@ -1,1 +1,1 @@
-"""A reader's check of the judge."""
+"""People's check of the judge: reviews of its rulings, and labels that correct it."""

@@ -7,17 +7,25 @@ from heapq import nsmallest
 
 from evenhand.analysis.phrases import number
 from evenhand.batching import batched
-from evenhand.judges.text import as_text
+from evenhand.judges.scoring import rival_of
 from evenhand.records.files import sha256_json
+from evenhand.records.join import joined
 from evenhand.records.judging import JudgeInfo
-from evenhand.records.results import Result, Score, Step
+from evenhand.records.protocol import Protocol
+from evenhand.records.results import Result, Score
 from evenhand.records.reviews import Review
 from evenhand.records.samples import Sample
-from evenhand.records.store import File
+from evenhand.records.workspace import Workspace
+from evenhand.review.shown import (
+    Locate,
+    input_fields,
+    reference_field,
+    reply_fields,
+    seen_of,
+    set_off,
+)
 
 Key = tuple[str, str, int, str]
-Locate = Callable[[File], str]
-"""Gives the path at which the reader can open a file."""
 
 _BATCH = 1000
 
@@ -33,11 +41,7 @@ class Case:
 
     @cached_property
     def seen_sha256(self) -> str:
-        """It leaves out times and tokens, so a fresh call with the same output keeps its review."""
-        replies = [
-            (one.output, one.files, [(s.output, s.tool_calls) for s in _trajectory(one)])
-            for one in filter(None, (self.result, self.rival))
-        ]
+        replies = [seen_of(one) for one in filter(None, (self.result, self.rival))]
         score = self.score
         return sha256_json([self.sample, replies, score.score, score.answer, score.reason])
 
@@ -55,6 +59,28 @@ class Case:
         return Review(
             arm=arm, sample_id=sample_id, repeat=repeat, seen_sha256=seen, agrees=agrees, note=note
         )
+
+
+def ruled_on(workspace: Workspace, protocol: Protocol, arm: str) -> Iterator[Case]:
+    """The outputs that the judge ruled on, those that it found unparsable among them."""
+    baseline = protocol.arms[0].name
+    pairwise = protocol.judge is not None and protocol.judge.pairwise
+    theirs = joined(workspace, baseline, scores=True)
+    for ours in () if pairwise and arm == baseline else joined(workspace, arm, scores=True):
+        rivals = _answered(next(theirs).judged) if pairwise else {}
+        for result, score in ours.judged:
+            rival = rival_of(result.repeat, rivals)
+            ruled = result.status == "ok" and score.status in ("ok", "invalid_output")
+            if ruled and (not pairwise or (rival and _answered([(result, score)]))):
+                yield Case(arm, ours.sample, result, score, rival)
+
+
+def _answered(rows: Iterable[tuple[Result, Score]]) -> dict[int, Result]:
+    return {
+        result.repeat: result
+        for result, score in rows
+        if score.status == "ok" and not (score.reason or "").startswith("unparsable")
+    }
 
 
 def key_of(review: Review) -> Key:
@@ -89,45 +115,19 @@ def shuffled(cases: Iterable[Case]) -> list[Case]:
 
 
 def case_text(case: Case, judge: JudgeInfo, locate: Locate) -> str:
-    """It leaves out what would give the arm away: its name, its prompt and its thinking."""
     sample, score = case.sample, case.score
-    fields = [
-        *((turn.role.capitalize(), turn.content) for turn in sample.messages),
-        ("Prompt", sample.prompt),
-        *((name, as_text(value)) for name, value in sample.columns.items()),
-        *((f"File {file.name}", locate(file)) for file in _inputs(sample)),
-        ("Reference", None if sample.reference is None else as_text(sample.reference)),
-    ]
+    fields = [*input_fields(sample, locate), reference_field(sample)]
     if case.rival is None:
-        fields += [*_reply("Output", case.result, locate), ("Answer taken", score.answer)]
+        fields += [*reply_fields("Output", case.result, locate), ("Answer taken", score.answer)]
         fields += [("Ruling", _ruling(score, judge)), ("Reason", score.reason)]
     else:
         # The judge's reason is left out, since it names the replies by other letters.
         ours, theirs = "AB" if int(case.lot[20], 16) % 2 else "BA"
         for letter, result in sorted({ours: case.result, theirs: case.rival}.items()):
-            fields += _reply(f"Output {letter}", result, locate)
+            fields += reply_fields(f"Output {letter}", result, locate)
         lead = (score.score or 0) - 0.5
         fields.append(("Ruling", f"{ours if lead > 0 else theirs} is better" if lead else "a tie"))
-    return "\n".join(_field(label, text) for label, text in fields if text is not None)
-
-
-def _inputs(sample: Sample) -> list[File]:
-    return [*sample.files, *(file for turn in sample.messages for file in turn.files)]
-
-
-def _trajectory(result: Result) -> list[Step]:
-    """An agent's steps, which its judge may read. Other strategies are judged on the answer."""
-    return [step for step in result.steps if step.kind in ("action", "tool")]
-
-
-def _reply(label: str, result: Result, locate: Locate) -> Iterator[tuple[str, str]]:
-    for step in _trajectory(result):
-        calls = (f"{call.name} {as_text(call.arguments)}" for call in step.tool_calls)
-        yield step.kind.capitalize(), "\n".join(filter(None, (*calls, step.output)))
-    if result.output or not result.files:
-        yield label, result.output
-    for file in result.files:
-        yield f"{label}, file {file.name}", locate(file)
+    return set_off(fields)
 
 
 def _ruling(score: Score, judge: JudgeInfo) -> str:
@@ -137,9 +137,3 @@ def _ruling(score: Score, judge: JudgeInfo) -> str:
     ends = (scale.low, scale.high) if scale.better == "higher" else (scale.high, scale.low)
     words = dict(zip(ends, ("the worst", "the best"), strict=True))
     return f"score {number(score.score, 4)} ({words.get(score.score, f'{scale.better} is better')})"
-
-
-def _field(label: str, text: str) -> str:
-    """Every line of the text is set off, so that none can pass for a line of ours."""
-    lines = (f"  | {line}" for line in text.splitlines() or [""])
-    return "\n".join([f"{' '.join(label.split())}:", *lines])

@@ -2,17 +2,16 @@
 
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evenhand.errors import InputError
 from evenhand.records.files import append_line
 from evenhand.records.protocol import Protocol
-from evenhand.records.store import File, Store
 from evenhand.records.workspace import Workspace
 from evenhand.review.cases import Case, case_text
 from evenhand.review.reviews import reviews_file
+from evenhand.review.shown import copying_to
 from evenhand.terminal import complain, excerpt, say
 
 _WORDS = ("yes", "no", "skip", "quit")
@@ -25,10 +24,8 @@ def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
     saved = 0
     say(f"The arms' names are hidden. {_HOW}")
     with TemporaryDirectory(prefix="evenhand-") as folder:
+        locate = copying_to(Path(folder), workspace, protocol)
         for number, case in enumerate(cases, 1):
-            arms = (case.arm, protocol.arms[0].name)
-            source = Store(*(path for arm in arms for path in workspace.arm_store(arm).folders))
-            locate = partial(_copied, source, Store(Path(folder)))
             say(f"\n--- {number} of {len(cases)}: sample {excerpt(case.sample.sample_id)} ---")
             say(case_text(case, protocol.judge, locate))
             word, note = _answer()
@@ -38,12 +35,6 @@ def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
                 append_line(reviews_file(workspace, protocol), case.review(word == "yes", note))
                 saved += 1
     return saved
-
-
-def _copied(source: Store, copies: Store, file: File) -> str:
-    """The file's own path holds its arm's name."""
-    copies.copy_from(source, file)
-    return str(copies.path(file))
 
 
 def _answer() -> tuple[str, str]:

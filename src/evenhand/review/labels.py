@@ -1,0 +1,97 @@
+"""The labels in a study's ledger: which count for today's outputs, and which are still wanted."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from itertools import takewhile
+from pathlib import Path
+from statistics import fmean
+
+from evenhand.records.files import read_log, write_lines
+from evenhand.records.labels import Label, Labels
+from evenhand.records.protocol import Protocol
+from evenhand.records.workspace import Workspace
+from evenhand.review.questions import Question, draw, questions
+
+
+def labels_file(workspace: Workspace, protocol: Protocol) -> Path:
+    """Never in the scratch folder: a claim's re-run reads the labels that the claim keeps."""
+    return workspace.root / "ledger" / f"{protocol.name}.labels.jsonl"
+
+
+def current_labels(workspace: Workspace, protocol: Protocol) -> Labels | None:
+    """None where the study has no labels. With repeats, a sample has the mean of all of them."""
+    recorded = _recorded(workspace, protocol)
+    if not recorded:
+        return None
+    touched = {label.sample_id for label in recorded.values()}
+    drawn = _as_far_as(touched, draw(workspace, protocol))
+    given: defaultdict[tuple[str, str], list[float | None]] = defaultdict(list)
+    gone, unanswered = dict(recorded), set[str]()
+    for question in questions(workspace, protocol, set(drawn)):
+        label, sample_id = recorded.get(question.seen_sha256), question.sample.sample_id
+        given[question.arm, sample_id].append(question.own_score(label))
+        gone.pop(question.seen_sha256, None)
+        if label is None:
+            unanswered.add(sample_id)
+
+    # Samples that joined the study later fall between the labelled ones, and nobody skipped them.
+    unseen = unanswered - touched
+    drawn = _as_far_as(touched, list(takewhile(lambda one: one not in unseen, drawn)))
+    if drawn and drawn[-1] in unanswered:  # To stop within a sample is to skip nothing.
+        drawn.pop()
+
+    counted = set(drawn)
+    scores: dict[str, dict[str, float]] = {arm.name: {} for arm in protocol.arms}
+    for (arm, sample_id), repeats in given.items():
+        if sample_id in counted and None not in repeats:
+            scores[arm][sample_id] = fmean(one for one in repeats if one is not None)
+            if protocol.judge and protocol.judge.pairwise:
+                scores[protocol.arms[0].name][sample_id] = 0.5
+    n_outdated = sum(label.score is not None for label in gone.values())
+    return Labels(scores=scores, drawn=tuple(drawn), n_outdated=n_outdated)
+
+
+def open_questions(workspace: Workspace, protocol: Protocol, n: int) -> list[Question]:
+    """Those with no score, of the draw's first `n` samples and of any later one that was begun.
+
+    They come in the order of the draw, so that to stop at any point leaves a random set. Those
+    that were skipped come again at the end.
+    """
+    recorded = _recorded(workspace, protocol)
+    touched = {label.sample_id for label in recorded.values()}
+    order = enumerate(draw(workspace, protocol))
+    place = {sample_id: at for at, sample_id in order if at < n or sample_id in touched}
+    scored = {seen for seen, label in recorded.items() if label.score is not None}
+    wanted = {
+        question.seen_sha256: question
+        for question in questions(workspace, protocol, place)
+        if question.seen_sha256 not in scored
+    }
+    return sorted(
+        wanted.values(),
+        key=lambda one: (one.seen_sha256 in recorded, place[one.sample.sample_id], one.seen_sha256),
+    )
+
+
+def add_labels(workspace: Workspace, protocol: Protocol, labels: Iterable[Label]) -> int:
+    """Saves all or none, and returns how many are new. Outputs passed over count as skipped."""
+    path, recorded = labels_file(workspace, protocol), _recorded(workspace, protocol)
+    new = {one.seen_sha256: one for one in labels if recorded.get(one.seen_sha256) != one}
+    passed = _as_far_as({one.sample_id for one in new.values()}, draw(workspace, protocol))[:-1]
+    skipped = {
+        question.seen_sha256: question.label(None)
+        for question in questions(workspace, protocol, set(passed))
+        if question.seen_sha256 not in recorded
+    }
+    if new:
+        write_lines(path, [*read_log(path, Label), *(skipped | new).values()])
+    return len(new)
+
+
+def _recorded(workspace: Workspace, protocol: Protocol) -> dict[str, Label]:
+    """The last answer to each question."""
+    return {one.seen_sha256: one for one in read_log(labels_file(workspace, protocol), Label)}
+
+
+def _as_far_as(sample_ids: Collection[str], order: list[str]) -> list[str]:
+    return order[: max((at for at, one in enumerate(order, 1) if one in sample_ids), default=0)]
