@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from evenhand.config.application import misplaced_key
 from evenhand.errors import InputError, suggest
 from evenhand.providers import FORMATS
 from evenhand.records.workspace import Workspace
@@ -16,6 +17,9 @@ _BACKENDS = {
     **dict.fromkeys(FORMATS, "wire.WireBackend"),
     "embedded": "embedded.EmbeddedBackend",
     "recorded": "recorded.RecordedBackend",
+    "python": "applications.function.FunctionBackend",
+    "http": "applications.service.ServiceBackend",
+    "command": "applications.command.CommandBackend",
     "none": "base.Backend",
 }
 
@@ -27,6 +31,8 @@ def backend_for(
         raise InputError(
             f'{arm.name}: model.provider: there is no "{name}". {suggest(name, _BACKENDS)}'
         )
-    module, _, kind = _BACKENDS[name].partition(".")
+    if problem := misplaced_key(arm.model, name):
+        raise InputError(f"{arm.name}: model.{problem}")
+    module, _, kind = _BACKENDS[name].rpartition(".")
     make: type[Backend] = getattr(import_module(f"{__name__}.{module}"), kind)
     return make(arm, workspace or Workspace(), frozen or {})

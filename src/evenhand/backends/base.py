@@ -62,6 +62,10 @@ class Backend:
         """Arms whose turns differ cannot be in memory at once. None runs beside any other None."""
         return None
 
+    def options(self) -> dict[str, Any]:
+        """What an application is set up with, beside its route. Arms must declare a difference."""
+        return {}
+
     def paths(self) -> Iterable[Path]:
         """The local files and folders that decide its answers."""
         return ()

@@ -30,6 +30,7 @@ class Fleet:
         self._in_line = asyncio.Lock()
         self._servers: list[Server] = []
         self._engine: Engine | None = None
+        self._closing: list[Callable[[], Awaitable[None]]] = []
 
     async def servers(self, model: Model, make: Callable[[], list[Server]]) -> list[Server]:
         """`make` is called once for each model."""
@@ -49,9 +50,13 @@ class Fleet:
         """How many calls the widest server that is open can work on at once."""
         return max((server.slots or 0 for server in self._servers), default=0)
 
+    def at_close(self, close: Callable[[], Awaitable[None]]) -> None:
+        """For what a backend opens by itself."""
+        self._closing.append(close)
+
     async def close(self) -> None:
-        for server in self._servers:
-            await server.close()
+        for close in (*(server.close for server in self._servers), *self._closing):
+            await close()
 
     def embedded(self, model: Model) -> Server:
         """What runs an embedded model: here, this process."""

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -12,11 +13,16 @@ from evenhand.errors import InputError
 from evenhand.records.workspace import home_of
 
 PLACEHOLDER = "{api_key}"
-"""Stands for the key in a base_url that has to hold it."""
+"""Stands for the key in a base_url, a header or a body that has to hold it."""
 
 # A shorter key is a dummy such as "EMPTY", and hiding it would mangle ordinary text.
 _SHORTEST = 8
 _SECRET_NAME = re.compile("(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_FIELD = re.compile(
+    r"(?:api.?key|(?:access|secret|subscription|functions).key|token|secret|password|cookie"
+    r"|auth(?:orization)?)$",
+    re.IGNORECASE,
+)
 _KEEP_OUT = "Put the key in the environment or in .env, and name its variable in api_key_env."
 
 
@@ -98,14 +104,52 @@ def check_holds_no_key(model: Model, key: str) -> None:
                 f"{key}.base_url holds a key, which would be written to params.yaml. {_KEEP_OUT} "
                 f"Where the address itself must hold it, write {PLACEHOLDER} in its place."
             )
+    for name, value in _named_texts(model):
+        # A header of such a name holds nothing but a key. Elsewhere, a word may be a setting.
+        is_key = name.startswith("headers.") or (
+            len(value) >= _SHORTEST and re.search(r"\d", value)
+        )
+        stands_in = PLACEHOLDER in value or "{{" in value
+        if is_key and _SECRET_FIELD.search(name) and not stands_in:
+            raise InputError(
+                f"{key}.{name} holds a key, which would be written to params.yaml. {_KEEP_OUT} "
+                f"A function or a command reads that variable. In a header or a body, write "
+                f"{PLACEHOLDER}."
+            )
+
+
+def _named_texts(model: Model) -> Iterator[tuple[str, str]]:
+    """Each text that an application is given by name, with that name."""
+
+    def inside(name: str, value: object) -> Iterator[tuple[str, str]]:
+        if isinstance(value, str):
+            yield name, value
+        for inner, one in value.items() if isinstance(value, dict) else ():
+            yield from inside(f"{name}.{inner}", one)
+
+    for name in ("headers", "body", "options"):
+        yield from inside(name, getattr(model, name))
+    for word, following in pairwise((*model.command, "")):
+        flag, equals, value = word.partition("=")
+        if equals or flag.startswith("-"):
+            yield f"command {flag}", value if equals else following
+
+
+def known_keys(key_names: Iterable[str], root: Path) -> dict[str, str]:
+    """The variables that are named as keys, and those that look like one."""
+    named = set(key_names)
+    return {
+        name: value.strip()
+        for name, value in environment(root).items()
+        if len(value.strip()) >= _SHORTEST
+        and (name in named or (_SECRET_NAME.search(name) and re.search(r"\d", value)))
+    }
 
 
 def check_no_key_in(text: str, key_names: Iterable[str], root: Path) -> None:
     """Refuses a composed config that holds the value of a secret variable."""
-    named = set(key_names)
-    for name, value in environment(root).items():
-        is_key = name in named or (_SECRET_NAME.search(name) and re.search(r"\d", value))
-        if is_key and len(value) >= _SHORTEST and value in text:
+    for name, value in known_keys(key_names, root).items():
+        if value in text:
             raise InputError(
                 f"The config holds the value of {name}, which would be written to params.yaml. "
                 f"Name the variable in api_key_env, and write {PLACEHOLDER} if base_url needs it."

@@ -1,0 +1,1 @@
+"""The user's own application as an arm: a function, a web service or a command."""

@@ -1,0 +1,122 @@
+"""`provider: command`: a program that reads one request and prints one answer."""
+
+import asyncio
+import os
+import shutil
+import signal
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from evenhand.backends.applications.answers import MOST_ANSWER_BYTES, TOO_LARGE
+from evenhand.backends.applications.base import ApplicationBackend
+from evenhand.backends.base import Call, Place
+from evenhand.backends.fleet import Fleet
+from evenhand.providers.base import Fault
+from evenhand.records.calls import Completion
+from evenhand.records.files import allow_many_open_files
+
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar", ".R")
+_KEPT_OF_ERRORS = 64_000
+_LINES_SHOWN = 3
+# A process that left the group may hold the pipes open for ever.
+_DRAIN_S = 1.0
+
+
+class CommandBackend(ApplicationBackend):
+    @property
+    def route(self) -> str:
+        scripts = (word for word in self.model.command[1:] if word.endswith(_SCRIPTS))
+        return " ".join(["command", *(Path(word).name for word in (self._program, *scripts))])
+
+    def own_code(self) -> list[Path]:
+        """The program and its scripts. Any other argument may be a file that it writes."""
+        words = [word for word in self.model.command if word.endswith(_SCRIPTS)]
+        paths = {(self.folder / word).resolve() for word in words}
+        program = (self.folder / self._program).resolve()
+        if os.sep in self._program and program.is_relative_to(self.folder):
+            paths.add(program)
+        return sorted(filter(os.path.isfile, paths))
+
+    async def place(self, call: Call, fleet: Fleet) -> Place:
+        return self._place
+
+    async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion | Fault:
+        try:
+            process, heard = await asyncio.get_running_loop().subprocess_exec(
+                _Heard,
+                *self.model.command,
+                cwd=self.folder,
+                env={**os.environ, **self.key_variable},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise self.fault_in(
+                "command",
+                f"{self._program} does not start ({error.strerror}). A script needs a first line "
+                "such as #!/bin/sh, or its interpreter before it in the list.",
+            ) from None
+        try:
+            if isinstance(stdin := process.get_pipe_transport(0), asyncio.WriteTransport):
+                stdin.write(call.body + b"\n")
+                stdin.close()
+            in_time, _ = await asyncio.wait([heard.over], timeout=timeout_s)
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.get_pid(), signal.SIGKILL)
+            await asyncio.wait([heard.drained], timeout=_DRAIN_S)
+            process.close()
+        if not in_time:
+            return self.timed_out(timeout_s)
+        if len(heard.output) > MOST_ANSWER_BYTES:
+            return TOO_LARGE
+        if code := process.get_returncode():
+            return Fault("retry", self._failure(code, heard.errors or heard.output))
+        return self.answers.of_bytes(bytes(heard.output))
+
+    def _failure(self, code: int, said: bytearray) -> str:
+        how = f"exited with {code}" if code > 0 else f"was ended by signal {-code}"
+        lines = said.decode(errors="replace").strip().splitlines()[-_LINES_SHOWN:]
+        return f"it {how}: {self.answers.shown(' '.join(lines)) or 'it said nothing'}"
+
+    @cached_property
+    def _place(self) -> Place:
+        program = self._program
+        if not shutil.which(self.folder / program if os.sep in program else program):
+            remedy = "Check its path, and that it may be run (chmod +x)."
+            if " " in program:
+                remedy = "No shell reads it, so give each word by itself: [python, app.py]."
+            raise self.fault_in("command", f'there is no program "{program}". {remedy}')
+        allow_many_open_files()
+        return Place(self.route)
+
+    @property
+    def _program(self) -> str:
+        if not self.model.command:
+            raise self.fault_in("command", "give the program as a list, like [./answer, --fast].")
+        return self.model.command[0]
+
+
+class _Heard(asyncio.SubprocessProtocol):
+    """Unlike `communicate`, it does not wait for a child that the program leaves running."""
+
+    def __init__(self) -> None:
+        self.output, self.errors = bytearray(), bytearray()
+        self.over: asyncio.Future[None] = asyncio.Future()
+        self.drained: asyncio.Future[None] = asyncio.Future()
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        if fd != 1:
+            self.errors = (self.errors + data)[-_KEPT_OF_ERRORS:]
+        elif len(self.output) <= MOST_ANSWER_BYTES:
+            self.output += data
+        else:
+            self.process_exited()
+
+    def process_exited(self) -> None:
+        if not self.over.done():
+            self.over.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)
