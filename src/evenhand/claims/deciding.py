@@ -27,7 +27,7 @@ def measures_of(evidence: Evidence) -> tuple[Measure, ...]:
     measures = []
     for rule in map(Rule.model_validate, run.rule):
         judged, rows = by_judge[rule.judge]
-        measure = _measure(rule, judged, rows)
+        measure = _measure(rule, judged, rows, run.method)
         if rule.judge and not rule.controls:
             measure = replace(measure, text=f"judged by {rule.judge}, {measure.text}")
         unfair = [code for code in judged.critical if code not in run.expects]
@@ -58,16 +58,16 @@ def check_rule(rule: Rule, arms: Sequence[str]) -> None:
         raise InputError(f"claim.yaml, rule.rate: name the arm, one of {listed(arms)}.")
 
 
-def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow]) -> Measure:
+def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -> Measure:
     if rule.rate:
-        return _rate(rule.rate, judged.protocol, rows)
+        return _rate(rule.rate, judged.protocol, rows, method)
     if rule.verdict:
-        return _verdict(rule.verdict, judged.protocol, rows)
+        return _verdict(rule.verdict, judged.protocol, rows, method)
     assert rule.controls
     return _controls(rule.controls, judged)
 
 
-def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow]) -> Measure:
+def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: int) -> Measure:
     arm = next(one for one in protocol.arms if rule.arm in (one.name, None))
     prompts: dict[str, list[EvidenceRow]] = defaultdict(list)
     baseline = {
@@ -94,7 +94,7 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow]) -> Measur
         judge=JudgeInfo("event"),
         metric=Metric(cluster=protocol.metric.cluster),
     )
-    interval = _analysed(plain, events).arms[arm.name].interval if events else None
+    interval = _analysed(plain, events, method).arms[arm.name].interval if events else None
     if interval is None:
         text += ": too few outputs could show it either way"
         return Measure(outcome="inconclusive", text=text, n=n, count=seen)
@@ -130,8 +130,10 @@ def _against_bound(rule: RateRule, interval: Interval) -> Outcome:
     return "holds" if (interval[1] < bound) == (rule.below is not None) else "contradicted"
 
 
-def _verdict(rule: VerdictRule, protocol: Protocol, rows: list[EvidenceRow]) -> Measure:
-    report = _analysed(protocol, rows)
+def _verdict(
+    rule: VerdictRule, protocol: Protocol, rows: list[EvidenceRow], method: int
+) -> Measure:
+    report = _analysed(protocol, rows, method)
     full = rule.view == "full_set"
     compared = report.full_set.comparisons if full else report.comparisons
     found = next((one for one in compared if one.arm == rule.arm and one.n), None)
@@ -176,7 +178,7 @@ def _controls(rule: ControlsRule, judged: Judged) -> Measure:
     return Measure(outcome=outcome_of(outcomes), text=text)
 
 
-def _analysed(protocol: Protocol, rows: list[EvidenceRow]) -> Report:
+def _analysed(protocol: Protocol, rows: list[EvidenceRow], method: int) -> Report:
     protocol = replace(protocol, metric=replace(protocol.metric, breakdown=()))
     columns = [protocol.metric.cluster] if protocol.metric.cluster else []
     clusters = {row.sample_id: dict.fromkeys(columns, row.cluster) for row in rows}
@@ -189,7 +191,7 @@ def _analysed(protocol: Protocol, rows: list[EvidenceRow]) -> Report:
         )
         for arm in protocol.arms
     }
-    return analyse(protocol, sample_table(samples, columns), arms)
+    return analyse(protocol, sample_table(samples, columns), arms, method=method)
 
 
 def _rounded(interval: Interval) -> Interval:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from evenhand.analysis import METHOD
 from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
 from evenhand.records.calls import Status
@@ -72,6 +73,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     expects: tuple[str, ...]
     own_files: dict[str, str]
     judged: tuple[Judged, ...]
+    method: int = 1
+    """The version of the statistics by which it is decided, now and in every audit."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +135,7 @@ def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace]) -> Evidenc
         expects=folder.claim.expects,
         own_files=folder.own_files(),
         judged=tuple(judged),
+        method=METHOD,
     )
     write_json(draft / "run.json", run)
     path = folder.path / "evidence" / sha256_json(_hashes(draft))[:12]

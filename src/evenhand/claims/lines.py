@@ -55,6 +55,7 @@ def add_run(
         measures=measures,
         findings=tuple(dict.fromkeys(found.code for found in report.findings)),
         judges=tuple(dict.fromkeys(one for run in runs.values() for one in _judges_used(run))),
+        method=evidence.run.method,
         watched=_watched(runs[None], study),
         hardware=tuple(
             sorted({one for arm in report.arms.values() for one in arm.served.hardware})

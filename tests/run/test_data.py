@@ -1,0 +1,83 @@
+import shutil
+
+import pytest
+
+from evenhand.errors import InputError
+from evenhand.records.workspace import Workspace
+from evenhand.run.data import pull, track_samples
+from evenhand.run.dvc import opened_repo
+from evenhand.run.params import compose_study
+
+
+@pytest.fixture
+def tracked(here, study, capsys):
+    """Tracks the samples of the study under these overrides, and gives the pointers."""
+    study.commit()
+
+    def track(*overrides):
+        workspace = Workspace()
+        track_samples(workspace, compose_study(workspace, ["++samples.store=dvc", *overrides])[1])
+        found = (path.relative_to(study.root).as_posix() for path in study.root.rglob("?*.dvc"))
+        return sorted(found)
+
+    return track
+
+
+def rows(files):
+    return [{"sample_id": name, "prompt": "p", "reference": "r", "file": name} for name in files]
+
+
+def test_a_table_and_its_files_get_pointers_that_follow_edits(tracked, study, capsys):
+    names = [f"notes/{number}/note.txt" for number in range(30)] + ["beside.txt"]
+    for name in names:
+        study.write(f"data/mine/{name}", name)
+    study.write_rows("data/mine/q.jsonl", rows(names))
+    overrides = ("samples.path=data/mine/q.jsonl", "samples.limit=2")
+    assert tracked(*overrides) == [
+        f"data/mine/{name}.dvc" for name in ("beside.txt", "notes", "q.jsonl")
+    ]
+    assert "on this machine alone" in capsys.readouterr().out
+    staged = study.call("git", "add", "-An").text
+    assert all(line.endswith((".dvc'", ".gitignore'")) for line in staged.splitlines())
+
+    before = study.read("data/mine/notes.dvc")
+    tracked(*overrides)
+    assert not capsys.readouterr().out
+    study.write("data/mine/notes/3/note.txt", "edited")
+    tracked(*overrides)
+    assert study.read("data/mine/notes.dvc") != before
+
+
+def test_what_git_tracks_ignores_or_cannot_reach_is_left_alone(tracked, study, tmp_path):
+    assert tracked() == []
+    for path in ("data/new.jsonl", "secret/q.jsonl", "../outside/q.jsonl"):
+        study.write(path, study.read("data/samples.jsonl"))
+    study.write("secret/.gitignore", "*")
+    (study.root / "linked").symlink_to(tmp_path / "outside")
+    for path in ("secret/q.jsonl", "../outside/q.jsonl", "linked/q.jsonl"):
+        assert tracked(f"samples.path={path}") == []
+    assert tracked("samples.path=data/new.jsonl", "samples.store=git") == []
+
+
+def test_an_import_keeps_its_source(tracked, study, tmp_path):
+    shutil.copy(study.root / "data/samples.jsonl", tmp_path / "theirs.jsonl")
+    with opened_repo(study.root) as repo:
+        repo.imp_url(str(tmp_path / "theirs.jsonl"), "data/theirs.jsonl")
+    pointer = study.read("data/theirs.jsonl.dvc")
+    study.edit("data/theirs.jsonl", "Vienna", "Graz")
+    tracked("samples.path=data/theirs.jsonl")
+    assert study.read("data/theirs.jsonl.dvc") == pointer
+
+
+def test_missing_data_says_dvc_pull(tracked, here, study):
+    study.write("data/new.jsonl", study.read("data/samples.jsonl"))
+    tracked("samples.path=data/new.jsonl")
+    (path := study.root / "data/new.jsonl").unlink()
+    assert "`dvc pull`" in here("compose", "samples.path=data/new.jsonl").exits(3).text
+    assert "dvc remove data/new.jsonl.dvc" in here("run").exits(3).text
+    pull(study.root, [path])
+    assert study.read("data/new.jsonl") == study.read("data/samples.jsonl")
+    path.unlink()
+    shutil.rmtree(study.root / ".dvc/cache")
+    with pytest.raises(InputError, match="`dvc push` where the data was made"):
+        pull(study.root, [path])
