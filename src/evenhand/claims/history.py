@@ -113,7 +113,7 @@ PARTS = {
     "application": Part("the application's watched files", lambda x: x.watched),
     "hardware": Part("the hardware", lambda x: x.hardware),
     "parameters": Part("the parameters", lambda x: x.parameters),
-    "inputs": Part("the inputs", lambda x: x.inputs),
+    "inputs": Part("the inputs", lambda x: x.inputs or ""),
     "judge": Part("the judge", lambda x: {(one.name, one.version) for one in x.judges} or None),
     "judge_served_model": Part(
         "the judge's served model", lambda x: {one.served for one in x.judges} or None
