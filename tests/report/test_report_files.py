@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from evenhand.errors import InputError
 from evenhand.records.files import read_json
 from evenhand.records.protocol import Unaligned
-from evenhand.records.report import Report
+from evenhand.records.report import Decision, Report
 from evenhand.report.files import write_report
 from evenhand.report.markdown import escape, markdown
+from evenhand.report.sections import opening
 from evenhand.report.summary import exit_code, summary
 from support.analysed import analysed, paired, rows
 
@@ -43,14 +45,14 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path):
         write_report(analysed({"a": OLD}), [], tmp_path / "taken")
 
 
-def test_the_markdown_leads_with_the_conclusion_and_shows_the_protocols_caveats():
+def test_the_markdown_leads_with_the_decision_and_shows_the_protocols_caveats():
     report = analysed(
         {"old": OLD, "new": rows([None, *NEW[1:]], reason="HTTP 500")},
         unaligned=(Unaligned("new", "decoding.seed", "The API has no seed."),),
         metric={"blind_spots": ("Style is not judged.",)},
     )
     text = markdown(report)
-    assert text.split("\n\n")[1] == f"**{report.conclusion}**"
+    assert text.split("\n\n")[1] == f"**{opening(report)[0]}**"
     assert "| new | 100 | 99 | 1 | 0 | 99 |" in text
     for part in ("## Full set", "HTTP 500", "The API has no seed.", "- Style is not judged."):
         assert part in text
@@ -78,9 +80,11 @@ def test_names_cannot_add_markup_to_the_report_or_escapes_to_the_terminal():
     assert "\n#" not in summary(report)
 
 
-def test_the_summary_gives_findings_then_arms_then_the_conclusion():
+def test_the_summary_gives_the_decision_then_findings_arms_and_the_conclusion():
     report = analysed({"old": OLD, "new": NEW}, specs={"new": {"access": "relay"}})
-    findings, arms, conclusion = summary(report).split("\n\n")
+    report = replace(report, decision=Decision(choose="new", why="Choose new."))
+    decision, findings, arms, conclusion = summary(report).split("\n\n")
+    assert decision.splitlines()[1] == "Choose new."
     assert findings.startswith("WARNING mixed_access: ")
     assert "new  N = 100 of 100  score 65% (55.3% to 73.6%)" in arms
     assert report.conclusion in conclusion

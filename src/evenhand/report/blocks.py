@@ -1,12 +1,36 @@
 """The parts of a section. All their text is plain: whoever lays it out escapes it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from evenhand.analysis.phrases import ABSENT
 
 MOST_CHARS = 10_000
 """Of one text. A longer one loses its middle, since an answer often stands last."""
+MOST_NAME_CHARS = 200
+"""Of a name, which a report repeats many times."""
+
+
+class Cell(str):
+    """`main (aside)` as text. A page sets the two apart, gives them a tone, and links them."""
+
+    main: str
+    aside: str
+    tone: str
+    view: Mapping[str, str]
+    """The samples that it counts, by the keys of the page's address."""
+
+    def __new__(
+        cls, main: str, aside: str = "", tone: str = "", view: Mapping[str, str] | None = None
+    ) -> Self:
+        cell = super().__new__(cls, f"{main} ({aside})" if aside else main)
+        cell.main, cell.aside, cell.tone, cell.view = main, aside, tone, view or {}
+        return cell
+
+
+class Heading(str):
+    """Of a part of a section."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +50,15 @@ Block = str | Table | Bullets
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     """Less the columns in which nothing was recorded."""
     cells = list(rows)
-    kept = [i for i in range(len(header)) if not i or any(row[i] != ABSENT for row in cells)]
+    kept = [
+        i for i in range(len(header)) if not i or any(row[i] not in (ABSENT, "") for row in cells)
+    ]
     return Table([header[i] for i in kept], [[row[i] for i in kept] for row in cells])
+
+
+def counted(n: int, view: Mapping[str, str]) -> Cell:
+    """A count that leads to its samples."""
+    return Cell(f"{n:,}", view=view if n else None)
 
 
 def clipped(text: str | None) -> str:
@@ -37,3 +68,8 @@ def clipped(text: str | None) -> str:
         half = MOST_CHARS // 2
         text = f"{text[:half]}\n[… {over:,} characters left out …]\n{text[-half:]}"
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def short(name: str, most: int = MOST_NAME_CHARS) -> str:
+    """Long names of one family differ at either end, so it is the middle that goes."""
+    return clipped(name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}")

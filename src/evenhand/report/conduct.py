@@ -6,14 +6,20 @@ from collections.abc import Iterator
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import ABSENT, count, listed, percent, setting, units_of
 from evenhand.records.report import Cost, Report
-from evenhand.report.blocks import Block, Bullets, Table, table
+from evenhand.report import cells
+from evenhand.report.blocks import Block, Bullets, Cell, Table, short, table
 
 
 def cost(report: Report) -> Iterator[Block]:
     tokens = ["Input tokens", "Output tokens", "Thinking tokens"]
     seconds = ["Median latency (s)", "95th percentile (s)"]
     rows = [
-        [name, *_spent(arm.cost), percent(arm.cap_hit_rate), percent(arm.tool_error_rate)]
+        [
+            cells.arm(report, name),
+            *_spent(arm.cost),
+            percent(arm.cap_hit_rate),
+            percent(arm.tool_error_rate),
+        ]
         for name, arm in report.arms.items()
     ]
     if report.judge_cost:
@@ -49,13 +55,44 @@ def amendments(report: Report) -> Iterator[Block]:
         yield Table(["Change", "Verdict before", "Conclusion before"], rows)
 
 
+def early_stop(report: Report) -> Iterator[str]:
+    if (stopped := report.stopped) is None:
+        return
+    left = stopped.of - stopped.n
+    saved = f"{percent(left / stopped.of)} of the calls"
+    prices = [arm.cost.usd for arm in report.arms.values()]
+    if None not in prices and (usd := sum(filter(None, prices))):
+        saved += f", or about {phrases.dollars(usd * left / stopped.n)}"
+    yield (
+        f"The study stopped after {stopped.n:,} of {count(stopped.of, 'sample')}, which saved "
+        f"{saved}."
+    )
+    yield stopped.reason
+    yield (
+        "The intervals allow for the early looks, but an early estimate tends to be too large. "
+        "Samples that were never called are no failures, and stand in no table."
+    )
+
+
 def controls(report: Report) -> Iterator[Block]:
     rows = (
-        [one.kind, one.must, f"{one.passed:,} of {one.total:,}", one.waived or ABSENT]
-        for one in (report.controls.outcomes if report.controls else ())
+        [
+            short(tried.secondary or tried.task or tried.judge.name),
+            one.kind,
+            one.must,
+            f"{one.passed:,} of {one.total:,}",
+            one.waived or ABSENT,
+        ]
+        for tried in filter(None, (report.controls, *report.other_controls))
+        for one in tried.outcomes
     )
-    made = table(["Control", "The judge must", "Passed", "Waived"], rows)
+    header = ["Task or measure" if report.tasks else "Judge", "Control", "The judge must"]
+    made = table([*header, "Passed", "Waived"], rows)
     if made.rows:
+        yield (
+            "A control is a reply that is known to be right or wrong. A judge is tried on these "
+            "first, to show that it can fail a bad reply."
+        )
         yield made
 
 
@@ -73,10 +110,18 @@ def reviews(report: Report) -> Iterator[Block]:
             "them on purpose, so this is not the judge's error rate."
         )
         totals = [Counter(one.arm for one in some) for some in (read, overruled)]
-        rows = [[name, *(f"{total[name]:,}" for total in totals)] for name in report.arms]
+        rows = [
+            [cells.arm(report, name), *(f"{total[name]:,}" for total in totals)]
+            for name in report.arms
+        ]
         yield Table(["Arm", "Read", "Overruled"], rows)
     remarked = (
-        [one.sample_id, one.arm, "agreed" if one.agrees else "overruled", one.note or ABSENT]
+        [
+            Cell(short(one.sample_id), view={"sample": one.sample_id}),
+            short(one.arm),
+            "agreed" if one.agrees else "overruled",
+            one.note or ABSENT,
+        ]
         for one in read
         if one.note or not one.agrees
     )
@@ -96,29 +141,49 @@ def protocol(report: Report) -> Iterator[Block]:
         "Source": rules.source,
         "Leakage": rules.leakage,
         "Preprocessing": rules.preprocess and _settings(rules.preprocess),
-        "Judge": judge and f"{judge.name}, over {judge.operands}",
+        "Judge": judge and not rules.tasks and f"{judge.name}, over {judge.operands}",
         "The judge's model": judge and judge.model,
         "The judge's criteria": judge and judge.criteria,
         "Margin": metric.margin and units_of(report).gap(metric.margin),
+        "Planned looks": metric.looks and f"after {listed(map(_whole, metric.looks))} samples",
         "Samples are grouped by": metric.cluster,
         "Failures": f"a truncated output is {policy.truncated}, an unparsable one is "
         f"{policy.unparsable}, and thinking alone is {policy.thinking_only}",
     }
     yield Bullets([f"{name}: {value}" for name, value in facts.items() if value])
+    if rules.tasks:
+        yield table(
+            ["Task", "Samples", "Judge", "Source"],
+            (
+                [
+                    short(task.name),
+                    f"{task.n_samples:,}",
+                    task.judge.name if task.judge else ABSENT,
+                    task.source or ABSENT,
+                ]
+                for task in rules.tasks
+            ),
+        )
     rows = []
     for spec in rules.arms:
         arm = report.arms[spec.name]
         weights = (
-            " ".join(filter(None, (known.digest and known.digest[:19], known.quantisation)))
-            for known in arm.served.identities
+            " ".join(filter(None, (one.digest and one.digest[:19], one.quantisation)))
+            for one in arm.served.identities
         )
-        cells = [
-            *(spec.name, spec.model_id, spec.route, spec.access, listed(arm.served.models)),
+        known = [
+            *(
+                cells.arm(report, spec.name),
+                spec.model_id,
+                spec.route,
+                spec.access,
+                listed(arm.served.models),
+            ),
             listed(dict.fromkeys(filter(None, weights))),
             listed(dict.fromkeys(filter(None, (one.server for one in arm.served.identities)))),
             *(spec.system, spec.prompt, spec.strategy, _settings(arm.params or {})),
         ]
-        rows.append([cell or ABSENT for cell in cells])
+        rows.append([cell or ABSENT for cell in known])
     model = ["Model", "Route", "Access", "Served as", "Weights", "Server"]
     yield table(["Arm", *model, "System", "Prompt", "Strategy", "Parameters sent"], rows)
 
@@ -128,8 +193,12 @@ def _settings(values: dict[str, object]) -> str:
 
 
 def unaligned(report: Report) -> Iterator[Block]:
-    if rows := [[one.arm, one.item, one.note] for one in report.protocol.unaligned]:
-        yield Table(["Arm", "Item", "Note"], rows)
+    if rows := [
+        [short(one.arm), one.item, one.note, one.favours or ABSENT]
+        for one in report.protocol.unaligned
+    ]:
+        yield "What could not be made equal between the arms."
+        yield table(["Arm", "Item", "Note", "Favours"], rows)
 
 
 def blind_spots(report: Report) -> Iterator[Block]:

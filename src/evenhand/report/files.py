@@ -2,19 +2,32 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from evenhand.errors import InputError
 from evenhand.records.files import replacing, write_json, write_text
-from evenhand.records.report import Report
+from evenhand.records.report import Comparison, Estimate, Report
+from evenhand.report.blocks import short
+from evenhand.report.cells import outcome
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
 from evenhand.report.markdown import markdown
+from evenhand.report.measures import corrected_view
+from evenhand.report.tasks import lines
+from evenhand.report.tex import table_tex
 
-_REPORT_FILES = ("report.json", "report.md", "report.html", "common_ids.txt", "metrics.json")
+_REPORT_FILES = (
+    "report.json",
+    "report.md",
+    "report.html",
+    "common_ids.txt",
+    "metrics.json",
+    "table.csv",
+    "table.tex",
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -29,6 +42,8 @@ def write_report(
         with replacing(folder / "common_ids.txt") as file:
             file.writelines(f"{sample_id}\n".encode() for sample_id in common_ids)
         write_json(folder / "metrics.json", metrics(report))
+        write_text(folder / "table.csv", table_csv(report))
+        write_text(folder / "table.tex", table_tex(report))
         write_text(folder / "plots" / "scores.csv", scores_csv(report))
     except OSError as error:
         raise InputError(
@@ -39,18 +54,58 @@ def write_report(
 
 def metrics(report: Report) -> dict[str, Any]:
     """Small, since each number is a column of `dvc exp show`."""
-    scores = {name: arm.score for name, arm in report.arms.items()}
-    differences = {one.arm: one.difference for one in report.comparisons}
-    return {"n": report.n_common, "score": _rounded(scores), "difference": _rounded(differences)}
+    made = {"n": report.n_common, **_scored(report.arms, report.comparisons)}
+    if corrected := corrected_view(report):
+        made["corrected"] = _scored(corrected.arms, corrected.comparisons)
+    for name, measured in report.secondary.items():
+        against = measured.comparisons
+        parts = _scored(measured.arms, against) | {
+            "ratio": _rounded({one.arm: one.ratio for one in against}),
+            "guardrail": {
+                one.arm: outcome(report, one.guardrail).tone for one in against if one.guardrail
+            },
+        }
+        made.setdefault("secondary", {})[name] = {key: part for key, part in parts.items() if part}
+    return made
+
+
+def _scored(arms: Mapping[str, Estimate], comparisons: Iterable[Comparison]) -> dict[str, Any]:
+    return {
+        "score": _rounded({name: arm.score for name, arm in arms.items()}),
+        "difference": _rounded({one.arm: one.difference for one in comparisons}),
+    }
 
 
 def scores_csv(report: Report) -> str:
+    rows = ([spec.name, *_ends(report.arms[spec.name]), spec.step] for spec in report.protocol.arms)
+    return _csv(["arm", "score", "low", "high", "step"], rows)
+
+
+def table_csv(report: Report) -> str:
+    """`shown` is `better` or `worse` where an arm is shown to differ from the baseline."""
+    parts = ("", " low", " high", " shown")
+    rows = (
+        [
+            line.name,
+            line.n,
+            *(
+                cell
+                for arm, one in line.estimates.items()
+                for cell in (*_ends(one), line.shown.get(arm))
+            ),
+        ]
+        for line in lines(report)
+    )
+    return _csv(["task", "n", *(short(arm) + part for arm in report.arms for part in parts)], rows)
+
+
+def _ends(estimate: Estimate) -> list[float | None]:
+    return [estimate.score, *(estimate.interval or (None, None))]
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["arm", "score", "low", "high", "step"])
-    for spec in report.protocol.arms:
-        arm = report.arms[spec.name]
-        writer.writerow([_inert(spec.name), arm.score, *(arm.interval or (None, None)), spec.step])
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in (header, *rows))
     return text.getvalue()
 
 
@@ -58,9 +113,10 @@ def _rounded(values: dict[str, float | None]) -> dict[str, float]:
     return {name: float(f"{value:.6g}") for name, value in values.items() if value is not None}
 
 
-def _inert(text: str) -> str:
+def _inert(cell: object) -> object:
     """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if formula else cell
 
 
 def withdraw_report(out_dir: Path) -> None:

@@ -3,8 +3,8 @@
 import re
 
 from evenhand.records.report import Report
-from evenhand.report.blocks import Block, Bullets, Table
-from evenhand.report.sections import sections
+from evenhand.report.blocks import Block, Bullets, Heading, Table, clipped, short
+from evenhand.report.sections import opening, sections
 from evenhand.terminal import visible
 
 # An underscore inside a word is no markup, and leaving it keeps codes easy to search for.
@@ -14,10 +14,11 @@ _SIGNED = re.compile(r"^\\([+-]\d)")
 
 
 def markdown(report: Report) -> str:
-    parts = [f"# {escape(report.protocol.name)}"]
+    parts = [f"# {escape(short(report.protocol.name))}"]
     if report.protocol.question:
-        parts.append(escape(report.protocol.question))
-    parts.append(f"**{escape(report.conclusion)}**")
+        parts.append(escape(clipped(report.protocol.question)))
+    first, *rest = map(escape, opening(report))
+    parts += [f"**{first}**", *rest]
     for section in sections(report):
         parts += [f"## {section.title}", *map(_block, section.blocks)]
     return "\n\n".join(parts) + "\n"
@@ -36,4 +37,4 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         header, *rows = (list(map(escape, row)) for row in (block.header, *block.rows))
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-    return escape(block)
+    return f"### {escape(block)}" if isinstance(block, Heading) else escape(block)

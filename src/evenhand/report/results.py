@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from evenhand.analysis import phrases
-from evenhand.analysis.phrases import Units, count, percent, units_of
-from evenhand.records.report import Comparison, Estimate, Report, View
-from evenhand.report.blocks import Block, Table, table
+from evenhand.analysis.frames import BLANK
+from evenhand.analysis.phrases import ABSENT, count, listed, percent, units_of
+from evenhand.analysis.verdicts import OTHER
+from evenhand.records.report import Report, Slice, View
+from evenhand.report import cells
+from evenhand.report.blocks import Block, Heading, Table, counted, short, table
 
 MOST_CLASSES = 20
 """A wider confusion matrix cannot be read, and is left to report.json."""
-
-
-def _estimate(estimate: Estimate, units: Units) -> list[str]:
-    return [units.score(estimate.score), units.score_interval(estimate.interval)]
-
-
-def _difference(comparison: Comparison, units: Units) -> list[str]:
-    return [units.difference(comparison.difference), units.gap_interval(comparison.interval)]
+_AGGREGATES = {
+    "win_rate": "win rate",
+    "pass_at_k": "chance that one of {k} tries is right (pass@{k})",
+    "pass_all_k": "chance that all of {k} tries are right",
+}
 
 
 def findings(report: Report) -> Iterator[Block]:
@@ -24,60 +24,79 @@ def findings(report: Report) -> Iterator[Block]:
     yield Table(["Level", "Code", "What was seen"], rows) if rows else "None."
 
 
-def _view(report: Report, view: View) -> Iterator[Block]:
-    units = units_of(report)
+def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
+    units, chosen = units_of(report), {"show": "all" if full else "common"}
     yield table(
         ["Arm", "N", "Score", "95% interval"],
-        ([name, f"{arm.n:,}", *_estimate(arm, units)] for name, arm in view.arms.items()),
+        (
+            [cells.arm(report, name), counted(arm.n, chosen), *cells.estimate(arm, units)]
+            for name, arm in view.arms.items()
+        ),
     )
     if not view.comparisons:
         return
     p_name = "p (Holm)" if len(view.comparisons) > 1 else "p"
-    against = f"Against {view.comparisons[0].baseline}"
+    against = f"Against {short(view.comparisons[0].baseline)}"
+    among = {"set": "full"} if full else {}
     rows = (
         [
-            one.arm,
-            *_difference(one, units),
+            short(one.arm),
+            cells.outcome(report, one.verdict),
+            *cells.difference(one, units),
             phrases.p_value(one.p_adjusted),
-            f"{one.n_improved:,}",
-            f"{one.n_regressed:,}",
-            "withheld" if report.level == "critical" else one.verdict,
-            one.method,
+            counted(one.n_improved, {"show": "improved", "arm": one.arm, **among}),
+            counted(one.n_regressed, {"show": "regressed", "arm": one.arm, **among}),
         ]
         for one in view.comparisons
     )
-    header = [against, "Difference", "95% interval", p_name, "Improved", "Regressed", "Verdict"]
-    yield table([*header, "Method"], rows)
+    header = [against, "Verdict", "Difference", "95% interval", p_name, "Improved", "Regressed"]
+    yield table(header, rows)
+    methods = listed(dict.fromkeys(one.method for one in view.comparisons))
+    yield (
+        "Improved and Regressed count the samples on which an arm did better or worse than the "
+        f"baseline. Method: {methods}."
+    )
 
 
 def scores(report: Report) -> Iterator[Block]:
     if report.scale is None or not report.n_common:
         return
     better = "Lower" if phrases.lower_is_better(report) else "Higher"
+    what = _AGGREGATES.get(report.aggregate, report.aggregate).format(k=report.protocol.metric.k)
+    whose = "The judge's own" if report.corrected else "The"
     yield (
-        f"The {report.aggregate.replace('_', ' ')} on the intersection: the samples that are ok in "
-        f"every arm. {better} is better."
+        f"{whose} {what} on the intersection: the samples that are ok in every arm. "
+        f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. A 95% interval "
+        "holds the values that the samples leave plausible."
     )
-    yield from _view(report, View(arms=dict(report.arms), comparisons=report.comparisons))
+    view = View(arms=dict(report.arms), comparisons=report.comparisons)
+    yield from _view(report, view, full=False)
 
 
 def samples(report: Report) -> Iterator[Block]:
     words = sorted({word for arm in report.arms.values() for word in arm.status_counts} - {"ok"})
+    yield (
+        "The manifest lists the study's samples, and each ends in a status on every arm. "
+        "Any status but ok is a failure."
+    )
     yield Table(
-        ["Arm", "Manifest", "ok", *words, "Retried", "Intersection"],
+        ["Arm", "Manifest", "ok", *map(short, words), "Retried", "Intersection"],
         [
             [
-                name,
-                f"{report.n_manifest:,}",
-                *(f"{arm.status_counts.get(word, 0):,}" for word in ("ok", *words)),
-                f"{arm.n_retried:,}",
-                f"{report.n_common:,}",
+                cells.arm(report, name),
+                counted(report.n_manifest, {"show": "all"}),
+                *(
+                    counted(arm.status_counts.get(word, 0), {"status": word, "in": name})
+                    for word in ("ok", *words)
+                ),
+                counted(arm.n_retried, {"retried": "yes", "in": name}),
+                counted(report.n_common, {"show": "common"}),
             ]
             for name, arm in report.arms.items()
         ],
     )
     reasons = [
-        [name, reason, f"{rows:,}"]
+        [cells.arm(report, name), reason, counted(rows, {"reason": reason, "in": name})]
         for name, arm in report.arms.items()
         for reason, rows in arm.reasons.items()
     ]
@@ -85,16 +104,23 @@ def samples(report: Report) -> Iterator[Block]:
         yield Table(["Arm", "Reason for a failure", "Rows"], reasons)
 
 
+def anything_failed(report: Report) -> bool:
+    return bool(report.excluded) or any(
+        set(arm.row_counts) != {"ok"} for arm in report.arms.values()
+    )
+
+
 def full_set(report: Report) -> Iterator[Block]:
     if report.worst_score is None:
         return
-    failed = any(set(arm.row_counts) != {"ok"} for arm in report.arms.values())
-    if not failed and not report.excluded:
-        yield "Nothing failed, so the full set is the intersection."
+    if not anything_failed(report):
+        yield "Nothing failed, so the full set of samples is the intersection."
         return
-    worst = phrases.number(report.worst_score)
-    yield f"All {count(report.n_manifest, 'sample')}, a failure given the worst score ({worst})."
-    yield from _view(report, report.full_set)
+    yield (
+        f"All {count(report.n_manifest, 'sample')}, a failure given the worst score "
+        f"({phrases.number(report.worst_score)}), so that no arm gains by failing on hard samples."
+    )
+    yield from _view(report, report.full_set, full=True)
 
 
 def ranking(report: Report) -> Iterator[Block]:
@@ -102,28 +128,35 @@ def ranking(report: Report) -> Iterator[Block]:
         return
     rows = (
         [
-            str(rank.rank),
-            rank.arm,
+            cells.arm(report, rank.arm),
+            " to ".join(map(str, dict.fromkeys(report.arms[rank.arm].rank_interval or [ABSENT]))),
             units_of(report).score(report.arms[rank.arm].score),
             "no" if rank.tied_with_best else "yes",
             phrases.dollars(report.arms[rank.arm].cost.usd),
         ]
         for rank in report.ranking
     )
-    yield "On the intersection. The best of many is flattered by chance."
-    yield table(["Rank", "Arm", "Score", "Shown to be behind the best", "Cost"], rows)
+    yield (
+        "The best and the worst rank that the intersection allows each arm. "
+        "The best of many is flattered by chance."
+    )
+    yield table(["Arm", "Rank", "Score", "Shown to be behind the best", "Cost"], rows)
 
 
 def curve(report: Report) -> Iterator[Block]:
     units = units_of(report)
-    if rows := [[f"{at.step:,}", at.arm, *_estimate(at, units)] for at in report.curve]:
+    rows = [
+        [f"{at.step:,}", cells.arm(report, at.arm), *cells.estimate(at, units)]
+        for at in report.curve
+    ]
+    if rows:
         yield table(["Step", "Arm", "Score", "95% interval"], rows)
 
 
 def steps(report: Report) -> Iterator[Block]:
     units = phrases.judge_units(report.scale)
     rows = [
-        [name, str(step), *_estimate(estimate, units)]
+        [cells.arm(report, name), str(step), *cells.estimate(estimate, units)]
         for name, arm in report.arms.items()
         for step, estimate in enumerate(arm.steps, 1)
     ]
@@ -139,11 +172,19 @@ def labels(report: Report) -> Iterator[Block]:
         confusion = arm.labels.confusion
         given = list(dict.fromkeys([*confusion, *(to for row in confusion.values() for to in row)]))
         given = given if len(given) <= MOST_CLASSES else []
-        yield f"{name}: macro-F1 {arm.labels.macro_f1:.3f}."
+        yield Heading(f"{cells.arm(report, name)}: macro-F1 {arm.labels.macro_f1:.3f}")
+        chosen = {"show": "common", "in": name}
         yield Table(
-            ["True label", "Recall", *(f"Given {label}" for label in given)],
+            ["True label", "Recall", *(f"Given {short(label)}" for label in given)],
             [
-                [true, percent(arm.labels.recall[true]), *(f"{row.get(to, 0):,}" for to in given)]
+                [
+                    short(true),
+                    percent(arm.labels.recall[true]),
+                    *(
+                        counted(row.get(to, 0), {**chosen, "truth": true, "given": to})
+                        for to in given
+                    ),
+                ]
                 for true, row in confusion.items()
             ],
         )
@@ -157,9 +198,25 @@ def breakdown(report: Report) -> Iterator[Block]:
     for column in dict.fromkeys(part.column for part in report.breakdown):
         rows = []
         for part in (part for part in report.breakdown if part.column == column):
-            gaps = {one.arm: _difference(one, units) for one in part.comparisons}
+            gaps = {one.arm: cells.difference(one, units) for one in part.comparisons}
             rows += [
-                [part.value, name, f"{arm.n:,}", units.score(arm.score), *gaps.get(name, ["", ""])]
+                [
+                    short(part.value),
+                    cells.arm(report, name),
+                    counted(arm.n, _sliced(part)),
+                    units.score(arm.score),
+                    *gaps.get(name, ["", ""]),
+                ]
                 for name, arm in part.arms.items()
             ]
-        yield Table([column, "Arm", "N", "Score", "Difference", "95% interval"], rows)
+        yield Table([short(column), "Arm", "N", "Score", "Difference", "95% interval"], rows)
+
+
+def _sliced(part: Slice) -> dict[str, str]:
+    if part.value == OTHER:
+        return {}
+    return {
+        "show": "common",
+        "column": part.column,
+        "value": "" if part.value == BLANK else part.value,
+    }

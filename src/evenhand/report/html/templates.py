@@ -1,0 +1,101 @@
+"""Fills the templates in this folder. Every page holds its own style and script."""
+
+import hashlib
+import re
+from base64 import b64encode
+from functools import cache
+from importlib.resources import files
+from urllib.parse import urlencode
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
+
+from evenhand.analysis.phrases import ABSENT, count
+from evenhand.report.blocks import Bullets, Cell, Heading, Table, clipped, short
+from evenhand.terminal import visible
+
+MOST_COLUMNS = 8
+"""A wider table of words, with fewer rows than columns, is turned on its side."""
+
+_FIGURE = re.compile(rf"(?:[-+$<▲▼\d.,% ]|to|of|about|points?|s|{ABSENT})*")
+
+
+def render(name: str, scripts: tuple[str, ...] = (), **values: object) -> str:
+    """`scripts` are joined into one, which is all that the page's policy lets run."""
+    style, script = _source("page.css"), "\n".join(map(_source, scripts))
+    return (
+        _environment()
+        .get_template(name)
+        .render(
+            style=Markup(style),
+            script=Markup(script),
+            style_hash=_hash(style),
+            script_hash=_hash(script),
+            **values,
+        )
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(_source),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_shown,
+    )
+    environment.tests |= {
+        "table": lambda block: isinstance(block, Table),
+        "bullets": lambda block: isinstance(block, Bullets),
+        "heading": lambda block: isinstance(block, Heading),
+    }
+    environment.filters |= {
+        "upright": _upright,
+        "figures": _figures,
+        "cell": _cell,
+        "address": _address,
+        "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower())),
+        "thousands": "{:,}".format,
+        "counting": count,
+        "short": short,
+    }
+    return environment
+
+
+def _shown(value: object) -> object:
+    plain = isinstance(value, str) and not isinstance(value, Markup)
+    return visible(clipped(str(value))) if plain else value
+
+
+def _source(name: str) -> str:
+    return (files("evenhand.report.html") / name).read_text(encoding="utf-8")
+
+
+def _hash(inline: str) -> str:
+    return b64encode(hashlib.sha256(inline.encode()).digest()).decode()
+
+
+def _address(view: dict[str, str]) -> str:
+    return "#" + urlencode({key: short(value) for key, value in view.items()})
+
+
+def _cell(text: str) -> Cell:
+    return text if isinstance(text, Cell) else Cell(text)
+
+
+def _upright(table: Table) -> Table:
+    if len(table.header) <= max(MOST_COLUMNS, len(table.rows) + 1) or any(_figures(table)):
+        return table
+    header, *rows = zip(table.header, *table.rows, strict=True)
+    return Table(header, rows)
+
+
+def _figures(table: Table) -> list[bool]:
+    """For each column, whether it holds nothing but numbers."""
+    return [
+        i > 0 and all(_FIGURE.fullmatch(_cell(row[i]).main) for row in table.rows)
+        for i in range(len(table.header))
+    ]

@@ -1,0 +1,96 @@
+"""reports/: the latest report of each study in a repo, and a page that lists them.
+
+The folder may be the user's already, so nothing in it is deleted, and only ours is replaced.
+"""
+
+import re
+import shutil
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from evenhand.errors import InputError
+from evenhand.records.files import read_json, replacing, write_json, write_text
+from evenhand.records.report import Report, ReportLevel
+from evenhand.records.workspace import Workspace
+from evenhand.report.blocks import short
+from evenhand.report.html.templates import render
+from evenhand.report.sections import opening
+
+_ENTRY = ".study.json"
+_OURS = b'<meta name="generator" content="evenhand">'
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """What the index says of a study. It also marks the study's folder as ours."""
+
+    name: str
+    question: str
+    decision: str
+    level: ReportLevel
+    n_samples: int
+    n_arms: int
+
+
+def publish(workspace: Workspace) -> Path:
+    """Copies the workspace's report to reports/NAME, and returns the path of the index."""
+    report = read_json(workspace.report / "report.json", Report)
+    name, question = short(report.protocol.name), short(report.protocol.question, 1_000)
+    said = short(opening(report)[0], 1_000)
+    entry = Entry(name, question, said, report.level, report.n_manifest, len(report.arms))
+    home = workspace.root / "reports"
+    try:
+        folder, index = _folder(home, entry.name), _index(home)
+        _ignore(home, [index.name, f"{folder.name}/"])
+        write_json(folder / _ENTRY, entry)
+        for path in filter(Path.is_file, workspace.report.rglob("*")):
+            with (
+                path.open("rb") as source,
+                replacing(folder / path.relative_to(workspace.report)) as copy,
+            ):
+                shutil.copyfileobj(source, copy)
+        known = ((one.name, _entry(one)) for one in sorted(home.iterdir()))
+        write_text(index, render("index.html.j2", studies=[pair for pair in known if pair[1]]))
+    except OSError as error:
+        raise InputError(
+            f"The report is in {workspace.report}, but cannot be copied to {home}: "
+            f"{error.strerror}. Make room for that folder."
+        ) from None
+    return index
+
+
+def _entry(folder: Path) -> Entry | None:
+    with suppress(InputError, OSError):
+        return read_json(folder / _ENTRY, Entry)
+    return None
+
+
+def _folder(home: Path, name: str) -> Path:
+    """The study's own. Where its name is taken, by the user or another study, it gets a number."""
+    plain = re.sub(r"[^\w.-]+", "-", name)[:60].strip(".-").replace(".html", "-html") or "study"
+    folders = (home / (f"{plain}-{n}" if n > 1 else plain) for n in count(1))
+    return next(one for one in folders if _is_free_for(name, one))
+
+
+def _is_free_for(name: str, folder: Path) -> bool:
+    if entry := _entry(folder):
+        return entry.name == name
+    return not folder.exists() or (folder / _ENTRY).exists()
+
+
+def _index(home: Path) -> Path:
+    index = home / "index.html"
+    theirs = index.exists() and _OURS not in index.read_bytes()
+    return home / "evenhand-index.html" if theirs else index
+
+
+def _ignore(home: Path, names: list[str]) -> None:
+    """Reports hold samples and outputs. Only ours are named, so git still sees the user's files."""
+    path = home / ".gitignore"
+    before = path.read_bytes() if path.exists() else b"/.gitignore\n"
+    lines = (f"/{name}".encode() for name in names)
+    if new := [line for line in lines if line not in before.splitlines()]:
+        with replacing(path) as file:
+            file.write(before.removesuffix(b"\n") + b"\n" + b"\n".join(new) + b"\n")
