@@ -1,6 +1,5 @@
 """From what a model said and why it stopped, to a status, by the same rules wherever it said it."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ from evenhand.config.targets import describe_crash, load_target
 from evenhand.errors import InputError
 from evenhand.providers.base import Answer, Fault
 from evenhand.providers.refusals import is_refusal
+from evenhand.providers.thinking import set_aside
 from evenhand.providers.untrusted import at, decode, excerpt, objects, text
 from evenhand.records.calls import STATUSES, Completion, Status, Usage
 from evenhand.records.messages import ToolCall
@@ -23,9 +23,7 @@ Ending = Answered | Literal["retry", "give_up", "stop"]
 UNNAMED_CALL = "unnamed_"
 """Starts the id that we give to a tool call that came with none."""
 
-_OPENING = re.compile(r"\s*<think>")
-# A tag in quotes or backticks is being talked about.
-_CLOSING = re.compile(r"(?<![`\"'])</think>|</think>(?![`\"'])")
+_THINK_LESS = "Switch thinking off (decoding.think=false, or low for a model that always thinks)"
 TRUNCATED = "truncated: cut off at the token limit. Raise decoding.max_tokens"
 
 
@@ -67,8 +65,7 @@ def conclude(said: Said, ending: Ending | None) -> Answer | Fault:
 
 def as_recorded(row: Row, needs_output: bool = True) -> Completion:
     """A row that was made elsewhere, as the reply that it would have been."""
-    said = Said(output=row.output or "", thinking=row.thinking or "")
-    reply = _completion(said, "length" if row.truncated else "done")
+    reply = _of_text(*set_aside(row.output or "", row.thinking or ""), bool(row.truncated))
     word = row.status and row.status.lower()
     if word is None and row.reason and row.reason.startswith(FAILED):
         word = "error"
@@ -83,10 +80,33 @@ def as_recorded(row: Row, needs_output: bool = True) -> Completion:
     return replace(reply, status="error", reason=row.reason, final=True)
 
 
+def as_kept(reply: Completion) -> Completion:
+    """A reply from the journal, which may be from before its marks of thinking were known."""
+    # A turn with tool calls is sent back, and the journal has the next call under those bytes.
+    if reply.status != "ok" or reply.tool_calls:
+        return reply
+    output, thinking = set_aside(reply.output, reply.thinking)
+    if output == reply.output:
+        return reply
+    now = reply if reply.files else _of_text(output, thinking, reply.truncated)
+    return replace(reply, status=now.status, reason=now.reason, output=output, thinking=thinking)
+
+
 def is_empty(reply: Completion) -> bool:
     """Nothing came, and no reason for that. A server that has broken down may answer so."""
+    if reply.status != "invalid_output":
+        return False
+    tried_a_tool = "call" in (reply.finish_reason or "").lower()
     said = reply.output.strip() or reply.thinking.strip() or reply.files or reply.truncated
-    return reply.status == "invalid_output" and not said
+    return not (said or tried_a_tool)
+
+
+def _of_text(output: str, thinking: str, truncated: bool) -> Completion:
+    said = Said(output=output, thinking=thinking)
+    status, reason = _at_the_limit(said) if truncated else _at_the_end(said)
+    return Completion(
+        status=status, reason=reason, output=output, thinking=thinking, truncated=truncated
+    )
 
 
 def _why(said: Said) -> str:
@@ -94,8 +114,8 @@ def _why(said: Said) -> str:
 
 
 def _completion(said: Said, ending: Answered) -> Completion:
-    if "think>" in said.output and not said.verbatim:
-        output, thinking = _split_thinking(said.output, said.thinking)
+    if not said.verbatim:
+        output, thinking = set_aside(said.output, said.thinking)
         said = replace(said, output=output, thinking=thinking)
     match ending:
         case "done":
@@ -119,18 +139,6 @@ def _completion(said: Said, ending: Answered) -> Completion:
         served_model=said.served_model or None,
         usage=said.usage,
     )
-
-
-def _split_thinking(output: str, thinking: str) -> tuple[str, str]:
-    """The answer and the thinking, once thinking in <think> tags has left the answer."""
-    if opening := _OPENING.match(output):
-        inline, _, answer = output[opening.end() :].partition("</think>")
-    elif not thinking and "<think>" not in output and (closing := _CLOSING.search(output)):
-        # Some templates open the tag in the prompt, so only its end is in the reply.
-        inline, answer = output[: closing.start()], output[closing.end() :]
-    else:
-        return output, thinking
-    return answer.lstrip(), "\n".join(filter(None, (thinking, inline.strip())))
 
 
 def tool_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall | None:
@@ -165,8 +173,7 @@ def _at_the_end(said: Said) -> tuple[Status, str | None]:
         return "ok", None
     if said.thinking.strip():
         return "invalid_output", (
-            "thinking_only: the model stopped after thinking, with no answer. "
-            "Switch thinking off (decoding.think=false)."
+            f"thinking_only: the model stopped after thinking, with no answer. {_THINK_LESS}."
         )
     return "invalid_output", "empty: the model stopped with no answer."
 
@@ -178,7 +185,7 @@ def _at_the_limit(said: Said) -> tuple[Status, str | None]:
     if (said.thinking.strip() or said.usage.thinking_tokens) and not said.tool_calls:
         return "invalid_output", (
             "thinking_only: thinking used up the token limit before any answer. "
-            "Switch thinking off (decoding.think=false) or raise decoding.max_tokens."
+            f"{_THINK_LESS} or raise decoding.max_tokens."
         )
     return "invalid_output", (
         "truncated: the token limit came before any answer. Raise decoding.max_tokens."
