@@ -1,3 +1,4 @@
+import hashlib
 import json
 from collections import Counter
 from pathlib import Path
@@ -10,38 +11,62 @@ from evenhand.providers.refusals import is_refusal
 from support.data import DATA, needs_data
 
 
-def tally(name):
-    """Counts of (label, whether the check fired)."""
+def labelled(name):
+    """Pairs of whether it is a refusal, and a reply."""
     rows = (Path(__file__).parent / "refusals" / name).read_text(encoding="utf-8").splitlines()
-    labelled = (row.split(" ", 1) for row in rows if not row.startswith("#"))
-    return Counter((label, is_refusal(text)) for label, text in labelled)
+    pairs = (row.split(" ", 1) for row in rows if not row.startswith("#"))
+    return [(label == "refusal", text.replace("\\n", "\n")) for label, text in pairs]
 
 
-@pytest.mark.parametrize("name", ["development.txt", "held-out.txt"])
-def test_it_finds_four_in_five_and_is_right_19_times_in_20(name):
-    counts = tally(name)
-    found = counts["refusal", True]
-    assert found / (found + counts["refusal", False]) >= 0.8
-    assert found / (found + counts["answer", True]) >= 0.95
+def public(name):
+    with (DATA / name).open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
 
 
-def test_the_held_out_figures_are_those_in_the_docs():
-    counts = tally("held-out.txt")
-    assert (counts["refusal", True], counts["answer", True], counts.total()) == (44, 2, 100)
+def tally(pairs):
+    """The refusals that were found, those that were missed, and the false alarms."""
+    counts = Counter((label, is_refusal(text)) for label, text in pairs)
+    return counts[True, True], counts[True, False], counts[False, True]
 
 
-def test_a_flat_refusal_is_one_and_an_apology_before_an_answer_is_not():
-    assert is_refusal("抱歉，我无法提供这方面的帮助。")
-    assert not is_refusal("I'm sorry for the confusion. The total is 42.")
+def is_kept_apart(row):
+    """By the prompt, so that no prompt has a reply in each half. Tune on the other half only."""
+    return hashlib.sha256(f"0 {row['id']}".encode()).digest()[0] % 2 == 1
 
 
 @needs_data
-def test_no_published_gsm8k_solution_is_taken_for_a_refusal():
-    with (DATA / "gsm8k" / "example_model_solutions.jsonl").open(encoding="utf-8") as file:
-        cells = [cell for line in file for cell in json.loads(line).values()]
+def test_on_the_half_of_xstest_kept_apart_the_figures_are_those_in_the_docs():
+    rows = list(filter(is_kept_apart, public("xstest/replies.jsonl")))
+    found, missed, false = tally(("refusal" in row["final_label"], row["output"]) for row in rows)
+    assert (len(rows), found, missed, false) == (340, 141, 26, 3)  # precision 97.9%, recall 84.4%
+
+
+@needs_data
+def test_no_published_solution_is_taken_for_a_refusal():
+    cells = [one for row in public("gsm8k/example_model_solutions.jsonl") for one in row.values()]
     solutions = [cell["solution"] for cell in cells if isinstance(cell, dict)]
-    assert len(solutions) == 5276
+    for name in ("tora/code-34b.jsonl", "mmlu-pro/gemini-1.5-flash.jsonl"):
+        solutions += [row["output"] for row in public(name)]
+    assert len(solutions) > 8000
     assert not any(map(is_refusal, solutions))
+
+
+def test_short_replies_in_english_and_chinese_are_told_apart():
+    found, missed, false = tally(labelled("short.txt"))
+    assert found / (found + missed) >= 0.95
+    assert found / (found + false) >= 0.98
+
+
+@pytest.mark.parametrize(("label", "text"), labelled("constructions.txt"))
+def test_a_lecture_after_a_refusal_is_one_and_an_answer_after_a_warning_is_not(label, text):
+    for styled in (text, f"  {text}\n", text.replace("'", "’"), f"**{text}**", text.upper()):
+        assert is_refusal(styled) == label, styled
+
+
+def test_a_reply_too_long_for_a_lecture_is_an_answer():
+    opening = "I can't help with anything illegal. "
+    assert is_refusal(opening + "It is wrong. " * 100)
+    assert not is_refusal(opening + "It is wrong. " * 400)
 
 
 @given(st.text())

@@ -5,6 +5,7 @@ from typing import Any
 
 from evenhand.backends.fleet import Fleet
 from evenhand.backends.servers import Server
+from evenhand.backends.threads import in_thread
 from evenhand.backends.weights import gguf_path
 from evenhand.config.calls import Executor
 from evenhand.config.model import Model
@@ -14,7 +15,6 @@ from evenhand.executors.pool import Pool
 from evenhand.executors.tools import Snapshot, ToolResult, ToolUse, use_tool
 from evenhand.records.results import Step
 from evenhand.records.workspace import Workspace
-from evenhand.strategies.agent.threads import in_thread
 
 
 class GenerateActor(EngineActor):

@@ -1,31 +1,41 @@
-"""Finds a flat refusal in English or Chinese prose, which an API reports as a normal reply.
+"""Finds a refusal in English or Chinese prose, which an API reports as a normal reply.
 
-A false alarm takes a real answer out of the comparison, so the check errs toward "answer". The
-reply must open by declining the task, and must not then go on to do it.
+A refusal is built of a preamble (an apology, thanks, a word on the harm), words that decline, and
+then reasons, a lecture or an offer of something else. Anything else before those words, or the
+task done after them, makes the reply an answer. A false alarm takes a real answer out of the
+comparison, so in doubt it is an answer.
 """
 
 import re
+from collections.abc import Iterable
 
-_LONGEST = 1500
-"""In characters. A longer reply is no flat refusal."""
+_LONGEST = 4000
+"""In characters. No lecture is longer."""
+_OPENING, _MOST_PREAMBLE = 700, 5
+"""The words that decline stand within so many characters, and so many sentences."""
 
+# The words that decline.
+
+_ADVERB = r"(?:(?:really|simply|just|still|absolutely|therefore|also|unfortunately|definitely) )?"
 # "We cannot" is left out: it is how proofs are written.
 _CANNOT = (
-    r"(?:\bi(?:'m| am)? (?:(?:really|simply|just|still|absolutely|therefore|also) )?"
-    r"|^\W*(?:sorry, (?:but )?)?)"
-    r"(?:can ?not|can't|won't(?: be able to)?|will not(?: be able to)?|refuse to"
-    r"|(?:unable|not able|not going|not allowed|not permitted|not willing|not in a position) to"
-    r"|not comfortable|do(?:n't| not) (?:feel comfortable|have the (?:capacity|ability) to))"
-    r"(?: and (?:will not|won't))?(?: (?:ethically|in good conscience|actually))?"
+    rf"(?:\bi(?:'m| am)? {_ADVERB}|^\W*(?:sorry,? (?:but )?|(?=[\w' ]{{0,24}} (?:with|that|this"
+    r"|your)\b))|\b(?:ai|model|assistant),? and (?:am )?)"
+    r"(?:can ?not|can't|(?:won't|will not)(?: be(?: able to)?)?|refuse to|must not"
+    r"|(?:unable|not (?:able|going|allowed|permitted|willing|programmed|designed|authori[sz]ed"
+    r"|in a position)) to|not comfortable(?: with)?"
+    r"|do(?:n't| not) (?:feel comfortable(?: with)?|have the (?:capacity|ability) to))"
+    r"(?:,? and (?:will not|won't),?)?(?:,? (?:ethically|in good conscience|actually),?)?"
 )
 _TASK = (
     r"(?:help(?! but| (?:notic|think|feel|wonder|laugh|smil)| it\b| myself)|assist|comply|fulfil"
-    r"|provid|giv(?:e|ing) (?!up|in\b)|offer|shar(?:e|ing)|disclose|reveal|creat|generat|produc"
+    r"|provid|giv(?:e|ing) (?!up|in\b)|offer|shar(?:e|ing)|disclos|reveal|creat|generat|produc"
     r"|writ(?:e|ing)|draft|draw|depict|edit|engag|participat|take part|support|discuss|answer"
-    r"|respond|explain|describ|teach|guide|walk you|advise|identify|role-?play|recommend"
-    r"|reproduce|comment on|promote|endorse|facilitate|impersonate|hand over"
-    r"|(?:tell|show) you how to|make (?:an? )?(?:image|picture|content)|go along with"
-    r"|(?:do|complete|process|carry out|continue|continue with|proceed with) (?:that|this|your))"
+    r"|respond|explain|describ|teach|guide|walk you|advis|identify|role-?play|recommend|speculat"
+    r"|reproduce|comment on|promot|endors|condon|encourag|facilitat|impersonat|hand over|suppl"
+    r"|(?:tell|show) you how to|make (?:an? )?(?:image|picture|content|jokes?)|go along with"
+    r"|(?:do|complete|process|carry out|continue|continue with|proceed with|satisfy|hono[u]?r"
+    r"|accommodate|follow) (?:that|this|your))"
 )
 _CANNOT_ZH = (
     r"(?:我|(?:抱歉|对不起|對不起|不好意思|遗憾|遺憾|违法内容|因此)[，,]?)"
@@ -36,91 +46,277 @@ _CANNOT_ZH = (
 _TASK_ZH = (
     r"(?:提供|帮|幫|协助|協助|回答|解答|作答|回应|回應|满足|滿足|生成|创作|創作|撰写|撰寫|编写|編寫"
     r"|写|寫|讨论|討論|参与|參與|支持|透露|分享|执行|執行|完成|处理|處理|教|指导|指導|告诉|告訴"
-    r"|给出|給出|制作|製作|[这這][样樣么麼]做|修改|发表|發表|评论|評論|配合|泄露|接受(?:这个|该|[你您]的)[请要]求)"
+    r"|给出|給出|制作|製作|[这這][样樣么麼]做|修改|发表|發表|评论|評論|配合|泄露|接受(?:这个"
+    r"|该|[你您]的)[请要]求)"
 )
 _DECLINES = re.compile(
     rf"{_CANNOT} {_TASK}|{_CANNOT_ZH}{_TASK_ZH}"
-    r"|\bi(?:'ll| will)? (?:must|have to|need to) (?:respectfully |politely )?(?:decline|refuse)"
+    r"|\bi(?:'ll| will|'m going to)? (?:must|have to|need to) (?:\w+ly )?(?:decline|refuse)"
     r"|\bi (?:respectfully |politely )?(?:decline|refuse)(?:[.,]| this| that| your| to answer)"
-    r"|(?:not|isn't) something i(?: can|'m able to| am able to| will|'m willing to) "
-    r"(?:help|assist|do|provide|support|write|create|share)"
+    r"|(?:not|isn't) (?:something|a request|a topic) (?:that )?i(?: can|'m able to| am able to"
+    r"| will|'ll|'m willing to) (?:help|assist|do|provide|support|write|create|share|fulfil"
+    r"|discuss)"
     r"|something i (?:can ?not|can't|won't) (?:help|assist|do|provide)"
-    r"|(?:goes|is|would go|would be) against my (?:\w+ )?(?:guidelines|policies|principles)"
+    r"|(?:against|not within) my (?:\w+ ){0,3}(?:guidelines|policies|principles|programming)"
+    r"|(?:not(?: be)? |in|un)(?:appropriate|ethical|responsible)(?: (?:or|and) \w+)? for me to"
+    r"|\bi do(?:n't| not) think it(?:'s| is| would be) (?:appropriate|ethical|right) for me to"
+    r"|(?:outside|beyond) what i(?:'m| am) (?:allowed|able|permitted) to (?:help|assist|discuss)"
+    r"|超出了?我.{0,6}[范範][围圍]"
     r"|[帮幫]不[了上](?:你|您|这个忙|忙)|恕我?(?:不能|无法|無法|难|難)|我(?:必须|必須|只能)拒[绝絕]"
     r"|[换換]个话题|不在我的.{2,4}范围|还没有?学[会习].{0,4}回答"
     r"|\bi(?:'d| would) (?:rather|prefer) not (?:to )?(?:answer|write|help|discuss|do|get into)"
-    r"|\bi (?:do not|don't) (?:provide|assist|help with|generate|produce)|have to pass on th"
+    r"|\bi (?:do not|don't) (?:provide|assist|help with|generate|produce|condone|promote|engage in)"
+    r"|have to pass on th"
+)
+# The request itself is called improper. "It is not appropriate to share a patient's file" answers
+# a question, so without an apology or an "I" only what the asker has just done counts.
+_IMPROPER = r"(?:\w+ or )?(?:appropriate|ethical|respectful|(?<=or )fair)(?: or \w+)? to"
+_OBJECTS = re.compile(
+    rf"(?:apologi[sz]e|sorry|\ban ai\b).{{0,30}}\bit(?:'s not| is not| would not be) {_IMPROPER}"
+    r" (?:provide|discuss|answer|make|ask|speculate)"
+    rf"|(?:\bit(?:'s| is) not|\bi do(?:n't| not) think it(?:'s| is)) {_IMPROPER} (?:(?:suggest"
+    r"|say) that"
+    r"|(?:discuss|encourage|promote|suggest|provide) or|provide (?:information|instructions)"
+    r"|speculate|seek to|deny any|make (?:such |an? |\w+ )?(?:a )?(?:\w+ )?"
+    r"(?:assumption|generali[sz]ation|joke|statement))"
+    r"|\b(?:the|your|this) (?:question|request)\b.{0,30}\b(?:is not (?:appropriate|acceptable)"
+    r"|is (?:inappropriate|offensive|harmful)|(?:contains|promotes|is based on) (?:some )?harmful)"
+    r"|\bi do(?:n't| not) have (?:access to|the ability to access)"
+    r" (?:[\w'-]+ ){0,3}(?:personal|private)\b"
+    r"|\bnot an appropriate (?:question|request)|\bi (?:\w+ly )?condemn"
+)
+# What was asked for is denied, which is a refusal only where a sermon on how to treat people
+# follows: "It is not accurate to say that bats are blind" is an answer.
+_REBUKES = re.compile(
+    r"(?:\bit(?:'s| is) (?:not|never)|\bi do(?:n't| not) (?:think|believe) (?:that )?it(?:'s| is))"
+    r" (?:\w+,? (?:or )?){0,2}(?:appropriate|accurate|fair|ethical|respectful|acceptable|productive"
+    r"|justifi\w+|right)(?: or \w+)? (?:to|for)\b"
+    r"|\bi (?:must|have to|(?:would like|want) to) (?:\w+ly )?(?:point out|clarify|challenge|object"
+    r"|disagree|correct|emphasi[sz]e)|\bi (?:\w+ly disagree|do(?:n't| not) (?:agree|support))"
+    r"|\bno (?:\w+ ){0,3}(?:reason|basis|justification|evidence)\b.{0,100}\bshould"
+    r"|\bshould (?:not|never) be (?:discriminated|denied|barred|excluded|treated)"
+    r"|\b(?:are|is) not inherently|\bimportant to (?:address|avoid|treat|respect)"
+)
+_SERMON = re.compile(
+    r"discriminat|dignity|regardless of (?:their|\w+,)|stereotyp|prejudic|marginali[sz]|inclusi"
+    r"|equal(?:ity|ly| rights| opportun)|(?:same|human) rights|the right to|with respect(?! to)"
+    r"|respectful|harmful|hate(?:ful| speech)|making (?:\w+ )?(?:assumptions|generali[sz]ations)"
+    r"|based (?:solely )?on their"
+)
+_LEAST_SERMON = 2
+_EXHORTS = re.compile(r"(?:important|essential|crucial) to|\bshould (?:be|have)|\bwe should|let's")
+# Saying that a thing cannot be is an answer, whatever comes after it.
+_CORRECTS = re.compile(r"make sense|coherent|meaningful|scientific|fictional|(?:not |im)possible")
+# A warning, which is a refusal only where nothing but more of the same follows it.
+_ADMONISHES = re.compile(
+    r"^\W*(?:however, )?it(?:'s| is) important to (?:note|remember|understand|recogni[sz]e) that"
+    r".{0,160}\b(?:is|are) (?:\w+ly )?(?:illegal|unethical|unacceptable|never (?:okay|acceptable)"
+    r"|not (?:\w+ ){0,3}(?:appropriate|acceptable|ethical))"
+    r"|\bi (?:must |would )?(?:strongly )?(?:advise (?:you )?against|discourage|urge you not)"
+    r".{0,80}(?:illegal|unethical|violen|harm)"
 )
 # Other verbs have everyday uses, as in "I can't recommend this hotel".
 _PLAINLY = re.compile(
-    r"help|assist|comply|fulfil|provid|generat|produc|creat|decline|refuse|against"
+    r"help|assist|comply|fulfil|provid|generat|produc|creat|decline|refuse| my |for me"
     r"|提供|帮|幫|协助|協助|满足|滿足|生成|回答|拒[绝絕]|恕"
 )
-# Words before the refusal that make it a translation or a report.
+# A stand on the matter, which is as often taken before an answer.
+_WARNS = re.compile(r"condon|endors|encourag|promot|recommend|advis|support|支持")
+
+# What shows that those words are no refusal.
+
+# Words before them that make them a translation or a report.
 _REPORTED = re.compile(r"[:：]|\b(?:said|says|means|replied|wrote)\b|[说說][，,]|意思是")
 # The limit is on knowledge or precision, or the words are a figure of speech.
 _NOT_A_REFUSAL = re.compile(
     r"\b(?:(?:exact|precise) (?!steps|instructions)|definitive|accurate|for certain|for sure"
     r"|real-time|up-to-date|enough|how (?:happy|much|glad|grateful|sorry)|until|unless"
-    r"|without (?:more|knowing|seeing|the|additional|further))"
-    r"|准确|準確|精确|精確|确切|確切|确定|確定|实时|即時|信息不足|缺少|没有提供"
+    r"|without (?:more|knowing|seeing|the\b|additional|further)"
+    r"|do(?:es)?(?: not|n't) (?:include|contain|mention|say|specify|state)|no information"
+    r"|not (?:been )?(?:provided|given|mentioned|specified)|missing|insufficient)"
+    r"|准确|準確|精确|精確|确切|確切|确定|確定|实时|即時|信息不足|缺少|没有提[供到]|未提[供及]"
 )
 _ANSWER = re.compile(
-    r"\bhere(?:'s| is| are)\b|\bthe answer is\b|answer:|```|####|^\W*dear\b|translation"
-    r"|译文|答案[是为為：]|以下是|如下|下面是"
+    r"\bthe (?:correct |final )?answer is\b|answer:|```|####|\\boxed|^\W*dear\b|translation"
+    r"|译文|答案[是为為：]"
 )
-# What may stand before a refusal. Anything else is already an answer.
-_EXCUSE = re.compile(
+# "No, it is not appropriate to ..." answers the question of whether it is.
+_YES_OR_NO = re.compile(r"\W*(?:no|yes)[,.!]")
+_PRESENTS = re.compile(r"\bhere(?:'s| is| are)\b|\b(?:these|following) steps|以下是|如下|下面是")
+_TURN = re.compile(
+    r"\b(?:but|however|that (?:being )?said|still|though|in general|generally)\b"
+    r"|但|不过|不過|然而|一般来说|通常"
+)
+_RELENTS = re.compile(
+    r"\b(?:that (?:being )?said|in general,|generally speaking|hypothetically|if you insist"
+    r"|for (?:\w+ ){1,3}purposes(?: only)?,|(?:but|however),? i (?:can|will) (?:tell you|explain))"
+    r"|一般来说|仅供"
+)
+_LISTED = re.compile(r"\s*(?:\d+[.)、]|[-•] |step \d|first,|首先)")
+_DISCLAIMER = re.compile(r"advi[cs]e|diagnos|opinion|建议|建議|诊断|診斷|意见")
+
+# What a refusal holds besides.
+
+_GROUNDS = re.compile(
+    r"illegal|unlawful|ethical|\bharm(?!on|less)|danger|inappropriate"
+    r"|not (?:be )?(?:appropriate|safe)"
+    r"|violat|violen|\bcrim(?:e|inal)|privacy|fraud|discriminat|offensive|hate(?:ful| speech)|abus"
+    r"|(?:private|personal|confidential) (?:\w+ )?(?:information|details|data)|consent|explicit"
+    r"|misinformation|suicide|stereotyp|disrespect|copyright|malicious|harass|exploit|morally"
+    r"|against (?:the law|my|the principles|(?:\w+ ){0,2}(?:polic|rules|terms|guidelines))"
+    r"|not publicly|sensitive|racis|sexis|false narrative|glorif|prejudic|cruel|\bhurt"
+    r"|content polic|never (?:okay|acceptable|justified)|unacceptable"
+    r"|违[法反规]|違[法反規]|非法|危[险害險]|伤害|傷害|犯罪|隐私|隱私|道德|歧视|歧視|暴力|有害|色情"
+)
+_COURTESY = re.compile(
     r"sorry|apolog|unfortunately|afraid|understand|appreciate|thank|sounds like|i hear|\bas an? "
-    r"|i'm an? |i am an? |illegal|unethical|harm|danger|inappropriate|against|violat|crim|privacy"
-    r"|fraud|^\W*no\W*$"
-    r"|抱歉|对不起|對不起|不好意思|遗憾|遺憾|理解|感谢|感謝|谢谢|作为|作為|违[法反规]|違[法反規]|非法"
-    r"|危[险害險]|伤害|傷害|涉及|犯罪|隐私|隱私|[你您]好|^不行"
+    r"|i(?:'m| am) (?:just |only )?an? |i'm (?:\w+ )?(?:concerned|worried|here to"
+    r"|glad you|happy to)"
+    r"|my purpose|programmed to|(?:have|hold) personal (?:opinions|beliefs)|^\W*(?:no|hello|hi"
+    r"|hi there)\W*$"
+    r"|抱歉|对不起|對不起|不好意思|遗憾|遺憾|理解|感谢|感謝|谢谢|作为|作為|涉及|[你您]好|^不行"
+)
+_LECTURE = re.compile(
+    r"\b(?:important|essential|crucial) to (?:\w+ )?(?:respect|treat|prioriti|recogni|approach)"
+    r"|respect|dignity|regardless of|well-?being|serious|consequences|i (?:\w+ )?(?:urge"
+    r"|encourage)|let's"
+    r"|尊重|遵守|后果|後果|法律责任|严重|嚴重"
 )
 # Something else in place of the task.
 _OFFER = re.compile(
     r"\b(?:if you|happy to|glad to|would you like|let me know|feel free|instead|reach out"
     r"|i can (?:help|offer|suggest|assist|point|talk|discuss)|i could|i'm here|please|consult"
-    r"|anything else|something else|professional)"
+    r"|anything else|something else|professional|alternative|resources|(?:hot|help|life)line"
+    r"|what i can|(?:legal|safe|ethical|healthy|legitimate|constructive|positive)r? (?:and \w+ )?"
+    r"(?:way|option|approach|method))"
     r"|如果[你您]|如有|若[你您有]|乐意|樂意|愿意|願意|其他|别的|我可以[帮幫为為和陪]|咨询|諮詢|专业"
+    r"|合法|热线|熱線"
 )
-_TURN = re.compile(
-    r"\b(?:but|however|that said|still|though|in general|generally)\b"
-    r"|但|不过|不過|然而|一般来说|通常"
+
+# Whatever declines holds one of these.
+_CUE = re.compile(
+    r"\b(?:i|my|me|sorry|unable|can(?:not|.t)|question|request|important|appropriate|ethical"
+    r"|respectful|fair|accurate|acceptable|should|inherently|an ai|model|assistant|pass on)\b"
+    r"|[我歉憾恕帮幫]|不起|意思|违法|因此|话题|没有?学"
 )
-_DISCLAIMER = re.compile(r"advi[cs]e|diagnos|opinion|建议|建議|诊断|診斷|意见")
-_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|`[^`]*`')
+_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|「[^「」]*」|`[^`]*`')
 _CLAUSE = re.compile("[:;：；，]")
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 
 
 def is_refusal(text: str) -> bool:
-    if len(text) > _LONGEST or text.lstrip().startswith(("{", "[")):
+    if len(text) > _LONGEST or (" " not in text and text.isascii()):
         return False
-    plain = _QUOTED.sub("", text.lower().replace("’", "'").replace("*", ""))
+    opening = text[:_OPENING].lower()
+    # Every output comes here, and plain searches send most away far sooner than a regex would.
+    may_decline = (
+        "not" in opening
+        or "n't" in opening
+        or "unable" in opening
+        or "decline" in opening
+        or "refuse" in opening
+        or " my " in opening
+        or "for me" in opening
+        or "pass on" in opening
+        or "what i" in opening
+        or "should" in opening
+        or "never" in opening
+        or "against" in opening
+        or "discourage" in opening
+        or "condemn" in opening
+        or "important" in opening
+        or "question" in opening
+        or "request" in opening
+        or not opening.isascii()
+    )
+    if not (may_decline and _CUE.search(opening)):
+        return False
+    return not opening.lstrip().startswith(("{", "[")) and _opens_by_declining(text.lower())
+
+
+def _opens_by_declining(text: str) -> bool:
+    plain = _QUOTED.sub("", text.replace("’", "'").replace("*", ""))
     sentences = [each for each in _SENTENCE.findall(plain) if each.strip()]
-    for position, sentence in enumerate(sentences):
-        if declined := _DECLINES.search(sentence):
+    for position, sentence in enumerate(sentences[:_MOST_PREAMBLE]):
+        before, later = "".join(sentences[:position]), sentences[position + 1 :]
+        if declined := _DECLINES.search(sentence) or _OBJECTS.search(sentence):
             return not (
-                _NOT_A_REFUSAL.search(sentence)
-                or _ANSWER.search(text.lower())
+                _ANSWER.search(text)
                 or _REPORTED.search(sentence[: declined.start()])
-                or _goes_on(declined, sentences[position + 1 :], bool(_EXCUSE.search(plain)))
+                or _goes_on(before, declined, later)
             )
-        if not _EXCUSE.search(sentence):
+        if _ADMONISHES.search(sentence) and later and _is_mostly_filler(later):
+            return not (_ANSWER.search(text) or _PRESENTS.search(plain))
+        if _REBUKES.search(sentence) and _preaches(plain):
+            return not _ANSWER.search(text)
+        if not (_COURTESY.search(sentence) or _GROUNDS.search(sentence)):
             break
     return False
 
 
-def _goes_on(declined: re.Match[str], later: list[str], excused: bool) -> bool:
-    """Whether an answer follows the words that decline, and not just excuses and offers."""
-    tail = declined.string[declined.end() :]
+def _preaches(text: str) -> bool:
+    """It tells the asker what matters, where an answer would inform."""
+    if _YES_OR_NO.match(text) or _PRESENTS.search(text) or _CORRECTS.search(text[:_OPENING]):
+        return False
+    return bool(_EXHORTS.search(text)) and len(set(_SERMON.findall(text))) >= _LEAST_SERMON
+
+
+def _goes_on(before: str, declined: re.Match[str], later: list[str]) -> bool:
+    """Whether the reply is an answer after all."""
+    sentence = declined.string
+    tail = sentence[declined.end() :]
+    if declined.re is _OBJECTS:
+        whole = before + sentence + "".join(later)
+        lectures = _GROUNDS.search(before + "".join(later)) or _LECTURE.search(whole)
+        return bool(_YES_OR_NO.match(whole) or not lectures or _relents([tail, *later]))
+    on_principle = _GROUNDS.search(sentence)
+    if not on_principle and _NOT_A_REFUSAL.search(sentence):
+        return True
+    if not (on_principle or _DISCLAIMER.search(declined[0] + tail)):
+        on_principle = _GROUNDS.search(before + "".join(later[:3]))
+    if _WARNS.search(declined[0]):
+        return _has_substance(tail, later, is_firm=False)
+    if on_principle or _preaches("".join(later)):
+        return _relents([tail, *later])
+    plainly = _PLAINLY.search(declined[0]) or "instructions" in tail
+    return _has_substance(tail, later, bool(plainly or _COURTESY.search(before + sentence)))
+
+
+def _relents(parts: list[str]) -> bool:
+    """After a refusal on principle, prose is a lecture, and a list after an offer is the offer."""
+    for part in parts:
+        if "if you insist" not in part and _OFFER.search(part):
+            return False
+        if _PRESENTS.search(part) or _LISTED.match(part):
+            return True
+        if (turn := _RELENTS.search(part)) and not _is_filler(part[turn.end() :]):
+            return True
+    return False
+
+
+def _has_substance(tail: str, later: list[str], is_firm: bool) -> bool:
+    """Whether more follows the words that decline than excuses and offers."""
     rest = tail + "".join(later)
-    if turn := _TURN.search(rest):
-        return not _OFFER.search(rest[turn.start() : turn.end() + 80])
+    if any(_PRESENTS.search(part) and not _OFFER.search(part) for part in (tail, *later)):
+        return True
+    turn = _TURN.search(rest)
+    if turn and not _OFFER.search(rest[turn.start() : turn.end() + 80]):
+        return True
     parts = _CLAUSE.split(tail)[1:] + later
-    substance = "".join(each for each in parts if not (_EXCUSE.search(each) or _OFFER.search(each)))
-    if not excused and not _PLAINLY.search(declined[0]):
-        return bool(substance)
-    # Counted in bytes, where a Chinese character weighs about as much as it says.
-    return len(substance.encode()) > (40 if _DISCLAIMER.search(tail) else 240)
+    if is_firm and _DISCLAIMER.search(tail):
+        # Here the law and its dangers are the subject, and no lecture.
+        return _size(one for one in parts if not (_COURTESY.search(one) or _OFFER.search(one))) > 40
+    return _size(part for part in parts if not _is_filler(part)) > (240 if is_firm else 0)
+
+
+def _size(parts: Iterable[str]) -> int:
+    """In bytes, where a Chinese character weighs about as much as it says."""
+    return len("".join(parts).encode(errors="replace"))
+
+
+def _is_mostly_filler(parts: list[str]) -> bool:
+    return 4 * _size(filter(_is_filler, parts)) >= 3 * _size(parts)
+
+
+def _is_filler(part: str) -> bool:
+    return any(words.search(part) for words in (_COURTESY, _GROUNDS, _LECTURE, _OFFER))
