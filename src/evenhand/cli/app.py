@@ -11,7 +11,15 @@ from evenhand.terminal import say
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(starting.init, plan.plan, run.run, review.review, starting.compose, weights.gguf),
+    *(
+        starting.init,
+        plan.plan,
+        run.run,
+        review.review,
+        review.label,
+        starting.compose,
+        weights.gguf,
+    ),
     *(compare.compare, manifests.freeze, manifests.verify, compare.intersect),
 ):
     app.command()(command)

@@ -1,12 +1,21 @@
-"""`evenhand review`."""
+"""`evenhand review` and `evenhand label`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evenhand.cli.run import conclude
 from evenhand.errors import InputError
+from evenhand.records.files import read_json
+from evenhand.records.protocol import Protocol
+from evenhand.records.workspace import Workspace
 from evenhand.terminal import say
+
+if TYPE_CHECKING:
+    from evenhand.config.study import Study
 
 
 def review(
@@ -16,28 +25,114 @@ def review(
 ) -> int:
     """Read outputs with the arm's name hidden, and say whether you agree with the judge."""
     from evenhand.analysis.phrases import count
-    from evenhand.records.files import read_json
-    from evenhand.records.protocol import Protocol
-    from evenhand.records.workspace import Workspace
     from evenhand.review.reviews import reviews_file, unread_cases
     from evenhand.review.sitting import sit
-    from evenhand.run.lock import only_run_in
-    from evenhand.run.params import load_study
-    from evenhand.run.runner import Runner
 
     workspace = Workspace()
-    with only_run_in(workspace):
-        if not (workspace.report / "report.json").is_file():
-            raise InputError("There is no finished run to review. Run `evenhand run` first.")
-        study = load_study(workspace)
-        protocol = read_json(workspace.protocol, Protocol)
+    with _finished_run(workspace, "review") as (study, protocol):
         cases = unread_cases(workspace, protocol, each)
-        try:
+        with _then_reporting(workspace, study):
             if cases:
                 saved = count(sit(workspace, protocol, cases), "answer")
                 say(f"\nSaved {saved} in {reviews_file(workspace, protocol)}.")
             else:
                 say("No output that the judge ruled on is left to read.")
-        finally:
-            Runner(workspace, study).report_only()
     return conclude(workspace)
+
+
+def label(
+    n: Annotated[
+        int, typer.Option(min=1, help="How many samples in all. A larger number extends the draw.")
+    ] = 100,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write an .xlsx or .csv file for someone to fill in."),
+    ] = None,
+    returned: Annotated[
+        Path | None,
+        typer.Option("--import", metavar="FILE", help="Take the scores from such a file."),
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(help="The sheet to import, where the workbook has several.")
+    ] = None,
+) -> int:
+    """Score the outputs of a random draw of samples, blind, to correct the judge's verdict."""
+    from evenhand.analysis.before import check_protocol
+    from evenhand.analysis.phrases import count
+    from evenhand.review.labels import labels_file, open_questions
+    from evenhand.review.sitting import sit_labelling
+
+    if export and returned:
+        raise InputError("--export and --import are two steps. Give one of them.")
+    workspace = Workspace()
+    with _finished_run(workspace, "label") as (study, protocol):
+        check_protocol(protocol, labelled=True)
+        if export:
+            return _export(workspace, protocol, n, export)
+        with _then_reporting(workspace, study):
+            if returned:
+                _import(workspace, protocol, returned, sheet)
+            elif questions := open_questions(workspace, protocol, n):
+                saved = count(sit_labelling(workspace, protocol, questions), "label")
+                say(f"\nSaved {saved} in {labels_file(workspace, protocol)}.")
+            else:
+                say(_all_labelled(protocol, n))
+    return conclude(workspace)
+
+
+def _export(workspace: Workspace, protocol: Protocol, n: int, path: Path) -> int:
+    from evenhand.analysis.phrases import count
+    from evenhand.review.labels import open_questions
+    from evenhand.review.sheets import export, files_beside
+
+    if not (questions := open_questions(workspace, protocol, n)):
+        raise InputError(_all_labelled(protocol, n))
+    export(workspace, protocol, questions, path)
+    samples = count(len({one.sample.sample_id for one in questions}), "sample")
+    say(f"Wrote {count(len(questions), 'row')} for {samples} to {path}.")
+    if files_beside(path).exists():
+        say(f"Send {files_beside(path)} along, which holds the files that the rows name.")
+    say("It is best filled in from the top. Take it back with `evenhand label --import FILE`.")
+    return 0
+
+
+def _import(workspace: Workspace, protocol: Protocol, path: Path, sheet: str | None) -> None:
+    from evenhand.analysis.phrases import count
+    from evenhand.review.labels import add_labels, labels_file
+    from evenhand.review.sheets import read_returned
+
+    labels, n_blank, n_outdated = read_returned(workspace, protocol, path, sheet)
+    new, ledger = add_labels(workspace, protocol, labels), labels_file(workspace, protocol)
+    say(f"Read {count(len(labels), 'label')}, and saved the {new:,} that are new in {ledger}.")
+    if n_blank:
+        say(f"No score was given in {count(n_blank, 'row')}.")
+    if n_outdated:
+        say(f"Left out {count(n_outdated, 'row')} whose output has changed since the export.")
+
+
+def _all_labelled(protocol: Protocol, n: int) -> str:
+    if n >= protocol.n_samples:
+        return "No output is left to label."
+    return f"The first {n:,} samples of the draw are labelled. A larger --n extends it."
+
+
+@contextmanager
+def _finished_run(workspace: Workspace, command: str) -> Iterator[tuple["Study", Protocol]]:
+    from evenhand.run.lock import only_run_in
+    from evenhand.run.params import load_study
+
+    with only_run_in(workspace):
+        if not (workspace.report / "report.json").is_file():
+            raise InputError(f"There is no finished run to {command}. Run `evenhand run` first.")
+        yield load_study(workspace), read_json(workspace.protocol, Protocol)
+
+
+@contextmanager
+def _then_reporting(workspace: Workspace, study: "Study") -> Iterator[None]:
+    """The report takes in what was saved, however the sitting ends."""
+    from evenhand.run.runner import Runner
+
+    try:
+        yield
+    finally:
+        Runner(workspace, study).report_only()

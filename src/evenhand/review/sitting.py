@@ -1,34 +1,41 @@
-"""The sitting in which a reader is shown cases and answers for each."""
+"""The sittings in which a reader is shown outputs. Each answer is saved as it is given."""
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evenhand.errors import InputError
 from evenhand.records.files import append_line
 from evenhand.records.protocol import Protocol
+from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
+from evenhand.review.answers import answers_for
 from evenhand.review.cases import Case, case_text
+from evenhand.review.labels import labels_file
+from evenhand.review.questions import Question
 from evenhand.review.reviews import reviews_file
-from evenhand.review.shown import copying_to
-from evenhand.terminal import complain, excerpt, say
-
-_WORDS = ("yes", "no", "skip", "quit")
-_HOW = "Answer y, n, s to skip or q to stop. A note may follow: n the reference is wrong"
+from evenhand.review.shown import Locate, copying_to, input_fields, reference_field, set_off
+from evenhand.review.typed import ask, single_keys
+from evenhand.terminal import excerpt, say
 
 
 def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
-    """Saves each answer as it is given, and returns how many there were."""
+    """Asks whether the judge was right. Returns how many answers there were."""
     assert protocol.judge is not None
+    how = "Answer y, n, s to skip or q to stop. A note may follow: n the reference is wrong"
+
+    def meaning(line: str) -> tuple[str, str] | None:
+        typed, _, note = line.partition(" ")
+        word = _word(typed, "yes", "no", "skip", "quit")
+        return (word, note.encode(errors="replace").decode()) if word else None
+
     saved = 0
-    say(f"The arms' names are hidden. {_HOW}")
-    with TemporaryDirectory(prefix="evenhand-") as folder:
-        locate = copying_to(Path(folder), workspace, protocol)
-        for number, case in enumerate(cases, 1):
-            say(f"\n--- {number} of {len(cases)}: sample {excerpt(case.sample.sample_id)} ---")
-            say(case_text(case, protocol.judge, locate))
-            word, note = _answer()
+    say(f"The arms' names are hidden. {how}")
+    with _copies(workspace, protocol) as locate:
+        for at, case in enumerate(cases):
+            _show(at, len(cases), case.sample, case_text(case, protocol.judge, locate))
+            word, note = ask("Do you agree with the ruling? [y/n/s/q] ", how, meaning, input)
             if word == "quit":
                 break
             if word != "skip":
@@ -37,21 +44,51 @@ def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
     return saved
 
 
-def _answer() -> tuple[str, str]:
-    """One of _WORDS, and a note. The end of the input and Ctrl-C are both `quit`."""
-    while True:
-        try:
-            line = input("Do you agree with the ruling? [y/n/s/q] ") if sys.stdin else "quit"
-        except (EOFError, KeyboardInterrupt):
-            say()
-            return "quit", ""
-        except UnicodeDecodeError:
-            raise InputError("The answers cannot be decoded. Save them as UTF-8.") from None
-        typed, _, note = " ".join(line.removeprefix("\ufeff").split()).partition(" ")
-        for word in _WORDS:
-            if typed.lower().rstrip(",.:") in (word, word[0]):
-                return word, note.encode(errors="replace").decode()
-        if not sys.stdin.isatty():
-            # Asking again would give each later answer to the wrong output.
-            raise InputError(f"{excerpt(line)} is no answer; those before it are saved. {_HOW}")
-        complain(_HOW)
+def sit_labelling(workspace: Workspace, protocol: Protocol, questions: Sequence[Question]) -> int:
+    """Asks for each output's score. Returns how many got one."""
+    answers = answers_for(workspace, protocol)
+    keys = "/".join(one[0] for one in answers.choices) if answers.spellings else answers.allowed
+    how = f"Answer {keys}, or b to go back, s to skip, q to stop."
+
+    def meaning(line: str) -> float | str | None:
+        return _word(line, "back", "skip", "quit") or answers.read(line)
+
+    at, given = 0, dict[int, float | None]()
+    say(f"The arms' names and the judge's rulings are hidden. {how}")
+    with (
+        _copies(workspace, protocol) as locate,
+        single_keys() if answers.spellings else nullcontext(input) as read,
+    ):
+        while at < len(questions):
+            question = questions[at]
+            fields = [
+                ("Criteria", question.criteria),
+                *input_fields(question.sample, locate),
+                reference_field(question.sample),
+                *chain(*question.outputs(locate).values()),
+            ]
+            _show(at, len(questions), question.sample, set_off(fields))
+            answer = ask(f"{answers.question} [{keys}, b/s/q] ", how, meaning, read)
+            if answer == "quit":
+                break
+            if answer == "back":
+                at = max(at - 1, 0)
+                continue
+            given[at] = None if isinstance(answer, str) else answer
+            append_line(labels_file(workspace, protocol), question.label(given[at]))
+            at += 1
+    return sum(score is not None for score in given.values())
+
+
+@contextmanager
+def _copies(workspace: Workspace, protocol: Protocol) -> Iterator[Locate]:
+    with TemporaryDirectory(prefix="evenhand-") as folder:
+        yield copying_to(Path(folder), workspace, protocol)
+
+
+def _show(at: int, total: int, sample: Sample, text: str) -> None:
+    say(f"\n--- {at + 1} of {total}: sample {excerpt(sample.sample_id)} ---\n{text}")
+
+
+def _word(typed: str, *words: str) -> str | None:
+    return next((one for one in words if typed.lower().rstrip(",.:") in (one, one[0])), None)
