@@ -312,7 +312,7 @@ Sub Fill
   keys(0).Field = 3
   Dim how(0) As New com.sun.star.beans.PropertyValue
   how(0).Name = "SortFields" : how(0).Value = keys()
-  sheet.getCellRangeByPosition(0, 1, 5, at - 1).sort(how())
+  sheet.getCellRangeByPosition(0, 0, 5, at - 1).sort(how())
   sheet.Rows(3).IsVisible = False
   book.storeToURL(folder + "back.xlsx", Array(Pair("FilterName", "Calc MS Excel 2007 XML")))
   For Each options In Array("44,34,76", "59,34,1", "9,34,65535")
