@@ -11,6 +11,7 @@ from evenhand.backends.wire import with_images
 from evenhand.config.extract import Extract, extractor
 from evenhand.config.samples import Outputs
 from evenhand.errors import InputError
+from evenhand.imports.recording import Wanted
 from evenhand.imports.result_table import ResultTable
 from evenhand.providers.status import as_recorded
 from evenhand.records.calls import Completion, Identity, Request, Usage
@@ -32,7 +33,7 @@ def recorded_files(source: Outputs | None, root: Path) -> Iterator[Path]:
     """The local table and the images that it names. A URL is pinned by its hash instead."""
     if source and source.path:
         yield (table := local_path(source, root, key=_KEY))
-        rows = ResultTable(source, root, _KEY).cells()
+        rows = ResultTable(Wanted(source=source), root, _KEY).cells()
         yield from filter(None, (_image_in(row, table.parent) for row in rows))
 
 
@@ -92,7 +93,8 @@ class RecordedBackend(Backend):
     @cached_property
     def _rows(self) -> dict[_Name, list[_Played]]:
         source, root = self._source, self.workspace.root
-        table, folder = ResultTable(source, root, _KEY), local_path(source, root).parent
+        table = ResultTable(Wanted(source=source), root, _KEY)
+        folder = local_path(source, root).parent
         rows: dict[_Name, list[_Played]] = {}
         for cells in table.cells():
             values = cells.values

@@ -101,8 +101,25 @@ def compare(
         float | None, _option("NUMBER", _ANALYSIS, "The largest difference that does not matter.")
     ] = None,
     aggregate: Annotated[
-        Literal["mean", "median", "win_rate"], _option(None, _ANALYSIS, "How scores are summed up.")
-    ] = "mean",
+        Literal["mean", "median", "win_rate", "pass_at_k", "pass_all_k"] | None,
+        _option(None, _ANALYSIS, "How scores are summed up, in place of their mean."),
+    ] = None,
+    k: Annotated[
+        int | None, _option("N", _ANALYSIS, "The k of pass_at_k and pass_all_k.", "--k")
+    ] = None,
+    tasks: Annotated[
+        str | None,
+        _option("COLUMN", _ANALYSIS, "Each sample's task. Every task then weighs the same."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        _option(
+            "FILE",
+            _ANALYSIS,
+            "People's scores, which correct the judge: sample_id, arm and score. You vouch that "
+            "the samples were drawn at random.",
+        ),
+    ] = None,
     cluster: Annotated[
         str | None, _option("COLUMN", _ANALYSIS, "Groups of samples that are not independent.")
     ] = None,
@@ -114,9 +131,14 @@ def compare(
         _option(
             "OURS=THEIRS",
             _FILES,
-            "A column's name or dotted path, as output=reply.text. Here and in the next three, "
-            "start with samples:, results: or an arm's name and a colon to mean only those files.",
+            "A column's name or dotted path, as output=reply.text. Here and in the next four, "
+            "start with samples:, results:, labels: or an arm's name and a colon to mean only "
+            "those files.",
         ),
+    ] = None,
+    where: Annotated[
+        Texts,
+        _option("COLUMN=VALUE", _FILES, "Only the results with this value, as old:model=gpt4."),
     ] = None,
     encoding: Annotated[
         Texts, _option("NAME", _FILES, "The encoding of files that are not UTF-8.")
@@ -159,9 +181,13 @@ def compare(
         repeat_of=_pairs(repeat_of, "--repeat-of"),
         margin=margin,
         aggregate=aggregate,
+        k=k,
+        tasks=tasks,
+        labels=labels,
         cluster=cluster,
         breakdown=breakdown,
         columns=_pairs(columns, "--columns"),
+        where=_pairs(where, "--where"),
         encoding=encoding,
         sheet=sheet,
         rows=rows,

@@ -1,27 +1,32 @@
 """From results files to a report: read, judge, analyse."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from msgspec import UNSET
 
 from evenhand.analysis import analyse
+from evenhand.analysis.before import check_protocol
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.batching import batched
 from evenhand.comparing import judging, outcomes
+from evenhand.comparing.labelled import LabelsFile
 from evenhand.comparing.options import Options
 from evenhand.comparing.outcomes import Settle
 from evenhand.comparing.result import Compared
 from evenhand.comparing.sample_set import SampleSet, gather
-from evenhand.comparing.sources import check_names, open_results
+from evenhand.comparing.sources import check_names, wanted_of
 from evenhand.errors import InputError
+from evenhand.imports import read_results
 from evenhand.imports.recording import Recording
 from evenhand.imports.result_table import FullRow
 from evenhand.judges.scoring import Scorer
 from evenhand.records.judging import ControlsReport, JudgeInfo
-from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol
+from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol, Task
 from evenhand.records.rows import Row
 from evenhand.records.store import Store
 from evenhand.report.gate import gate
@@ -42,10 +47,13 @@ class ComparedArm:
         samples, expected = self.known.samples, self.known.input_hashes
         logged = self.known.hashes_in(self.recording)
         for batch in batched(self.recording.rows(), _BATCH):
+            for row in batch if self.known.suite.column else ():
+                row.sample_id = self.known.suite.id_of(row.sample_id, self.recording.source)
             known = [(row, samples[row.sample_id]) for row in batch if row.sample_id in samples]
             for row in batch if logged else ():
                 row.input_sha256 = logged.get(row.sample_id)
-            for row, _ in known:
+            for row, sample in known:
+                row.reference = sample.reference
                 if row.input_sha256:
                     expected.setdefault(row.sample_id, row.input_sha256)
             self.settle(known)
@@ -63,10 +71,8 @@ def compare_files(
         raise InputError("Give at least two arms, the baseline first: --arm old=A --arm new=B.")
     check_names(results, options)
     asked = judging.asks_for_judge(options)
-    recordings = {
-        arm: open_results(arm, path, options, with_scores=not asked, with_samples=bool(samples))
-        for arm, path in results.items()
-    }
+    wanted = wanted_of(results, options, with_scores=not asked, with_samples=bool(samples))
+    recordings = {arm: read_results(one) for arm, one in wanted.items()}
     for recording in recordings.values():
         judging.check_results(recording)
     store = Store(Path(scratch.name))
@@ -81,7 +87,7 @@ def compare_files(
             arms,
             options,
             scratch,
-            lambda tables: judging.given_scores(recordings, tables, options),
+            lambda tables: judging.given_scores(recordings, tables, options, known.suite.tasks),
             remarks=_other_scores(next(iter(recordings.values())), options),
         )
 
@@ -102,8 +108,8 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
     scratch = TemporaryDirectory(prefix="evenhand-")
     known = gather(None, manifest, {}, options, Store(Path(scratch.name)))
     arms = {}
-    for arm, path in results.items():
-        recording = open_results(arm, path, options, with_scores=False, with_samples=True)
+    for arm, one in wanted_of(results, options, with_scores=False, with_samples=True).items():
+        recording = read_results(one)
         arms[arm] = ComparedArm(recording, outcomes.unscored(recording), known)
     return _analysed(arms, options, scratch, lambda _: None)
 
@@ -133,11 +139,17 @@ def _analysed(
     selection, store = Selection(len(known.samples)), Store(Path(scratch.name))
     for position, sample in enumerate(known.samples.values()):
         selection.add_sample(position, sample, store)
+    labelled = options.labels and LabelsFile(options.labels, arms, known, options)
     tables = {name: arm_table(_selected(name, arm, selection)) for name, arm in arms.items()}
     samples = _sample_table(known, options)
     protocol = _protocol(known, recordings, tables, judge_of(tables), options)
     findings = [*known.findings, *judging.unlike_setups(recordings, options.varies)]
-    report = analyse(protocol, samples, tables, findings, controls)
+    check_protocol(protocol, labelled=bool(labelled))
+    labels = labelled.on(protocol.judge.scale) if labelled and protocol.judge else None
+    selection.labels = labels
+    report = analyse(protocol, samples, tables, findings, controls, labels=labels)
+    said = (remark for one in (*recordings.values(), labelled) if one for remark in one.remarks)
+    remarks = (*dict.fromkeys(said), *remarks)
     remarks += tuple(
         f"No output of {name} gave an answer. If it answers in another form, give it its own "
         f"--arm-extract {name}=REGEX; with no REGEX, the whole output is the answer."
@@ -163,6 +175,7 @@ def _sample_table(known: SampleSet, options: Options) -> pd.DataFrame:
             name,
             known.input_hashes.get(name),
             sample.columns | {"reference": sample.reference} if grouping else None,
+            known.suite.tasks.get(name),
         )
         for name, sample in known.samples.items()
     )
@@ -176,7 +189,10 @@ def _protocol(
     judge: JudgeInfo | None,
     options: Options,
 ) -> Protocol:
+    sizes = Counter(map(known.suite.tasks.__getitem__, known.samples) if options.tasks else ())
     return Protocol(
+        tasks=tuple(Task(name=task, n_samples=n, judge=judge) for task, n in sizes.items())
+        or UNSET,
         run_id=known.digest[:12],
         name=" vs ".join(recordings),
         question=options.question,
@@ -199,7 +215,8 @@ def _protocol(
         metric=Metric(
             primary=judge.name if judge else None,
             operands=judge.operands if judge else None,
-            aggregate=options.aggregate,
+            aggregate=options.aggregate or "mean",
+            k=options.k or UNSET,
             margin=options.margin,
             cluster=options.cluster,
             breakdown=options.breakdown,

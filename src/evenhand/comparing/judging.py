@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import pandas as pd
 from pydantic import ValidationError
@@ -18,15 +18,17 @@ from evenhand.judges.controls import face_controls
 from evenhand.judges.hearing import in_this_process
 from evenhand.judges.options import bind
 from evenhand.records.findings import Finding
-from evenhand.records.judging import ControlsReport, JudgeInfo, Scale
+from evenhand.records.judging import ControlsReport, Direction, JudgeInfo, Scale
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
+from evenhand.terminal import excerpt
 
 DEFAULT_JUDGE = "exact"
 ABOUT_DEFAULT = (
     "The outputs are judged by exact, to which 12.0 is not 12. Choose another judge with --judge, "
     "such as number."
 )
+AS_GIVEN = "the scores that came with the results"
 _ROWS_SEARCHED = 1000
 _AMOUNT = re.compile(
     r"latenc|durat|elapsed|second|runtime|dollar|price|[$€£¥秒元]"
@@ -56,9 +58,10 @@ def have_scores(recordings: Mapping[str, Recording], options: Options) -> bool:
             for row in recording.rows()
             if (row.status or "ok").lower() == "ok" and (row.output or row.score is not None)
         )
-        seen = {row.score is not None for row in islice(answered, _ROWS_SEARCHED)}
-        if seen:
-            (scored if True in seen else unscored).append(recording.source)
+        some = islice(answered, _ROWS_SEARCHED)
+        if first := next(some, None):
+            has_one = any(row.score is not None for row in chain([first], some))
+            (scored if has_one else unscored).append(recording.source)
     if unscored and (scored or options.range or options.better):
         raise InputError(
             f"{unscored[0]} holds no scores{f', though {scored[0]} does' if scored else ''}. "
@@ -70,8 +73,9 @@ def have_scores(recordings: Mapping[str, Recording], options: Options) -> bool:
 def check_results(recording: Recording) -> None:
     """Stops where the column of outputs has another name, which would fail every sample."""
     expected = (row for row in recording.rows() if (row.status or "ok").lower() == "ok")
-    rows = list(islice(expected, _ROWS_SEARCHED))
-    if rows and all(row.output is None and row.score is None and not row.reason for row in rows):
+    rows = islice(expected, _ROWS_SEARCHED)
+    blanks = (row.output is None and row.score is None and not row.reason for row in rows)
+    if next(blanks, False) and all(blanks):
         raise InputError(
             f"{recording.source} holds no outputs to judge, nor a score that is used. Name the "
             "column (--columns output=NAME or --score NAME), or leave out --judge to use scores."
@@ -114,21 +118,36 @@ def _load(options: Options) -> LoadedJudge:
 
 
 def given_scores(
-    recordings: Mapping[str, Recording], tables: Mapping[str, pd.DataFrame], options: Options
+    recordings: Mapping[str, Recording],
+    tables: Mapping[str, pd.DataFrame],
+    options: Options,
+    tasks: Mapping[str, str],
 ) -> JudgeInfo:
     """With no --range, it is 0 to 1 where the scores look like shares, and otherwise open."""
     first = next(iter(recordings.values()))
-    name, better = first.scorer or options.score or "score", options.better or first.better
-    scores = pd.concat([table["score"].dropna() for table in tables.values()])
+    name = first.scorer or options.score or "score"
+    better = first.better if first.is_converted else options.better or first.better
+    rows = pd.concat([table[["sample_id", "score"]] for table in tables.values()]).dropna()
+    shares = look_like_shares(rows["score"], name, better)
+    if tasks and not options.range and better == "higher":
+        _check_alike(shares.groupby(rows["sample_id"].map(tasks).to_numpy()).all())
+    low, high = options.range or ((0.0, 1.0) if shares.all() else (None, None))
+    return JudgeInfo(name=name, scale=Scale(low, high, better), operands=AS_GIVEN)
+
+
+def look_like_shares(scores: "pd.Series[float]", name: str, better: Direction) -> "pd.Series[bool]":
     # Where less is better, a fraction is more often a time, a price or a loss than a share.
     amount = _AMOUNT.search(name) or (better == "lower" and not _SHARE.search(name))
-    shares = scores.isin((0, 1)).all() if amount else scores.between(0, 1).all()
-    low, high = options.range or ((0.0, 1.0) if shares else (None, None))
-    return JudgeInfo(
-        name=name,
-        scale=Scale(low, high, better),
-        operands="the scores that came with the results",
-    )
+    return scores.isin((0, 1)) if amount else scores.between(0, 1)
+
+
+def _check_alike(by_task: "pd.Series[bool]") -> None:
+    if by_task.any() and not by_task.all():
+        raise InputError(
+            f"The scores of task {excerpt(str(by_task.idxmax()))} look like shares, from 0 to 1, "
+            f"and those of {excerpt(str(by_task.idxmin()))} do not, so their mean would say "
+            "little. Put them on one scale or, if they are on one, give it with --range."
+        )
 
 
 def unlike_setups(recordings: Mapping[str, Recording], varies: Collection[str]) -> list[Finding]:

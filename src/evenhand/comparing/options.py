@@ -1,6 +1,7 @@
 """The options of a comparison, validated once. The command's flags have the same names."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
@@ -10,7 +11,9 @@ from evenhand.config.calls import JUDGE_TIMEOUT_S
 from evenhand.config.study import Failures
 from evenhand.errors import InputError, suggest
 from evenhand.records.judging import Direction
+from evenhand.records.protocol import Aggregate
 from evenhand.records.report import Requirement
+from evenhand.tables import as_text
 
 _OTHER_NAMES = {"judge_option": "judge_options"}
 
@@ -34,13 +37,17 @@ class Options(Section):
     thinking_only: Literal["invalid_output", "score"] = "invalid_output"
     refusals: str = "builtin"
     require: Requirement | None = None
-    aggregate: Literal["mean", "median", "win_rate"] = "mean"
+    aggregate: Aggregate | None = None
+    k: int | None = Field(default=None, gt=0)
+    tasks: str | None = Field(default=None, min_length=1)
+    labels: Path | None = None
     margin: float | None = Field(default=None, gt=0)
     cluster: str | None = None
     breakdown: tuple[str, ...] = ()
     base_dir: str | None = None
-    # In these, `samples:`, `results:` or `ARM:` before a value or key says which files it is for.
+    # In these, `samples:`, `results:`, `labels:` or `ARM:` first says which files it is for.
     columns: dict[str, str] = Field(default_factory=dict)
+    where: dict[str, str] = Field(default_factory=dict)
     encoding: tuple[str, ...] = ()
     sheet: tuple[str, ...] = ()
     rows: tuple[str, ...] = ()
@@ -49,6 +56,13 @@ class Options(Section):
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _as_cells(cls, pairs: object) -> object:
+        if not isinstance(pairs, Mapping):
+            return pairs
+        return {key: as_text(cell) for key, cell in pairs.items()}
 
     @field_validator("range")
     @classmethod
@@ -78,6 +92,11 @@ def parse_options(given: Mapping[str, Any]) -> Options:
     given = {_OTHER_NAMES.get(name, name): value for name, value in given.items()}
     if given.get("require") == "not-worse" and given.get("margin") is None:
         raise InputError("--require not-worse needs --margin: the largest loss that you accept.")
+    if str(given.get("aggregate")).startswith("pass_") != (given.get("k") is not None):
+        raise InputError(
+            "--k goes with --aggregate pass_at_k or pass_all_k, and says how many of a sample's "
+            "repeats count. Give both, or neither."
+        )
     for name in given.keys() - Options.model_fields.keys():
         raise InputError(f'There is no option "{name}". {suggest(name, Options.model_fields)}')
     try:

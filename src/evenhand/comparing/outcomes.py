@@ -27,7 +27,7 @@ def by_judge(scorer: Scorer, failures: Failures) -> Settle:
         answered = [
             (row, sample)
             for row, sample in rows
-            if _give_status(row, failures, needs_output=not isinstance(row, FullRow))
+            if _give_status(row, failures, needs_output=not _has_files(row))
         ]
         submitted = (Submission(scorer, sample, _result(row)) for row, sample in answered)
         for score, (row, _) in zip(score_all(submitted, in_this_process), answered, strict=True):
@@ -79,8 +79,14 @@ def _give_status(row: Row, failures: Failures, needs_output: bool = False) -> bo
 
 def _result(row: Row) -> Result:
     output, thinking = row.output or "", row.thinking or ""
-    if isinstance(row, FullRow):
-        return replace(row.result, status="ok", output=output, thinking=thinking)
-    return Result(
+    result = Result(
         sample_id=row.sample_id, repeat=row.repeat, status="ok", output=output, thinking=thinking
     )
+    if not isinstance(row, FullRow):
+        return result
+    whole = row.result or result
+    return replace(whole, status="ok", output=output, thinking=thinking, extras=row.extras)
+
+
+def _has_files(row: Row) -> bool:
+    return isinstance(row, FullRow) and row.result is not None

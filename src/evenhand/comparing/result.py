@@ -11,11 +11,11 @@ import pandas as pd
 
 from evenhand.analysis import common_ids
 from evenhand.records.report import Report
-from evenhand.report import results
 from evenhand.report.blocks import Block, Bullets, Table
 from evenhand.report.files import write_report
 from evenhand.report.gate import Gate
 from evenhand.report.html.selection import Selection
+from evenhand.report.sections import opening, sections
 from evenhand.report.summary import summary
 from evenhand.terminal import visible
 
@@ -55,14 +55,13 @@ class Compared:
 
 
 def notebook_html(report: Report, remarks: Iterable[str]) -> str:
-    shown = [results.findings] if report.findings else []
-    shown += [results.scores, results.samples, results.full_set]
-    blocks = [*(block for section in shown for block in section(report)), *remarks]
+    first, *more = opening(report)
+    parts = [f"<p><strong>{_text(first)}</strong></p>", *map(_block, more)]
+    for section in sections(report, last="Full set"):
+        parts += [f"<h4>{_text(section.title)}</h4>", *map(_block, section.blocks)]
+    parts += map(_block, remarks)
     # The classes keep Jupyter from reading text between dollar signs as mathematics.
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore">'
-        f"<p><strong>{_text(report.conclusion)}</strong></p>{''.join(map(_block, blocks))}</div>"
-    )
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def _block(block: Block) -> str:

@@ -11,6 +11,7 @@ from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import count
 from evenhand.comparing.options import Options
 from evenhand.comparing.sources import samples_source
+from evenhand.comparing.suite import Suite
 from evenhand.config.extract import extractor
 from evenhand.errors import InputError, suggest
 from evenhand.imports.recording import Recording
@@ -33,21 +34,23 @@ class SampleSet:
     """Of the manifest or, with none, of the ids and their input hashes."""
     findings: list[Finding]
     has_file: bool
+    suite: Suite
 
     def hashes_in(self, recording: Recording) -> dict[str, str]:
         """The input hash of each sample that a tool's log holds."""
         hashes = {}
         for logged in recording.samples() if recording.holds_inputs else ():
-            ours = self.samples.get(logged.sample_id)
+            name = self.suite.id_of(logged.sample_id, recording.source)
+            ours = self.samples.get(name)
             if ours is None or logged.prompt is None:
                 continue
-            expected = self.input_hashes.get(logged.sample_id)
+            expected = self.input_hashes.get(name)
             # A log's input may hold more than the question, such as choices or an instruction.
             if expected and self.has_file and _words(ours.prompt) in _words(logged.prompt):
                 if ours.prompt:
-                    hashes[logged.sample_id] = expected
+                    hashes[name] = expected
             else:
-                hashes[logged.sample_id] = sha256(logged.prompt.encode())
+                hashes[name] = sha256(logged.prompt.encode())
         return hashes
 
 
@@ -64,8 +67,14 @@ def gather(
         samples = _read(path, options, store)
     elif recordings:
         samples, findings = _carried(recordings, options)
+    suite = Suite(options.tasks)
+    if options.tasks:
+        samples = suite.place(samples.values())
     if manifest:
-        hashes = _manifest_hashes(manifest)
+        listed = _manifest_hashes(manifest)
+        if options.tasks:
+            suite.place(map(Sample, listed))
+        hashes = {suite.id_of(name, manifest): found for name, found in listed.items()}
         samples = {name: samples.get(name) or Sample(name) for name in hashes}
         digest = sha256_file(manifest)
     else:
@@ -79,7 +88,7 @@ def gather(
     )
     # A prompt in the results is what was sent, which need not be the input that was hashed.
     known = {name: found for name, found in hashes.items() if found} if path or manifest else {}
-    return SampleSet(samples, known, digest, findings, has_file=path is not None)
+    return SampleSet(samples, known, digest, findings, path is not None, suite)
 
 
 def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:

@@ -1,32 +1,27 @@
 """Results that were made elsewhere. A reader for another tool's logs is a file and a line here."""
 
 from importlib import import_module
-from pathlib import Path
 
 from evenhand.errors import InputError
-from evenhand.imports.recording import Recording
+from evenhand.imports.recording import Recording, Wanted, start_of
 
-_LOG_READERS = ("lm_eval_log", "inspect_log")
-"""Each has `read(path, start, score, with_scores)`, which gives None for what is not its own."""
+_READERS = (
+    "lm_eval_log",
+    "inspect_log",
+    "promptfoo_results",
+    "batch_output",
+    "result_table",
+)
+"""Each has `read(wanted, start)`, which gives None for what is not its own. The last takes all."""
 
 
-def read_log(path: Path, score: str | None, with_scores: bool) -> Recording | None:
-    """None where `path` is no tool's log. `score` names one of those that the log holds."""
-    start = _start(path)
-    for name in _LOG_READERS:
-        found: Recording | None = import_module(f"{__name__}.{name}").read(
-            path, start, score, with_scores
+def read_results(wanted: Wanted) -> Recording:
+    start = start_of(wanted.path)
+    readers = (import_module(f"{__name__}.{name}") for name in _READERS)
+    found: Recording = next(filter(None, (reader.read(wanted, start) for reader in readers)))
+    if wanted.where and found.holds_inputs:
+        raise InputError(
+            f"--where chooses the rows of a table, and {wanted.path} is a tool's log. Start it "
+            "with the name of an arm whose results are a table, and a colon."
         )
-        if found:
-            return found
-    return None
-
-
-def _start(path: Path) -> bytes:
-    if not path.is_file():
-        return b""
-    try:
-        with path.open("rb") as file:
-            return file.read(256).removeprefix(b"\xef\xbb\xbf")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    return found

@@ -1,4 +1,4 @@
-"""Inspect's logs, .eval and .json. An epoch is a repeat."""
+"""Inspect's logs, .eval and .json. An epoch is a repeat, unless a reducer makes one of them."""
 
 import json
 import re
@@ -7,27 +7,35 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import takewhile
+from dataclasses import replace
+from itertools import groupby, takewhile
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import zstandard
 
 from evenhand.errors import InputError
-from evenhand.imports.inspect_schema import Log, LoggedSample, Tokens, Turn
+from evenhand.imports.inspect_reducers import Reduce, reduced, reducer
+from evenhand.imports.inspect_schema import Log, LoggedSample, Reduction, Tokens, Turn
 from evenhand.imports.recording import (
     TRUNCATED,
     Recording,
+    Wanted,
     as_score,
+    check_is_mean,
     choose_scorer,
     parse,
     request_hash,
+    start_of,
 )
 from evenhand.records.files import sha256
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
+from evenhand.terminal import excerpt
 
-_START = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
+_START = re.compile(r'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
+_SPREAD = re.compile(r"stderr|^std$|^var$")
 _WHAT = "an Inspect log"
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 _OUR_NAMES = {"stop_seqs": "stop", "reasoning_effort": "think", "response_schema": "json_schema"}
@@ -47,50 +55,155 @@ _ZSTANDARD = 93
 _NAME_LENGTH_AT = 26
 
 
-def read(path: Path, start: bytes, score: str | None, with_scores: bool) -> Recording | None:
-    logs = sorted(path.glob("*.eval")) if path.is_dir() else []
-    if len(logs) > 1:
-        raise InputError(f"{path} holds {len(logs)} Inspect logs. Give one, such as {logs[-1]}.")
-    if not (logs or path.suffix.lower() == ".eval" or _START.match(start)):
-        return None
-    path = logs[0] if logs else path
+def read(wanted: Wanted, start: str) -> Recording | None:
+    path = wanted.path
+    if path.is_dir():
+        files = sorted(path.iterdir())
+        logs = [file for file in files if file.suffix.lower() == ".eval"] or [
+            file for file in files if file.suffix == ".json" and _START.match(start_of(file))
+        ]
+    else:
+        logs = [path] if path.suffix.lower() == ".eval" or _START.match(start) else []
+    if len(logs) > 1 and not wanted.task_column:
+        raise InputError(
+            f"{path} holds {len(logs)} Inspect logs. Give one, such as {logs[-1]}, or "
+            "--tasks task where each is of another task."
+        )
+    tasks: dict[str, Recording] = {}
+    for log in logs:
+        task, recording = _read(log, wanted, in_suite=len(logs) > 1)
+        first = next(iter(tasks.values()), recording)
+        if task in tasks or recording.model != first.model:
+            raise InputError(
+                f"{log} is of the same task as another log in {path}, or of another model. Keep "
+                "one log of each task, all of one model, in an arm's folder."
+            )
+        tasks[task] = recording
+    return (
+        _together(path, list(tasks.values())) if len(logs) > 1 else next(iter(tasks.values()), None)
+    )
+
+
+def _together(folder: Path, tasks: list[Recording]) -> Recording:
+    def joined(texts: Iterable[str | None]) -> str:
+        return " and ".join(sorted(set(filter(None, texts))))
+
+    return replace(
+        tasks[0],
+        source=str(folder),
+        rows=lambda: (row for task in tasks for row in task.rows()),
+        samples=lambda: (sample for task in tasks for sample in task.samples()),
+        strategy=joined(task.strategy for task in tasks),
+        scorer=joined(task.scorer for task in tasks) or None,
+        scorer_options=joined(task.scorer_options for task in tasks),
+    )
+
+
+def _read(path: Path, wanted: Wanted, in_suite: bool) -> tuple[str, Recording]:
+    """And the name of its task."""
     log, logged = _open_archive(path) if path.suffix.lower() == ".eval" else _open_json(path)
     if next(logged(), None) is None:
         raise InputError(f"{path} holds no samples. Run the eval without --no-log-samples.")
-    names = next((list(_marks(sample)) for sample in logged() if sample.scores), [])
-    scorer = choose_scorer(names, score, str(path)) if with_scores else None
+    task = log.eval.task.rpartition("/")[2]
+    stem = f"{task}/" if in_suite else ""
+    marks = next((list(_marks(sample)) for sample in logged() if sample.scores), [])
+    reducers = _reducers(log, wanted)
+    names = {
+        f"{mark},{how}" if len(reducers) > 1 else mark: (mark, how)
+        for mark in marks
+        for how in reducers
+    }
+    chosen = choose_scorer(list(names), wanted.score, str(path)) if wanted.with_scores else None
+    scorer, how = names[chosen] if chosen else ("", "mean")
+    reduce = None if how == "mean" else _reducer(path, log, scorer, how)
     options = {each.name: each.options or {} for each in log.eval.scorers or ()}
     solvers = [step.solver.rpartition("/")[2] for step in log.plan.steps]
 
-    def rows() -> Iterator[Row]:
+    def epochs() -> Iterator[Row]:
         for sample in logged():
             row = _row(sample, log)
-            mark = _marks(sample).get(scorer or "")
-            mark = _GRADES.get(mark, mark) if isinstance(mark, str) else mark
-            row.score = as_score(mark, f"{path}, sample {sample.id}")
+            row.score = _score(_marks(sample).get(scorer), f"{path}, sample {sample.id}")
+            yield row
+
+    def rows() -> Iterator[Row]:
+        found = epochs()
+        if reduce:
+            by_sample = groupby(found, attrgetter("sample_id"))
+            found = (reduced(list(rows), reduce) for _, rows in by_sample)
+        for row in found:
+            row.sample_id = stem + row.sample_id
             yield row
 
     def samples() -> Iterator[Sample]:
-        yield from map(_sample, logged())
+        yield from (_sample(sample, stem, task) for sample in logged())
         # A run that stopped early still names the samples that it never reached.
-        yield from (Sample(str(sample_id)) for sample_id in log.eval.dataset.sample_ids or ())
+        named = log.eval.dataset.sample_ids or ()
+        yield from (Sample(f"{stem}{name}", columns={"task": task}) for name in named)
 
-    return Recording(
+    if metrics := _other_metrics(log, scorer, how):
+        scores = (row.score for row in rows())
+        check_is_mean(wanted, scorer, next(iter(metrics)), metrics.values(), scores)
+    return task, Recording(
         source=str(path),
         rows=rows,
         samples=samples,
         holds_inputs=True,
         model=log.eval.model,
         strategy="+".join(name for name in solvers if name not in _PROMPT_SOLVERS) or "single",
-        scorer=scorer,
+        scorer=f"{scorer} ({how} of {log.eval.config.epochs} epochs)" if reduce else scorer or None,
         scorer_options=json.dumps(options.get(scorer.partition(",")[0])) if scorer else "",
-        other_scorers=tuple(name for name in names if name != scorer),
+        other_scorers=tuple(name for name in names if name != chosen),
     )
+
+
+def _reducers(log: Log, wanted: Wanted) -> list[str]:
+    """The analysis takes the mean of repeats itself, and works out pass@k from them."""
+    config = log.eval.config
+    keeps_repeats = (config.epochs or 1) == 1 or (wanted.aggregate or "").startswith("pass_")
+    return ["mean"] if keeps_repeats else config.epochs_reducer or ["mean"]
+
+
+def _reducer(path: Path, log: Log, scorer: str, how: str) -> Reduce:
+    name, _, key = scorer.partition(",")
+    logged = {
+        str(sample.sample_id): _score(
+            sample.value.get(key) if isinstance(sample.value, dict) else sample.value,
+            f"{path}, sample {sample.sample_id}",
+        )
+        for reduction in log.reductions or ()
+        if (reduction.scorer, reduction.reducer) == (name, how)
+        for sample in reduction.samples
+    }
+    if (reduce := reducer(how, logged)) is None:
+        raise InputError(
+            f"{path} reduces its epochs by {excerpt(how)}, and does not hold what that gave. Give "
+            "the log of an eval that has ended, or judge every epoch with --judge."
+        )
+    return reduce
+
+
+def _other_metrics(log: Log, scorer: str, how: str) -> dict[str, Any]:
+    """The scorer's figures, unless one is a mean by its name."""
+    metrics = {
+        name: metric.value
+        for summary in (log.results.scores if log.results else ())
+        if summary.name == scorer.rpartition(",")[2] and (summary.reducer or "mean") == how
+        for name, metric in summary.metrics.items()
+        if not _SPREAD.search(name)
+    }
+    return {} if metrics.keys() & {"accuracy", "mean"} else metrics
+
+
+def _score(mark: Any, where: str) -> float | None:
+    return as_score(_GRADES.get(mark, mark) if isinstance(mark, str) else mark, where)
 
 
 def _open_json(path: Path) -> tuple[Log, Logged]:
     log = parse(path.read_bytes(), Log, str(path), _WHAT)
-    return log, lambda: iter(log.samples or ())
+    by_id: dict[int | str, list[LoggedSample]] = {}
+    for sample in log.samples or ():
+        by_id.setdefault(sample.id, []).append(sample)
+    return log, lambda: (sample for epochs in by_id.values() for sample in epochs)
 
 
 def _open_archive(path: Path) -> tuple[Log, Logged]:
@@ -101,6 +214,9 @@ def _open_archive(path: Path) -> tuple[Log, Logged]:
         raise InputError(f"{path} has no header.json, so it is not {_WHAT}. Give the .eval file.")
     [(_, header)] = read_members(path, headers[:1])
     log = parse(header, Log, str(path), _WHAT)
+    if log.eval.config.epochs_reducer not in (None, ["mean"]) and "reductions.json" in names:
+        [(name, data)] = read_members(path, ["reductions.json"])
+        log.reductions = parse(data, list[Reduction], f"{path}, {name}", _WHAT)
     # Members stand in the order in which they finished, which differs from run to run.
     places = {
         f"samples/{id_}": place for place, id_ in enumerate(log.eval.dataset.sample_ids or ())
@@ -126,13 +242,13 @@ def _marks(sample: LoggedSample) -> dict[str, Any]:
     return marks
 
 
-def _sample(sample: LoggedSample) -> Sample:
+def _sample(sample: LoggedSample, stem: str, task: str) -> Sample:
     asked = sample.input if isinstance(sample.input, str) else _transcript(sample.input, sample)
     return Sample(
-        str(sample.id),
+        f"{stem}{sample.id}",
         prompt="\n".join([asked, *(sample.choices or ())]),
         reference=sample.target or None,
-        columns=sample.metadata or {},
+        columns={"task": task} | (sample.metadata or {}),
     )
 
 

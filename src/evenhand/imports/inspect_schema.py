@@ -84,8 +84,15 @@ class Scorer(msgspec.Struct):
     options: dict[str, Any] | None = None
 
 
+class Settings(msgspec.Struct):
+    epochs: int | None = None
+    epochs_reducer: list[str] | None = None
+
+
 class Spec(msgspec.Struct):
     model: str
+    task: str = ""
+    config: Settings = msgspec.field(default_factory=Settings)
     created: str | None = None
     model_base_url: str | None = None
     model_args: dict[str, Any] = {}
@@ -104,9 +111,35 @@ class Plan(msgspec.Struct):
     config: dict[str, Any] = {}
 
 
+class Reduced(msgspec.Struct):
+    sample_id: int | str | None = None
+    value: Any = None
+
+
+class Reduction(msgspec.Struct):
+    scorer: str
+    reducer: str | None = None
+    samples: list[Reduced] = []
+
+
+class Summary(msgspec.Struct):
+    """One scorer's metrics under one reducer."""
+
+    name: str
+    scorer: str | None = None
+    reducer: str | None = None
+    metrics: dict[str, Mark] = {}
+
+
+class Results(msgspec.Struct):
+    scores: list[Summary] = []
+
+
 class Log(msgspec.Struct):
-    """In an .eval archive, the samples are members of their own."""
+    """In an .eval archive, the samples and reductions are members of their own."""
 
     eval: Spec
     plan: Plan = msgspec.field(default_factory=Plan)
     samples: list[LoggedSample] | None = None
+    results: Results | None = None
+    reductions: list[Reduction] | None = None

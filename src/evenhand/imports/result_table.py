@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -11,14 +13,14 @@ from typing import Any
 
 import msgspec
 
-from evenhand.config.samples import Source
 from evenhand.errors import InputError
-from evenhand.imports.recording import TRUNCATED, Recording, ambiguous, as_score
+from evenhand.imports.recording import TRUNCATED, Recording, Wanted, ambiguous, as_score
 from evenhand.records.calls import Identity
 from evenhand.records.results import Result
 from evenhand.records.rows import FAILED, Row, row_of
 from evenhand.records.samples import Sample
 from evenhand.tables import TableRow, as_text, read_table
+from evenhand.tables.base import loosely
 from evenhand.tables.numbers import Ambiguous, as_number, decimal_mark
 from evenhand.terminal import excerpt
 
@@ -28,9 +30,10 @@ _FOOTERS = ("total", "totals", "grand total", "average", "mean", "合计", "总�
 
 
 class FullRow(Row, kw_only=True, gc=False):
-    """A row of ours with steps or files, which a judge may read."""
+    """A row with more for a judge to read: its extras, or the steps and files of one of ours."""
 
-    result: Result
+    result: Result | None = None
+    extras: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 def _word(value: Any) -> str | None:
@@ -88,9 +91,15 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
 
 _PARAMS = ("temperature", "top_p", "top_k", "max_tokens", "seed")
 RESULT_COLUMNS = frozenset(
-    {*_READERS, *_PARAMS, "output", "score", "error", "model", "finish_reason", "usage"}
+    {*_READERS, *_PARAMS, "output", "score", "error", "model", "finish_reason", "usage", "extras"}
 )
 """The columns that only results have."""
+_LOOSE_COLUMNS = frozenset(map(loosely, RESULT_COLUMNS))
+_ARM_COLUMN = re.compile(
+    r"arm|model|system|variant|version|provider|run|method|config|experiment|condition|checkpoint"
+    r"|name|prompt.|strategy|engine|llm|setting",
+    re.IGNORECASE,
+)
 _NUMBERS = (_number, _count)
 _FRACTIONS = ("score", "cost_usd", "latency_s", "temperature", "top_p")
 _STOPPED = {"content_filter": "content_filter", "safety": "content_filter", "refusal": "refused"}
@@ -100,39 +109,101 @@ _PLAIN = frozenset({"sample_id", *_READERS})
 """The columns that need no more than to be copied, where they have the right type."""
 
 
+Reshape = Callable[[Iterator[TableRow]], Iterator[tuple[TableRow, dict[str, Any]]]]
+"""Gives each row of a tool's own layout, with what it holds under our names."""
+
+
 class ResultTable:
     """`key` is where the user named the table, for errors."""
 
-    def __init__(self, source: Source, root: Path, key: str, with_scores: bool = False) -> None:
-        self._source, self._root, self._key, self._with_scores = source, root, key, with_scores
+    def __init__(
+        self, wanted: Wanted, root: Path, key: str, reshape: Reshape | None = None
+    ) -> None:
+        self._wanted, self._root, self._key, self._reshape = wanted, root, key, reshape
 
     def cells(self) -> Iterator[TableRow]:
-        return read_table(self._source, self._root, _EXPECTED, key=self._key)
+        return read_table(
+            self._wanted.source,
+            self._root,
+            _EXPECTED,
+            key=self._key,
+            prepare=self._reshaped if self._reshape else self._wanted.chosen,
+            task_column=self._wanted.task_column,
+        )
 
     def row(self, found: TableRow, sample_id: str | None = None) -> Row:
-        values = found.values
+        values, wanted = found.values, self._wanted
         score, output = values.pop("score", None), values.pop("output", _ABSENT)
         row = _as_typed(values) or _coerced(found, sample_id or _sample_id(found), self._mark)
-        if self._with_scores and score is not None:
+        if wanted.with_scores and score is not None:
             row.score = as_score(score, found.where, self._mark if type(score) is str else None)
         if output is not _ABSENT:
             # A sheet cannot tell an empty output from one that was not kept, but a score can.
             row.output = _whole_text(output) or ("" if row.score is None else None)
-        return _with_steps(row, values) if values.get("steps") or values.get("files") else row
+        if values.get("steps") or values.get("files"):
+            row = _with_steps(row, values)
+        return _with_extras(row, found) if wanted.with_extras else row
 
     @cached_property
     def _mark(self) -> str | None:
         rows = islice(self.cells(), _ROWS_SEARCHED)
         return decimal_mark(row.values.get(name) for row in rows for name in _FRACTIONS)
 
+    def _reshaped(self, rows: Iterator[TableRow]) -> Iterator[TableRow]:
+        """A tool's nested objects can hold a key, so only those stay that `columns` leads into."""
+        assert self._reshape
+        paths = self._wanted.source.columns.values()
+        entered = {path.partition(".")[0] for path in paths if "." in path}
+        for row, ours in self._reshape(self._wanted.chosen(rows)):
+            plain = {
+                name: value
+                for name, value in row.values.items()
+                if name in paths or not isinstance(value, dict | list)
+            }
+            nested = {name: row.values[name] for name in entered if name in row.values}
+            values = plain | ours | nested
+            yield TableRow(row.table, row.position, values)
 
-def read_result_table(source: Source, with_scores: bool) -> Recording:
-    table = ResultTable(source, Path(), "--arm", with_scores)
+
+def read(wanted: Wanted, start: str) -> Recording:
+    if column := _column_of_arms(wanted):
+        recording = read_reshaped(replace(wanted, where={**wanted.where, column: wanted.arm}))
+        remark = f"Each arm has the rows of {wanted.path.name} whose {column} is its name."
+        return replace(recording, remarks=(remark,))
+    return read_reshaped(wanted)
+
+
+def read_reshaped(wanted: Wanted, reshape: Reshape | None = None) -> Recording:
+    table = ResultTable(wanted, Path(), "--arm", reshape)
     return Recording(
-        source=str(source.path),
+        source=str(wanted.path),
         rows=lambda: map(table.row, table.cells()),
         samples=lambda: _samples(table.cells()),
     )
+
+
+def is_result_column(name: str) -> bool:
+    return loosely(name) in _LOOSE_COLUMNS
+
+
+def _column_of_arms(wanted: Wanted) -> str | None:
+    """In a table that several arms read alike, the column that holds the name of each."""
+    if not wanted.shelf or len(wanted.sharing) < 2:
+        return None
+    shelf, source = wanted.shelf, wanted.source
+    found = []
+
+    def search(rows: Iterator[TableRow]) -> Iterator[TableRow]:
+        for first in shelf.groups(source, rows, ()).get((), [])[:1]:
+            # Arms named a and b must not be told apart by answers that are a or b.
+            for name in filter(_ARM_COLUMN.search, first.values):
+                groups = shelf.groups(source, rows, (name,))
+                if all((arm,) in groups for arm in wanted.sharing):
+                    found.append(name)
+        yield from ()
+
+    list(read_table(source, Path(), _EXPECTED, key="--arm", prepare=search))
+    return next(iter(found), None)
 
 
 def _sample_id(row: TableRow) -> str:
@@ -221,6 +292,23 @@ def _param(value: Any, mark: str | None) -> Any:
         with suppress(ValueError):
             return _number(as_number(value, mark))
     return value
+
+
+def _with_extras(row: Row, found: TableRow) -> Row:
+    """What stands under `extras` or in a column `extras.KEY`, and any column that is not ours."""
+    extras = {
+        name.removeprefix("extras."): value
+        for name, value in found.values.items()
+        if name not in _EXPECTED
+    }
+    if (given := found.values.get("extras")) not in (None, ""):
+        nested = _typed(given)
+        extras |= nested if isinstance(nested, dict) else {"extras": given}
+    if not extras:
+        return row
+    full = row if isinstance(row, FullRow) else FullRow(**msgspec.structs.asdict(row))
+    full.extras = extras
+    return full
 
 
 def _with_steps(row: Row, values: Mapping[str, Any]) -> Row:
