@@ -127,7 +127,7 @@ def batch(make, **odd):
 def test_a_batch_needs_no_columns(compare, make):
     ran = compare(samples=sums(4), a=batch(chat), b=batch(make)[::-1])
     assert ran.scores == [1, 1]
-    assert [arm["cost"]["input_tokens"] for arm in ran.report["arms"].values()] == [36, 36]
+    assert [arm["cost"]["usage"]["input_tokens"] for arm in ran.report["arms"].values()] == [36, 36]
 
 
 @pytest.mark.parametrize(

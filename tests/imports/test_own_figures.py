@@ -188,7 +188,7 @@ def test_a_reducer_gives_inspects_figure(compare, tmp_path, how, figure):
     log = inspect(tmp_path / "a.json", EPOCHS, [how])
     ran = compare(a=log, b=log)
     assert ran.scores[0] == pytest.approx(figure)
-    assert ran.report["arms"]["a"]["cost"]["output_tokens"] == 60
+    assert ran.report["arms"]["a"]["cost"]["usage"]["output_tokens"] == 60
 
 
 @given(st.lists(st.sampled_from([0, 0.5, 1]), min_size=3, max_size=7), st.integers(1, 3))
