@@ -137,7 +137,7 @@ def test_a_batch_needs_no_columns(compare, make):
         (chat(None, refusal="No."), "refused"),
         (chat("", "content_filter"), "content_filter"),
         (openai({"error": {"message": "Too long."}}, 400), "error"),
-        (openai(None, 500), "error"),
+        (openai(None, "500"), "error"),
         ({"response": None, "error": {"code": "batch_expired"}}, "error"),
         (responses("First, add 1", "max_output_tokens"), "invalid_output"),
         (responses("No.", part="refusal"), "refused"),

@@ -19,7 +19,7 @@ N = 8
 def document(i, **logged):
     arguments = {"gen_args_0": {"arg_0": f"Line {i}", "arg_1": " end"}}
     line = {"doc_id": i, "doc": {"text": f"Line {i}"}, "target": "7", "arguments": arguments}
-    return line | {"resps": [[["-1", "False"]]], "filter": "none"} | logged
+    return line | {"resps": [[["-1", "False"]]], "filtered_resps": [], "filter": "none"} | logged
 
 
 def generated(i, draws, **logged):
@@ -143,7 +143,7 @@ def test_an_older_run_is_one_array_with_its_filters_in_turn(compare, tmp_path, g
 
 def test_an_older_and_a_newer_log_of_one_task_are_alike(compare, tmp_path):
     lines = [document(i, acc=i % 2) for i in range(N)]
-    old = write_rows(tmp_path / "old.jsonl", map(older, lines))
+    old = write_rows(tmp_path / "old.jsonl", (dict(sorted(older(x).items())) for x in lines))
     ran = compare(a=old, b=harness(tmp_path / "new", lines))
     assert (ran.scores, ran.codes) == ([0.5, 0.5], set())
 

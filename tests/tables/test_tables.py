@@ -235,6 +235,11 @@ def test_an_unusual_header_is_still_one(read, header):
     assert len(read("a.csv", f"{header}\nWhy?,1\nWhen?,2\n")) == 2
 
 
+def test_a_title_over_a_table_with_no_header_is_not_a_sample(read):
+    with pytest.raises(InputError, match="row 1 has only 1 of 2 cells"):
+        read("a.tsv", "Sums\na\t1\nb\t2\n", columns={"prompt": "column_1"})
+
+
 def test_rows_keyed_by_id_may_be_nested_or_hold_lists(read):
     turns = [{"role": "user", "content": "Hi"}]
     keyed = {"q1": {"prompt": "a", "turns": turns}, "q2": {"prompt": "b", "turns": turns}}

@@ -40,12 +40,14 @@ class LabelsFile:
         spelled = {loosely(arm): arm for arm in arms}
         self._scores: dict[tuple[str, str], tuple[float, TableRow]] = {}
         self._drawn: dict[str, None] = {}
-        others: dict[str, None] = {}
+        others: dict[str, list[TableRow]] = {}
+        given: set[tuple[str, str]] = set()
         for row, name, cell in entries:
             if (arm := name if name in arms else spelled.get(loosely(name))) is None:
-                others[name] = None
+                others.setdefault(name, []).append(row)
                 continue
             self._drawn[sample_id := _sample_id(row, known)] = None
+            given.add((arm, sample_id))
             if (score := _score(cell, row, mark)) is not None:
                 self._add(arm, sample_id, score, row)
         self._arms = tuple(arms)
@@ -56,6 +58,13 @@ class LabelsFile:
                 f'--labels: {path} has no score for "{arm}". Label every arm\'s output of each '
                 f"sample that was drawn.{advice}"
             )
+        for name, (row, *more) in others.items():
+            # Another arm has many rows. A slip of the pen stands where an arm's row is absent.
+            if len(more) + 1 < len(self._drawn) / 2:
+                sample_id = _sample_id(row, known)
+                if absent := [arm for arm in arms if (arm, sample_id) not in given]:
+                    advice = suggest(name, absent)
+                    raise InputError(f"{row.where}: there is no arm {excerpt(name)}. {advice}")
         left_out = f"The labels of {', '.join(others)} are left out, as no arm has that name."
         self.remarks = (left_out,) if others else ()
 

@@ -91,7 +91,7 @@ def _error(values: dict[str, Any]) -> str | None:
     places = ("error", "response.body.error", "result.error.error", "result.error")
     if error := _at(values, *places):
         return as_text(_at(error, "message", "code", "type") or error)
-    if (status := _at(values, "response.status_code")) not in (None, 200):
+    if (status := as_text(_at(values, "response.status_code"))) not in ("", "200"):
         return f"HTTP {status}"
     if (ending := _at(values, "result.type")) not in (None, "succeeded"):
         return f"the request is {ending}"

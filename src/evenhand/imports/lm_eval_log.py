@@ -25,6 +25,7 @@ from evenhand.imports.recording import (
     check_is_mean,
     choose_scorer,
     convert,
+    first_row,
     parse,
     request_hash,
     start_of,
@@ -153,7 +154,10 @@ class _Task:
 
 
 def read(wanted: Wanted, start: str) -> Recording | None:
-    paths = [wanted.path] if _START.match(start) else _logs_at(wanted.path, start)
+    # A log that was saved again may have its keys in another order.
+    keys = first_row(wanted).keys() if '"filtered_resps"' in start else set()
+    resaved = keys >= {"doc_id", "doc", "arguments", "resps"} and "sample_id" not in keys
+    paths = [wanted.path] if _START.match(start) or resaved else _logs_at(wanted.path, start)
     return _read(paths, wanted) if paths else None
 
 

@@ -197,7 +197,7 @@ def parse(data: bytes, kind: type[T], where: str, what: str) -> T:
 
 def convert(value: object, kind: type[T], where: str, what: str) -> T:
     try:
-        return msgspec.convert(value, kind)
+        return msgspec.convert(value, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise _unreadable(where, what, error) from None
 

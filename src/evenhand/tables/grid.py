@@ -100,6 +100,11 @@ def read_grid(grid: Iterator[Sequence[Any]], table: Table, *, ragged: bool) -> I
                 f"{table.name}, row {number} has {len(cells)} cells, and the table has {width} "
                 "columns. Put double quotes around a cell that holds the separator."
             )
+        if at < 0 and len(cells) < width and not ragged and filled(cells):
+            raise InputError(
+                f"{table.name}, row {number} has only {len(cells)} of {width} cells. With no "
+                "header, every row is data: remove a title or a note, or add a header row."
+            )
         values = dict(zip(names, chain(cells, [""] * (width - len(cells))), strict=False))
         values.pop("", None)
         # The header comes again where files were joined end to end.
