@@ -1,13 +1,10 @@
-from decimal import Decimal
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evenhand.errors import InputError
 from evenhand.judges import Reply, Sample
-from evenhand.judges.numbers import numbers_in
-from support.judging import builtin, own, rule, samples_of
+from support.judging import builtin, own, rule
 
 
 @pytest.mark.parametrize(
@@ -30,115 +27,10 @@ def test_exact_forgives_only_what_it_is_told_to(text, reference, options, score)
     assert rule("exact", text, reference, **options).score == score
 
 
-@pytest.mark.parametrize(
-    ("text", "reference", "score"),
-    [
-        ("I know", "no", 0),
-        ("NO, never", "no", 1),
-        ("in New\nYork.", "new york", 1),
-        ("142", "42", 0),
-        ("3.42", "42", 0),
-        ("42,000", "42", 0),
-        ("答案是４２元", "42", 1),
-        ("I use C++.", "C++", 1),
-        ("it is Bombay", ["Mumbai", "Bombay"], 1),
-    ],
-)
-def test_contains_finds_whole_words_and_numbers(text, reference, score):
-    assert rule("contains", text, reference).score == score
-
-
 def test_regex_takes_the_configs_pattern_or_else_the_reference():
     assert rule("regex", "room 12", pattern=r"\d+").score == 1
     assert rule("regex", "room 12", pattern=r"\d+", whole=True).score == 0
     assert rule("regex", "grey", "gr[ae]y").score == 1
-
-
-@pytest.mark.parametrize(
-    ("text", "reference", "score"),
-    [
-        ("It costs $18.00.", "18", 1),
-        ("1,000", "1000", 1),
-        ("1000", "1,000", 1),
-        ("1,00,000", "100000", 1),
-        ("180", "18", 0),
-        ("-18", "18", 0),
-        ("−18", "-18", 1),
-        ("a loss of -$18", "-18", 1),
-        ("温度是-5度", "-5", 1),
-        ("答案是４２。", "42", 1),
-        ("٤٢", "42", 1),
-        ("pages 16-18", "18", 1),
-        ("- 18", "18", 1),
-        ("24 m²", "24", 1),
-        ("24 cm^2 of CO2", "24", 1),
-        ("so .5", "0.5", 1),
-        ("1/2", "0.5", 1),
-        (r"\boxed{\frac{3}{4}}", "0.75", 1),
-        (r"\$1{,}250", "1250", 1),
-        ("1e3", "1000", 1),
-        ("1,2,3", "3", 1),
-        ("12345678901234567890123456789012", "12345678901234567890123456789013", 0),
-        ("1/0", "1", None),
-        ("no idea", "18", None),
-    ],
-)
-def test_number_reads_numbers_as_people_write_them(text, reference, score):
-    assert rule("number", text, reference).score == score
-
-
-def test_number_picks_and_tolerates_as_configured():
-    assert rule("number", "7, not 9", "7", pick="first").score == 1
-    assert rule("number", "7, not 9", "9", pick="only").unparsable
-    assert rule("number", "0.4", "0.3", tolerance=0.1).score == 1
-    assert rule("number", "104", "100", relative_tolerance=0.05).score == 1
-    assert rule("number", "106", "100", relative_tolerance=0.05).score == 0
-
-
-@given(st.decimals(-(10**12), 10**12, places=3), st.sampled_from(["{:,f}", "{:f}"]))
-def test_a_number_in_a_sentence_is_read_back(value, form):
-    assert numbers_in(f"The total is {form.format(value)}.") == [Decimal(value)]
-
-
-LABELS = {"positive": ["good"], "negative": None, "very positive": []}
-
-
-@pytest.mark.parametrize(
-    ("text", "labels", "read"),
-    [
-        ("类别：退款。", ["退款", "非退款"], "退款"),
-        ("非退款", ["退款", "非退款"], "非退款"),
-        ("这是非退款类", ["退款", "非退款"], "非退款"),
-        ("**Good**", LABELS, "positive"),
-        ("I find it very positive", LABELS, "very positive"),
-        ("It is negative, not positive", LABELS, "negative"),
-        ("Negative. Nothing good here.", LABELS, "negative"),
-        ("positive or negative", LABELS, "(other)"),
-        ("not positive", LABELS, "(other)"),
-        ("neutral", LABELS, "(other)"),
-        ("B is a fine choice", ["A", "B"], "B"),
-        ("(b)", ["A", "B"], "B"),
-        ("Rating: 10", [1, 10], "10"),
-        ("Rating: -1", [1, -1], "-1"),
-        ("I know nothing", ["no", "yes"], "(other)"),
-    ],
-)
-def test_label_reads_each_answer_as_its_own_label(text, labels, read):
-    reference = str(next(iter(labels)))
-    ruling = rule("label", text, reference, labels=labels)
-    assert (ruling.label, ruling.true_label, ruling.score) == (read, reference, read == reference)
-
-
-def test_label_takes_its_set_from_the_references():
-    samples = samples_of([("", "Spam"), ("", "spam"), ("", "ham")])
-    judge = builtin("label").for_samples(samples)
-    assert judge.rule(samples[1], Reply("It is ham.")).label == "ham"
-    assert judge.rule(samples[1], Reply("SPAM")).true_label == "Spam"
-
-
-def test_label_refuses_references_that_are_no_closed_set():
-    with pytest.raises(InputError, match="over 500 different labels"):
-        builtin("label").for_samples(samples_of(("", str(n)) for n in range(600)))
 
 
 @pytest.mark.parametrize("reference", [{"id": 1, "to": 2}, ["id", "to"], "id, to", '["id", "to"]'])
@@ -152,6 +44,25 @@ def test_json_keys_reads_a_column_and_allows_extra_keys_on_request():
     given = {"row": {"fields": ["id"]}, "column": "fields"}
     assert rule("json_keys", '{"id": 1, "x": 2}', **given).score == 0
     assert rule("json_keys", '{"id": 1, "x": 2}', **given, allow_extra=True).score == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '```json\n{"id": 1}\n```\nPrint it with:\n```sh\ncat out.json\n```',
+        '```\n{"id": 1}\n```\nor in Python:\n```python\nprint(f"{row}")\n```',
+        '{"id": 1}\nPrint it with:\n```sh\necho ${FILE}\n```',
+        '```json\n{"draft": 1}\n```\nCorrected:\n```json\n{"id": 1}\n```',
+        '```js\nconst row = {"id": 1}\n```',
+    ],
+)
+def test_json_keys_finds_the_json_among_other_code_blocks(text):
+    assert rule("json_keys", text, keys=["id"]).score == 1
+
+
+def test_json_keys_does_not_fall_back_on_a_draft():
+    text = '```json\n{"id": 1}\n```\nCorrected:\n```json\n{"id": }\n```'
+    assert rule("json_keys", text, keys=["id"]).unparsable
 
 
 @pytest.mark.parametrize("text", ["id: 1", '{"outer": {"id": 1}', '[{"id": 1}, 2]'])
@@ -247,6 +158,9 @@ JUDGES = [
     builtin("contains"),
     builtin("number"),
     builtin("label", labels=["1", "a"]),
+    builtin("label", labels=["1", "A", "B"], whole_set=True),
+    builtin("contains", ignore_marks=True),
+    builtin("qa_exact"),
     builtin("json_keys", keys=["a"]),
     builtin("markdown_table"),
 ]
@@ -255,5 +169,12 @@ JUDGES = [
 @given(st.text() | st.text('01-.,/e|:{}[]"a\\`\n\r\0 م'))
 def test_no_reply_crashes_a_builtin_judge(text):
     for judge in JUDGES:
-        assert judge.rule(Sample("s", "?", "1"), Reply(text)).score in (0, 1, None)
+        ruling = judge.rule(Sample("s", "?", "1"), Reply(text))
+        assert ruling.score in (0, 1, None) and (ruling.read or "") in text
     assert builtin("script_boundary").rule(Sample(), Reply(text)).score in (0, 1, None)
+
+
+def test_a_judge_that_reads_differently_has_a_new_version_and_its_old_hash():
+    assert builtin("number").info.version == 2 and not builtin("exact").info.version
+    old, new = builtin("contains"), builtin("contains", ignore_marks=False, split_reference=None)
+    assert old.info.sha256 == new.info.sha256 != builtin("contains", ignore_marks=True).info.sha256

@@ -98,7 +98,7 @@ def test_success_writes_the_report_and_the_constant_file_and_says_so(tmp_path, c
     report = run(tmp_path, {"name": "number"}, SUMS)
     assert read_json(tmp_path / "out/controls/controls.json", ControlsReport) == report
     assert (tmp_path / "out/controls/passed").read_bytes() == b"passed\n"
-    assert re.fullmatch(r"Controls: .* accepted 23 of 23 .* 83 of 83 .*\n", capsys.readouterr().out)
+    assert re.fullmatch(r"Controls: .* accepted 24 of 24 .* 84 of 84 .*\n", capsys.readouterr().out)
     assert max(outcome.total for outcome in report.outcomes) == PER_KIND
 
 

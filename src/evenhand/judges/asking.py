@@ -29,14 +29,12 @@ def requests_of(hearing: Hearing, store: Store) -> Iterator[Request]:
     _bring_images(hearing, store)
     judge, sample, replies, rival = hearing
     for reply in replies:
-        yield from llm.requests(
-            sample, reply, rival if judge.pairwise else None, judge.options["criteria"]
-        )
+        yield from llm.requests(sample, reply, rival, judge.options)
 
 
 def is_unreadable(judge: LoadedJudge, completion: Completion) -> bool:
     """Whether one of the judge's calls gave no verdict."""
-    return llm.is_unreadable(completion, judge.pairwise)
+    return llm.is_unreadable(completion, judge.pairwise, judge.options["scale"])
 
 
 async def opinions(

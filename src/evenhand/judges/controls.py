@@ -10,12 +10,13 @@ import msgspec
 
 from evenhand.errors import InputError, suggest
 from evenhand.judges.base import Control, Must, Options, Reply, Ruling
-from evenhand.judges.builtin.label import Labels
+from evenhand.judges.builtin.label import labels_of
 from evenhand.judges.hearing import Hearing, Judging
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.mutants import MUTATIONS, right_answer
-from evenhand.judges.numbers import close, numbers_in
-from evenhand.judges.text import UNSPACED, answers, plain
+from evenhand.judges.numbers import amounts_in, numbers_in
+from evenhand.judges.references import as_judged
+from evenhand.judges.text import UNSPACED, answers, plain, qa_tokens
 from evenhand.records.judging import ControlOutcome, ControlsReport
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -108,6 +109,8 @@ def trials(judge: LoadedJudge, samples: Iterable[Sample], store: Store) -> list[
     if "reference" in kinds and any(control.must == "accept" for control in shown):
         kinds.remove("reference")
     pool = _draw(samples)
+    if not judge.config.target:
+        pool = [as_judged(sample, judge.options) for sample in pool]
     limit = PER_KIND_FOR_MODEL if judge.asks_model else PER_KIND
     for kind in kinds:
         controls = _generated(kind, pool, judge, store)
@@ -206,8 +209,9 @@ def _first_difference(text: str, right: str) -> int | None:
 def still_right(mutant: str, sample: Sample, options: Options) -> bool:
     """`options` are the judge's, for the aliases and tolerances that the config declares."""
     rights = answers(sample.reference)
-    if isinstance(labels := options.get("labels"), Labels):
-        rights += [name for label in labels.of_reference(sample) for name in labels.names_of(label)]
+    if options.keys() >= {"labels", "whole_set"}:
+        labels, right_ones = labels_of(sample, options)
+        rights += [name for label in right_ones for name in labels.names_of(label)]
     return any(_holds(mutant, right) or _near(mutant, right, options) for right in rights)
 
 
@@ -218,15 +222,20 @@ def _holds(text: str, right: str) -> bool:
     given, words = _WORD.findall(text), _WORD.findall(right)
     if is_table or not words:
         return right in text
+    if sorted(qa_tokens(text)) == sorted(qa_tokens(right)):
+        return True
     return f" {' '.join(words)} " in f" {' '.join(given)} " or sorted(given) == sorted(words)
 
 
 def _near(text: str, right: str, options: Options) -> bool:
-    targets = numbers_in(right)
+    targets = amounts_in(right)
+    targets = [each for each in targets if not each.weak] or targets
     if len(targets) != 1:
         return False
     absolute, relative = (
         value if isinstance(value := options.get(name), int | float) else 0
         for name in ("tolerance", "relative_tolerance")
     )
-    return any(close(value, targets[0], absolute, relative) for value in numbers_in(text))
+    return any(
+        each.value.is_near(targets[0].value, absolute, relative) for each in numbers_in(text)
+    )

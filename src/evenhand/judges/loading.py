@@ -18,7 +18,7 @@ from evenhand.config.targets import load_target, module_of, target_sha256, targe
 from evenhand.deadlines import OutOfTime, within
 from evenhand.errors import EvenhandError, InputError, suggest
 from evenhand.judges.base import Options, Reply, Ruling, Unparsable, judge
-from evenhand.judges.builtin import NAMES, VERSIONS
+from evenhand.judges.builtin import LATER_OPTIONS, NAMES, VERSIONS
 from evenhand.judges.options import bind
 from evenhand.judges.rulings import as_ruling
 from evenhand.judges.text import answers
@@ -65,6 +65,9 @@ class LoadedJudge:
         sources = [target_sha256(target, self.key) for target in self.config.targets]
         # Without the defaults, so that a key which a later release adds is no amendment.
         given = self.config.model_dump(mode="json", exclude_defaults=True)
+        for option in given.keys() & LATER_OPTIONS if self.config.name in NAMES else ():
+            if self.options[option] == inspect.signature(self.function).parameters[option].default:
+                del given[option]
         return JudgeInfo(
             name=self.name,
             sha256=sha256_json([self.name, given, sources]),
@@ -188,9 +191,10 @@ def load_judge(
             f'{key}.name: there is no judge "{config.name}". {suggest(config.name or "", NAMES)}'
         )
     declared = getattr(function, "declared", None) or judge()
-    return LoadedJudge(
-        config, key, function, declared, bind(function, config.options, key), timeout_s
-    )
+    options = bind(function, config.options, key)
+    if config.asks_model:
+        declared = module.declared_for(declared, options, key)
+    return LoadedJudge(config, key, function, declared, options, timeout_s)
 
 
 def load_checker(config: Judge, key: str) -> Callable[[Sample, Reply], Ruling]:

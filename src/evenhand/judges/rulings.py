@@ -18,6 +18,8 @@ def as_ruling(value: Any, scale: Scale) -> Ruling:
     if type(value) is bool and (scale.low, scale.high) == (0, 1):  # by far the commonest
         return _RIGHT if value else _WRONG
     if isinstance(value, Ruling):
+        if type(value) is not Ruling and value.score is None:  # the judge itself failed
+            return value
         score = None if value.score is None else _score(value.score, scale)
         words = (value.reason, value.label, value.true_label, value.read)
         return Ruling(score, *map(_text, words))

@@ -1,8 +1,8 @@
 """Reading references and replies, for the judges that share a way of doing so."""
 
 import re
+import string
 import unicodedata
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -11,9 +11,9 @@ from evenhand.records.samples import Sample
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where no space marks the end of a word.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_IN_WORD = f"[^\\W_{UNSPACED}]"
-_JOINED = re.compile(rf"(?<={_IN_WORD}){_IN_WORD}|(?<=\d)[.,]\d|(?<=\d[.,])\d")
-_FENCE = re.compile(r"^ {0,3}```[^\n`]*\n(.*?)^ {0,3}```", re.DOTALL | re.MULTILINE)
+_TOKEN = re.compile(f"[{UNSPACED}]|[^\\s{UNSPACED}]+")
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}¡«»¿،؛؟।\u2010-\u2027\u3001-\u3011]")
+_FENCE = re.compile(r"^ {0,3}```[^\n`]*\n(.*?)(?:^ {0,3}(```)|\Z)", re.DOTALL | re.MULTILINE)
 
 
 def as_text(value: Any) -> str:
@@ -41,19 +41,25 @@ def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
-def occurrences(phrase: str, text: str) -> Iterator[int]:
-    """Each place where the phrase starts and is not part of a longer word or number."""
-    start = text.find(phrase) if phrase else -1
-    while start >= 0:
-        if not _JOINED.match(text, start) and not _JOINED.match(text, start + len(phrase)):
-            yield start
-        start = text.find(phrase, start + 1)
+def qa_tokens(text: str) -> list[str]:
+    """Its words without case, punctuation or articles, unless those are all that it has."""
+    folded = plain(text).casefold()
+    tokens: list[str] = _TOKEN.findall(_PUNCTUATION.sub("", folded))
+    return [each for each in tokens if each not in ("a", "an", "the")] or tokens or folded.split()
+
+
+def fenced(text: str) -> list[str]:
+    """What each closed code block holds."""
+    return [block for block, closed in _FENCE.findall(text) if closed]
 
 
 def unfenced(text: str) -> str:
     """The last fenced code block, or the whole text where there is none."""
-    blocks: list[str] = _FENCE.findall(text)
-    return blocks[-1] if blocks else text
+    return (fenced(text) or [text])[-1]
+
+
+def without_fences(text: str) -> str:
+    return _FENCE.sub("", text)
 
 
 def column(sample: Sample, name: str) -> Any:

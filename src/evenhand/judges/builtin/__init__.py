@@ -5,7 +5,10 @@ NAMES = (
     "contains",
     "regex",
     "number",
+    "math",
     "label",
+    "qa_exact",
+    "qa_f1",
     "json_keys",
     "markdown_table",
     "script_boundary",
@@ -16,3 +19,6 @@ NAMES = (
 
 VERSIONS: dict[str, int] = {"contains": 2, "number": 2, "label": 2, "json_keys": 2, "llm": 2}
 """A judge that reads any reply differently gets the next number. One that is not here is at 1."""
+
+LATER_OPTIONS = ("split_reference", "ignore_marks", "whole_set", "shows", "scale")
+"""Left out of a judge's hash while at their defaults, so that a newer conf/ is no amendment."""

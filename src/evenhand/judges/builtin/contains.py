@@ -1,31 +1,44 @@
 """The answer holds the reference, as whole words."""
 
-from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.text import answers, occurrences, plain
+from evenhand.judges.base import Reply, Ruling, accept, judge, reject
+from evenhand.judges.folding import Folded
+from evenhand.judges.references import Split, check_cell, right_answers
 from evenhand.records.samples import Sample
+from evenhand.terminal import excerpt
 
 
 @judge(
     operands="the answer and the reference",
     needs_reference=True,
+    check=check_cell,
+    control_options={"split_reference": None},
     controls=[
         accept("The capital is Lima.", reference="Lima"),
         accept("首都是利马。", reference="利马"),
         reject("The capital is Quito.", reference="Lima"),
         reject("Limassol", reference="Lima"),
         reject("It weighs 4.5 kg.", reference="4"),
+        reject("It is -4.", reference="4"),
     ],
 )
-def contains(sample: Sample, reply: Reply, *, ignore_case: bool = True) -> bool:
-    return holds_reference(sample, reply.text, ignore_case)
+def contains(
+    sample: Sample,
+    reply: Reply,
+    *,
+    ignore_case: bool = True,
+    ignore_marks: bool = False,
+    split_reference: Split = None,
+) -> bool | Ruling:
+    """The answer holds the reference, as whole words."""
+    text = Folded(reply.text, ignore_case, ignore_marks)
+    for right in right_answers(sample, split_reference):
+        for found in text.find(Folded(right, ignore_case, ignore_marks).text):
+            read = reply.text[slice(*text.in_original(*found))]
+            return Ruling(1.0, f"found {excerpt(read)}", read=read)
+    return False
 
 
-def holds_reference(sample: Sample, text: str, ignore_case: bool = True) -> bool:
-    def normal(text: str) -> str:
-        return plain(text).casefold() if ignore_case else plain(text)
-
-    text = normal(text)
-    return any(
-        next(occurrences(normal(right), text), None) is not None
-        for right in answers(sample.reference)
-    )
+def holds_reference(sample: Sample, text: str) -> bool:
+    """What `contains` says under its default options."""
+    folded = Folded(text)
+    return any(any(folded.find(Folded(right).text)) for right in right_answers(sample, None))

@@ -72,6 +72,7 @@ def derived(
     *,
     function: Annotated[Callable[[Sample], Any], BeforeValidator(_loaded)],
 ) -> bool | tuple[bool, str]:
+    """The answer is what a function makes of the input, cell by cell."""
     due = _due(sample, function)
     given = _read(reply.text, split=max(map(len, due)) > 1)
     wrong = [(n, a, b) for n, (a, b) in enumerate(zip_longest(given, due), 1) if a != b]

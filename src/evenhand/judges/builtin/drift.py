@@ -97,7 +97,10 @@ def _controls() -> Iterator[Control]:
     controls=_controls,
 )
 def drift(sample: Sample, reply: Reply) -> float | tuple[str, str]:
-    """100 x (1 - r). Two flat images have drifted by 0, and a flat one from any other by 100."""
+    """How much an edit changed the image outside its box: 0 is not at all.
+
+    100 x (1 - r). Two flat images have drifted by 0, and a flat one from any other by 100.
+    """
     import numpy as np
 
     after = reply.image()

@@ -5,13 +5,16 @@ import unicodedata
 import msgspec
 
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.text import answers, is_structure, unfenced
+from evenhand.judges.references import Split, check_cell, right_answers
+from evenhand.judges.text import is_structure, unfenced
 from evenhand.records.samples import Sample
 
 
 @judge(
     operands="the answer and the reference",
     needs_reference=True,
+    check=check_cell,
+    control_options={"split_reference": None},
     controls=[
         accept("Lima", reference="Lima"),
         accept(" Lima\n", reference="Lima"),
@@ -22,8 +25,14 @@ from evenhand.records.samples import Sample
     ],
 )
 def exact(
-    sample: Sample, reply: Reply, *, ignore_case: bool = False, ignore_full_stop: bool = False
+    sample: Sample,
+    reply: Reply,
+    *,
+    ignore_case: bool = False,
+    ignore_full_stop: bool = False,
+    split_reference: Split = None,
 ) -> bool | tuple[str, str]:
+    """The answer is the reference and nothing more."""
     if reply.text and reply.text == sample.reference:
         return True
     if is_structure(sample.reference):
@@ -33,7 +42,7 @@ def exact(
             return "unparsable", "the reference is JSON, and the answer is not"
         return bool(given == sample.reference)
     answer = _normal(reply.text, ignore_case, ignore_full_stop)
-    for right in answers(sample.reference):
+    for right in right_answers(sample, split_reference):
         if answer == _normal(right, ignore_case, ignore_full_stop):
             return True
     return False

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from evenhand.judges.base import Options, Reply, Unparsable, accept, judge, reject
-from evenhand.judges.text import column, unfenced
+from evenhand.judges.text import column, fenced, without_fences
 from evenhand.records.samples import Sample
 from evenhand.terminal import excerpt
 
@@ -13,8 +13,23 @@ _OPENING = re.compile(r"\[\s*\{|\{")
 
 
 def _objects(text: str) -> list[dict[str, Any]]:
+    """Of the last code block that is JSON, since others may show how to use it."""
+    blocks = fenced(text)
+    for block in reversed(blocks):
+        if _OPENING.match(block.lstrip()):
+            return _decoded(block)
+    prose = without_fences(text) if blocks else text
+    last = next((block for block in reversed(blocks) if "{" in block), None)
+    if last is None:
+        return _decoded(prose)
+    try:
+        return _decoded(last)
+    except Unparsable:
+        return _decoded(prose)
+
+
+def _decoded(text: str) -> list[dict[str, Any]]:
     # Only the first opening is tried, or an object inside a broken one would pass for the answer.
-    text = unfenced(text)
     if not (opening := _OPENING.search(text)):
         raise Unparsable("the answer holds no JSON object")
     try:
@@ -66,6 +81,7 @@ def json_keys(
     column: str | None = None,
     allow_extra: bool = False,
 ) -> bool | tuple[bool, str]:
+    """The answer is JSON with the keys that were asked for. Values are not compared."""
     wanted = _wanted(sample, {"keys": keys, "column": column})
     for given in _objects(reply.text):
         faults = [f'"{key}" is missing' for key in wanted if key not in given]

@@ -2,79 +2,41 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import PlainValidator
 
-from evenhand.errors import InputError, suggest
+from evenhand.errors import InputError
 from evenhand.judges.base import Options, Reply, Ruling, accept, judge, reject
-from evenhand.judges.text import answers, occurrences, plain
+from evenhand.judges.labels import OTHER, Labels, key
+from evenhand.judges.references import Split, right_answers
+from evenhand.judges.stated import Mention, is_one, offers_a_choice, span, stated, undecided
 from evenhand.records.samples import Sample
 from evenhand.terminal import excerpt
 
-OTHER = "(other)"
 MOST_LEARNED = 500
 
-_WRAPPING = " .,:;!?*_`'\"()[]。、“”‘’「」"
-_SENTENCE_END = re.compile(r"[.!](?:\s|$)|[\n。！]")
-_DENIAL = re.compile(r"(?:(?:\bnot|n['’]t) (?:an? )?|\bnon[- ]|不是|不属于|非|不)$")
+_RUN_OF_LETTERS = re.compile(r"\b[A-Z]{2,10}\b")
 
 
-def _key(name: str) -> str:
-    folded = plain(name).casefold()
-    return folded.strip(_WRAPPING) or folded
+def _rights(sample: Sample, whole_set: bool, split: Split) -> list[str]:
+    rights = right_answers(sample, split)
+    if whole_set and split is True and rights == [sample.reference]:
+        return [part.strip() for part in re.split("[,;|]", rights[0]) if part.strip()]
+    return rights
 
 
-class Labels:
-    """A list of labels, or a mapping of each label to its aliases."""
-
-    def __init__(self, given: Any) -> None:
-        if not given or not isinstance(given, dict | list | tuple):
-            raise ValueError("give a list of labels, or each label with a list of its aliases")
-        self.by_key: dict[str, str] = {}
-        self._letters: dict[str, str] = {}
-        for label in given:
-            aliases = given[label] if isinstance(given, dict) else None
-            aliases = [] if aliases is None else aliases if isinstance(aliases, list) else [aliases]
-            for name in (label, *aliases):
-                if type(name) not in (str, int) or not str(name).strip():
-                    raise ValueError(f"{name!r} is no text. Put quotes round yes, no and 1.0")
-                key = _key(str(name))
-                if self.by_key.setdefault(key, str(label)) != str(label):
-                    raise ValueError(f'"{name}" stands for two labels. Keep it under one')
-                if len(key) == 1:
-                    self._letters[key] = plain(str(name)).strip(_WRAPPING) or key
-        self._longest_first = sorted(self.by_key, key=len, reverse=True)
-
-    def names_of(self, label: str) -> list[str]:
-        return [key for key, owner in self.by_key.items() if owner == label]
-
-    def of_reference(self, sample: Sample) -> list[str]:
-        for right in (rights := answers(sample.reference)):
-            if _key(right) not in self.by_key:
-                raise ValueError(
-                    f"its reference {excerpt(right)} is not in judge.labels. Correct it, or add "
-                    f"it there. {suggest(right, set(self.by_key.values()))}"
-                )
-        return [self.by_key[_key(right)] for right in rights]
-
-    def named_in(self, text: str) -> set[str]:
-        """The label that the text is or opens with, or else all that it mentions."""
-        for part in (text, _SENTENCE_END.split(text.strip(), 1)[0]):
-            if _key(part) in self.by_key:
-                return {self.by_key[_key(part)]}
-        cased, named = plain(text), set()
-        rest = cased.casefold()
-        for key in self._longest_first:
-            # A single letter must have its own case: the article in "a cat" is not the label A.
-            if key in self._letters and not list(occurrences(self._letters[key], cased)):
-                continue
-            for start in list(occurrences(key, rest)):
-                if not _DENIAL.search(rest[max(0, start - 12) : start]):
-                    named.add(self.by_key[key])
-                # Blanked, so that 退款 is not found again inside 非退款.
-                rest = rest[:start] + "\0" * len(key) + rest[start + len(key) :]
-        return named
+def labels_of(sample: Sample, options: Options) -> tuple[Labels, list[str]]:
+    """The sample's set, and the right ones in it."""
+    rights = _rights(sample, options["whole_set"], options["split_reference"])
+    labels = options["labels"]
+    if isinstance(choices := sample.columns.get("choices"), dict) and choices:
+        labels = Labels.of_choices(choices, rights)
+    if labels is None:
+        raise InputError("judge.labels is missing. List the labels, such as [spam, ham].")
+    if not rights:
+        raise ValueError("its reference lists no label. Fill it in.")
+    return labels, labels.of_reference(rights)
 
 
 def _learn(samples: Iterable[Sample], options: Options) -> Options:
@@ -82,8 +44,8 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
         return {}
     seen: dict[str, str] = {}
     for sample in samples:
-        for right in answers(sample.reference):
-            seen.setdefault(_key(right), right.strip())
+        for right in _rights(sample, options["whole_set"], options["split_reference"]):
+            seen.setdefault(key(right), right.strip())
         if len(seen) > MOST_LEARNED:
             raise InputError(
                 f"judge: the references hold over {MOST_LEARNED} different labels. List them in "
@@ -92,12 +54,29 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
     return {"labels": sorted(seen.values())} if seen else {}
 
 
+def _with_runs(text: str, labels: Labels, mentions: list[Mention[str]]) -> list[Mention[str]]:
+    """A set may be written "ACD"."""
+    runs = [
+        Mention(run.start() + at, run.start() + at + 1, labels.by_key[letter], weak=True)
+        for run in _RUN_OF_LETTERS.finditer(text)
+        if list(run[0]) == sorted(set(run[0]))
+        and set(run[0].lower()) <= labels.by_key.keys()
+        and run[0].lower() not in labels.by_key
+        for at, letter in enumerate(run[0].lower())
+    ]
+    return sorted(mentions + runs)
+
+
 @judge(
     operands="the label that the answer names and the reference",
     needs_reference=True,
-    check=lambda sample, options: options["labels"] and options["labels"].of_reference(sample),
+    check=lambda sample, options: options["labels"] and labels_of(sample, options),
     learn=_learn,
-    control_options={"labels": {"spam": ["junk"], "not spam": [], "退款": [], "非退款": []}},
+    control_options={
+        "labels": {"spam": ["junk"], "not spam": [], "退款": [], "非退款": []},
+        "whole_set": False,
+        "split_reference": True,
+    },
     controls=[
         accept("Label: Junk.", reference="spam"),
         accept("This is not spam.", reference="not spam"),
@@ -113,12 +92,26 @@ def label(
     reply: Reply,
     *,
     labels: Annotated[Labels, PlainValidator(Labels)] | None = None,
+    whole_set: bool = False,
+    split_reference: Split = True,
 ) -> Ruling:
-    if labels is None:
-        raise InputError("judge.labels is missing. List the labels, such as [spam, ham].")
-    rights, named = labels.of_reference(sample), labels.named_in(reply.text)
-    if len(named) != 1:
-        reason = f"names several labels: {', '.join(sorted(named))}" if named else "names no label"
-        return Ruling(0.0, reason, OTHER, rights[0])
-    (given,) = named
-    return Ruling(float(given in rights), None, given, given if given in rights else rights[0])
+    """The label that the reply gives as its answer is the reference's."""
+    text = reply.text
+    options = {"labels": labels, "whole_set": whole_set, "split_reference": split_reference}
+    labels, rights = labels_of(sample, options)
+    true_label = ", ".join(sorted(set(rights))) if whole_set else rights[0]
+    if whole := labels.by_key.get(key(text)):
+        found = [Mention(len(text) - len(text.lstrip()), len(text.rstrip()), whole)]
+    else:
+        mentions = labels.mentions(text)
+        found = stated(text, _with_runs(text, labels, mentions) if whole_set else mentions, False)
+    if not found:
+        return Ruling(0.0, "names no label", OTHER, true_label)
+    if offers_a_choice(text, found) if whole_set else not is_one(found):
+        return Ruling(None, undecided(text, found), OTHER, true_label)
+    read = span(text, found if whole_set else found[:1])
+    given = ", ".join(sorted({each.value for each in found}))
+    right = given == true_label if whole_set else given in rights
+    return Ruling(
+        float(right), f"read {excerpt(read)}", given, given if right else true_label, read
+    )

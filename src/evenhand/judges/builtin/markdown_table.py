@@ -30,6 +30,7 @@ def markdown_table(
     columns: PositiveInt | None = None,
     rows: PositiveInt | None = None,
 ) -> bool | tuple[bool, str]:
+    """The answer holds a well-formed Markdown table. Its content is not compared."""
     blocks = [list(lines) for piped, lines in groupby(reply.text.splitlines(), has_pipe) if piped]
     # One line with a pipe in it may be prose.
     tables = [lines for lines in blocks if len(lines) > 1]

@@ -1,27 +1,38 @@
-"""The number in the answer is the reference."""
+"""The number that the reply gives as its answer is the reference."""
 
+import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 from pydantic import NonNegativeFloat
 
-from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.numbers import close, numbers_in
+from evenhand.judges.base import Reply, Ruling, accept, judge, reject
+from evenhand.judges.numbers import Number, amounts_in
+from evenhand.judges.stated import is_one, span, stated, undecided
 from evenhand.judges.text import answers
 from evenhand.records.samples import Sample
 from evenhand.terminal import excerpt
 
+_PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 
-def _targets(sample: Sample) -> list[Decimal]:
-    targets = []
-    for right in answers(sample.reference):
-        if len(found := numbers_in(right)) != 1:
-            raise ValueError(
-                f"its reference {excerpt(right)} is not one number. Correct it, or take the "
-                "number out of it with samples.extract."
-            )
-        targets += found
-    return targets
+
+@lru_cache(maxsize=4096)
+def _target(right: str) -> Number:
+    if _PLAIN.fullmatch(right):
+        return Number(Decimal(right))
+    found = amounts_in(right)
+    found = [each for each in found if not each.weak] or found
+    if len(found) != 1 or found[0].value.written is None:
+        raise ValueError(
+            f"its reference {excerpt(right)} is not one number. Correct it, take the number out "
+            "of it with samples.extract, or for formulas use the judge math."
+        )
+    return found[0].value
+
+
+def _targets(sample: Sample) -> list[Number]:
+    return [_target(right) for right in answers(sample.reference)]
 
 
 @judge(
@@ -33,6 +44,8 @@ def _targets(sample: Sample) -> list[Decimal]:
         accept("It costs $18.00.", reference="18"),
         accept("1,000", reference="1000"),
         accept("答案是４２。", reference="42"),
+        accept(r"It holds $\boxed{20}$ litres after 3 days.", reference="20"),
+        reject("It is 17 or 18.", reference="18"),
         reject("180", reference="18"),
         reject("-18", reference="18"),
         reject("1.8", reference="18"),
@@ -42,16 +55,22 @@ def number(
     sample: Sample,
     reply: Reply,
     *,
-    pick: Literal["last", "first", "only"] = "last",
+    pick: Literal["stated", "last", "first", "only"] = "stated",
     tolerance: NonNegativeFloat = 0,
     relative_tolerance: NonNegativeFloat = 0,
-) -> bool | tuple[bool | str, str]:
-    found = numbers_in(reply.text)
+) -> Ruling:
+    """The number that the reply gives as its answer is the reference."""
+    text = reply.text
+    found = amounts_in(text)
+    if pick == "stated":
+        found = stated(text, found, working=True)
+    else:
+        found = [each for each in found if not each.weak]
+        found = {"first": found[:1], "last": found[-1:], "only": found}[pick]
     if not found:
-        return "unparsable", "the answer holds no number"
-    if pick == "only" and len(set(found)) > 1:
-        return "unparsable", "the answer holds several numbers"
-    value = found[0 if pick == "first" else -1]
-    if any(close(value, target, tolerance, relative_tolerance) for target in _targets(sample)):
-        return True
-    return False, f"read as {value!s:.40}"
+        return Ruling(None, "it gives no number as its answer")
+    if not is_one(found):
+        return Ruling(None, undecided(text, found))
+    read, given = span(text, found[:1]), found[0].value
+    right = any(given.is_near(each, tolerance, relative_tolerance) for each in _targets(sample))
+    return Ruling(float(right), f"read {excerpt(read)}", read=read)

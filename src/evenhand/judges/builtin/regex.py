@@ -33,6 +33,7 @@ def _patterns(sample: Sample, options: Options) -> list[re.Pattern[str]]:
 def regex(
     sample: Sample, reply: Reply, *, pattern: re.Pattern[str] | None = None, whole: bool = False
 ) -> bool:
+    """The answer matches a pattern."""
     match = re.fullmatch if whole else re.search
     for each in _patterns(sample, {"pattern": pattern}):
         try:

@@ -85,6 +85,7 @@ def script_boundary(
     scripts: Annotated[tuple[Script, Script], AfterValidator(_different)] = ("Latin", "Arabic"),
     column: str | None = None,
 ) -> bool | tuple[bool | str, str]:
+    """The answer keeps the space where two scripts meet."""
     text = _normal(reply.text)
     for word in _words(sample, {"scripts": scripts, "column": column}):
         if word not in text.casefold():
