@@ -1,4 +1,5 @@
 # A model on a local Ollama. Choose another with `model=ollama model.id=NAME`.
+# Run it with decoding=greedy.
 provider: ollama                  # Ollama's own API, since its /v1 ignores several parameters
 id: smollm2                       # as `ollama list` shows it; get it with `ollama pull smollm2`
 base_url: http://127.0.0.1:11434

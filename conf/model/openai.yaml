@@ -1,4 +1,6 @@
-# OpenAI's own API.
+# OpenAI's chat completions. For tools with reasoning, use model=openai-responses.
+# This model reasons only when decoding.think is a level, and then takes no temperature or top_p.
+# Run it with decoding=greedy, or with decoding=reasoning.
 provider: openai
 dialect: openai
 id: gpt-5.4-mini-2026-03-17  # a dated id, since an alias can move during a study
@@ -7,5 +9,5 @@ access: official_direct
 family: gpt                  # to notice a judge from the same family
 doc_url: https://developers.openai.com/api/docs
 # US dollars, as reported at the model's launch. Check them before you rely on a budget.
-price: {input_per_million: 0.75, output_per_million: 4.5}
-# ignores: [temperature, top_p]  # which a model rejects while it reasons
+# From GPT-5.6 on, add cache_write_per_million.
+price: {input_per_million: 0.75, cached_input_per_million: 0.075, output_per_million: 4.5}

@@ -1,4 +1,5 @@
 # A very small model that runs on any laptop. Use a larger one for a study that matters.
+# Run it with decoding=greedy.
 provider: embedded                                  # llama.cpp, inside the evenhand process
 id: HuggingFaceTB/SmolLM2-135M-Instruct             # a hub repo, or the path of a GGUF file
 revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac  # the repo's commit

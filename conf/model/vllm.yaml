@@ -1,5 +1,6 @@
-# A model on vLLM: `vllm serve Qwen/Qwen3.5-4B --generation-config vllm`.
-# Without that flag, each parameter that you leave unset comes from the model's own files.
+# A model on vLLM: `vllm serve Qwen/Qwen3.5-4B --generation-config vllm --reasoning-parser qwen3`.
+# Without the first flag, each parameter that you leave unset comes from the model's own files.
+# Without the second, a JSON schema turns thinking off. Run it with decoding=reasoning.
 provider: openai
 dialect: vllm                       # adds top_k, min_p, repeat_penalty and the thinking switch
 id: Qwen/Qwen3.5-4B                 # as /v1/models lists it

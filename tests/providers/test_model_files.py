@@ -26,7 +26,6 @@ def test_each_example_has_an_address_and_builds_a_request(path):
     [
         ({"ignores": ["temprature"]}, 'Did you mean "temperature"'),
         ({"extra_body": {"stream": True}}, "evenhand decides stream"),
-        ({"dialect": "azure"}, "needs api_version"),
     ],
 )
 def test_a_model_file_that_would_mislead_is_refused(keys, message):

@@ -62,7 +62,7 @@ def test_every_format_gives_the_same_completion(name):
     assert (done.status, done.output, done.thinking) == ("ok", "9", "maybe 7")
     assert [(call.name, call.arguments) for call in done.tool_calls] == [("add", {"a": 1})]
     assert done.served_model == "served"
-    assert done.usage == Usage(6, 5, None if name == "ollama" else 3)
+    assert msgspec.structs.astuple(done.usage)[:3] == (6, 5, None if name == "ollama" else 3)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -25,6 +26,7 @@ class RemoteServer:
         self._worker = base_url if is_replica else None
         self._transport = Transport(base_url, key, self._provider.auth(model, key) if key else {})
         self._identity = Identity()
+        self._honoured: Mapping[str, tuple[object, ...]] = {}
 
     async def identify(self) -> Identity:
         waits = iter((0.2, 0.5, 1, 2))
@@ -37,6 +39,13 @@ class RemoteServer:
         return found
 
     async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+        for key, values in self._honoured.items():
+            if wire.body and key in wire.body and wire.body[key] not in values:
+                return Fault(
+                    "stop",
+                    f"it would ignore {key}={str(wire.body[key]).lower()}. "
+                    f"Set decoding.{key} to one of: {', '.join(map(str, values)).lower()}",
+                )
         reply = await self._transport.exchange(wire, body, timeout_s)
         return reply if isinstance(reply, Fault) else Delivery(reply, self._identity, self._worker)
 
@@ -51,6 +60,7 @@ class RemoteServer:
                 return reply
             # A server need not answer questions about itself in order to answer calls.
             replies.append(WireReply(404, {}, b"") if isinstance(reply, Fault) else reply)
+        self._honoured = self._provider.honoured(tuple(replies))
         identity = self._provider.identity(self._model, tuple(replies))
         if isinstance(identity, Identity) and not identity.digest and is_loopback(self.address):
             return _with_local_weights(identity, replies)

@@ -18,6 +18,8 @@ def base_urls(model: Model) -> tuple[str, ...]:
 
 
 def url_of(base_url: str, path: str) -> str:
+    if not path:
+        return base_url
     base, rest = urlsplit(base_url), urlsplit(path)
     joined = posixpath.normpath(f"/{base.path.strip('/')}/{rest.path}").replace("//", "/")
     query = "&".join(filter(None, (base.query, rest.query)))

@@ -55,13 +55,12 @@ class Transport:
     ) -> WireReply | Fault:
         if (url := self._urls.get(wire.path)) is None:
             url = self._urls[wire.path] = httpx.URL(url_of(self._base_url, wire.path))
-        request = httpx.Request(
-            "GET" if body is None else "POST",
-            url,
-            headers={**self._headers, **wire.headers},
-            content=body,
-            extensions=_TIMEOUTS,
-        )
+        headers = {**self._headers, **wire.headers}
+        if wire.form:
+            form = httpx.Request("POST", url, files=wire.form)
+            body, headers["content-type"] = form.read(), form.headers["content-type"]
+        method = "GET" if body is None else "POST"
+        request = httpx.Request(method, url, headers=headers, content=body, extensions=_TIMEOUTS)
         try:
             async with asyncio.timeout(timeout_s):
                 response = await self._pool.handle_async_request(request)

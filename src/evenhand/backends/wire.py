@@ -17,14 +17,11 @@ from evenhand.config.secrets import api_key
 from evenhand.config.study import Arm
 from evenhand.errors import Unfair
 from evenhand.providers import provider_for
-from evenhand.providers.base import Fault, WireRequest
+from evenhand.providers.base import Answer, Fault, WireRequest
 from evenhand.records.calls import Completion, Request
 from evenhand.records.files import sha256
 from evenhand.records.store import Store
 from evenhand.records.workspace import Workspace
-
-# Keeps the seeds of one repeat's tries apart from those of the next repeat.
-_SEEDS_PER_DRAW = 10_000
 
 
 class _Written(NamedTuple):
@@ -59,8 +56,7 @@ class WireBackend(Backend):
     def call(self, request: Request) -> Call:
         decoding = self.arm.decoding
         if decoding.seed is not None and (request.repeat or request.draw):
-            seed = decoding.seed + request.repeat + request.draw * _SEEDS_PER_DRAW
-            decoding = decoding.model_copy(update={"seed": seed})
+            decoding = decoding.model_copy(update={"seed": request.seed_from(decoding.seed)})
         wire = self._provider.build(self.model, decoding, request, self._store.read)
         digest = sha256(data := msgspec.json.encode(wire.body))
         named = [self._scope, wire.path, dict(wire.headers), digest, request.repeat, request.draw]
@@ -79,7 +75,9 @@ class WireBackend(Backend):
                 f"does not hold the frozen {what}. Nothing was sent. Check that the model's "
                 "extra_body does not replace them."
             )
-        return sent.params
+        # A strategy's schema is the same for every arm, however an API needs it spelt.
+        schema = call.request.json_schema
+        return sent.params if schema is None else sent.params | {"json_schema": schema}
 
     async def place(self, call: Call, fleet: Fleet) -> Place:
         self._servers = servers = await fleet.servers(self.model, partial(self._open, fleet))
@@ -100,6 +98,9 @@ class WireBackend(Backend):
                 "stop", "the model has no vision, so it never saw the image. Choose one that has"
             )
         answer = self._provider.parse(self.model, wire.body or {}, delivery.reply)
+        while isinstance(answer, Answer) and (rest := answer.rest):
+            more = await server.send(wire, msgspec.json.encode(rest.body), timeout_s)
+            answer = more if isinstance(more, Fault) else rest.parse(more.reply)
         if isinstance(answer, Fault):
             return answer
         completion = replace(

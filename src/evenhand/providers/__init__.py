@@ -12,6 +12,7 @@ FORMATS = {
     "embedded": "openai.OpenAI",
     "ollama": "ollama.Ollama",
     "openai": "openai.OpenAI",
+    "openai_responses": "openai_responses.OpenAIResponses",
     "anthropic": "anthropic.Anthropic",
     "gemini": "gemini.Gemini",
     "openai_images": "openai_images.OpenAIImages",

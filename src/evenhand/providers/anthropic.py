@@ -1,6 +1,10 @@
 """Anthropic's Messages API."""
 
 from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from msgspec import UNSET
 
 from evenhand.config.model import Decoding, Model
 from evenhand.errors import InputError
@@ -15,8 +19,8 @@ from evenhand.providers.base import (
     WireRequest,
 )
 from evenhand.providers.faults import opened
-from evenhand.providers.generations import SAMPLING, fixed_sampling
-from evenhand.providers.spelling import Spelling, same_names
+from evenhand.providers.generations import SAMPLING, always_thinks, claude, fixed_sampling
+from evenhand.providers.spelling import Fields, Spelling, same_names
 from evenhand.providers.status import Said, conclude, endings, tool_call
 from evenhand.providers.turns import encoded, read_back, system_and_turns
 from evenhand.providers.untrusted import count, objects, text, total
@@ -26,23 +30,14 @@ from evenhand.records.messages import Message
 _WITHOUT_SAMPLING = "2026-10-21"
 """The first API version that has no sampling parameters, and our default."""
 
-_SPELLING = Spelling(
-    "Anthropic",
-    plumbing=("model", "system", "messages", "tools"),
-    paths=same_names("temperature top_p top_k max_tokens")
-    | {"stop": "stop_sequences", "json_schema": "output_config.format.schema"},
-    choices={
-        "think": {
-            False: {"thinking.type": "disabled"},
-            True: {"thinking.type": "adaptive"},
-            **{
-                level: {"thinking.type": "adaptive", "output_config.effort": level}
-                for level in ("low", "medium", "high", "xhigh", "max")
-            },
-        }
+_LEAST_BUDGET = 1024
+_ADAPTIVE: dict[Any, Fields] = {
+    True: {"thinking.type": "adaptive"},
+    **{
+        level: {"thinking.type": "adaptive", "output_config.effort": level}
+        for level in ("low", "medium", "high", "xhigh", "max")
     },
-    beside={"json_schema": {"output_config.format.type": "json_schema"}},
-)
+}
 _ENDINGS = endings(
     done="end_turn stop_sequence tool_use",
     length="max_tokens model_context_window_exceeded",
@@ -61,7 +56,9 @@ class Anthropic(Provider):
         return {"x-api-key": key}
 
     def unsupported(self, model: Model, decoding: Decoding) -> Mapping[str, str]:
-        return _SPELLING.unsupported(model, decoding, _ignored(model))
+        return _spelling(model.id, decoding.max_tokens).unsupported(
+            model, decoding, _ignored(model, decoding)
+        )
 
     def build(
         self, model: Model, decoding: Decoding, request: Request, read: ReadFile
@@ -79,7 +76,8 @@ class Anthropic(Provider):
                 }
                 for each in request.tools
             ]
-        body = _SPELLING.write(body, model, decoding, request, _ignored(model))
+        spelling = _spelling(model.id, decoding.max_tokens)
+        body = spelling.write(body, model, decoding, request, _ignored(model, decoding))
         if "max_tokens" not in body:
             raise InputError(f"{model.id}: Anthropic needs a token limit. Set decoding.max_tokens.")
         return WireRequest("/messages", body, {"anthropic-version": _version(model)})
@@ -92,7 +90,7 @@ class Anthropic(Provider):
             texts += [text(block, "content") for block in blocks]
             texts.append(_joined(blocks, "text"))
             images += [text(block, "source", "data") for block in blocks if "source" in block]
-        return read_back(_SPELLING.read(body), texts, images)
+        return read_back(_spelling(model.id, count(body, "max_tokens")).read(body), texts, images)
 
     def parse(self, model: Model, body: Json, reply: WireReply) -> Answer | Fault:
         data = opened(model, reply)
@@ -118,6 +116,8 @@ class Anthropic(Provider):
                 total(*(count(usage, key) for key in inputs)),
                 count(usage, "output_tokens"),
                 count(usage, "output_tokens_details", "thinking_tokens"),
+                cached_tokens=count(usage, "cache_read_input_tokens") or UNSET,
+                cache_write_tokens=count(usage, "cache_creation_input_tokens") or UNSET,
             ),
         )
         return conclude(said, _ENDINGS.get(said.finish_reason))
@@ -127,10 +127,44 @@ def _version(model: Model) -> str:
     return model.api_version or _WITHOUT_SAMPLING
 
 
-def _ignored(model: Model) -> dict[str, str]:
+@cache
+def _spelling(model_id: str, max_tokens: int | None) -> Spelling:
+    known, on = claude(model_id), _ADAPTIVE
+    if known and known.needs_budget:
+        # Half of the limit, which leaves the other half for the answer.
+        budget = max(_LEAST_BUDGET, (max_tokens or 0) // 2)
+        on = {True: {"thinking.type": "enabled", "thinking.budget_tokens": budget}}
+    off = (known and known.thinking_off) or "disabled"
+    return Spelling(
+        "Anthropic" if on is _ADAPTIVE else model_id,
+        plumbing=("model", "system", "messages", "tools"),
+        paths=same_names("temperature top_p top_k max_tokens")
+        | {"stop": "stop_sequences", "json_schema": "output_config.format.schema"},
+        choices={"think": {False: {"thinking.type": off}, **on}},
+        beside={"json_schema": {"output_config.format.type": "json_schema"}},
+    )
+
+
+def _ignored(model: Model, decoding: Decoding) -> dict[str, str]:
+    keys = _refused_for_thinking(model, decoding) | fixed_sampling(model.id)
     if (version := _version(model)) >= _WITHOUT_SAMPLING:
-        return {key: f"Anthropic's API version {version} has no {key}" for key in SAMPLING}
-    return fixed_sampling(model.id)
+        keys |= {key: f"Anthropic's API version {version} has no {key}" for key in SAMPLING}
+    return keys
+
+
+def _refused_for_thinking(model: Model, decoding: Decoding) -> dict[str, str]:
+    if (known := claude(model.id)) is None or decoding.think is None or "think" in model.ignores:
+        return {}
+    if decoding.think is False:
+        return {} if known.thinking_off else always_thinks(model.id)
+    if known.needs_budget and (decoding.max_tokens or 0) <= _LEAST_BUDGET:
+        return {"think": f"{model.id} can think only with decoding.max_tokens above 1024"}
+    changed = {
+        "temperature": decoding.temperature != 1,
+        "top_p": (decoding.top_p or 0) < 0.95,
+        "top_k": True,
+    }
+    return {key: f"Claude takes no such {key} while it thinks" for key in SAMPLING if changed[key]}
 
 
 def _joined(blocks: list[Json], kind: str) -> str:

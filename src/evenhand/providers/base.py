@@ -10,6 +10,8 @@ from evenhand.records.store import File
 
 Json = dict[str, Any]
 ReadFile = Callable[[File], bytes]
+Form = tuple[tuple[str, tuple[str | None, bytes, str | None]], ...]
+"""Each field's name, with its file name, its bytes and their media type."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class WireRequest:
     path: str
     body: Json | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    form: Form | None = None
+    """The same body as a multipart form, to be sent where a server takes no JSON."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,22 @@ class Sent:
 
 
 @dataclass(frozen=True)
+class Rest:
+    """How to get the rest of a reply that the server gives in parts."""
+
+    body: Json
+    parse: Callable[[WireReply], "Answer | Fault"]
+    """Gives the whole reply so far."""
+
+
+@dataclass(frozen=True)
 class Answer:
     """A finished call, which the journal keeps: ok, refused, content_filter or invalid_output."""
 
     completion: Completion
     images: tuple[bytes, ...] = ()
     """As returned. Whoever sent the call checks that they decode, and stores them."""
+    rest: Rest | None = None
 
 
 @dataclass(frozen=True)
@@ -93,3 +107,7 @@ class Provider(Protocol):
     def identity(self, model: Model, replies: tuple[WireReply, ...]) -> Identity | Fault:
         """Read the replies to `probes`, any of which may be a 404."""
         return Identity()
+
+    def honoured(self, replies: tuple[WireReply, ...]) -> Mapping[str, tuple[object, ...]]:
+        """From the replies to `probes`: the only values that work, for some fields of a body."""
+        return {}

@@ -10,13 +10,25 @@ import msgspec
 
 from evenhand.config.model import Model
 from evenhand.providers.base import Answer, Fault, Json, WireReply
+from evenhand.providers.status import Said, conclude
 from evenhand.providers.untrusted import at, count, decode, excerpt, objects, text
 from evenhand.records.calls import Completion
 
 _FILTERED = re.compile(
-    r'"(content_filter|content_policy_violation|invalid_prompt|cyber_policy|moderation_blocked'
+    r'"(content_filter|\w+_policy_violation|(cyber|bio)_policy|moderation_blocked'
     r'|ResponsibleAIPolicyViolation)"|Content Exists Risk|blocked by content filtering policy'
 )
+# To OpenAI, invalid_prompt is a filter. Other servers use the code for any request they dislike.
+_OF_POLICY = re.compile(r"flagged|polic(y|ies)|safety|moderat|violat", re.IGNORECASE)
+_OF_FORM = re.compile(
+    r"invalid (?!prompt)|malformed|validat|required|missing|expected|must |exceed|too l"
+    r"|unsupported|not supported|unknown",
+    re.IGNORECASE,
+)
+_CUT_OFF = "max_tokens or model output limit was reached"
+# Ollama and llama.cpp answer 500 where their parser cannot read what the model wrote.
+_BAD_CALL = re.compile(r"error parsing tool call|Failed to parse input at pos")
+_MAYBE_BAD_CALL = re.compile(r"XML syntax error|failed to parse JSON|does not match the expected")
 _TOO_LONG = (
     "The prompt is longer than the model's context window. Shorten it, lower "
     "decoding.max_tokens, or widen the window (model.context, or the server's own setting)."
@@ -28,6 +40,12 @@ _BAD_PARAMETER = (
 )
 _LACKING = "Start the server with that feature, or choose a model that has it."
 _NO_TOOLS = f"{_LACKING} Or set model.tool_format=json, which lists the tools in the prompt."
+_NO_BACKEND = (
+    "No backend of this model takes all that was sent, or suits the pin under extra_body.provider "
+    "and your account's settings. Use decoding=reasoning, which sends no temperature or seed, "
+    "or change the pin."
+)
+_USE_RESPONSES = "Set model.provider=openai_responses."
 _BAD_ADDRESS = "Check model.id and model.base_url."
 
 Then = Literal["retry", "give_up", "stop"]
@@ -51,8 +69,11 @@ _SIGNS: tuple[tuple[str, Then, str], ...] = (
     # A 429 that no wait will lift: this one call is larger than a whole minute's tokens.
     (r"Request too large for", "give_up", ""),
     (r"API_KEY_INVALID", "stop", _BAD_KEY),
+    (r"No (endpoints found|allowed providers)", "stop", _NO_BACKEND),
+    (r"(use|only supported in( the)?) /?v1/responses", "stop", _USE_RESPONSES),
     (
         r'unsupported_(value|parameter)|option \\"\w+\\" must be|invalid_json_schema'
+        r"|integer_below_min_value|(thinking\.type\.\w+\W*|adaptive thinking )is not supported"
         r"|\b(temperature|top_p|top_k)\W.{0,40}(deprecated|not supported|not permitted|both be)",
         "stop",
         _BAD_PARAMETER,
@@ -85,7 +106,13 @@ def opened(model: Model, reply: WireReply) -> Json | Answer | Fault:
     status = reply.status if reply.status // 100 != 2 else _status_in(error)
     reason = f"HTTP {reply.status}: {excerpt(said)}"
     whole = msgspec.json.encode(error).decode() if error else said
-    if (status < 500 and at(error, "metadata", "reasons")) or _FILTERED.search(whole):
+    # First, since these quote the model, whose words could pass for any other sign.
+    if status == 500 and _is_bad_call(model, said):
+        broken = Completion(status="invalid_output", reason=reason, finish_reason="bad_tool_call")
+        return Answer(broken)
+    if _CUT_OFF in said:
+        return conclude(Said(finish_reason="length"), "length")
+    if (status < 500 and at(error, "metadata", "reasons")) or _is_filtered(model, whole, said):
         return Answer(Completion(status="content_filter", reason=reason))
     then, remedy = _decide(model, status, whole, reply.headers)
     return Fault(
@@ -118,8 +145,26 @@ def _error_in(data: Any) -> Any:
 
 
 def _status_in(error: Any) -> int:
+    # A failed reply of the Responses API has only a word.
+    if (word := text(error, "code")) == "rate_limit_exceeded":
+        return 429
+    if re.search("invalid|image|mismatch", word):
+        return 400
     code = count(error, "code") or 0
     return code if 400 <= code < 600 else 500
+
+
+def _is_bad_call(model: Model, said: str) -> bool:
+    """A hosted service may say the vaguer words of a fault of its own."""
+    is_local = model.access == "self_hosted"
+    return bool(_BAD_CALL.search(said) or (is_local and _MAYBE_BAD_CALL.search(said)))
+
+
+def _is_filtered(model: Model, error: str, said: str) -> bool:
+    if _FILTERED.search(error):
+        return True
+    is_openai = model.dialect in ("openai", "azure") and not _OF_FORM.search(said)
+    return '"invalid_prompt"' in error and (is_openai or bool(_OF_POLICY.search(said)))
 
 
 def _raw(reply: WireReply) -> str:

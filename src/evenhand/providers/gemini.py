@@ -1,7 +1,12 @@
 """Gemini's generateContent, for text and, where decoding.size is set, for images."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
 from urllib.parse import quote
+
+from msgspec import UNSET, UnsetType
 
 from evenhand.config.model import Decoding, Model
 from evenhand.providers.base import (
@@ -10,6 +15,7 @@ from evenhand.providers.base import (
     Json,
     Provider,
     ReadFile,
+    Rest,
     Sent,
     WireReply,
     WireRequest,
@@ -90,6 +96,8 @@ _ENDINGS = endings(
     give_up="OTHER IMAGE_OTHER FINISH_REASON_UNSPECIFIED MISSING_THOUGHT_SIGNATURE",
     stop="PUP_LIMITED_DISABLED",
 )
+# A reply that never ends must not be paid for without end.
+_MOST_REQUESTS = 32
 
 
 class Gemini(Provider):
@@ -134,40 +142,66 @@ class Gemini(Provider):
         return read_back(_SPELLING.read(body), texts, images)
 
     def parse(self, model: Model, body: Json, reply: WireReply) -> Answer | Fault:
-        data = opened(model, reply)
-        if not isinstance(data, dict):
-            return data
-        candidate, usage = at(data, "candidates", 0), data.get("usageMetadata")
-        blocked = text(data, "promptFeedback", "blockReason")
-        if not candidate and not blocked:
-            return Fault("retry", "The reply holds no candidate, and no reason why.")
-        parts = objects(candidate, "content", "parts")
-        calls = [part["functionCall"] for part in parts if "functionCall" in part]
-        output, thinking = _joined(parts, thought=False), _joined(parts, thought=True)
-        finish_reason = blocked or text(candidate, "finishReason")
-        thought = count(usage, "thoughtsTokenCount")
-        said = Said(
-            output=output,
-            thinking=thinking,
-            verbatim=bool(calls),
-            finish_reason=finish_reason,
-            detail=text(candidate, "finishMessage"),
-            tool_calls=tuple(
-                tool_call(n, at(call, "id"), at(call, "name"), at(call, "args"))
-                for n, call in enumerate(calls)
-            ),
-            native=parts,
-            images=tuple(map(image_bytes, _images(parts))),
-            wants_image=finish_reason == "NO_IMAGE"
-            or "IMAGE" in (at(body, _CONFIG, "responseModalities") or ()),
-            served_model=text(data, "modelVersion"),
-            usage=Usage(
-                count(usage, "promptTokenCount"),
-                total(count(usage, "candidatesTokenCount"), thought),
-                thought,
-            ),
-        )
-        return conclude(said, "content_filter" if blocked else _ENDINGS.get(finish_reason))
+        return _parse(model, body, (), reply)
+
+
+def _parse(model: Model, body: Json, earlier: tuple[Json, ...], reply: WireReply) -> Answer | Fault:
+    """`earlier` holds the replies that this one continues."""
+    data = opened(model, reply)
+    if not isinstance(data, dict):
+        return data
+    candidate, blocked = at(data, "candidates", 0), text(data, "promptFeedback", "blockReason")
+    if not candidate and not blocked:
+        return Fault("retry", "The reply holds no candidate, and no reason why.")
+    replies = (*earlier, data)
+    parts = [part for one in replies for part in objects(one, "candidates", 0, "content", "parts")]
+    calls = [part["functionCall"] for part in parts if "functionCall" in part]
+    token = text(candidate, "continuationToken")
+    finish_reason = blocked or text(candidate, "finishReason") or ("CONTINUATION" if token else "")
+    said = Said(
+        output=_joined(parts, thought=False),
+        thinking=_joined(parts, thought=True),
+        verbatim=bool(calls),
+        finish_reason=finish_reason,
+        detail=text(candidate, "finishMessage"),
+        tool_calls=tuple(
+            tool_call(n, at(call, "id"), at(call, "name"), at(call, "args"))
+            for n, call in enumerate(calls)
+        ),
+        native=parts,
+        images=tuple(map(image_bytes, _images(parts))),
+        wants_image=finish_reason == "NO_IMAGE"
+        or "IMAGE" in (at(body, _CONFIG, "responseModalities") or ()),
+        served_model=text(data, "modelVersion"),
+        usage=sum((_usage(one.get("usageMetadata")) for one in replies), Usage()),
+    )
+    answer = conclude(said, "content_filter" if blocked else _ENDINGS.get(finish_reason))
+    # CONTINUATION is the server's limit on one request. Ours is on all of them together.
+    limit = count(body, _CONFIG, "maxOutputTokens")
+    is_spent = len(replies) >= _MOST_REQUESTS or (
+        limit and (said.usage.output_tokens or 0) >= limit
+    )
+    if isinstance(answer, Fault) or finish_reason != "CONTINUATION" or not token or is_spent:
+        return answer
+    rest = Rest(body | {"continuationToken": token}, partial(_parse, model, body, replies))
+    return replace(answer, rest=rest)
+
+
+def _usage(usage: Any) -> Usage:
+    thought = count(usage, "thoughtsTokenCount")
+    return Usage(
+        count(usage, "promptTokenCount"),
+        total(count(usage, "candidatesTokenCount"), thought),
+        thought,
+        cached_tokens=count(usage, "cachedContentTokenCount") or UNSET,
+        image_input_tokens=_image_tokens(objects(usage, "promptTokensDetails")),
+        image_output_tokens=_image_tokens(objects(usage, "candidatesTokensDetails")),
+    )
+
+
+def _image_tokens(shares: list[Json]) -> int | UnsetType:
+    counts = (count(share, "tokenCount") for share in shares if share.get("modality") == "IMAGE")
+    return total(*counts) or UNSET
 
 
 def _joined(parts: list[Json], *, thought: bool) -> str:

@@ -1,19 +1,78 @@
-"""Model generations that no longer honour sampling parameters, told by their ids."""
+"""What each generation of a vendor's models takes, told by their ids. An unknown id takes all."""
 
 import re
+from functools import cache
+from typing import NamedTuple
 
 SAMPLING = ("temperature", "top_p", "top_k")
 
-_FIXED_FROM = (
-    (re.compile(r"claude-[a-z]+-(\d{1,2})(?:[-.](\d{1,2}))?(?!\d)"), (4, 7), "Claude 4.7"),
-    (re.compile(r"gemini-(\d{1,2})(?:\.(\d{1,2}))?(?!\d)"), (3, 6), "Gemini 3.6"),
-)
+Version = tuple[int, int]
+
+_CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d{1,2})(?:[-.](\d{1,2}))?(?!\d)")
+_GEMINI = re.compile(r"gemini-(\d{1,2})(?:\.(\d{1,2}))?(?!\d)")
+# One digit, since Azure spells 3.5 as 35.
+_GPT = re.compile(r"(?<![a-z])gpt-(\d)(?:\.(\d{1,2}))?(?!\d)|(?:^|/)o\d(?:-|$)")
+
+
+class Claude(NamedTuple):
+    line: str
+    version: Version
+
+    @property
+    def needs_budget(self) -> bool:
+        """It is from before adaptive thinking."""
+        return self.version < (4, 6)
+
+    @property
+    def thinking_off(self) -> str | None:
+        """The type of thinking that is none. None where it always thinks."""
+        if (self.line, self.version) == ("sonnet", (5, 5)):
+            return "between_tools"
+        is_late = self.line in ("opus", "sonnet") and self.version >= (5, 5)
+        return None if is_late or self.line in ("fable", "mythos") else "disabled"
+
+
+class Gpt(NamedTuple):
+    version: Version
+    reasons_unasked: bool
+    always_reasons: bool
+
+
+@cache
+def claude(model_id: str) -> Claude | None:
+    found = _CLAUDE.search(model_id)
+    return Claude(found[1] or "", (int(found[2]), int(found[3] or 0))) if found else None
+
+
+@cache
+def gpt(model_id: str) -> Gpt | None:
+    """The o-series counts as version 0."""
+    if (found := _GPT.search(model_id)) is None:
+        return None
+    version, words = (int(found[1] or 0), int(found[2] or 0)), set(model_id.split("-"))
+    if (1, 0) < version < (5, 0) or "chat" in words:
+        return Gpt(version, reasons_unasked=False, always_reasons=False)
+    is_late_sol = "sol" in words and version >= (6, 1)
+    always = version <= (5, 0) or is_late_sol or bool(words & {"pro", "astra"})
+    return Gpt(version, always or version >= (5, 5) or "codex" in words, always)
 
 
 def fixed_sampling(model_id: str) -> dict[str, str]:
     """The sampling keys that this model rejects or ignores, and why."""
-    for pattern, first, name in _FIXED_FROM:
-        found = pattern.search(model_id)
-        if found and (int(found[1]), int(found[2] or 0)) >= first:
-            return {key: f"{name} and later models do not honour {key}" for key in SAMPLING}
-    return {}
+    if (known := claude(model_id)) and known.version >= (4, 7):
+        name = "Claude 4.7"
+    elif (found := _GEMINI.search(model_id)) and (int(found[1]), int(found[2] or 0)) >= (3, 6):
+        name = "Gemini 3.6"
+    else:
+        return {}
+    return {key: f"{name} and later models do not honour {key}" for key in SAMPLING}
+
+
+def thinks_past_its_limit(model_id: str) -> bool:
+    """xAI's token limit is on the visible text alone."""
+    return "grok" in model_id.lower() and "non-reasoning" not in model_id.lower()
+
+
+def always_thinks(model_id: str) -> dict[str, str]:
+    """Why `think: false` cannot be sent to such a model."""
+    return {"think": f"{model_id} always thinks, and low is the least that think can be"}

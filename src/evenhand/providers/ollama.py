@@ -108,6 +108,14 @@ class Ollama(Provider):
             blind=isinstance(able, list) and "vision" not in able,
         )
 
+    def honoured(self, replies: tuple[WireReply, ...]) -> Mapping[str, tuple[object, ...]]:
+        """Ollama puts the model's default in place of any other value, and says nothing."""
+        values = at(decode(replies[2].body), "thinking", "values")
+        if not isinstance(values, list) or not values:
+            return {}
+        # To a model with levels, true means its default level.
+        return {"think": (*values, True) if any(values) and True not in values else tuple(values)}
+
 
 def _turn(message: Message, read: ReadFile) -> Json:
     turn: Json = {"role": message.role, "content": message.content}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec import UNSET
 
 from evenhand.config.model import Decoding, Model
 from evenhand.errors import suggest
@@ -26,11 +27,12 @@ from evenhand.providers.status import (
     endings,
     function_calls,
 )
+from evenhand.providers.strict import with_strict_schema
 from evenhand.providers.turns import data_url, function_tools, read_back
 from evenhand.providers.untrusted import at, count, decode, objects, text
 from evenhand.records.calls import Identity, Request, Usage
 from evenhand.records.files import sha256
-from evenhand.records.messages import Message
+from evenhand.records.messages import Message, ToolCall
 
 _ENDINGS = endings(
     done="stop tool_calls function_call eos eos_token stop_sequence",
@@ -60,6 +62,8 @@ class OpenAI(Provider):
         dialect = dialects.dialect_of(model)
         messages = [_turn(message, read) for message in request.messages]
         body = {"model": model.id, "messages": messages, **function_tools(request)}
+        if request.json_schema and dialects.has_strict_schemas(model):
+            request = with_strict_schema(request)
         body = dialect.spelling.write(
             body | dialect.always, model, decoding, request, dialects.ignored(model, decoding)
         )
@@ -85,19 +89,16 @@ class OpenAI(Provider):
                 return Fault("retry", "The reply holds no message. Check model.base_url.")
             message = {}
         refusal = text(message, "refusal")
+        calls = function_calls(message)
         said = Said(
             output=_content(message) or refusal,
             thinking=_thinking(message),
             finish_reason=finish_reason,
             detail=refusal or text(choice, "native_finish_reason"),
-            tool_calls=function_calls(message),
-            native={key: message[key] for key in _THINKING if message.get(key) is not None} or None,
+            tool_calls=calls,
+            native=_to_send_back(message, calls) if calls else None,
             served_model=text(data, "model"),
-            usage=Usage(
-                count(data, "usage", "prompt_tokens"),
-                count(data, "usage", "completion_tokens"),
-                count(data, "usage", "completion_tokens_details", "reasoning_tokens"),
-            ),
+            usage=usage_in(data.get("usage"), "prompt_tokens", "completion_tokens"),
         )
         # Some small servers give no finish reason at all.
         ending: Ending | None = "refused" if refusal else _ENDINGS.get(finish_reason or "stop")
@@ -118,6 +119,43 @@ class OpenAI(Provider):
         return Identity()
 
 
+def usage_in(usage: Any, input_key: str, output_key: str) -> Usage:
+    """Both of OpenAI's text APIs count alike, under other names."""
+    given, made = count(usage, input_key), count(usage, output_key)
+    thought = count(usage, f"{output_key}_details", "reasoning_tokens")
+    # xAI counts reasoning beside the output, and only its total shows that.
+    if (
+        thought
+        and made is not None
+        and count(usage, "total_tokens") == (given or 0) + made + thought
+    ):
+        made += thought
+    details = at(usage, f"{input_key}_details")
+    cached = count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens")
+    written = count(details, "cache_write_tokens")
+    return Usage(
+        given, made, thought, cached_tokens=cached or UNSET, cache_write_tokens=written or UNSET
+    )
+
+
+def _to_send_back(message: Json, calls: tuple[ToolCall | None, ...]) -> Json | None:
+    native = {key: message[key] for key in _THINKING if message.get(key) is not None}
+    # Gemini signs a tool call there, and refuses the next turn without the signature.
+    extras = [call.get("extra_content") for call in objects(message, "tool_calls")]
+    if any(extras):
+        native["tool_calls"] = [
+            _call(call) | ({"extra_content": extra} if extra else {})
+            for call, extra in zip(calls, extras, strict=True)
+            if call
+        ]
+    return native or None
+
+
+def _call(call: ToolCall) -> Json:
+    function = {"name": call.name, "arguments": msgspec.json.encode(call.arguments).decode()}
+    return {"id": call.id, "type": "function", "function": function}
+
+
 def _turn(message: Message, read: ReadFile) -> Json:
     turn: Json = {"role": message.role, "content": message.content}
     if message.files:
@@ -126,17 +164,7 @@ def _turn(message: Message, read: ReadFile) -> Json:
         if message.content:
             turn["content"].append({"type": "text", "text": message.content})
     if message.tool_calls:
-        turn["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {
-                    "name": call.name,
-                    "arguments": msgspec.json.encode(call.arguments).decode(),
-                },
-            }
-            for call in message.tool_calls
-        ]
+        turn["tool_calls"] = list(map(_call, message.tool_calls))
     if message.answers:
         turn["tool_call_id"] = message.answers.id
     return turn | (message.native or {})

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 
+import msgspec
+from msgspec import UNSET
+
 from evenhand.config.model import Decoding, Model
 from evenhand.errors import InputError
 from evenhand.providers import dialects
 from evenhand.providers.base import (
     Answer,
     Fault,
+    Form,
     Json,
     Provider,
     ReadFile,
@@ -52,7 +56,10 @@ class OpenAIImages(Provider):
         if message.files:
             body["images"] = [{"image_url": data_url(file, read)} for file in message.files]
         path = dialects.path_to(model, "images/edits" if message.files else "images/generations")
-        return WireRequest(path, _SPELLING.write(body, model, decoding, request, {}))
+        body = _SPELLING.write(body, model, decoding, request, {})
+        # Azure documents its edits only as forms.
+        as_form = message.files and model.dialect == "azure"
+        return WireRequest(path, body, form=_form(body) if as_form else None)
 
     def sent(self, model: Model, body: Json) -> Sent:
         images = (text(image, "image_url") for image in objects(body, "images"))
@@ -69,13 +76,37 @@ class OpenAIImages(Provider):
                 "The server sent a link in place of the image. Add "
                 "`extra_body: {response_format: b64_json}` to the model file.",
             )
+        usage = data.get("usage")
         said = Said(
             images=tuple(map(image_bytes, filter(None, images))),
             wants_image=True,
             revised_prompt=text(data, "data", 0, "revised_prompt"),
             served_model=text(data, "model"),
             usage=Usage(
-                count(data, "usage", "input_tokens"), count(data, "usage", "output_tokens")
+                count(usage, "input_tokens"),
+                count(usage, "output_tokens"),
+                cached_tokens=count(usage, "input_tokens_details", "cached_tokens") or UNSET,
+                image_input_tokens=count(usage, "input_tokens_details", "image_tokens") or UNSET,
+                image_output_tokens=count(usage, "output_tokens_details", "image_tokens") or UNSET,
             ),
         )
         return conclude(said, "done")
+
+
+def _form(body: Json) -> Form:
+    """Made from the body, so that it holds just what is hashed and read back."""
+    urls = [text(image, "image_url") for image in objects(body, "images")]
+    kinds = [url.removeprefix("data:").partition(";")[0] for url in urls]
+    images = (
+        (f"{n}.{kind.rpartition('/')[2]}", image_bytes(url), kind)
+        for n, (url, kind) in enumerate(zip(urls, kinds, strict=True))
+    )
+    fields = {key: value for key, value in body.items() if key != "images"}
+    return (
+        *((key, (None, _written(value), None)) for key, value in fields.items()),
+        *(("image[]" if len(urls) > 1 else "image", image) for image in images),
+    )
+
+
+def _written(value: object) -> bytes:
+    return value.encode() if isinstance(value, str) else msgspec.json.encode(value)

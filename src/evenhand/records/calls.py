@@ -3,6 +3,7 @@
 from typing import Any, Literal, get_args
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from evenhand.records.messages import Message, Tool, ToolCall
 from evenhand.records.samples import Inputs
@@ -28,17 +29,33 @@ class Request(msgspec.Struct, frozen=True):
     inputs: Inputs | None = None
     """The sample itself, less its reference, for an application."""
 
+    def seed_from(self, seed: int) -> int:
+        """Each repeat has its own, and its tries stay clear of the next repeat's."""
+        return seed + self.repeat + self.draw * 10_000
 
-class Usage(msgspec.Struct, frozen=True):
-    """Token counts; None where the server gave none. Output includes thinking."""
 
+class _Totals(msgspec.Struct, frozen=True):
     input_tokens: int | None = None
     output_tokens: int | None = None
     thinking_tokens: int | None = None
 
+
+class Usage(_Totals, frozen=True, kw_only=True):
+    """Token counts; None where the server gave none. Output includes thinking.
+
+    The counts here are shares of the totals that have prices of their own, unset where none.
+    """
+
+    cached_tokens: int | UnsetType = UNSET
+    cache_write_tokens: int | UnsetType = UNSET
+    image_input_tokens: int | UnsetType = UNSET
+    image_output_tokens: int | UnsetType = UNSET
+
     def __add__(self, other: "Usage") -> "Usage":
-        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
-        return Usage(*(b if a is None else a + (b or 0) for a, b in pairs))
+        sums = msgspec.structs.asdict(self)
+        for name, more in msgspec.structs.asdict(other).items():
+            sums[name] = more if sums[name] in (None, UNSET) else sums[name] + (more or 0)
+        return Usage(**sums)
 
 
 class Identity(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from evenhand.providers.strict import CHOICE, takes_null
 from evenhand.records.calls import Completion, Request
 from evenhand.records.messages import Message, Tool, ToolCall
 from evenhand.records.results import Step
@@ -46,6 +47,8 @@ class _Action(msgspec.Struct):
     tool: str | None = None
     arguments: dict[str, Any] = {}
     answer: str | None = None
+    chosen: "_Action | None" = msgspec.field(default=None, name=CHOICE)
+    """The action itself, from a server whose schemas must have one object at the root."""
 
 
 class Json(Native):
@@ -70,8 +73,10 @@ class Json(Native):
             return reply
         try:
             action = msgspec.json.decode(reply.output, type=_Action)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             action = _Action()
+        if action.chosen:
+            action = replace(action.chosen, arguments=self._given(action.chosen))
         if action.tool:
             call = ToolCall("", action.tool, action.arguments)
             return replace(reply, output="", tool_calls=(call,))
@@ -84,6 +89,16 @@ class Json(Native):
         said = _text({"tool": call.name, "arguments": call.arguments})
         got = f"{call.name} returned: {result.output or _EMPTY}"
         return Message("assistant", said), Message("user", got)
+
+    def _given(self, action: _Action) -> dict[str, Any]:
+        """Such a server has the model write null for an argument that it leaves out."""
+        tool = next((tool for tool in self.tools if tool.name == action.tool), None)
+        schemas = tool.parameters["properties"] if tool else {}
+        return {
+            name: value
+            for name, value in action.arguments.items()
+            if value is not None or takes_null(schemas.get(name, {}))
+        }
 
 
 def _line(tool: Tool) -> str:
