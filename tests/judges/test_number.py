@@ -96,6 +96,15 @@ STATES_12 = [
     "She has 12 jars.\n\nNote: I assumed that a week has 5 days.",
     "She has 12 jars. Shall I do 5 more of these?",
     "5 + 7 = 12 jars in 2 crates.",
+    "She needs 12 jars to make 5 batches.",
+    "She has 12 jars, I am 5% sure.",
+    "12 jars. (That is 7 and then 5.)",
+    "The result is 12. That took 5 steps.",
+    "The result is 5. Adding 7 gives 12.",
+    "The answer is 5. Let me recount: 3 * 4 = 12.",
+    "The answer is 12. Let me recount: 12 - 7 = 5.",
+    "The answer is 12, and 5 lids are left.",
+    "Answer: 12\nThe answer to the first part was 5.",
 ]
 
 
@@ -127,6 +136,10 @@ def test_the_stated_number_counts_and_no_other(text):
         "It could be 5. It could be 12.",
         "Some say 5, while others say 12.",
         "It is not 12.",
+        "It is more than 12.",
+        "Candidates:\n1. 5\n2. 12",
+        "The answer is 12 if they are full, and 5 otherwise.",
+        "One way gives 5. Another gives 12. I cannot decide.",
         "With 12 jars and 5 lids, the answer is unknown.",
         "The answer is 12. Wait, that's wrong.",
         "How many of the 12 jars are there?",

@@ -15,7 +15,7 @@ _MARKED = re.compile(
 )
 _TOKEN = re.compile(r"(?:\\text\{[^{}]{0,40}\}|[^\s\u3000-\u9fff，：])++")
 _IS_FORMULA = re.compile(
-    rf"[\d\\^=<>+√π∞±×÷≤≥¼-¾²³−·]|\A(?:[-*/]|\W?(?:[b-zB-HJ-Z]|{_FUNCTION})\W?)\Z|\w/\w\b"
+    rf"[\d\\^=<>+√π∞±×÷≤≥¼-¾²³−·]|\A(?:[-*/]|\W?(?:[b-zB-HJ-Z]|{_FUNCTION})\W?)\Z|\b\w/\w\b(?<!m/s)"
 )
 _DRESS = "*_`$\"'“”"
 _WORD = re.compile(r"[^\W\d_]{2,}(?=[*_$]{0,3}(?:[.!\n]|\Z))")
@@ -57,7 +57,7 @@ def tidy(formula: str) -> str:
 
 
 def formulas_in(text: str, words_too: bool) -> list[Mention[str]]:
-    """One is weak unless it is an equation or follows "is", since a question holds formulas too."""
+    """With `words_too`, the word that ends a sentence is one, as "even" may be."""
     spans = boxes(text)
     for more in (_marked, _bare, _last_words) if words_too else (_marked, _bare):
         taken = bytearray(len(text))
@@ -68,10 +68,10 @@ def formulas_in(text: str, words_too: bool) -> list[Mention[str]]:
     for start, end in sorted(spans):
         formula = text[start:end].strip()
         start = text.find(formula, start)
-        result = "=" in formula or wording.BEFORE_A_RESULT.search(text, max(0, start - 24), start)
+        asked = "=" not in formula and wording.SETS_A_TASK.search(text, max(0, start - 80), start)
         if formula:
-            value = "".join(formula.split())
-            found.append(Mention(start, start + len(formula), value, not result))
+            weak = bool(asked) or formula.isalpha() and formula.isascii() and not words_too
+            found.append(Mention(start, start + len(formula), "".join(formula.split()), weak))
     return found
 
 
@@ -87,7 +87,7 @@ def _bare(text: str) -> Iterator[tuple[int, int]]:
     """Runs of tokens that are no words, within one line and sentence."""
     runs: list[tuple[int, int]] = []
     for token in _TOKEN.finditer(text):
-        core = token[0].lstrip(_DRESS).rstrip(_DRESS + ".,;:?") or token[0].strip("$")
+        core = token[0].lstrip(_DRESS).rstrip(_DRESS + ".,;:?!") or token[0].strip("$")
         if not _IS_FORMULA.search(core) or re.search(r"\A\\[()\[\]]\Z|answer>", core):
             continue
         start = token.start() + token[0].find(core)
@@ -95,4 +95,9 @@ def _bare(text: str) -> Iterator[tuple[int, int]]:
         if runs and text[runs[-1][1] : start] in (" ", ", "):
             start = runs.pop()[0]
         runs.append((start, end))
-    yield from (run for run in runs if re.search(r"[\wπ∞]", text[slice(*run)]))
+    for start, end in runs:
+        # A dash with a space between it and the formula is punctuation.
+        run = text[start:end]
+        start, end = start + 2 * run.startswith("- "), end - 2 * run.endswith(" -")
+        if re.search(r"[\wπ∞]", run):
+            yield start, end

@@ -20,8 +20,10 @@ _LONE_LETTER = re.compile(
 )
 _IN_A_PHRASE = re.compile(
     r"[*_]{0,2} [*_\"“]{0,2}(?!(?:is|and|or|because|since|as|seems|looks|fits|matches|has|but|given"
-    r"|best|here|with|for|which)\b)[a-z\d]"
+    r"|best|here|with|for|which|due|according)\b)[a-z\d]"
 )
+_SPEAKS = re.compile(r"I, (?:for|too|however|personally|myself)\b")
+_BEFORE_A_NAME = re.compile(r" [A-Z][A-Za-z]")
 _CALLED_AN_OPTION = re.compile(r"(?i:option|choice|letter|answer)s? \Z")
 _OPENS_SENTENCE = re.compile(r"(?:\A|[.!?:)\n*\"“–—-]) {0,3}\Z")
 _PART_OF_A_NAME = re.compile(r"(?:(?i:vitamin|hepatitis|plan|type|point|figure|war) |\d |\w\()\Z")
@@ -101,11 +103,14 @@ class Labels:
             if label is None and not (self.lettered and letter.isupper()):
                 continue
             before = (max(0, start - 12), start)
-            if _IN_A_PHRASE.match(text, end) and not _CALLED_AN_OPTION.search(text, *before):
-                article = letter == "A" and _OPENS_SENTENCE.search(text, *before)
-                if article or letter in "aiI":
-                    continue
+            article = letter == "A" and _OPENS_SENTENCE.search(text, *before)
+            wordlike = (article or letter in "aiI") and not _CALLED_AN_OPTION.search(text, *before)
+            if wordlike and (_IN_A_PHRASE.match(text, end) or _SPEAKS.match(text, start)):
+                continue
             marked = text[start - 1 : end + 1] == f"({letter})"
             weak = label is None or (letter.islower() and label != letter and not marked)
-            weak = weak or bool(_PART_OF_A_NAME.search(text, *before))
+            in_a_name = _PART_OF_A_NAME.search(text, *before) or (
+                wordlike and _BEFORE_A_NAME.match(text, end)
+            )
+            weak = weak or bool(in_a_name)
             yield Mention(start, end, label or OTHER, weak)

@@ -124,6 +124,8 @@ class LoadedJudge:
                 'for a reply that it cannot read, a judge returns "unparsable".'
             )
             raise self._crash(error, sample, advice) from None
+        if self._is_ours and type(value) is Ruling:
+            return value
         try:
             return as_ruling(value, self.declared.scale)
         except ValueError as error:
@@ -136,16 +138,26 @@ class LoadedJudge:
 
     @cached_property
     def _bound(self) -> Callable[[Sample, Reply], Any]:
-        return partial(self.function, **self.options)
+        # Keywords double the cost of calling a small judge, so those at their defaults are left out.
+        defaults = getattr(self.function, "__kwdefaults__", None) or {}
+        given = {k: v for k, v in self.options.items() if k not in defaults or v is not defaults[k]}
+        return partial(self.function, **given) if given else self.function
 
     @cached_property
     def _module(self) -> str | None:
         return next(map(module_of, self.config.targets), None)
 
+    @cached_property
+    def _is_ours(self) -> bool:
+        """Then its time is linear or has a limit of its own, and a clock would only slow it."""
+        return self.config.name in NAMES and not self.config.targets
+
     def _noting(self, work: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
         return noting_files(self._module, work, one, other) if self._module else work(one, other)
 
     def _run(self, work: Callable[[Sample, Any], Any], sample: Sample, given: Any) -> Any:
+        if self._is_ours:
+            return work(sample, given)
         try:
             return within(self.timeout_s, self._noting, work, sample, given)
         except OutOfTime:

@@ -24,10 +24,20 @@ _WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _SUFFIXES = _SCALES | {"k": 3, "bn": 9, "lakh": 5, "crore": 7, "万": 4, "亿": 8}
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
+_OPENINGS = "|".join(
+    sorted(
+        {
+            case(word[:3])
+            for word in (*_WORDS, "negative", "minus", "a ")
+            for case in (str.lower, str.title, str.upper)
+        }
+    )
+)
 
 _COMMA = r"(?:,(?:\\!)?|\{,\})"
 _NUMBER = re.compile(
     rf"""
+    (?=[-\d.\\¼-¾⅐-⅞π∞负]|(?<![A-Za-z])(?:{_OPENINGS}))  # only to pass over the rest quickly
     (?P<minus>(?<![A-Za-z\d)%}}-])-(?:\\?[$€£¥₹])?  # a hyphen after a word or number is no minus
         |(?<=[$={{])-[ ]|(?<![a-z])negative[ ]|(?:(?<=is[ ])|^)minus[ ]|负)?
     (?:
@@ -53,7 +63,7 @@ _NUMBER = re.compile(
                 (?:\^[{{(]?(?P<power_of>[-+]?\d{{1,3}})(?!\d)[}})]?|(?P<raised>⁻?[⁰¹²³⁴-⁹]{{1,3}}))
             )?
         )
-        |\b(?P<words>(?i:(?:{_WORD}|a(?=[ ]hundred|[ ]thousand))
+        |\b(?P<words>(?i:(?!one[ ]of)(?:{_WORD}|a(?=[ ]hundred|[ ]thousand))
             (?:[ -](?:{_WORD}|(?:{"|".join(_SCALES)})(?:[ ]and(?=[ ](?:{_WORD})))?)\b){{0,12}}))\b
         |(?P<constant>\\(?:pi|infty)(?![a-z])|[π∞])
     )
@@ -84,7 +94,7 @@ _NUMBERING = re.compile(
 _IS = re.compile(r"[^\d\n.]{0,20}=[ $(\\]{0,4}")
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Number:
     written: Decimal | None
     """None for a formula, such as 8√3 or 3 + 4, which is equal to no number."""
@@ -98,18 +108,15 @@ class Number:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Number) and (self is other or self.is_near(other))
 
-    def __hash__(self) -> int:
-        return 0
-
     def is_near(self, target: "Number", tolerance: float = 0, relative: float = 0) -> bool:
         """40% is 0.4, and is 40 too, since the question may have asked for a percentage."""
-        if _close(self.value, target.value, tolerance, relative) and not target.power:
+        if self.power == target.power:
+            return _close(self.written, target.written, tolerance, relative)
+        # A tolerance is in the reference's own unit.
+        if _close(self.value, target.value, 0 if target.power else tolerance, relative):
             return True
-        if self.power and target.power and self.power != target.power:
-            return _close(self.value, target.value, 0, relative)
-        if target.power and not self.power and _close(self.value, target.value, 0, relative):
-            return True
-        return _close(self.written, target.written, tolerance, relative)
+        one_is_bare = not self.power or not target.power
+        return one_is_bare and _close(self.written, target.written, tolerance, relative)
 
 
 def _close(value: Decimal | None, target: Decimal | None, absolute: float, relative: float) -> bool:
@@ -161,6 +168,8 @@ def amounts_in(text: str) -> list[Mention[Number]]:
 
 
 def _number(match: re.Match[str]) -> Number:
+    if match.lastgroup == "digits" and not match["minus"] and len(match[0]) <= _MOST_DIGITS:
+        return Number(Decimal(match[0]))
     part = match.groupdict()
     written = None if len(match[0]) > _MOST_DIGITS else _unsigned(part)
     if written is not None and part["minus"]:

@@ -5,7 +5,7 @@ never sees the reference.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
@@ -56,6 +56,8 @@ def undecided(text: str, mentions: list[Mention[T]]) -> str:
 
 def boxes(text: str) -> list[tuple[int, int]]:
     """Where the content of each box or answer tag starts and ends. Of nested ones, the inner."""
+    if "box" not in text and "<" not in text:
+        return []
     found = [match.span(1) for match in w.TAGGED.finditer(text) if "box" not in match[1]]
     opened: list[int | None] = []
     last = -1
@@ -76,9 +78,12 @@ class _Statement(NamedTuple, Generic[T]):
 
 class _Reader(Generic[T]):
     def __init__(self, text: str, mentions: list[Mention[T]], working: bool) -> None:
-        self.text, self.working = text, working
+        # İ is the one letter whose lower case is longer, which would move every place after it.
+        self.text, self.working = text.replace("İ", "i").lower(), working
+        self._ends = [0, *(end.end() for end in w.SENTENCE_END.finditer(text)), len(text) + 1]
         self._keep(mentions)
-        self._keep(self._undenied())
+        if denied := self._denied():
+            self._keep([each for each in mentions if each.start not in denied])
 
     def _keep(self, mentions: list[Mention[T]]) -> None:
         self.mentions, self._starts = mentions, [each.start for each in mentions]
@@ -91,10 +96,13 @@ class _Reader(Generic[T]):
             self.text = self.text[: run_on.start()]
             self._keep(self._between(0, run_on.start()))
             firm, loose = self._statements()
+        if self.working and loose and loose[-1].answer:
+            worked_on = self._introduced(w.RESULT, loose[-1].answer[-1].end, len(self.text))
+            loose = [] if worked_on else loose
         if firm or loose:
             answer = self._last_of(firm or loose)
         else:
-            answer = self._endorsed() or self._unstated(0, len(self.text))
+            answer = self._endorsed(0) or self._unstated(0, len(self.text))
         return self._corrected(answer) if answer else []
 
     def _between(self, start: int, end: int) -> list[Mention[T]]:
@@ -115,19 +123,19 @@ class _Reader(Generic[T]):
             return self._group(near[-1])
         return []
 
-    def _undenied(self) -> list[Mention[T]]:
+    def _denied(self) -> set[int]:
         denied: set[int] = set()
         for match in w.DENIES.finditer(self.text):
             if first := self._after(match.end(), w.DENIED_LEAD_IN):
                 group = self._group(first, back=False)
                 # "not A, B or C" denies all three, and "not A, B" only the first.
-                denied.update(
-                    m.start for m in (group if offers_a_choice(self.text, group) else [first])
-                )
+                gaps = enumerate(pairwise(group), 1)
+                tied = [n for n, (a, b) in gaps if w.TIES.search(self.text, a.end, b.start)]
+                denied.update(each.start for each in group[: max(tied, default=0) + 1])
         for match in w.REJECTS.finditer(self.text):
             group = self._before(match.start())
-            denied.update(m.start for m in (group if match[0][0] in "aA" else group[-1:]))
-        return [each for each in self.mentions if each.start not in denied]
+            denied.update(m.start for m in (group if match[0][0] == "a" else group[-1:]))
+        return denied
 
     def _joined(self, one: Mention[T], other: Mention[T]) -> bool:
         """Whether they are alternatives, the ends of a range, or items of a list."""
@@ -142,14 +150,17 @@ class _Reader(Generic[T]):
                 unit and goes_on and unit[1] != goes_on[1] and not w.DOUBTS.search(text, *gap)
             )
         if w.AND.fullmatch(text, *gap):
-            return not (goes_on and w.VERB.fullmatch(goes_on[1]))
+            new_clause = "," in text[one.end : other.start]
+            return not (goes_on and (new_clause or w.VERB.fullmatch(goes_on[1])))
+        if w.IF.match(text, *gap) and w.IF.match(text, other.end):
+            return True
         if not w.LISTS.fullmatch(text, *gap):
             return False
         if one.value == other.value:
             return True
-        if "\n" in text[one.end : other.start]:
+        if self._sentence_end(one.end) <= other.start:
             return self._is_alone(one) and self._is_alone(other)
-        return not goes_on and not w.OPENS_ASIDE.search(text, *gap)
+        return not goes_on and not (self.working and w.OPENS_ASIDE.search(text, *gap))
 
     def _group(self, one: Mention[T], back: bool = True) -> list[Mention[T]]:
         group = [one]
@@ -164,12 +175,10 @@ class _Reader(Generic[T]):
         return group
 
     def _sentence_end(self, at: int) -> int:
-        end = w.SENTENCE_END.search(self.text, at, at + _REACH)
-        return end.end() if end else at + _REACH
+        return min(self._ends[bisect_right(self._ends, at)], at + _REACH)
 
     def _sentence_start(self, at: int) -> int:
-        ends = w.SENTENCE_END.finditer(self.text, start := max(0, at - _REACH), at + 1)
-        return max((end.end() for end in ends if end.end() <= at), default=start)
+        return max(self._ends[bisect_right(self._ends, at) - 1], at - _REACH)
 
     def _opens(self, one: Mention[T]) -> bool:
         return bool(w.LINE_OPENING.fullmatch(self.text, self._sentence_start(one.start), one.start))
@@ -199,7 +208,7 @@ class _Reader(Generic[T]):
             answer = self._said_after(cue)
             if answer or w.NO_ANSWER.match(text, cue.end(), cue.end() + _NEAR):
                 opening = self._sentence_start(cue.start())
-                final = "final" in text[opening : cue.end()].lower()
+                final = "final" in text[opening : cue.end()]
                 supposed = not final and w.SUPPOSED.search(text, opening, cue.start())
                 (loose if supposed else firm).append(_Statement(cue.start(), answer, final))
         for cue in () if firm else w.SUGGESTS.finditer(text):
@@ -250,11 +259,11 @@ class _Reader(Generic[T]):
             answer = sorted({m.start: m for m in earlier.answer + answer}.values())
         return answer
 
-    def _endorsed(self) -> list[Mention[T]]:
+    def _endorsed(self, start: int) -> list[Mention[T]]:
         found = {
             each.start: each
-            for match in w.ENDORSES.finditer(self.text)
-            for each in self._before(match.start())[0 if match[0][0] in "aA" else -1 :]
+            for match in w.ENDORSES.finditer(self.text, start)
+            for each in self._before(match.start())[0 if match[0][0] == "a" else -1 :]
         }
         return list(found.values())
 
@@ -263,6 +272,7 @@ class _Reader(Generic[T]):
         revisions = []
         if hesitation := w.HESITATES.search(text, at):
             revisions = [self._after(m.end()) for m in w.REVISES.finditer(text, hesitation.start())]
+            revisions += self._endorsed(hesitation.end())
         for match in w.OVERRULES.finditer(text, at):
             if (one := self._after(match.end())) and w.CLOSES_CLAUSE.match(text, one.end):
                 revisions.append(one)
@@ -270,7 +280,13 @@ class _Reader(Generic[T]):
         withdrawals = list(w.WITHDRAWS.finditer(text, last.end if last else at))
         if withdrawals:
             return self._unstated(withdrawals[-1].end(), len(text))
-        return self._from(last) if last else answer
+        if last:
+            return self._from(last)
+        if again := w.RECONSIDERS.search(text, at):
+            redone = self._between(again.end(), len(text))
+            if all(each.value != answer[0].value for each in redone):
+                return self._unstated(again.end(), len(text)) or answer
+        return answer
 
     def _unstated(self, start: int, end: int) -> list[Mention[T]]:
         """What stands alone at the end or the start, or else what the last sentence comes to."""
@@ -292,6 +308,10 @@ class _Reader(Generic[T]):
             named.pop()
         if not named:
             return []
+        if w.UNDECIDED.search(text, named[-1].end, end):
+            return named
+        if self.working:
+            named = [each for each in named if not self._is_bracketed(each)] or named
         opens, closes = self._sentence_start(named[-1].start), self._sentence_end(named[-1].end)
         last = self._with_doubted(self._in_sentence(max(start, opens), min(end, closes)))
         if w.CONCLUDES.search(text, opens, closes):
@@ -322,6 +342,10 @@ class _Reader(Generic[T]):
             return False
         return not only or bool(w.ASKS.match(self.text, self._sentence_start(one.start)))
 
+    def _is_bracketed(self, one: Mention[T]) -> bool:
+        near = max(0, one.start - _NEAR), one.start
+        return self.text.rfind(" (", *near) > self.text.rfind(")", *near)
+
     def _is_bold(self, one: Mention[T]) -> bool:
         opened = w.OPENS_BOLD.search(self.text, max(0, one.start - 12), one.start)
         return bool(opened and w.CLOSES_BOLD.match(self.text, one.end))
@@ -346,16 +370,14 @@ class _Reader(Generic[T]):
         if turns:
             start = turns[-1]
             named = [each for each in named if each.start >= start] or named
-        if not is_one(named) and w.DOUBTS.search(text, start, end):
+        worked = self._introduced(w.EQUALS, start, end) if self.working else []
+        if len(worked) != 1 and not is_one(named) and w.DOUBTS.search(text, start, end):
             return named
         if (bold := [each for each in named if self._is_bold(each)]) and is_one(bold):
             return self._group(bold[-1])
-        if self.working and (worked := self._introduced(w.EQUALS, start, end)):
-            named = [each for each in named if each.start >= worked[-1].start] or named
-            if not w.OPENS_ASIDE.search(text, start, named[0].start):
-                start = named[0].start
-            else:
-                named = [each for each in self._between(start, end) if not each.weak]
+        if worked := [each for each in worked if not self._is_bracketed(each)]:
+            start = worked[-1].start
+            named = [each for each in named if each.start >= start] or named
         for stop in (w.REASON, w.OPENS_ASIDE):
             if found := stop.search(text, named[0].end, end):
                 named, end = [m for m in named if m.start < found.start()], found.start()

@@ -7,15 +7,15 @@ import re
 
 
 def _words(pattern: str) -> re.Pattern[str]:
-    """`~` stands for white space."""
-    return re.compile(pattern.replace("~", r"[^\S\n]{1,3}"), re.I | re.X | re.M)
+    """For text in lower case, which is searched three times as fast. `~` is white space."""
+    return re.compile(pattern.replace("~", r"[^\S\n]{1,3}"), re.X | re.M)
 
 
 _MARK = r"""(?:\\(?:text[a-z]{0,2}|math[a-z]{2}|boxed|displaystyle|left|right|quad)|</?[a-z]{1,6}>
     |[*_`$€£¥"'“”‘’「」【】()（）{}\[\]\\]|[^\S\n])"""
 _SOFTENER = r"""(?:(?:the|an?|option|choice|letter|label|answer|therefore|thus|then|hence|so|clearly
     |definitely|probably|most|likely|indeed|actually|really|simply|just|still|about|approx(?:imately)?
-    |around|roughly|exactly|equal~to|either|both|options|choices|be|I~think|I~believe)\b|选项)"""
+    |around|roughly|exactly|equal~to|either|both|options|choices|be|i~think|i~believe)\b|选项)"""
 _IT_IS = r"(?:it|that|this)(?:['’]s|~is|~(?:should|must|has~to)~be|~comes~to)"
 _OPTION = r"(?:option|choice|letter|label|category|class|response|one|match|statement)s?"
 
@@ -27,12 +27,12 @@ LINE_OPENING = _words(rf"(?:{_MARK}|[#>•]|[-+](?=\s)|(?:option|choice)\b)*+")
 
 BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}\{|\\[{}]|[{}]")
 TAGGED = _words(
-    r"(?:<(?:final_)?answer>|<\|begin_of_box\|>)([^<]{1,400}+)(?:</(?:final_)?answer>|<\|end_of_box)"
+    r"(?i)(?:<(?:final_)?answer>|<\|begin_of_box\|>)([^<]{1,400}+)(?:</(?:final_)?answer>|<\|end_of_box)"
 )
 STATES = _words(
     rf"""
     \b(?:answers?|(?:correct|right|best|final)~(?:{_OPTION}|result|value))\b
-        (?:~(?:to|for)~[^\n.:,]{{1,60}}?|~here)?[*_"']{{0,3}}
+        (?:~(?:to|for)~(?!(?:the~\w+~)?(?:part|step))[^\n.:,]{{1,60}}?|~here)?[*_"']{{0,3}}
         (?:~(?:is|are|should~be|must~be|will~be|remains|becomes)\b|\s?[:：=]|~[-–—]~|[^\S\n]?$)
     |\bfinal[ _]answer\b[*_"']{{0,3}}
     |\b(?:respuesta|réponse|resposta|risposta|antwort|ответ)(?:~(?:correct[ae]|corret+a|finale?))?
@@ -40,22 +40,23 @@ STATES = _words(
     |答案\s?(?:应该?)?[是为為:：]|故选|答え?[はは:：]|正解は|정답은|(?:الجواب|الإجابة)\s?(?:هو|هي|:)|उत्तर\s?(?:है|:)
     """
 )
-STATES_IN_A_LINE = re.compile(r"(?:####|^A:)(?=[^\n]{1,40}$)", re.M)
+STATES_IN_A_LINE = re.compile(r"(?:####|^a:)(?=[^\n]{1,40}$)", re.M)
 """The marks of GSM8K, which are also a Markdown heading and the start of a worked solution."""
 SUGGESTS = _words(
     rf"""
     \b(?:answer|{_OPTION})~(?:would~be|(?:seems|appears)~to~be)\b
     |\bclosest(?:~\w{{1,20}}){{0,2}}~is\b
-    |\bI(?:['’](?:d|ll)|~(?:would|will))?~(?:choose|pick|select|go~with|vote~for)\b
-    |\bI['’]m~going~with\b|\bmy~(?:choice|pick|guess)~is\b
-    |\b(?:label|category|class|classification|sentiment|verdict|prediction|choice|conclusion)
+    |\bi(?:['’](?:d|ll)|~(?:would|will))?~(?:choose|pick|select|go~with|vote~for)\b
+    |\bi['’]m~going~with\b|\bmy~(?:choice|pick|guess)~is\b
+    |\b(?:label|category|class|classification|sentiment|verdict|prediction|choice|conclusion
+        |result)
         [*_"']{{0,3}}(?:\s?[:：]|~is\b)
     |\bclassif(?:y|ied)(?:~\w{{1,20}}){{0,2}}~as\b|类别[:：是]
     """
 )
 ENDORSES = _words(
     r"""\b(?:is|are)~(?:both~)?(?:(?:the|my|our)~(?:(?:correct|right|best|final|closest)\b|answer)
-    |correct\b|right\b(?!~\w))"""
+    |correct\b|(?:right|better|best)\b(?!~\w))|(?<=\)[ ])correct\b"""
 )
 """After the answer."""
 ANOTHERS = _words(
@@ -71,28 +72,35 @@ NO_ANSWER = _words(
 )
 
 DENIES = _words(
-    rf"""(?:\b(?:not|cannot|never|neither|nor|rather~than|instead~of|unlike|rules?~out|eliminate)
-    |n['’]t)\b(?:~think~{_IT_IS}|~think~the~answer~is)?|\bnon(?=[- ])|不是|不属于|非|不"""
+    rf"""(?:\b(?:not|cannot|never|neither|nor|rather~than|instead~of|unlike|rul(?:es?|ing)~out
+    |eliminat(?:e|ing)|(?:less|more|fewer|greater)~than)
+    |n['’]t)\b(?:~(?:think|know~if|know~whether)~(?:{_IT_IS}|the~answer~is))?
+    |\bnon(?=[- ])|不是|不属于|非|不"""
 )
 REJECTS = _words(
     r"""\b(?:is|are)(?:~(?:also~|both~|clearly~)?(?:wrong|incorrect|ruled~out)
-    |(?:~not|n['’]t)~(?:correct|right|the~(?:answer|correct|right)))\b"""
+    |(?:~not|n['’]t)~(?:correct|right|the~(?:answer|correct|right)))\b
+    |(?<=%[ ])(?:sure|certain|confiden)"""
 )
-"""After the answer."""
+"""After a mention that is no answer."""
+_UNDECIDED = r"can(?:not|['’]t)~(?:decide|tell~which|choose)|not~sure~which"
+UNDECIDED = _words(rf"\b(?:{_UNDECIDED})")
 DOUBTS = _words(
-    r"""\b(?:maybe|perhaps|possibl[ey]|possibilities|plausible|either|might|(?:could|may)~(?:also~)?be
-    |unsure|not~sure|torn|depend\w{0,3}|candidates|alternatively|(?:some|others)~(?:\w+~)?say
-    |can(?:not|['’]t)~(?:decide|tell|choose))\b|可能|也许"""
+    rf"""\b(?:maybe|perhaps|possibly|possibilities|(?:is|are|also)~possible|possible~(?:answer|value)s
+    |plausible|either(?!~way)|might|(?:could|may)~(?:also~)?be|unsure|not~sure|torn|depend\w{{0,3}}
+    |candidates|alternatively|(?:some|others)~(?:\w+~)?say|{_UNDECIDED})\b|可能|也许"""
 )
+IF = _words(rf"{_MARK}*+(?:if|otherwise)\b")
 OR = _words(
-    rf"""(?:\b(?:or|alternatively|maybe|perhaps|possibly|(?:could|might|may)~(?:also~|well~)?be)\b
+    rf"""(?i)(?:\b(?:or|alternatively|maybe|perhaps|possibly|(?:could|might|may)~(?:also~|well~)?be)\b
     |或者?是?)(?:{_MARK}|{_SOFTENER}|,|(?:else|even|is~it|{_IT_IS})\b|[a-z]\s?=)*+\Z"""
 )
 AND = _words(
     rf"""{_MARK}*+(?:(?:[a-z]{{1,12}}\b{_MARK}*+)??,?{_MARK}*+(?:and|to|&)|[/–、和+-])
     (?:{_MARK}|{_SOFTENER})*+"""
 )
-LISTS = _words(rf"{_MARK}*+(?:[,;，]|\.?\n|)(?:{_MARK}|[\n•]|-~)*+")
+TIES = _words(r"\b(?:or|and)\b|[或和]")
+LISTS = _words(rf"{_MARK}*+(?:[,;，]|[.?]?\s|)(?:{_MARK}|[\n•]|-~|\d\d?[.)]~)*+")
 GOES_ON = _words(rf"{_MARK}*+(?!(?:and|or|are|because|since|as)\b)([^\W\d_]++)")
 """After a mention, the word with which its own clause goes on."""
 VERB = _words(r"is|was|has|would|does|did|can|will|fails|lacks|only|\w+[^s]ed")
@@ -108,13 +116,14 @@ CONCLUDES = _words(
     |on~balance|(?:that|this|which)~leaves|leaving|actually|wait)\b|所以|因此|综上"""
 )
 RESULT = _words(
-    r"""[=≈→]|\\approx|\b(?:equals?|makes?|gives?(?:~us)?|leaves|leaving|get|yields?|total~of|comes~to
+    r"""[=≈→]|\\approx|\b(?:equals?|(?<!to\ )makes?|gives?(?:~us)?|leaves|leaving|get|yields?|a~total~of
+    |(?:comes|rounds|rounded)~(?:up~|down~)?to
     |so)\b|等于"""
 )
-COPULA = _words(r"\b(?:is|are|was|were|be)\b|['’]s\b|[是为:：]")
+COPULA = _words(r"(?<!to\ )\b(?:is|are|was|were|be)\b|['’]s\b|[是为:：]")
 CIRCUMSTANCE = _words(
     rf"""\b(?:after|before|in|for|over|per|within|during|at|on|from|with|each|every|of|all|the|these
-    |those|his|her|their|its|than|across|among|into|by|first|last|next|day|week|year|confidence:?)
+    |those|his|her|their|its|than|across|among|into|by|first|last|next|day|week|year|confidence:?|to~\w+)
     {_MARK}*+\Z"""
 )
 """Before a number that tells when or of what, as the 3 in "20 litres after 3 days" does."""
@@ -124,13 +133,13 @@ NEXT_QUESTION = _words(r"^[*#\[ ]{0,5}(?:question|q|problem|human|user)\s?\d{0,3
 ASIDE = _words(
     r"""(?:^|(?<=[.!]\s))[*#(_ ]{0,5}(?:(?:note|explanation|reason(?:ing)?|check|verification
     |confidence|source|p\.?s\.?)[*]{0,2}(?::|$)|(?:this|that)(?:~is|['’]s)~because|note~that
-    |to~(?:check|verify)|let~me~know|(?:I~)?hope~th)"""
+    |to~(?:check|verify)|let~me~know|(?:i~)?hope~th)"""
 )
 _SECOND_THOUGHT = r"""(?:wait|actually|sorry|oops|hmm+|hold~on|correction|scratch~that|or~rather
     |on~(?:second~thoughts?|reflection)|no(?=\s?[,.!—–-]))"""
-HESITATES = _words(rf"\b(?:{_SECOND_THOUGHT}|I~meant?|make~that|my~mistake)\b|不对|更正")
+HESITATES = _words(rf"\b(?:{_SECOND_THOUGHT}|i~meant?|make~that|my~mistake)\b|不对|更正")
 REVISES = _words(
-    rf"""\b(?:I~meant?|make~that|should~be)\b|应该是|更正
+    rf"""\b(?:i~meant?|make~that|should~be)\b|应该是|更正
     |(?:\b{_SECOND_THOUGHT}|\b(?:so|think)|[.,;:!—–…])[,\s]{{0,3}}{_IT_IS}\b"""
 )
 """Counts once the reply has hesitated."""
@@ -138,10 +147,13 @@ OVERRULES = _words(
     rf"""(?:\b(?:{_SECOND_THOUGHT}|(?:but|however),?~{_IT_IS}|{_IT_IS}~actually)\b)[.!…—–-]{{0,3}}"""
 )
 """Counts where the answer closes the clause."""
+RECONSIDERS = _words(
+    r"\blet(?:~me|['’]s)~(?:re-?(?:compute|calculate|consider|do|think|count)|try~again|start~over)"
+)
 WITHDRAWS = _words(
-    rf"""\b(?:wait\W{{1,3}}no\b|no\W{{1,3}}wait|oops|scratch~that|correction:|my~mistake|I~was~wrong
-    |I~(?:made~an?~(?:\w+~)?(?:mistake|error)|mis(?:read|counted|calculated))
-    |{_SECOND_THOUGHT}\W{{1,3}}(?:I~forgot|{_IT_IS}~(?:wrong|incorrect|not~(?:right|correct))))"""
+    rf"""\b(?:wait\W{{1,3}}no\b|no\W{{1,3}}wait|oops|scratch~that|correction:|my~mistake|i~was~wrong
+    |i~(?:made~an?~(?:\w+~)?(?:mistake|error)|mis(?:read|counted|calculated))
+    |{_SECOND_THOUGHT}\W{{1,3}}(?:i~forgot|{_IT_IS}~(?:wrong|incorrect|not~(?:right|correct))))"""
 )
 
 EQUALS = _words(r"[=≈]|\\approx")
@@ -154,8 +166,10 @@ THEN_EXPLAINS = _words(
     rf"{_MARK}*+(?:[.!。](?!\w)|,?\s?(?:because|since)\b|(?:[a-z]{{1,20}}{_MARK}*+)?\.?\n\n|$)"
 )
 ITEM = _words(rf"\n(?:{_MARK}|[-•])*+\Z")
-OPENS_BOLD = re.compile(r"(?<![\w*])\*\*(?:[Oo]ption )?[$€£¥(\\]{0,2}\Z")
+OPENS_BOLD = re.compile(r"(?<![\w*])\*\*(?:option )?[$€£¥(\\]{0,2}\Z")
 CLOSES_BOLD = re.compile(r"[^\d*\n:]{0,30}\*\*(?!:)")
-BEFORE_A_RESULT = _words(
-    rf"(?:\b(?:is|are|be|equals?|get|gives|obtain|so|or|and|,)|[=是为])(?:{_MARK}|{_SOFTENER}|[:\n])*+\Z"
+SETS_A_TASK = _words(
+    r"""(?i)\b(?:compute|calculate|evaluate|simplify|expand|factor|express|convert|determine|find
+    (?!~that)|solve|write|reduce|rationalize)\b(?<!we[ ]find)(?:(?!\b(?:is|get|gives)\b)[^.!?=])*+\Z"""
 )
+"""Before a formula that is the question, whose value may well be the answer."""

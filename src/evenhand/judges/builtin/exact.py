@@ -33,8 +33,12 @@ def exact(
     split_reference: Split = None,
 ) -> bool | tuple[str, str]:
     """The answer is the reference and nothing more."""
-    if reply.text and reply.text == sample.reference:
+    text, right = reply.text, sample.reference
+    if text and text == right:
         return True
+    if isinstance(right, str) and not split_reference:
+        answer = _normal(text, ignore_case, ignore_full_stop)
+        return bool(answer) and answer == _normal(right, ignore_case, ignore_full_stop)
     if is_structure(sample.reference):
         try:
             given = msgspec.json.decode(unfenced(reply.text))

@@ -15,9 +15,18 @@ from evenhand.records.samples import Sample
 from evenhand.terminal import excerpt
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
+_ONE_NUMBER = re.compile(rf"(\D{{0,200}}?)({_PLAIN.pattern})(\D{{0,200}}+)")
 
 
 @lru_cache(maxsize=4096)
+def _is_read_between(before: str, negative: bool, after: str) -> bool:
+    """Whether a plain number between these words is the answer. Short replies repeat their words."""
+    probe = "-37" if negative else "37"
+    text = before + probe + after
+    found = stated(text, amounts_in(text), working=True)
+    return bool(found) and span(text, found) == probe
+
+
 def _target(right: str) -> Number:
     if _PLAIN.fullmatch(right):
         return Number(Decimal(right))
@@ -60,7 +69,12 @@ def number(
     relative_tolerance: NonNegativeFloat = 0,
 ) -> Ruling:
     """The number that the reply gives as its answer is the reference."""
-    text = reply.text
+    text, right = reply.text, sample.reference
+    if pick == "stated" and not tolerance and not relative_tolerance and isinstance(right, str):
+        lone = _PLAIN.fullmatch(right) and _ONE_NUMBER.fullmatch(text)
+        if lone and _is_read_between(lone[1], (read := lone[2])[0] == "-", lone[3]):
+            same = read == right or Decimal(read) == Decimal(right)
+            return Ruling(float(same), f'read "{read}"', read=read)
     found = amounts_in(text)
     if pick == "stated":
         found = stated(text, found, working=True)
@@ -72,5 +86,5 @@ def number(
     if not is_one(found):
         return Ruling(None, undecided(text, found))
     read, given = span(text, found[:1]), found[0].value
-    right = any(given.is_near(each, tolerance, relative_tolerance) for each in _targets(sample))
-    return Ruling(float(right), f"read {excerpt(read)}", read=read)
+    same = any(given.is_near(each, tolerance, relative_tolerance) for each in _targets(sample))
+    return Ruling(float(same), f"read {excerpt(read)}", read=read)
