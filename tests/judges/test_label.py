@@ -185,6 +185,7 @@ def test_a_whole_set_must_be_named_in_full(reference, text, score):
 
 def test_without_whole_set_any_of_the_references_will_do():
     assert rule("label", "D", ["B", "D"], labels=list("ABCD")).score == 1
+    assert "whole_set" in rule("label", "B and D", ["B", "D"], labels=list("ABCD")).reason
 
 
 CHOICES = {"A": "Lyon", "B": "A town near Lyon", "C": "Paris", "D": "12"}

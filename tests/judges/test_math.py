@@ -56,6 +56,8 @@ def test_no_style_moves_the_score_of_a_formula(reference, right, wrong):
         ("The function is even.", r"\text{even}", 1),
         ("The function is odd.", r"\text{even}", 0),
         ("3", r"Add them: $1 + 2 = \boxed{3}$.", 1),
+        (r"\boxed{1 2}", "3", 0),
+        ("0.00000009", r"\sqrt{3}/10^{8}", 0),
         ("I cannot tell.", "3", None),
         (r"\boxed{" + "1+" * 600 + "1}", "3", None),
     ],

@@ -58,7 +58,6 @@ atexit.register(_worker.stop)
 os.register_at_fork(after_in_child=_worker.__init__)  # type: ignore[misc]
 
 
-def equal(right: str, given: str, timeout_s: float) -> bool | None:
-    """None where `given` is no formula. `timeout_s` is processor time, so load does not count."""
-    answer = _worker.ask(right, given, timeout_s)
-    return None if answer is None else bool(answer)
+def equal(right: str, given: str, timeout_s: float) -> bool:
+    """`timeout_s` is processor time, so that a busy machine changes no score."""
+    return bool(_worker.ask(right, given, timeout_s))

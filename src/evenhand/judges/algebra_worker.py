@@ -1,6 +1,7 @@
 """The process behind `algebra.equal`: one line of JSON in, one out."""
 
 import json
+import re
 import signal
 import sys
 from functools import lru_cache
@@ -29,10 +30,13 @@ def serve() -> None:
     for line in sys.stdin:
         right, given, timeout_s = json.loads(line)
         signal.setitimer(signal.ITIMER_PROF, timeout_s)  # unhandled, it ends the process
-        same = verify(parsed(right), parsed(given), float_rounding=6, timeout_seconds=None)
-        understood = same or any(not isinstance(each, str) for each in parsed(given))
+        # Six places would make every tiny decimal equal to any tiny formula.
+        places = 6 + max(
+            map(len, re.findall(r"(?<![1-9])\.(0*)[1-9]", f"{right} {given}")), default=0
+        )
+        same = verify(parsed(right), parsed(given), float_rounding=places, timeout_seconds=None)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        print(json.dumps(bool(same) if understood else None), file=answers, flush=True)
+        print(json.dumps(bool(same)), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ _SPELLINGS = [
         (r"≤|<=", r"\\le "),
         (r"≥|>=", r"\\ge "),
         (r"\s+", " "),
+        (r"(?<=\d) (?=\d\d?(?![/\d]))", ", "),  # math-verify would add 1 2 up to 3
     )
 ]
 
@@ -70,7 +71,7 @@ def formulas_in(text: str, words_too: bool) -> list[Mention[str]]:
         start = text.find(formula, start)
         asked = "=" not in formula and wording.SETS_A_TASK.search(text, max(0, start - 80), start)
         if formula:
-            weak = bool(asked) or formula.isalpha() and formula.isascii() and not words_too
+            weak = bool(asked) or (formula.isalpha() and formula.isascii() and not words_too)
             found.append(Mention(start, start + len(formula), "".join(formula.split()), weak))
     return found
 

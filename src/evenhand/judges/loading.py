@@ -138,7 +138,7 @@ class LoadedJudge:
 
     @cached_property
     def _bound(self) -> Callable[[Sample, Reply], Any]:
-        # Keywords double the cost of calling a small judge, so those at their defaults are left out.
+        # Keywords double the cost of calling a small judge, so defaults are left out.
         defaults = getattr(self.function, "__kwdefaults__", None) or {}
         given = {k: v for k, v in self.options.items() if k not in defaults or v is not defaults[k]}
         return partial(self.function, **given) if given else self.function

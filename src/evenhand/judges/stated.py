@@ -284,7 +284,10 @@ class _Reader(Generic[T]):
             return self._from(last)
         if again := w.RECONSIDERS.search(text, at):
             redone = self._between(again.end(), len(text))
-            if all(each.value != answer[0].value for each in redone):
+            confirmed = any(each.value == answer[0].value for each in redone) or (
+                self.working and span(text, answer) in re.findall(r"\w+", text[again.end() :])
+            )
+            if not confirmed:
                 return self._unstated(again.end(), len(text)) or answer
         return answer
 

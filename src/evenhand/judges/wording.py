@@ -86,9 +86,9 @@ REJECTS = _words(
 _UNDECIDED = r"can(?:not|['’]t)~(?:decide|tell~which|choose)|not~sure~which"
 UNDECIDED = _words(rf"\b(?:{_UNDECIDED})")
 DOUBTS = _words(
-    rf"""\b(?:maybe|perhaps|possibly|possibilities|(?:is|are|also)~possible|possible~(?:answer|value)s
-    |plausible|either(?!~way)|might|(?:could|may)~(?:also~)?be|unsure|not~sure|torn|depend\w{{0,3}}
-    |candidates|alternatively|(?:some|others)~(?:\w+~)?say|{_UNDECIDED})\b|可能|也许"""
+    rf"""\b(?:maybe|perhaps|possibly|possibilities|(?:is|are|also)~possible|plausible
+    |possible~(?:answer|value)s|either(?!~way)|might|(?:could|may)~(?:also~)?be|unsure|not~sure|torn
+    |depend\w{{0,3}}|candidates|alternatively|(?:some|others)~(?:\w+~)?say|{_UNDECIDED})\b|可能|也许"""
 )
 IF = _words(rf"{_MARK}*+(?:if|otherwise)\b")
 OR = _words(
@@ -170,6 +170,7 @@ OPENS_BOLD = re.compile(r"(?<![\w*])\*\*(?:option )?[$€£¥(\\]{0,2}\Z")
 CLOSES_BOLD = re.compile(r"[^\d*\n:]{0,30}\*\*(?!:)")
 SETS_A_TASK = _words(
     r"""(?i)\b(?:compute|calculate|evaluate|simplify|expand|factor|express|convert|determine|find
-    (?!~that)|solve|write|reduce|rationalize)\b(?<!we[ ]find)(?:(?!\b(?:is|get|gives)\b)[^.!?=])*+\Z"""
+    (?!~that)|solve|write|reduce|rationalize)\b(?<!we[ ]find)
+    (?:(?!\b(?:is|get|gives)\b)[^.!?=])*+\Z"""
 )
 """Before a formula that is the question, whose value may well be the answer."""

@@ -108,7 +108,9 @@ def label(
     if not found:
         return Ruling(0.0, "names no label", OTHER, true_label)
     if offers_a_choice(text, found) if whole_set else not is_one(found):
-        return Ruling(None, undecided(text, found), OTHER, true_label)
+        is_the_set = not whole_set and {each.value for each in found} == set(rights)
+        advice = "; to ask for them all, set the option whole_set" if is_the_set else ""
+        return Ruling(None, undecided(text, found) + advice, OTHER, true_label)
     read = span(text, found if whole_set else found[:1])
     given = ", ".join(sorted({each.value for each in found}))
     right = given == true_label if whole_set else given in rights

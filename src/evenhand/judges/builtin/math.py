@@ -49,7 +49,7 @@ def _plain_number(formula: str) -> Number | None:
     return None if re.search(r"^0,|,(?!\d{3}(?!\d))\d", formula) else found[0].value
 
 
-def _same(right: str, given: str, timeout_s: float) -> bool | None:
+def _same(right: str, given: str, timeout_s: float) -> bool:
     right, given = tidy(right), tidy(given)
     if right == given:
         return True

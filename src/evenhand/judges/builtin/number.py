@@ -20,7 +20,7 @@ _ONE_NUMBER = re.compile(rf"(\D{{0,200}}?)({_PLAIN.pattern})(\D{{0,200}}+)")
 
 @lru_cache(maxsize=4096)
 def _is_read_between(before: str, negative: bool, after: str) -> bool:
-    """Whether a plain number between these words is the answer. Short replies repeat their words."""
+    """Whether a plain number between these words, which short replies repeat, is the answer."""
     probe = "-37" if negative else "37"
     text = before + probe + after
     found = stated(text, amounts_in(text), working=True)
