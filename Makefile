@@ -7,7 +7,7 @@ BIN := .venv/bin
 # uv installs the same files several times faster.
 INSTALL := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/pip install)
 
-.PHONY: run setup test bench lock clear-examples upgrade
+.PHONY: run setup test bench lock stamp clear-examples upgrade
 
 run: setup  # make run ARGS='model=ollama'; a warning (exit 1) is no failure
 	@$(BIN)/evenhand run $(ARGS) || [ $$? -eq 1 ]
@@ -44,15 +44,12 @@ lock:  # after a change to the dependencies in pyproject.toml; needs uv
 	$(COMPILE) -o requirements.lock
 	$(COMPILE) -o requirements-dev.lock --all-extras --group dev -c requirements.lock
 
+stamp: setup  # in the template's own repo, before a release: notes which files are the template's
+	@$(BIN)/evenhand clear-examples --stamp
+
 clear-examples: setup  # removes the template's claims, examples and tests, and nothing of yours
-	grep -v '^#' .examples | xargs rm -rf
-	$(BIN)/evenhand compose
-	$(BIN)/evenhand claim list --write
+	@$(BIN)/evenhand clear-examples $(if $(FROM),--from "$(FROM)")
 
-ENGINE := src/evenhand src/hydra_plugins docs pyproject.toml requirements.lock requirements-dev.lock
-
-upgrade:  # make upgrade FROM=GIT_URL REF=main: takes that engine, and leaves your study alone
+upgrade: setup  # make upgrade FROM=GIT_URL REF=main: takes a newer template, and keeps what is yours
 	@test -n "$(FROM)" || { echo "Name the template's repo: make upgrade FROM=GIT_URL"; exit 1; }
-	@test -z "$$(git status --porcelain -- $(ENGINE))" || { echo "Commit your changes to $(ENGINE) first."; exit 1; }
-	git fetch "$(FROM)" "$(or $(REF),HEAD)"
-	git restore --source FETCH_HEAD --staged --worktree -- $(ENGINE)
+	@$(BIN)/evenhand upgrade --from "$(FROM)" --ref "$(or $(REF),HEAD)" || [ $$? -eq 1 ]

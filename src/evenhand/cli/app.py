@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from evenhand.cli import claim, compare, manifests, plan, review, run, starting, weights
-from evenhand.errors import InputError
+from evenhand.errors import InputError, suggest
 from evenhand.terminal import say
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,9 +20,11 @@ for command in (
         starting.compose,
         weights.gguf,
     ),
-    *(compare.compare, manifests.freeze, manifests.verify, compare.intersect),
+    *(compare.compare, manifests.freeze, manifests.verify, compare.intersect, starting.upgrade),
 ):
     app.command()(command)
+for helper in (starting.clear_examples, starting.settle):
+    app.command(hidden=True)(helper)
 app.add_typer(claim.app, name="claim")
 
 
@@ -50,7 +52,17 @@ def invoke(arguments: Sequence[str]) -> int:
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:
-        raise InputError(f"{error.format_message()} See `evenhand --help`.") from None
+        raise InputError(_explained(error)) from None
     if code == 130:  # typer's own answer to Ctrl-C
         raise KeyboardInterrupt
     return int(code or 0)
+
+
+def _explained(error: typer.TyperException) -> str:
+    """typer names the nearest command, but lists options in the order of the alphabet."""
+    message = error.format_message()
+    if near := getattr(error, "possibilities", None):
+        option = vars(error)["option_name"]
+        message = f"No such option: {option}. {suggest(option, near)}"
+    context = getattr(error, "ctx", None)
+    return f"{message} See `{context.command_path if context else 'evenhand'} --help`."

@@ -1,12 +1,15 @@
-"""`evenhand init` and `evenhand compose`."""
+"""`evenhand init`, `compose` and `upgrade`, and what `make clear-examples` calls."""
 
+import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from evenhand.cli.options import Overrides
-from evenhand.terminal import say
+from evenhand.errors import InputError
+from evenhand.terminal import complain, say
 
 
 def init(
@@ -43,3 +46,113 @@ def compose(overrides: Overrides = None) -> int:
         write_params(workspace, compose_study(workspace, overrides or [])[0])
     say(f"Wrote {workspace.params}.")
     return 0
+
+
+def upgrade(
+    url: Annotated[str, typer.Option("--from", metavar="GIT_URL", help="The template's repo.")],
+    ref: Annotated[str, typer.Option(help="Its branch, tag or commit.")] = "HEAD",
+) -> int:
+    """Take a newer template, and keep what is yours. Exits 1 where a merge needs your eye."""
+    from evenhand.analysis.phrases import count
+    from evenhand.records.workspace import Workspace
+    from evenhand.run.lock import only_run_in
+    from evenhand.starter.template import fetched
+    from evenhand.starter.upgrading import plan_upgrade
+
+    workspace = Workspace()
+    with only_run_in(workspace), fetched(url, ref, workspace.root) as template:
+        if not (plan := plan_upgrade(workspace.root, template)):
+            say(f"This repo has {template.commit[:7]} already.")
+            return 0
+        keep = ["--keep"] if plan.has_own_study and _params_are_current() else []
+        plan.apply(workspace.root)
+    taken = count(len(plan.taken), "file")
+    say(f"Upgraded from {plan.base[:7]} to {plan.commit[:7]}: {taken} added, replaced or removed.")
+    if plan.base == plan.commit:
+        say("No earlier commit there is more like this repo, so what differs is taken for yours.")
+    _say_all("Merged with your edits:", plan.merged)
+    _say_all("Kept as your study reads them. `git apply` one, or delete it:", plan.offers)
+    _say_all("Gone from the template, and kept since you edited or use them:", plan.dropped)
+    _say_all("Both changed the same lines, and yours stand. The template's are in:", plan.clashes)
+    # In a new process, since this one's own code may just have been replaced.
+    command = [sys.executable, "-m", "evenhand", "settle", *keep]
+    settled = subprocess.run(command, capture_output=True, text=True, check=False)
+    if settled.returncode:
+        why = settled.stderr.strip().rpartition("\n")[2]
+        complain(f"After `make setup`, run `evenhand compose`. It failed for now: {why}")
+    say("Run `make setup`, read `git status` and `git diff`, and commit.")
+    return int(bool(plan.clashes or settled.returncode))
+
+
+def clear_examples(
+    url: Annotated[
+        str | None,
+        typer.Option("--from", metavar="GIT_URL", help="Ask the template which files are its own."),
+    ] = None,
+    stamp: Annotated[
+        bool, typer.Option("--stamp", help="Remove nothing, and write .examples.lock.")
+    ] = False,
+) -> int:
+    """Remove the template's claims, examples and tests, where they are unedited and unused."""
+    from evenhand.analysis.phrases import count
+    from evenhand.records.workspace import Workspace
+    from evenhand.run.lock import only_run_in
+    from evenhand.starter import examples
+    from evenhand.starter.template import fetched
+
+    root = Path()
+    if stamp:
+        examples.write_stamp(root)
+        return 0
+    with only_run_in(Workspace()):
+        if url:
+            with fetched(url, "HEAD", root) as template:
+                ours = template.every_version()
+        else:
+            ours = examples.known_here(root)
+        keep = _params_are_current()
+        removed, kept = examples.clear_examples(root, ours)
+    say(f"Removed {count(len(removed), 'file')}.")
+    _say_all("Kept, since you edited them, use them or ran their claim again:", kept)
+    if not url:
+        say("If some of ours are left, `make clear-examples FROM=GIT_URL` asks the template.")
+    return settle(keep)
+
+
+def settle(keep: Annotated[bool, typer.Option("--keep")] = False) -> int:
+    """Write the generated files anew. An earlier engine's `upgrade` calls this, so it must stay.
+
+    `keep` holds on to the last run's overrides, where they are still valid.
+    """
+    from evenhand.claims.page import page_path, write_page
+    from evenhand.records.workspace import Workspace
+    from evenhand.run.params import compose_study, refresh_params, write_params
+
+    workspace = Workspace()
+    try:
+        if keep:
+            refresh_params(workspace)
+    except InputError:
+        keep = False
+    if not keep:
+        write_params(workspace, compose_study(workspace, [])[0])
+    if page_path(workspace.root).exists():
+        write_page(workspace.root)
+    return 0
+
+
+def _params_are_current() -> bool:
+    """If not, to keep their values would pass an edit of conf/ off as composed."""
+    from evenhand.records.workspace import Workspace
+    from evenhand.run.params import load_study
+
+    try:
+        load_study(Workspace())
+    except InputError:
+        return False
+    return True
+
+
+def _say_all(heading: str, paths: list[str]) -> None:
+    if paths:
+        say("\n  ".join([heading, *paths]))

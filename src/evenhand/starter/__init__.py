@@ -1,1 +1,1 @@
-"""`evenhand init`: a new study repo that depends on the package."""
+"""A study repo and the template that it came from: `init`, `upgrade` and clearing the examples."""

@@ -1,11 +1,15 @@
 """How a new study names the evenhand that made it, so that it gets the same one again."""
 
 import json
-import subprocess
+import re
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
+
+from evenhand.starter.git import git
+
+_OWN_LINE = re.compile(rb"(?im)^evenhand(?![\w.-]) *(\[[^\]\n]*\])?[^\r\n]*")
 
 
 def own_requirement() -> str:
@@ -26,12 +30,22 @@ def requirement_for(version: str, origin: dict[str, str | dict[str, str]]) -> st
     if (
         "dir_info" in origin
         and (folder / ".git").exists()
-        and (commit := _git(folder, "rev-parse", "--verify", "HEAD"))
+        and (commit := git(folder, "rev-parse", "--verify", "HEAD"))
     ):
         # A commit that was never pushed can be had only from here.
-        pushed = _git(folder, "branch", "--remotes", "--list", "origin/*", "--contains", commit)
-        return _from_git(_git(folder, "remote", "get-url", "origin") if pushed else url, commit)
-    return f"evenhand @ {_without_login(url)}"
+        pushed = git(folder, "branch", "--remotes", "--list", "origin/*", "--contains", commit)
+        return _from_git(git(folder, "remote", "get-url", "origin") if pushed else url, commit)
+    return f"evenhand @ {without_login(url)}"
+
+
+def repinned(requirements: bytes, url: str, commit: str) -> bytes:
+    """requirements.txt with evenhand at that commit. Its extras and all other lines stay."""
+
+    def pin(extras: bytes | None) -> bytes:
+        return b"evenhand" + (extras or b"") + _from_git(url, commit).encode()[len("evenhand") :]
+
+    text, n = _OWN_LINE.subn(lambda line: pin(line[1]), requirements)
+    return text if n else pin(None) + b"\n" + text
 
 
 def _from_git(url: str, commit: str) -> str:
@@ -40,19 +54,12 @@ def _from_git(url: str, commit: str) -> str:
         url = Path(url).as_uri() if is_folder else f"ssh://{url.replace(':', '/', 1)}"
     # The pip that comes with Python 3.11 refuses a git URL that has no host.
     url = url.replace("file:///", "file://localhost/")
-    return f"evenhand @ git+{_without_login(url)}@{commit}"
+    return f"evenhand @ git+{without_login(url)}@{commit}"
 
 
-def _without_login(url: str) -> str:
+def without_login(url: str) -> str:
     """A token in the address must not reach requirements.txt. Over SSH the user is no secret."""
     parts = urlsplit(url)
     if not parts.scheme.startswith("http"):
         return url
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    ran = subprocess.run(
-        ["git", *arguments], cwd=folder, capture_output=True, text=True, check=False
-    )
-    return "" if ran.returncode else ran.stdout.strip()

@@ -1,0 +1,37 @@
+"""The few things that are asked of git."""
+
+import hashlib
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def run_git(folder: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+
+
+def git(folder: Path, *arguments: str) -> str:
+    """What it printed, or nothing where it failed."""
+    ran = run_git(folder, *arguments)
+    return "" if ran.returncode else ran.stdout.decode(errors="replace").removesuffix("\n")
+
+
+def blob_of(path: Path) -> str | None:
+    """git's name for a file's content. None where nothing is there, and "" for what is no file."""
+    if not path.is_file() or path.is_symlink():
+        return "" if path.is_symlink() or path.exists() else None
+    with path.open("rb") as file:
+        start = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+        return hashlib.file_digest(file, lambda: start).hexdigest()
+
+
+def changes(folder: Path, *revisions: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each commit, oldest first, with the new blob of every path that it changed."""
+    how = ("--reverse", "--root", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
+    log = git(
+        folder, "log", *how, "--diff-merges=first-parent", "-z", "--format=%x01%H", *revisions
+    )
+    for entry in log.split("\x01")[1:]:
+        commit, *words = entry.split("\0")
+        pairs = zip(words[::2], words[1::2], strict=False)
+        yield commit, {path: change.split()[3] for change, path in pairs}
