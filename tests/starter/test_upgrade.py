@@ -21,7 +21,7 @@ from support.studies import on_server
 RELEASE = "9f5ed49"
 LINES = "".join(f"{word}\n" for word in "abcdefghij")
 SMALL = {
-    ".examples": "# Ours\ntests/*\nreproductions/*/*\nconf/study/*\ndata/pics/*\nsrc/study/see.py\n",
+    ".examples": "tests/*\nreproductions/*/*\nconf/study/*\ndata/pics/*\nsrc/study/see.py\n",
     "pyproject.toml": "[tool.hatch.build.targets.wheel.force-include]\n"
     'conf = ""\n"dvc.yaml" = ""\n',
     "Makefile": LINES,
@@ -209,7 +209,11 @@ def test_lines_added_beside_a_change_are_no_clash(own, new, kept, wanted):
 
 
 def test_only_examples_that_are_ours_unedited_and_unused_are_cleared(mine):
-    own = {"tests/test_mine.py": "", "tests/test_a.py": "a = 2\n", "reproductions/my/claim.yaml": ""}
+    own = {
+        "tests/test_mine.py": "",
+        "tests/test_a.py": "a = 2\n",
+        "reproductions/my/claim.yaml": "",
+    }
     own |= {"conf/study/mine.yaml": "samples: data/pics/all.jsonl\n"}
     own |= {"reproductions/one/history.jsonl": "1\n2\n"}
     before = files_of(change(mine, own))
@@ -302,6 +306,7 @@ def test_a_study_of_the_first_release_upgrades_and_pays_nothing_again(history, t
     theirs = ["conf/config.yaml", "dvc.lock", "ledger/sums.reviews.jsonl", "src/study/mine.py"]
     theirs += ["data/sums.jsonl", "reproductions/sums/history.jsonl", "conf/prompts/few-shot.j2"]
     before = list(map(study.read, theirs))
+    study.commit()
     study.evenhand("upgrade", "--from", ROOT).exits(0)
     assert list(map(study.read, theirs)) == before
     assert study.read("dvc.yaml") == history.call("git", "show", "HEAD:dvc.yaml").text
