@@ -105,7 +105,9 @@ def _ends(estimate: Estimate) -> list[float | None]:
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in (header, *rows))
+    csv.writer(text, lineterminator="\n").writerows(
+        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows)
+    )
     return text.getvalue()
 
 
@@ -113,10 +115,9 @@ def _rounded(values: dict[str, float | None]) -> dict[str, float]:
     return {name: float(f"{value:.6g}") for name, value in values.items() if value is not None}
 
 
-def _inert(cell: object) -> object:
+def inert(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{cell}" if formula else cell
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def withdraw_report(out_dir: Path) -> None:

@@ -1,6 +1,6 @@
 """The sections on what stands beside the judge: other measures, and people's labels."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from importlib import import_module
 from inspect import getdoc
 
@@ -102,7 +102,7 @@ def _title(rule: Secondary) -> Cell:
     return Cell(short(rule.name), "guardrail" if guards else "shown only")
 
 
-def _beside(report: Report, values: dict[str, str], words: dict[str, str]) -> dict[str, str]:
+def _beside(report: Report, values: dict[str, str], words: Mapping[str, str]) -> dict[str, str]:
     said = {arm: cells.outcome(report, word) for arm, word in words.items()}
     return {
         arm: Cell(text, said[arm], said[arm].tone) if arm in said else text

@@ -52,10 +52,11 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
     header = [against, "Verdict", "Difference", "95% interval", p_name, "Improved", "Regressed"]
     yield table(header, rows)
     methods = listed(dict.fromkeys(one.method for one in view.comparisons))
-    yield (
+    counts = (
         "Improved and Regressed count the samples on which an arm did better or worse than the "
-        f"baseline. Method: {methods}."
+        "baseline. "
     )
+    yield f"{'' if full else counts}Method: {methods}."
 
 
 def scores(report: Report) -> Iterator[Block]:

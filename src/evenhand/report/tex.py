@@ -66,7 +66,7 @@ def escape(text: str) -> str:
 def _letter(letter: str) -> str:
     if letter in _SYMBOLS or " " <= letter <= "~":
         return _SYMBOLS.get(letter, letter)
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         dotless = f"\\{base}" if base in "ij" else base
         return f"\\{_ACCENTS[accents[0]]}{{{dotless}}}"

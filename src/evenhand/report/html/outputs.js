@@ -1,270 +1,139 @@
-// The samples side by side. Text reaches the page through text nodes alone, never as markup.
-// data.py and shown.py say what the data holds.
+// The list of samples. The address holds the view: the menus write it, and the list follows it.
 
 const CARDS_AT_ONCE = 25;
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const { arms, scale, failureScore, firstTurns, thumbnails } = data;
-const items = data.samples.map(itemOf);
+const MOST_SIDES = 4;
+const MOST_PRINTED = 2000; // Unasked. After "Show all", every sample is printed.
+const MENUS = { show: ["show", "arm", "set", "measure"], status: ["status", "in"], task: ["task"] };
+const UNLISTED = ["sample", "reason", "retried", "truth", "given", "column", "value"];
 
+let view = {};
 let matching = [];
-let sought = null;
 
-// What is known about a sample
+const viewIn = (address) => Object.fromEntries(new URLSearchParams(address.replace(/^#/, "")));
+const addressOf = (keys) => String(new URLSearchParams(Object.entries(keys).filter(([, one]) => one)));
+const only = (keys) => Object.fromEntries(keys.map((key) => [key, view[key]]));
 
-function itemOf([sample, recorded, failures]) {
-  const outputs = recorded.map((repeats) => (repeats.length ? repeats : [{}]));
-  outputs.forEach((repeats, arm) => {
-    // The audit can fail an output that its own row calls ok.
-    for (const output of repeats) output.status ??= failures[arm] ?? "ok";
-  });
-  return { sample, outputs, means: outputs.map(meanScore) };
+// The menus
+
+function option(label, keys) {
+  const named = visible(data.shared ? label.replace(data.shared, "…") : label);
+  return new Option(`${named} (${itemsOf(keys).length.toLocaleString("en")})`, addressOf(keys));
 }
 
-function meanScore(repeats) {
-  const ok = repeats.filter((output) => output.status === "ok");
-  const total = ok.reduce((sum, output) => sum + (output.score ?? 0), 0);
-  return ok.length ? Number((total / ok.length).toPrecision(12)) : null;
-}
-
-// Above zero where the arm beats the baseline. A failure counts as in the full set.
-function lead({ means }, arm) {
-  const gap = (means[arm] ?? failureScore ?? NaN) - (means[0] ?? failureScore ?? NaN);
-  return scale.lowerIsBetter ? -gap : gap;
-}
-
-const hasStatus = (item, status) =>
-  item.outputs.some((repeats) => repeats.some((output) => output.status === status));
-
-const UNSEARCHED = new Set(["sha256", "status", "kind", "role", "sent"]);
-
-function textsIn(value) {
-  if (typeof value === "string") return [value];
-  if (!value || typeof value !== "object") return [];
-  return Object.entries(value).flatMap(([key, part]) => (UNSEARCHED.has(key) ? [] : textsIn(part)));
-}
-
-const holdsSought = (value) => sought !== null && textsIn(value).some((one) => sought.test(one));
-
-// Building blocks
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.flat(Infinity).filter(Boolean));
-  return made;
-}
-
-// A control character would be invisible, so it is shown by its picture.
-const visible = (content) =>
-  content
-    .replaceAll("\r\n", "\n")
-    .replace(/[\0-\x08\v-\x1f]/g, (control) => String.fromCharCode(0x2400 + control.charCodeAt()));
-
-function marked(content) {
-  const parts = sought ? visible(content).split(sought) : [visible(content)];
-  return parts.map((part, i) => (i % 2 ? element("mark", "", part) : part));
-}
-
-function text(content, className = "") {
-  if (!content) return null;
-  return Object.assign(element("div", `text ${className}`, marked(content)), { dir: "auto" });
-}
-
-const name = (content) => element("bdi", "", marked(content));
-const remark = (content) => element("span", "remark", content);
-const plural = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-
-function field(label, content) {
-  return content && element("div", "field", element("bdi", "label", label), text(content));
-}
-
-// It starts open where it holds what was searched for, and is filled only once it is open.
-function folded(summary, searched, contents) {
-  const made = element("details", "", element("summary", "", summary));
-  const fill = () => made.childElementCount === 1 && made.append(element("div", "", contents()));
-  made.addEventListener("toggle", fill);
-  if (holdsSought(searched)) {
-    made.open = true;
-    fill();
-  }
-  return made;
-}
-
-function badge({ status = "ok", score }) {
-  if (status !== "ok") return element("span", "badge failed", name(status));
-  if (score === undefined || score === null) return null;
-  const tone = score === scale.best ? "best" : score === scale.worst ? "worst" : "plain";
-  const sign = { best: "✓ ", worst: "✗ ", plain: "" }[tone];
-  return element("span", `badge ${tone}`, `${sign}score ${Number(score.toPrecision(6))}`);
-}
-
-// The parts of a card
-
-function fileView(file) {
-  const size = file.width ? `${file.width}×${file.height}` : plural(file.bytes, "byte");
-  const caption = [name(file.name), `, ${size}`];
-  if (thumbnails[file.sha256]) {
-    const src = `data:image/jpeg;base64,${thumbnails[file.sha256]}`;
-    const image = Object.assign(element("img"), { src, alt: file.name });
-    return element("figure", "picture", image, element("figcaption", "", caption));
-  }
-  if (file.text) return folded(caption, file.text, () => text(file.text, "code"));
-  return element("div", "remark", caption, file.bytes ? ", no preview" : "");
-}
-
-const fileViews = ({ files = [] }) => files.map(fileView);
-const turnView = (turn) => [field(turn.role, turn.text), fileViews(turn)];
-
-function thinkingView({ thinking }) {
-  return thinking && folded("Thinking", thinking, () => text(thinking));
-}
-
-function stepView(step, i) {
-  return element(
-    "div",
-    "step",
-    element("div", "heading", element("b", "", `${i + 1}. ${step.kind}`), badge(step)),
-    field("Asked", step.sent),
-    thinkingView(step),
-    text(step.output, step.kind === "tool" ? "code" : ""),
-    (step.calls ?? []).map((call) => text(call, "code")),
-    field("Reason", step.reason),
-    fileViews(step),
-  );
-}
-
-function stepsView({ steps }) {
-  if (!steps) return null;
-  const title = steps.some((step) => step.kind === "action") ? "Trajectory" : "Steps";
-  return folded(`${title} (${steps.length})`, steps, () => steps.map(stepView));
-}
-
-function sentView({ sent }, arm) {
-  if (!sent) return null;
-  const turns = sent.map((turn, i) => turn ?? firstTurns[arm][i]);
-  return folded("Prompt as sent", null, () => turns.map(turnView));
-}
-
-function outputView(output, arm, several) {
-  const remarks = [
-    several && `repeat ${output.repeat ?? 0}`,
-    output.tokens && plural(output.tokens, "token"),
-    output.truncated && "hit the token limit",
-    output.cap_hit && "hit a cap",
+function fillMenus() {
+  const rivals = arms.slice(1);
+  const shows = (...some) => some.map((keys) => option(showOf(keys).name, keys));
+  const group = (label, kinds, among, keys = {}) => {
+    const views = among.flatMap((arm) => kinds.map((show) => ({ show, arm, ...keys })));
+    return views.length ? [Object.assign(element("optgroup", "", shows(...views)), { label })] : [];
+  };
+  const changes = ["improved", "regressed"];
+  const general = [
+    rivals.length && "disagree",
+    "worst",
+    ...(items.some((item) => !item.common) ? ["common", "excluded"] : []),
   ];
-  return element(
-    "div",
-    "output",
-    element(
-      "div",
-      "heading",
-      element("h4", "", element("bdi", "", visible(arms[arm]))),
-      badge(output),
-      remark(remarks.filter(Boolean).join(" · ")),
-    ),
-    text(output.output),
-    fileViews(output),
-    field("Answer", output.answer),
-    field("Reason", output.reason),
-    field("Revised prompt", output.revised_prompt),
-    thinkingView(output),
-    stepsView(output),
-    sentView(output, arm),
+  byId("show").append(
+    ...shows({}, ...general.filter(Boolean).map((show) => ({ show }))),
+    ...group("On the intersection, as under Scores", changes, rivals),
+    ...group("As under Full set", changes, data.anythingFailed ? rivals : [], { set: "full" }),
+    ...secondary.flatMap(({ name }) => group(`By ${name}`, changes, rivals, { measure: name })),
+    ...group("By the labels", ["too-high", "too-low"], arms.filter((_, arm) => labels[arm].size)),
   );
+  const statuses = new Set(items.flatMap((item) => item.outputs.flat().map((one) => one.status)));
+  const words = [...statuses].sort().map((status) => option(status, { status }));
+  byId("status").append(option("Any status", {}), ...words);
+  byId("task").append(option("Any task", {}), ...tasks.map((task) => option(task, { task })));
 }
 
-function card({ sample, outputs }) {
-  const { turns = [], columns = [] } = sample;
-  const columnViews = () => columns.map(([column, value]) => field(column, value));
-  const asked = element(
-    "div",
-    "asked",
-    element("h3", "", name(sample.id)),
-    turns.map(turnView),
-    text(sample.prompt),
-    fileViews(sample),
-    field("Reference", sample.reference),
-    // With no prompt, the columns are the question.
-    columns.length && (sample.prompt ? folded("Columns", columns, columnViews) : columnViews()),
-  );
-  const sides = outputs.map((repeats, arm) =>
-    element("div", "arm", repeats.map((output) => outputView(output, arm, repeats.length > 1))),
-  );
-  const made = element("article", "", asked, element("div", "arms", sides));
-  made.tabIndex = -1;
-  return made;
+// A link can ask for what a menu does not offer. The menu then says so, for as long as it holds.
+function setMenu(id) {
+  const [menu, keys] = [byId(id), only(MENUS[id])];
+  const value = keys[id] && keys[id] !== "all" ? addressOf(keys) : "";
+  menu.querySelector(".linked")?.remove();
+  menu.value = value;
+  if (menu.value === value && menu.selectedIndex >= 0) return;
+  menu.add(Object.assign(option(conditionsOf(keys)[0][0], keys), { className: "linked" }));
+  menu.value = value;
 }
 
-// Filters
-
-// Fills a menu from [label, test] pairs, and gives a function that returns the chosen test.
-function menu(id, choices) {
-  for (const [label, test] of choices) {
-    const n = items.filter(test).length.toLocaleString("en");
-    byId(id).add(new Option(`${visible(label)} (${n})`));
-  }
-  return () => choices[byId(id).selectedIndex][1];
+function choose(keys, replace = false) {
+  const kept = Object.entries(view).filter(([key]) => ![...UNLISTED, "at"].includes(key));
+  const address = `#${addressOf({ ...Object.fromEntries(kept), ...keys }) || "outputs"}`;
+  history[replace ? "replaceState" : "pushState"](null, "", address);
+  follow();
 }
 
-const rivals = [...arms.keys()].slice(1);
-const shown = menu("show", [
-  ["All samples", () => true],
-  ...(rivals.length ? [["Arms disagree", (item) => new Set(item.means).size > 1]] : []),
-  ...rivals.flatMap((arm) => [
-    [`${arms[arm]} improved`, (item) => lead(item, arm) > 0],
-    [`${arms[arm]} regressed`, (item) => lead(item, arm) < 0],
-  ]),
-  ["Worst score in every arm", (item) => item.means.every((one) => one === (scale.worst ?? NaN))],
-]);
+// The list
 
-const statuses = new Set();
-for (const { outputs } of items) {
-  for (const repeats of outputs) repeats.forEach((output) => statuses.add(output.status));
-}
-const status = menu("status", [
-  ["Any status", () => true],
-  ...[...statuses].sort().map((word) => [word, (item) => hasStatus(item, word)]),
-]);
-
-function filter() {
-  const words = byId("search").value.trim().replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-  sought = words ? new RegExp(`(${words.replace(/\s+/g, "\\s+")})`, "iu") : null;
-  const found = (item) => sought.test((item.text ??= textsIn(item).join("\0")));
-  list(items.filter(shown()).filter(status()).filter(sought ? found : Boolean));
-}
-
-function list(chosen) {
-  matching = chosen;
+function follow() {
+  view = location.hash.includes("=") ? viewIn(location.hash) : {};
+  Object.keys(MENUS).forEach(setMenu);
+  // Setting it anew would end the composition of a character that takes several keys.
+  if (byId("search").value !== (view.q ?? "")) byId("search").value = view.q ?? "";
+  sought = patternOf(view.q);
+  matching = itemsOf(view);
+  const names = conditionsOf(view).map(([named]) => named);
+  if (sought) names.push(`search “${view.q.trim()}”`);
+  byId("view").textContent = visible(names.join(" · ") || "All samples");
+  byId("clear").hidden = !names.length;
+  byId("save").hidden = !matching.length;
+  // A step to another section keeps the view.
+  for (const [link, at] of sectionLinks) link.hash = names.length ? addressOf({ ...view, at }) : at;
   byId("cards").replaceChildren();
-  showMore();
+  list(CARDS_AT_ONCE);
 }
 
-function showMore() {
+function list(more) {
+  const asked = arms.indexOf(view.arm ?? view.in);
+  const focus = arms.length > MOST_SIDES && asked > 0 ? [0, asked] : [...arms.keys()].slice(0, 3 * MOST_SIDES);
   const from = byId("cards").childElementCount;
-  const cards = matching.slice(from, from + CARDS_AT_ONCE).map(card);
+  const cards = matching.slice(from, from + more).map((item) => card(item, focus));
   const listed = from + cards.length;
   byId("cards").append(...cards);
-  byId("more").hidden = listed === matching.length;
+  byId("more").hidden = byId("all").hidden = listed === matching.length;
   byId("count").textContent =
     `${matching.length.toLocaleString("en")} of ${plural(items.length, "sample")}` +
-    (listed < matching.length ? `; the first ${listed.toLocaleString("en")} are listed.` : ".");
+    (listed < matching.length ? `; the first ${listed.toLocaleString("en")} are listed.` : ".") +
+    (!matching.length && byId("left-out") ? " It may be among those that this page leaves out." : "");
   return cards[0];
 }
 
-function showSample(id) {
-  byId("show").selectedIndex = byId("status").selectedIndex = 0;
-  byId("search").value = id;
-  sought = null;
-  list(items.filter((item) => item.sample.id === id));
+function arrive() {
+  follow();
+  if (!Object.keys(view).length) return;
+  const section = byId(view.at ?? "outputs");
+  section?.scrollIntoView();
+  section?.querySelector("[tabindex='-1']")?.focus({ preventScroll: true });
 }
 
-for (const link of document.querySelectorAll("a[data-sample]")) {
-  const id = link.dataset.sample;
-  if (items.some((item) => item.sample.id === id)) link.onclick = () => showSample(id);
-  else link.removeAttribute("href");
+function save() {
+  const file = new Blob(["\ufeff", csvOf(matching)], { type: "text/csv;charset=utf-8" });
+  const stem = byId("view").textContent.match(/[\p{L}\p{N}_]+/gu)?.join("-").slice(0, 80);
+  const href = URL.createObjectURL(file);
+  Object.assign(element("a"), { href, download: `${stem ?? "samples"}.csv` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
-byId("filters").addEventListener("input", filter);
-byId("more").addEventListener("click", () => showMore().focus());
-byId("filters").hidden = false;
-filter();
+
+function prepareToPrint() {
+  if (matching.length <= MOST_PRINTED) list(Infinity);
+  for (const fold of document.querySelectorAll("#findings details")) fold.open = true;
+}
+
+const sectionLinks = [...document.querySelectorAll("nav a")].map((one) => [one, one.hash.slice(1)]);
+for (const [id, keys] of Object.entries(MENUS)) {
+  const unset = Object.fromEntries(keys.map((key) => [key, ""]));
+  byId(id).addEventListener("change", () => choose({ ...unset, ...viewIn(byId(id).value) }));
+}
+// One search is one step back, however many keys it took.
+byId("search").addEventListener("input", ({ target }) => choose({ q: target.value }, "q" in view));
+byId("clear").addEventListener("click", () => (location.hash = "outputs"));
+byId("more").addEventListener("click", () => list(CARDS_AT_ONCE).focus());
+byId("all").addEventListener("click", () => list(Infinity).focus({ preventScroll: true }));
+byId("save").addEventListener("click", save);
+addEventListener("hashchange", arrive);
+addEventListener("beforeprint", prepareToPrint);
+matchMedia("print").addEventListener("change", ({ matches }) => matches && prepareToPrint());
+fillMenus();
+byId("filters").hidden = byId("listing").hidden = false;
+arrive();

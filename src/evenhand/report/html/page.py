@@ -1,50 +1,58 @@
-"""Lays a report's sections and plots out as one page."""
+"""Lays a report's sections and plots out as one page, and gives its script the samples."""
 
-import hashlib
 import re
 from base64 import b64encode
-from functools import cache
-from importlib.resources import files
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined, Template
-from markupsafe import Markup
 from msgspec import Raw
 
-from evenhand.analysis.phrases import ABSENT
+from evenhand.analysis.describe import NO_LABEL
+from evenhand.analysis.phrases import count
 from evenhand.errors import InputError, Unfair
 from evenhand.records.files import replacing
+from evenhand.records.findings import Finding
 from evenhand.records.judging import Scale
 from evenhand.records.report import Report
 from evenhand.records.store import File, Store
-from evenhand.report.blocks import Bullets, Table
-from evenhand.report.html.plots import plots
+from evenhand.report import measures
+from evenhand.report.blocks import short
+from evenhand.report.html.plots import foremost, plots
 from evenhand.report.html.selection import Held, Selection
 from evenhand.report.html.shown import inert_json
-from evenhand.report.sections import sections
+from evenhand.report.html.templates import render
+from evenhand.report.results import anything_failed
+from evenhand.report.sections import opening, sections
 from evenhand.samples.images import thumbnail
-from evenhand.terminal import visible
 
-MOST_COLUMNS = 8
-"""A wider table with fewer rows than columns is turned on its side."""
+MOST_TITLE_CHARS = 70
+"""A study with no question and a longer name, such as that of many arms, is titled by its arms."""
+LEAST_SHARED_CHARS = 20
+THUMBNAIL_SIDE = 320
 
 _DATA = "<!-- data -->"
-_FIGURE = re.compile(rf"(?:[-+$<\d.,% ]|to|of|points?|{ABSENT})*")
-THUMBNAIL_SIDE = 320
+_SCRIPTS = ("samples.js", "cards.js", "outputs.js")
 
 
 def write_page(report: Report, selection: Selection, path: Path) -> None:
-    style, script = _source("page.css"), _source("outputs.js")
-    page = _template().render(
+    decision, *conclusion = opening(report)
+    arms = foremost(report)
+    # The first screen lays out the findings itself, and the glance as far as it has room.
+    above = {"Findings", *(["At a glance"] if len(arms) == len(report.arms) else [])}
+    page = render(
+        "page.html.j2",
+        _SCRIPTS,
         report=report,
-        sections=sections(report),
+        title=_title(report),
+        decision=_lead_and_rest(report, decision),
+        conclusion=conclusion,
+        shared=_shared(report),
+        findings=_by_code(report),
+        glance=list(measures.glance(report, arms)),
+        sections=[section for section in sections(report) if section.title not in above],
         plots=plots(report),
         n_shown=len(selection),
-        style=Markup(style),
-        script=Markup(script),
-        style_hash=_hash(style),
-        script_hash=_hash(script),
     )
     # The data is nearly all of the page, and is bytes already, so it goes around the template.
     before, after = page.encode().split(_DATA.encode())
@@ -52,61 +60,58 @@ def write_page(report: Report, selection: Selection, path: Path) -> None:
         file.writelines((before, page_data(report, selection), after))
 
 
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=FunctionLoader(_source),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        finalize=lambda value: visible(value) if type(value) is str else value,
-    )
-    environment.tests |= {
-        "table": lambda block: isinstance(block, Table),
-        "bullets": lambda block: isinstance(block, Bullets),
-    }
-    environment.filters |= {
-        "upright": _upright,
-        "figures": _figures,
-        "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower())),
-        "thousands": "{:,}".format,
-    }
-    return environment.get_template("page.html.j2")
+def _title(report: Report) -> str:
+    name, (baseline, *others) = report.protocol.name, report.arms
+    if len(name) > MOST_TITLE_CHARS and others:
+        which = short(others[0], 100) if len(others) == 1 else count(len(others), "arm")
+        name = f"{which} against {short(baseline, 100)}"
+    return short(report.protocol.question or name, 400)
 
 
-def _source(name: str) -> str:
-    return (files("evenhand.report.html") / name).read_text(encoding="utf-8")
+def _shared(report: Report) -> str:
+    """The words with which long names all start. The page folds them, to show what differs."""
+    start = commonprefix([short(name)[:-1] for name in report.arms])  # noqa: RUF071 (no paths)
+    words = re.sub(r"[^-_/,+ ]*$", "", start)
+    return words if len(words) >= LEAST_SHARED_CHARS and len(report.arms) > 1 else ""
 
 
-def _hash(inline: str) -> str:
-    return b64encode(hashlib.sha256(inline.encode()).digest()).decode()
+def _lead_and_rest(report: Report, decision: str) -> tuple[str, str]:
+    """The words that name the choice, such as `Choose small:`, are set large."""
+    chosen = report.decision.choose if report.decision else None
+    named = rf"\w+ (?:[\w ]{{,20}} )?{re.escape(short(chosen))}[:.]|" if chosen else ""
+    found = re.match(rf"(?:{named}[^:.]{{,60}}:)(?= |$)", decision)
+    return (found[0], decision[found.end() :]) if found else ("", decision)
 
 
-def _upright(table: Table) -> Table:
-    if len(table.header) <= max(MOST_COLUMNS, len(table.rows) + 1) or any(_figures(table)):
-        return table
-    header, *rows = zip(table.header, *table.rows, strict=True)
-    return Table(header, rows)
-
-
-def _figures(table: Table) -> list[bool]:
-    """For each column, whether it holds nothing but numbers."""
-    columns = range(len(table.header))
-    return [i > 0 and all(_FIGURE.fullmatch(row[i]) for row in table.rows) for i in columns]
+def _by_code(report: Report) -> list[list[Finding]]:
+    """One flaw in many arms is one item."""
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in report.findings:
+        groups.setdefault((finding.level, finding.code), []).append(finding)
+    return list(groups.values())
 
 
 def page_data(report: Report, selection: Selection) -> bytes:
-    arms, scale = list(report.arms), report.scale or Scale(None, None)
-    ends = (scale.low, scale.high)
-    worst, best = ends if scale.better == "higher" else ends[::-1]
+    arms, judge = list(report.arms), report.protocol.judge
     images = {key: image for _, held in selection for key, image in held.images.items()}
+    labels = selection.labels.scores if selection.labels else {}
     return inert_json(
         {
-            "arms": arms,
-            "scale": {"best": best, "worst": worst, "lowerIsBetter": scale.better == "lower"},
+            "arms": list(map(short, arms)),
+            "shared": _shared(report),
+            "tasks": list(map(short, report.tasks)),
+            "scale": _ends(report.scale),
+            "secondary": [
+                {"name": short(rule.name), **_ends(measured.scale)}
+                for rule, measured in measures.declared(report)
+                if rule.judge
+            ],
+            "aggregate": "pairwise" if judge and judge.pairwise else report.aggregate,
+            "k": report.protocol.metric.k or None,
             "failureScore": report.worst_score,
+            "anythingFailed": anything_failed(report),
+            "noLabel": NO_LABEL,
+            "labels": [list(labels.get(arm, {}).items()) for arm in arms],
             "firstTurns": [selection.first_turns.get(arm, []) for arm in arms],
             "thumbnails": {key: _thumbnail(*image) for key, image in images.items()},
             "samples": [
@@ -114,6 +119,13 @@ def page_data(report: Report, selection: Selection) -> bytes:
             ],
         }
     )
+
+
+def _ends(scale: Scale | None) -> dict[str, Any]:
+    low, high, lower = (
+        (scale.low, scale.high, scale.better == "lower") if scale else (None, None, False)
+    )
+    return {"best": low if lower else high, "worst": high if lower else low, "lowerIsBetter": lower}
 
 
 def _sample(held: Held, arms: list[str], failures: dict[str, str] | None) -> list[Any]:

@@ -1,17 +1,28 @@
 """What each plot shows. plots.html.j2 draws them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
 from typing import ClassVar
 
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import units_of
+from evenhand.analysis.standing import deciding
 from evenhand.records.report import Comparison, Estimate, Interval, Report
+from evenhand.report import cells
+from evenhand.report.blocks import Cell, short
+from evenhand.report.measures import corrected_view
+from evenhand.report.tasks import MEAN
 
 MOST_NAMED = 4
 """With more points than this, names would cover each other, so the points are numbered."""
+MOST_NAME_CHARS = 14
 MOST_GAPS = 5
+MOST_ARMS = 12
+"""In one picture. The tables have them all."""
+MOST_TWICE = 3
+"""With more arms than this against the baseline, each gets the deciding reading alone."""
+MOST_FORESTS = 4
 
 
 @dataclass(frozen=True)
@@ -46,11 +57,15 @@ def axis(title: str, values: Iterable[float], label: Callable[[float], str]) -> 
 @dataclass(frozen=True)
 class Bar:
     name: str
-    text: str
+    text: Cell
     value: float
     interval: Interval | None
     inner: Interval | None = None
     tone: str = "plain"
+    reading: str = ""
+    """Which of an arm's several bars it is."""
+    role: str = ""
+    """`minor` for a reading that does not decide, and `total` for a mean."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +77,8 @@ class Intervals:
     bars: Sequence[Bar]
     zero: bool = False
     margin: float | None = None
+    sides: tuple[str, str] | None = None
+    """What left and right of zero mean."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +87,8 @@ class Point:
     x: float
     y: float
     interval: Interval | None
+    role: str = ""
+    """`baseline` or `chosen`."""
 
 
 @dataclass(frozen=True)
@@ -84,10 +103,15 @@ class Points:
     @property
     def numbered(self) -> bool:
         places = [(self.x.at(point.x), self.y.at(point.y)) for point in self.points]
-        return len(places) > MOST_NAMED or any(
-            abs(x - other_x) < 50 and abs(y - other_y) < 8
-            for i, (x, y) in enumerate(places)
-            for other_x, other_y in places[:i]
+        long = any(len(point.name) > MOST_NAME_CHARS for point in self.points)
+        return (
+            long
+            or len(places) > MOST_NAMED
+            or any(
+                abs(x - other_x) < 50 and abs(y - other_y) < 8
+                for i, (x, y) in enumerate(places)
+                for other_x, other_y in places[:i]
+            )
         )
 
 
@@ -104,60 +128,137 @@ Plot = Intervals | Points | Statuses
 
 
 def plots(report: Report) -> dict[str, list[Plot]]:
-    """By the title of the section that they open."""
+    """By the title of the section that they stand in."""
     return {
-        "Scores": [*_differences(report), *_scores(report)],
+        "Decision": [*_differences(report)] or [*_scores(report)],
+        "Scores": [*_scores(report)] if report.comparisons else [],
+        "Tasks": [*_forests(report)],
         "Samples": [*_statuses(report)],
         "Checkpoints": [*_curve(report)],
-        "Cost": [*_cost(report)],
+        "Cost": [*_cost(report), *_latency(report)],
     }
 
 
+def foremost(report: Report, most: int = MOST_ARMS) -> list[str]:
+    """The baseline, the chosen arm and the best of the rest, in the study's order."""
+    sign = 1 if phrases.lower_is_better(report) else -1
+    scores = {name: one.score or 0 for name, one in deciding(report).arms.items()}
+    best = sorted(
+        report.arms, key=lambda name: (not _role(report, name), sign * scores.get(name, 0))
+    )
+    kept = set(best[:most])
+    return [name for name in report.arms if name in kept]
+
+
+def _role(report: Report, arm: str) -> str:
+    if arm == report.protocol.arms[0].name:
+        return "baseline"
+    return "chosen" if report.decision and arm == report.decision.choose else ""
+
+
+def _bar(
+    report: Report, name: str, one: Comparison, reading: str = "", role: str = ""
+) -> Iterator[Bar]:
+    if one.difference is not None:
+        said = cells.outcome(report, one.verdict)
+        text = Cell(units_of(report).difference(one.difference), said)
+        inner = one.interval_90 if report.protocol.metric.margin else None
+        yield Bar(name, text, one.difference, one.interval, inner, said.tone, reading, role)
+
+
 def _differences(report: Report) -> Iterator[Plot]:
-    units, margin = units_of(report), report.protocol.metric.margin
-
-    def bar(name: str, one: Comparison) -> Iterator[Bar]:
-        if one.difference is not None:
-            verdict = "withheld" if report.level == "critical" else one.verdict
-            text = f"{units.difference(one.difference)}, {verdict}"
-            inner = one.interval_90 if margin else None
-            yield Bar(name, text, one.difference, one.interval, inner, verdict)
-
+    """The reading that decides, and under it the other one where that differs."""
+    arms, corrected = set(foremost(report)), corrected_view(report)
+    first = [one for one in deciding(report).comparisons if one.arm in arms]
+    others = {one.arm: one for one in (report.full_set if corrected else report).comparisons}
+    names = ("corrected", "judge alone") if corrected else ("full set", "intersection")
+    twice = len(first) <= MOST_TWICE and any(
+        corrected or (one.n, one.difference) != (others[one.arm].n, others[one.arm].difference)
+        for one in first
+    )
     bars: list[Bar] = []
-    for common, full in zip(report.comparisons, report.full_set.comparisons, strict=True):
-        bars += bar(common.arm, common)
-        if (full.n, full.difference) != (common.n, common.difference):
-            bars += bar(f"{full.arm}, full set", full)
+    for one in first:
+        bars += _bar(report, one.arm, one, names[0] if twice else "")
+        if twice:
+            bars += _bar(report, one.arm, others[one.arm], names[1], "minor")
     if not bars:
         return
-    side = "Left" if phrases.lower_is_better(report) else "Right"
-    caption = f"{side} of zero is better. A line is the 95% interval"
+    notes = []
+    if corrected:
+        notes.append("The verdict that decides is the judge's as people's labels correct it.")
+    elif twice or report.excluded:
+        notes.append("The full set decides: it is every sample, a failure given the worst score.")
+        notes += ["The intersection is the samples that every arm answered."] * twice
+    if report.tasks:
+        notes.append(f"It is the mean over {phrases.count(len(report.tasks), 'task')}.")
+    if len(arms) < len(report.arms):
+        notes.append(f"These are the foremost of {len(report.arms):,} arms; Scores has them all.")
+    title = f"Difference from the baseline, {short(first[0].baseline)}"
+    caption = "A line is the 95% interval: the differences that the samples leave plausible."
+    yield _about_zero(report, title, caption, bars, notes)
+
+
+def _about_zero(
+    report: Report, title: str, caption: str, bars: Sequence[Bar], notes: Sequence[str] = ()
+) -> Intervals:
+    units, margin = units_of(report), report.protocol.metric.margin
     if margin:
-        caption += f", its thick part the 90%, and the band the margin of {units.gap(margin)}"
+        caption += (
+            f" The band is the margin, {units.gap(margin)} either way, too small to matter; the "
+            "thick part, the 90% interval, is held against it."
+        )
     values = [0, *(value for one in bars for value in (one.value, *(one.interval or ())))]
     x = axis(
         "points" if units.shares else "",
         [*values, *((-margin, margin) if margin else ())],
         lambda value: units.difference(value).partition(" ")[0],
     )
-    title = f"Difference from {report.comparisons[0].baseline}"
-    yield Intervals(title, f"{caption}.", x, bars, zero=True, margin=margin)
+    sides = ("better", "worse") if phrases.lower_is_better(report) else ("worse", "better")
+    return Intervals(title, " ".join([caption, *notes]), x, bars, True, margin, sides)
+
+
+def _forests(report: Report) -> Iterator[Plot]:
+    arms = foremost(report, MOST_FORESTS + 1) if report.tasks else ()
+    caption = (
+        "A line is the task's own 95% interval. A verdict also allows for the number of "
+        "comparisons, so a line can miss zero and yet be inconclusive."
+    )
+    for mean in (one for one in report.comparisons if one.arm in arms):
+        bars = [
+            bar
+            for name, task in report.tasks.items()
+            for one in task.comparisons
+            if one.arm == mean.arm
+            for bar in _bar(report, name, one)
+        ]
+        bars.sort(key=lambda bar: bar.value, reverse=not phrases.lower_is_better(report))
+        if bars := [*bars, *_bar(report, MEAN, mean, role="total")]:
+            title = f"{short(mean.arm)} against {short(mean.baseline)}, task by task"
+            yield _about_zero(report, title, caption, bars)
 
 
 def _scores(report: Report) -> Iterator[Plot]:
+    units = units_of(report)
     bars = [
-        Bar(name, units_of(report).score(arm.score), arm.score, arm.interval)
+        Bar(
+            name,
+            Cell(units.score(arm.score)),
+            arm.score,
+            arm.interval,
+            reading=cells.arm(report, name).aside,
+        )
         for name, arm in report.arms.items()
         if arm.score is not None
     ]
-    if bars:
+    if 0 < len(bars) <= 2 * MOST_ARMS:
         x = _score_axis(report, "", list(report.arms.values()))
         yield Intervals("Each arm's score", "A line is the 95% interval.", x, bars)
 
 
 def _statuses(report: Report) -> Iterator[Plot]:
     counts = {name: arm.status_counts for name, arm in report.arms.items()}
-    if failures := sorted({word for arm in counts.values() for word in arm} - {"ok"}):
+    failures = sorted({word for arm in counts.values() for word in arm} - {"ok"})
+    if failures and len(counts) <= MOST_ARMS // 2:
         yield Statuses(report.n_manifest, counts, ["ok", *failures])
 
 
@@ -174,22 +275,39 @@ def _curve(report: Report) -> Iterator[Plot]:
 def _cost(report: Report) -> Iterator[Plot]:
     """In dollars where every arm has a price, since an arm with none is not free."""
     usd = {name: arm.cost.usd for name, arm in report.arms.items()}
+    if None not in usd.values() and any(usd.values()):
+        return _against(report, "cost", "Cost of all calls", usd, phrases.dollars)
     tokens = {
         name: (arm.cost.usage.input_tokens or 0) + (arm.cost.usage.output_tokens or 0) or None
         for name, arm in report.arms.items()
     }
-    priced = None not in usd.values() and any(usd.values())
+    return _against(report, "tokens", "Input and output tokens of all calls", tokens, _compact)
+
+
+def _latency(report: Report) -> Iterator[Plot]:
+    seconds = {name: arm.cost.latency_median_s or None for name, arm in report.arms.items()}
+    return _against(report, "latency", "Median seconds for a reply", seconds, phrases.number)
+
+
+def _against(
+    report: Report,
+    what: str,
+    title: str,
+    amounts: Mapping[str, float | None],
+    label: Callable[[float], str],
+) -> Iterator[Plot]:
+    arms, view = set(foremost(report, 2 * MOST_ARMS)), corrected_view(report) or report
+    scores = {name: one for name, one in view.arms.items() if name in arms}
     points = [
-        Point(name, cost, arm.score, arm.interval)
-        for name, arm in report.arms.items()
-        if (cost := usd[name] if priced else tokens[name]) is not None and arm.score is not None
+        Point(name, amount, one.score, one.interval, _role(report, name))
+        for name, one in scores.items()
+        if (amount := amounts[name]) is not None and one.score is not None
     ]
     if len(points) > 1:
-        title = "Cost of all calls" if priced else "Input and output tokens of all calls"
-        label = phrases.dollars if priced else _compact
         x = axis(title, [0, *(point.x for point in points)], label)
-        y = _score_axis(report, "Score", list(report.arms.values()))
-        yield Points(f"Score against {'cost' if priced else 'tokens'}", x, y, points)
+        y = _score_axis(report, "Score", list(scores.values()))
+        some = f", for the foremost {len(arms)} arms" if len(arms) < len(report.arms) else ""
+        yield Points(f"Score against {what}{some}", x, y, points)
 
 
 def _score_axis(report: Report, title: str, estimates: Sequence[Estimate]) -> Axis:

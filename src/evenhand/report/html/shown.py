@@ -1,4 +1,4 @@
-"""Samples and outputs as outputs.js reads them: plain text of a bounded length."""
+"""Samples and outputs as the page's script reads them: plain text of a bounded length."""
 
 import msgspec
 
@@ -9,7 +9,7 @@ from evenhand.records.results import Result, Step
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import File, Store
-from evenhand.report.blocks import MOST_CHARS, clipped
+from evenhand.report.blocks import MOST_CHARS, clipped, short
 
 
 class ShownFile(msgspec.Struct, omit_defaults=True):
@@ -45,7 +45,12 @@ class ShownOutput(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     reason: str = ""
     score: float | None = None
     output: str = ""
-    answer: str | None = None
+    read: str | None = None
+    """What the judge took for the answer."""
+    label: str | None = None
+    true_label: str | None = None
+    secondary: tuple[tuple[str, float | None], ...] = ()
+    retried: bool = False
     thinking: str = ""
     truncated: bool = False
     tokens: int | None = None
@@ -95,12 +100,17 @@ class Converter:
             reason=clipped(row.reason),
             score=row.score,
             output=clipped(row.output),
-            answer=None if row.answer is None else clipped(row.answer),
+            read=_known(row.answer if row.read is None else row.read),
+            label=_known(row.label),
+            true_label=_known(row.true_label),
+            retried=(row.attempts or 0) > (row.calls or 1),
             thinking=clipped(row.thinking),
             truncated=row.truncated,
             tokens=row.output_tokens,
             cap_hit=row.cap_hit,
         )
+        if row.secondary:
+            shown.secondary = tuple((short(name), score) for name, score in row.secondary.items())
         if result and (result.steps or result.files):
             scores = iter(row.step_scores)
             shown.steps = tuple(
@@ -142,6 +152,10 @@ class Converter:
             return clipped(self._store.read(file).decode())
         except (UnicodeDecodeError, Unfair):  # Results made elsewhere may come without their files.
             return None
+
+
+def _known(text: str | None) -> str | None:
+    return None if text is None else clipped(text)
 
 
 def inert_json(value: object) -> bytes:
