@@ -2,15 +2,17 @@
 name: one-word-answers              # amendments are tracked per name, so a new name starts afresh
 question: Do worked examples help a small model to give one-word answers?  # heads the report
 mode: model_only                    # or end_to_end, where resizing and the like count against an arm
-varies: [prompt]                    # all that arms may differ in: model, route, system, prompt, strategy, decoding.KEY, ...
+varies: [prompt]                    # all that arms may differ in: model, route, options, system, prompt, decoding.KEY, ...
 unaligned: []                       # {arm, item, note} for each thing that could not be made equal
 samples:                            # docs/samples.md has more keys
   path: data/samples.jsonl          # JSON Lines, JSON, CSV, TSV, xlsx, Parquet, or a folder
   columns: {}                       # where the file has other names: {prompt: question, reference: answer}
   extract: null                     # a regex that takes the reference out of a longer text
   limit: null                       # a seeded draw of this many
+  store: dvc                        # or git. DVC keeps samples that git does not track already
   source: data/samples.jsonl was written by a model for this template  # where the samples come from, for the report
   leakage: data/samples.jsonl is newer than SmolLM2's training data  # whether a model may have seen them, for the report
+tasks: {}                           # in place of samples, a suite: {sums: {samples: {path: ...}, judge: number}}
 arms:                               # each holds only what differs from the keys here
   zero-shot:
     prompt: zero-shot               # conf/prompts/zero-shot.j2
@@ -23,11 +25,17 @@ system: null                        # another file there, sent as the system mes
 strategy:                           # how an answer is reached
   name: single                      # or self_critique, best_of_n, reask, agent, edit_chain, resize_only
 extract: null                       # a regex that takes the answer out of an output
+extract_match: last                 # or first, for a model that writes on after its answer
+secondary:                          # more measures, and guardrails: {speed: {measure: latency, max_ratio: 1.2}}
+  lenient:
+    judge: contains                 # the reference stands anywhere in the answer
 controls:                           # replies that the judge must accept or reject before any call
   waive: {}                         # a kind that it need not reject, and why: {swapped_rows: order is free}
 metric:                             # how scores become a verdict
-  aggregate: mean                   # or median, win_rate
+  aggregate: mean                   # or median, win_rate, pass_at_k, pass_all_k
+  k: null                           # of pass_at_k and pass_all_k
   margin: null                      # a difference too small to matter, such as 0.05; allows "equivalent"
+  stop_early: false                 # stop at the first of a few planned looks that decides
   breakdown: []                     # columns to split the scores by, as exploration
   blind_spots: An exact match counts a right answer inside a sentence as wrong.  # what the judge cannot see, for the report
 failures:                           # what is not an answer
@@ -38,7 +46,7 @@ failures:                           # what is not an answer
   refusals: builtin                 # the check for refusals in prose; a function's dotted path, or null
 calls:                              # changing these runs nothing again
   concurrency: 8                    # for each endpoint
-  timeout_s: 120                    # for one whole reply
+  timeout_s: 600                    # for one whole reply
   judge_timeout_s: 60               # for a judge's code, on one reply
   requests_per_minute: null         # for each endpoint
   budget_usd: null                  # stop before this study has paid more
@@ -66,6 +74,10 @@ effective:                          # worked out from the rest, for dvc.yaml
   arms: [zero-shot, few-shot]       # one generate stage for each
   samples: data/samples.jsonl       # watched for changes
   watched: []                       # all else that the study reads from outside data/ and src/study/
-  files: {}                         # the files that are named above, and a hash of all that the judge reads
-  conf_digest: d4c1cd92bd2ed336     # stops `dvc repro` once conf/ has changed
+  files:                            # the files that are named above, and a hash of all that the judge reads
+    judge/contains:
+      name: contains
+      ignore_case: true
+    judge: fe95213f1711f3d4
+  conf_digest: a11f0e479b109f4c     # stops `dvc repro` once conf/ has changed
   outside_stamp: null               # changes with any file that is read from outside data/

@@ -23,6 +23,7 @@ def on_server(project, server, samples=30):
     """Makes the scripted server the study's default model."""
     project.add_model("scripted", server)
     project.edit("conf/config.yaml", "model: smollm2 ", "model: scripted ")
+    project.edit("conf/config.yaml", "store: dvc ", "store: git ")
     project.write_rows("data/samples.jsonl", SAMPLES[:samples])
     return project
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Protocol, Self
 
 from msgspec.structs import replace
 
@@ -16,7 +16,8 @@ from evenhand.calling.budget import Budget, check_can_be_budgeted, cost_of, most
 from evenhand.calling.endpoint import Attempt, Endpoint, Outcome, Send
 from evenhand.calling.journal import Journal
 from evenhand.calling.limiter import Limiter
-from evenhand.config.study import Job, Study
+from evenhand.config.calls import Calls
+from evenhand.config.study import Job
 from evenhand.errors import EvenhandError
 from evenhand.providers.base import Fault
 from evenhand.providers.status import is_empty
@@ -47,10 +48,21 @@ class Line:
         return replace(kept, key=call.key.hex(), cost_usd=cost_of(self.job.arm, call.request, kept))
 
 
+class Payer(Protocol):
+    """A study, or what stands for one."""
+
+    @property
+    def name(self) -> str:
+        """What the budget is kept under."""
+
+    @property
+    def calls(self) -> Calls: ...
+
+
 class Caller:
     """`async with Caller(workspace, study) as caller`, then `ask = caller.connect(job)`."""
 
-    def __init__(self, workspace: Workspace, study: Study, fleet: Fleet | None = None) -> None:
+    def __init__(self, workspace: Workspace, study: Payer, fleet: Fleet | None = None) -> None:
         self.sent = 0
         """How many calls went to a model."""
         self.fleet = fleet or Fleet(workspace.root)

@@ -3,6 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import islice
 from typing import TypeVar
 
@@ -19,12 +21,25 @@ def blocking(stream: AsyncGenerator[T]) -> Generator[T]:
     async def take() -> list[T]:
         return [item] if (item := await anext(stream, None)) is not None else []
 
-    with asyncio.Runner() as runner:
-        try:
-            while taken := runner.run(take()):
-                yield taken[0]
-        finally:
-            runner.run(stream.aclose())
+    with ExitStack() as stack:
+        runner = asyncio.Runner()
+
+        def run(work: Callable[[], R]) -> R:
+            return work() if thread is None else thread.submit(work).result()
+
+        # A notebook has a loop running in this thread, and one thread cannot run two.
+        thread = stack.enter_context(ThreadPoolExecutor(1)) if _loop_is_running() else None
+        stack.callback(run, runner.close)
+        stack.callback(run, lambda: runner.run(stream.aclose()))
+        while taken := run(lambda: runner.run(take())):
+            yield taken[0]
+
+
+def _loop_is_running() -> bool:
+    try:
+        return bool(asyncio.get_running_loop())
+    except RuntimeError:
+        return False
 
 
 async def in_order(

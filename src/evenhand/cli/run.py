@@ -1,6 +1,8 @@
 """`evenhand run`."""
 
-from typing import TYPE_CHECKING, Annotated
+import shutil
+import time
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -24,33 +26,66 @@ def run(
     require: Annotated[
         Requirement | None, typer.Option(help="Exit 0 only if every arm is shown to be so, else 2.")
     ] = None,
+    multirun: Annotated[
+        bool,
+        typer.Option(
+            "--multirun", "-m", help="Sweep KEY=a,b: as arms, or else as one run after another."
+        ),
+    ] = False,
+    cfg: Annotated[
+        Literal["job"] | None, typer.Option("--cfg", "-c", help="Print the config, and stop.")
+    ] = None,
 ) -> int:
     """Compose conf/ with the overrides, and run the pipeline."""
+    from evenhand.config.yaml import yaml_text
     from evenhand.records.workspace import Workspace
+    from evenhand.run.data import track_samples
     from evenhand.run.lock import only_run_in
     from evenhand.run.params import compose_study
     from evenhand.run.runner import running
 
-    workspace = Workspace()
+    workspace, runs = Workspace(), [overrides or []]
+    if multirun:
+        from evenhand.config.sweeps import runs_of
+
+        runs = runs_of(overrides or [])
+    if cfg:
+        for params, _ in (compose_study(workspace, one) for one in runs):
+            say(yaml_text({key: one for key, one in params.items() if key != "effective"}))
+        return 0
+    codes, kept = [0], workspace.root / "multirun" / time.strftime("%Y-%m-%d/%H-%M-%S")
     with only_run_in(workspace):
-        params, study = compose_study(workspace, overrides or [])
-        if require == "not-worse" and study.metric.margin is None:
-            raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
-        with running(workspace, params, study, bool(overrides)) as runner:
-            if smoke_only:
-                runner.smoke_only(fresh)
-                return 0
-            runner.run(yes, fresh, retry_failed)
-    return conclude(workspace, require)
+        # A typo in the last of a sweep is found before the first is paid for.
+        for one in runs[1:]:
+            compose_study(workspace, one)
+        for number, one in enumerate(runs):
+            params, study = compose_study(workspace, one)
+            if require == "not-worse" and study.metric.margin is None:
+                raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
+            if len(runs) > 1:
+                say(f"\nRun {number}, into {kept / str(number)}: {' '.join(one)}")
+            track_samples(workspace, study)
+            with running(workspace, params, study, bool(one)) as runner:
+                if smoke_only:
+                    runner.smoke_only(fresh)
+                    continue
+                runner.run(yes, fresh, retry_failed)
+            if len(runs) > 1:
+                shutil.copytree(workspace.report, kept / str(number), dirs_exist_ok=True)
+                (kept / ".gitignore").write_text("*\n")
+            codes.append(conclude(workspace, require))
+    return max(codes)
 
 
 def conclude(workspace: "Workspace", require: Requirement | None = None) -> int:
     from evenhand.records.files import read_json
     from evenhand.records.report import Report
     from evenhand.report.gate import gate
+    from evenhand.report.index import publish
     from evenhand.report.summary import exit_code, summary
 
     report = read_json(workspace.report / "report.json", Report)
+    publish(workspace)
     say(f"\n{summary(report)}")
     say(f"Report: {workspace.report / 'report.html'}")
     if require is None:

@@ -6,10 +6,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from evenhand.config.extract import first_match
 from evenhand.config.yaml import Tree
 from evenhand.errors import InputError
 
-SHARED = ("model", "decoding", "prompt", "system", "strategy", "extract")
+SHARED = ("model", "decoding", "prompt", "system", "strategy", "extract", "extract_match")
 """The keys that a study sets for every arm that does not set its own."""
 
 ReadGroup = Callable[[str, str], Tree]
@@ -30,8 +31,12 @@ def whole_arms(params: Tree, root: Path, read_group: ReadGroup) -> list[Tree]:
         named = _mapping(params.get("arms") or {}, "arms")
         arms = [(str(name), _mapping(arm or {}, f"arms.{name}")) for name, arm in named.items()]
     _check_names([name for name, _ in arms])
-    shared = _filled({}, {key: params[key] for key in SHARED if key in params}, read_group)
-    return [_trimmed(_filled(shared, arm, read_group)) | {"name": name} for name, arm in arms]
+    shared = _filled(
+        {}, {key: one for key, one in params.items() if key.partition(".")[0] in SHARED}, read_group
+    )
+    return [
+        _matched(_trimmed(_filled(shared, arm, read_group))) | {"name": name} for name, arm in arms
+    ]
 
 
 def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> bool:
@@ -60,7 +65,10 @@ def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> b
     return not any(map(holds_mark, whole_arms(params | {top: shared}, root, read_group)))
 
 
-def with_named_model(judge: Any, read_group: ReadGroup) -> Any:
+def whole_judge(judge: Any, read_group: ReadGroup) -> Any:
+    """With the files that it names read: its own, and its model's."""
+    if isinstance(judge, str):
+        judge = {"_target_": judge} if "." in judge else read_group("judge", judge)
     if isinstance(judge, dict) and isinstance(judge.get("model"), str):
         return judge | {"model": read_group("model", judge["model"])}
     return judge
@@ -92,6 +100,16 @@ def _trimmed(arm: Tree) -> Tree:
         return arm
     size = decoding.get("size") if isinstance(decoding, dict) else None
     return arm | {"model": {"provider": "none", "id": "none"}, "decoding": {"size": size}}
+
+
+def _matched(arm: Tree) -> Tree:
+    """`extract_match` goes into the pattern, and so is hashed and recorded with it."""
+    which, pattern = arm.get("extract_match") or "last", arm.get("extract")
+    if which not in ("first", "last"):
+        raise InputError(f"extract_match must be first or last, and is {which!r}.")
+    rest = {key: value for key, value in arm.items() if key != "extract_match"}
+    is_first = which == "first" and isinstance(pattern, str)
+    return rest | {"extract": first_match(str(pattern))} if is_first else rest
 
 
 def _nested(path: str, value: Any) -> Tree:

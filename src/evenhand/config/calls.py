@@ -11,7 +11,7 @@ JUDGE_TIMEOUT_S = 60.0
 
 class Calls(Section):
     concurrency: int = Field(default=8, gt=0)
-    timeout_s: float = Field(default=120, gt=0)
+    timeout_s: float = Field(default=600, gt=0)
     judge_timeout_s: float = Field(default=JUDGE_TIMEOUT_S, gt=0)
     requests_per_minute: float | None = Field(default=None, gt=0)
     budget_usd: float | None = Field(default=None, ge=0)

@@ -16,13 +16,7 @@ def extractor(pattern: str | None, key: str) -> Extract:
     """Gives the first group of the last match, or None. With no group, the whole match."""
     if pattern is None:
         return lambda output: output
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise InputError(
-            f"{key}: {pattern} is no regular expression: {error}. "
-            "Put a backslash before a bracket or other sign that is meant as text."
-        ) from None
+    compiled = _compiled(pattern, key)
 
     def extract(output: str) -> str | None:
         if compiled.groups < 2:
@@ -43,6 +37,24 @@ def extractor(pattern: str | None, key: str) -> Extract:
             raise too_slow(key, pattern, output) from None
 
     return in_time
+
+
+def first_match(pattern: str) -> str:
+    """A pattern whose only match holds the first of this one, for a model that writes on."""
+    flags, rest = re.split(r"\A((?:\(\?[aiLmsux]+\))*)", pattern, maxsplit=1)[1:]
+    group = "?:" if _compiled(pattern, "extract").groups else ""
+    end = "\n" if "x" in flags else ""  # It may end in a comment.
+    return rf"{flags}\A(?s:.*?)({group}{rest}{end})"
+
+
+def _compiled(pattern: str, key: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise InputError(
+            f"{key}: {pattern} is no regular expression: {error}. "
+            "Put a backslash before a bracket or other sign that is meant as text."
+        ) from None
 
 
 def too_slow(key: str, pattern: str, text: str) -> InputError:

@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
-from evenhand.errors import InputError
+from evenhand.config.yaml import read_yaml
+from evenhand.errors import InputError, suggest
 
 _OVERRIDE = re.compile(r"(~|\+{0,2})([^=]+)(?:=(.*))?", re.DOTALL)
+_OPTIONAL_GROUPS = ("secondary", "tasks")
 _TEXT_KEYS = ("name", "question", "extract", "path", "url", "base_url", "pattern", "sheet")
 
 
@@ -27,10 +29,24 @@ def for_hydra(override: str, conf: Path) -> str:
     if value is None:
         return override
     if names_a_group(key, conf) and not value.startswith("{"):
+        if key in _OPTIONAL_GROUPS and prefix != "~":
+            return _optional_group(key, value, conf)
         if not prefix and (key == "study" or "@" in key):
             prefix = "+"
         return f"{prefix}{key}={_quoted_words(value)}"
     return f"{prefix if prefix == '~' else '++'}{key}={_value(key, value)}"
+
+
+def _optional_group(group: str, value: str, conf: Path) -> str:
+    """Hydra wants a `+` just where the defaults lack it, and passes over an optional one's typo."""
+    defaults = read_yaml(conf / "config.yaml").get("defaults", ())
+    listed = any(key.endswith(group) for one in defaults if isinstance(one, dict) for key in one)
+    names = [path.stem for path in (conf / group).glob("*.yaml")]
+    chosen = [] if value == "null" else re.findall(r"[^\s\[\],'\"]+", value)
+    for name in chosen:
+        if not (conf / group / f"{name.removesuffix('.yaml')}.yaml").is_file():
+            raise InputError(f"There is no {conf / group / name}.yaml. {suggest(name, names)}")
+    return f"{'' if listed else '+'}{group}=[{','.join(map(_quoted, chosen))}]"
 
 
 def _value(key: str, value: str) -> str:

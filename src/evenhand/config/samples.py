@@ -45,6 +45,18 @@ class Preprocess(Section):
 
 
 class Samples(Source):
+    hub: str | None = Field(default=None, pattern=r"^[\w.-]+(/[\w.-]+)?$")
+    """A data set on the Hugging Face hub, as OWNER/NAME, in place of `path`."""
+    revision: str | None = None
+    """Its commit. A branch is resolved once, and written down in ledger/hub.json."""
+    subset: str | None = None
+    """Its subset, where it has several."""
+    split: str | None = None
+    """Its split, where it has several."""
+    choices: str | tuple[str, ...] | None = None
+    """For multiple choice: a column that lists the options, or a column for each."""
+    reference_is: Literal["letter", "text", "index_from_0", "index_from_1"] | None = None
+    """How the reference names a choice, where the table does not show that."""
     extract: str | None = None
     """A regex. The reference is the first group of its last match."""
     limit: int | None = Field(default=None, gt=0)

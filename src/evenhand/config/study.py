@@ -1,6 +1,6 @@
 """A whole study, validated once."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -10,7 +10,9 @@ from evenhand.config.calls import Calls, Executor
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.samples import Samples
+from evenhand.config.secondary import Secondary
 from evenhand.config.strategy import StrategyConfig
+from evenhand.config.tasks import InTask, Task
 from evenhand.records.protocol import Aggregate
 
 Mode = Literal["model_only", "end_to_end"]
@@ -63,6 +65,8 @@ class Metric(Section):
     """For pass_at_k and pass_all_k."""
     margin: float | None = Field(default=None, gt=0)
     breakdown: tuple[str, ...] = ()
+    stop_early: bool = False
+    """Call the samples in a seeded order, and stop at the first planned look that decides."""
     blind_spots: str | tuple[str, ...] | None = None
 
 
@@ -75,6 +79,17 @@ class Failures(Section):
     """The check for refusals in prose: `builtin`, a function's dotted path, or None for none."""
 
 
+class Seat(NamedTuple):
+    """A judge, and what it is there for."""
+
+    key: str
+    judge: Judge
+    waive: dict[str, str]
+    task: str = ""
+    """The task that it decides. Blank stands for all the samples."""
+    secondary: str | None = None
+
+
 class Study(Section):
     name: str
     question: str = ""
@@ -85,6 +100,10 @@ class Study(Section):
     arms: tuple[Arm, ...]
     """The first is the baseline."""
     judge: Judge
+    secondary: dict[str, Secondary] = Field(default_factory=dict)
+    """Measures and guardrails beside the judge, by name."""
+    tasks: dict[str, Task] = Field(default_factory=dict)
+    """A suite, in place of one `samples`. Each holds what differs from the study's keys."""
     controls: Controls = Controls()
     metric: Metric = Metric()
     failures: Failures = Failures()
@@ -92,9 +111,53 @@ class Study(Section):
     executor: Executor = Executor()
 
     @property
+    def suite(self) -> dict[str, Task]:
+        """A study with one `samples` is a suite of one task, which has no name."""
+        if self.tasks:
+            return self.tasks
+        arms = {
+            arm.name: InTask(
+                prompt=arm.prompt,
+                system=arm.system,
+                extract=arm.extract,
+                max_tokens=arm.decoding.max_tokens,
+            )
+            for arm in self.arms
+        }
+        return {"": Task(samples=self.samples, judge=self.judge, controls=self.controls, arms=arms)}
+
+    @property
+    def seats(self) -> list[Seat]:
+        """Each task's judge, and then each secondary one."""
+        tasks = {name: (one.judge, one.controls) for name, one in self.tasks.items()}
+        deciding = [
+            Seat(f"tasks.{name}.judge" if name else "judge", judge, controls.waive, task=name)
+            for name, (judge, controls) in (tasks or {"": (self.judge, self.controls)}).items()
+        ]
+        return deciding + [
+            Seat(
+                f"secondary.{name}.judge",
+                one.judge,
+                self.controls.waive | one.waive,
+                secondary=name,
+            )
+            for name, one in self.secondary.items()
+            if one.judge
+        ]
+
+    @property
+    def asks_a_judge(self) -> bool:
+        """Whether any judge is a model."""
+        return any(seat.judge.asks_model for seat in self.seats)
+
+    @property
+    def judges_targets(self) -> list[str]:
+        return sorted({target for seat in self.seats for target in seat.judge.targets})
+
+    @property
     def targets(self) -> list[str]:
         """The dotted paths of all the user's own functions that it names."""
-        named = [*self.judge.targets, self.failures.refusals or ""]
+        named = [*self.judges_targets, self.failures.refusals or ""]
         named += [arm.model.target or "" for arm in self.arms]
         for strategy in (arm.strategy for arm in self.arms):
             named += [*strategy.tools, *(strategy.checker.targets if strategy.checker else ())]

@@ -5,6 +5,8 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
@@ -87,3 +89,12 @@ def describe_crash(error: BaseException) -> str:
     if frames and not frames[-1].filename.startswith("<"):
         place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
     return f"{type(error).__name__}: {error}{place}"
+
+
+def library_versions(targets: Iterable[str]) -> list[str]:
+    """Each installed package that these functions' own code imports, with its version."""
+    names = sorted({name for one in targets for name in imports_of(module_of(one)).libraries})
+    return [f"{one} {version(one)}" for name in names for one in sorted(_owners().get(name, ()))]
+
+
+_owners = cache(packages_distributions)

@@ -8,11 +8,12 @@ from typing import Any, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evenhand.config.arms import SHARED, ReadGroup, whole_arms, with_named_model
+from evenhand.config.arms import SHARED, ReadGroup, whole_arms, whole_judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.secrets import check_holds_no_key
 from evenhand.config.strategy import EQUIPMENT
 from evenhand.config.study import Study
+from evenhand.config.tasks import whole_tasks
 from evenhand.config.yaml import Tree
 from evenhand.errors import InputError, suggest
 
@@ -20,7 +21,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 ITEMS = (
     *("model", "route", "quantisation", "template", "tokenizer", "extra_body", "tool_format"),
-    *("system", "prompt", "strategy", *EQUIPMENT, "decoding"),
+    *("options", "system", "prompt", "strategy", *EQUIPMENT, "decoding"),
     *(f"decoding.{key}" for key in Decoding.model_fields),
 )
 """What arms can differ in."""
@@ -35,7 +36,19 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
             raise InputError(f'The config has no key "{key}". {suggest(str(key), known)}')
     tree = {key: value for key, value in params.items() if key not in _NOT_IN_STUDY}
     tree["arms"] = whole_arms(params, root, read_group)
-    tree["judge"] = with_named_model(params.get("judge"), read_group)
+    tree["tasks"] = whole_tasks(params, lambda each: whole_arms(each, root, read_group))
+    tree["secondary"] = secondary = params.get("secondary") or {}
+    if isinstance(secondary, dict):
+        tree["secondary"] = {
+            str(name): dict(one) if isinstance(one, dict) else one
+            for name, one in secondary.items()
+            if one is not None
+        }
+    for holder in (tree, *tree["tasks"].values(), *_mappings_in(tree["secondary"])):
+        if holder.get("judge"):
+            holder["judge"] = whole_judge(holder["judge"], read_group)
+        if isinstance(samples := holder.get("samples"), dict) and samples.get("hub"):
+            holder["samples"] = _pinned(samples, read_group)
     try:
         study = Study.model_validate(tree)
     except ValidationError as error:
@@ -46,6 +59,18 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
     if any(arm.is_application for arm in study.arms):
         return study.model_copy(update={"mode": "end_to_end"})
     return study
+
+
+def _mappings_in(tree: object) -> list[Tree]:
+    return [one for one in tree.values() if isinstance(one, dict)] if isinstance(tree, dict) else []
+
+
+def _pinned(samples: Tree, read_group: ReadGroup) -> Tree:
+    """At the commit that its branch had when it was first named. The template's path gives way."""
+    revision = str(samples.get("revision") or "main")
+    if not re.fullmatch("[0-9a-f]{40}", revision):
+        revision = read_group("hub", f"{samples['hub']}@{revision}")["commit"]
+    return samples | {"revision": revision, "path": None}
 
 
 def validated(schema: type[Schema], tree: object, source: str) -> Schema:
@@ -71,8 +96,18 @@ def _check(study: Study) -> None:
                 f'arms.{arm.name}.repeat_of: there is no other arm "{arm.repeat_of}". '
                 + suggest(arm.repeat_of, set(names) - {arm.name})
             )
-    if isinstance(model := study.judge.options.get("model"), dict) and study.judge.name:
-        check_holds_no_key(validated(Model, model, "judge.model"), "judge.model")
+    for seat in study.seats:
+        if isinstance(model := seat.judge.options.get("model"), dict) and seat.judge.name:
+            check_holds_no_key(validated(Model, model, f"{seat.key}.model"), f"{seat.key}.model")
+    for name, measure in study.secondary.items():
+        if measure.score:
+            raise InputError(f"secondary.{name}.score is for `compare`. Give a judge or a measure.")
+    for entry in study.unaligned:
+        if entry.favours not in (None, *names):
+            raise InputError(
+                f'unaligned: favours names no arm "{entry.favours}". '
+                + suggest(entry.favours or "", names)
+            )
 
 
 def _place_of(loc: tuple[int | str, ...], tree: Tree, params: Tree) -> tuple[int | str, ...]:
@@ -118,7 +153,9 @@ def _described(schema: type[BaseModel], problem: ErrorDetails, place: tuple[int 
 
 def _keys_at(schema: Any, loc: tuple[int | str, ...]) -> list[str]:
     for part in loc:
-        if isinstance(part, str):
+        if get_origin(schema) is dict:
+            schema = get_args(schema)[1]
+        elif isinstance(part, str):
             schema = schema.model_fields[part].annotation
         while get_origin(schema) in (tuple, Union, UnionType):
             schema = get_args(schema)[0]

@@ -24,9 +24,9 @@ _BATCHES_PER_WORKER = 32
 
 @dataclass(frozen=True)
 class Batch:
-    judge: Judge
-    timeout_s: float
-    rows: list[tuple[Sample, list[Reply]]]
+    judges: dict[str, tuple[Judge, float]]
+    """By their keys, each with its time limit."""
+    rows: list[tuple[str, Sample, list[Reply]]]
 
 
 class JudgeActor(Actor):
@@ -35,14 +35,15 @@ class JudgeActor(Actor):
 
     def rule(self, parcel: Parcel[Batch]) -> list[list[Ruling]]:
         batch = parcel.open()
-        judge = load_judge(batch.judge, timeout_s=batch.timeout_s)
-        return list(in_this_process(Hearing(judge, *row) for row in batch.rows))
+        judges = {key: load_judge(one, key, limit) for key, (one, limit) in batch.judges.items()}
+        hearings = (Hearing(judges[key], sample, replies) for key, sample, replies in batch.rows)
+        return list(in_this_process(hearings))
 
 
 def on_cluster(
     executor: Executor, code: Path, total: int, hearings: Iterable[Hearing]
 ) -> Generator[list[Ruling]]:
-    """With its first three arguments, a Judging for about `total` hearings by one judge."""
+    """With its first three arguments, a Judging for about `total` hearings."""
 
     async def rulings() -> AsyncGenerator[list[Ruling]]:
         pool = Pool(executor, JudgeActor, pack_code(code))
@@ -70,8 +71,9 @@ def packed(batch: list[Hearing]) -> Batch:
     rows = []
     for hearing in batch:
         files = {file.sha256: hearing.replies[0].read(file) for file in files_of(hearing)}
-        rows.append((hearing.sample, [replace(reply, store=files) for reply in hearing.replies]))
-    return Batch(batch[0].judge.config, batch[0].judge.timeout_s, rows)
+        replies = [replace(reply, store=files) for reply in hearing.replies]
+        rows.append((hearing.judge.key, hearing.sample, replies))
+    return Batch({one.judge.key: (one.judge.config, one.judge.timeout_s) for one in batch}, rows)
 
 
 def files_of(hearing: Hearing) -> set[File]:

@@ -1,6 +1,6 @@
 """What the arms differ in, and whether the study says so."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,13 +26,15 @@ Settings = dict[str, Setting]
 """An arm's, by item. An item that is left out is unknown, and is compared with nothing."""
 
 
-def settings_of(arm: Arm, template: Template) -> Settings:
+def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
+    """It has a template for each task."""
     model = arm.model
     strategy = arm.strategy.model_dump(exclude={*EQUIPMENT, "tolerate"}, exclude_defaults=True)
     plain: dict[str, Any] = {
         "model": " ".join(filter(None, (model.id, model.file, (model.revision or "")[:8]))),
         "route": backend_for(arm).route,
         "extra_body": model.extra_body or None,
+        "options": backend_for(arm).options() or None,
         "strategy": {"name": arm.strategy.name} | strategy,
         **{f"decoding.{key}": value for key, value in arm.decoding.model_dump().items()},
     }
@@ -40,8 +42,8 @@ def settings_of(arm: Arm, template: Template) -> Settings:
         plain["tool_format"] = model.tool_format
         plain |= arm.strategy.model_dump(mode="json", include=set(EQUIPMENT))
     return {
-        "system": Setting(template.system_sha256, arm.system or "none"),
-        "prompt": Setting(template.sha256, arm.prompt),
+        "system": Setting([one.system_sha256 for one in templates], arm.system or "none"),
+        "prompt": Setting([one.sha256 for one in templates], arm.prompt),
     } | {item: Setting(value, setting(value, 120)) for item, value in plain.items()}
 
 

@@ -1,7 +1,7 @@
 """A frozen job: all that decides an arm's calls or a model judge's, and nothing that does not."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -56,8 +56,13 @@ class FrozenJob:
 class FrozenArm(FrozenJob):
     """Its digest is that of job.json, which holds the hash of the prompts."""
 
-    def strategy(self) -> Strategy:
-        return load_strategy(self.job, self.workspace.call_store())
+    def strategy(self, max_tokens: int | None = None) -> Strategy:
+        """`max_tokens` is a task's own, which the strategy's job then has."""
+        job, arm = self.job, self.job.arm
+        if max_tokens:
+            decoding = arm.decoding.model_copy(update={"max_tokens": max_tokens})
+            job = job.model_copy(update={"arm": arm.model_copy(update={"decoding": decoding})})
+        return load_strategy(job, self.workspace.call_store())
 
     def prompts(self) -> Iterator[Prompt]:
         return read_lines(self.workspace.prompts(self.name), Prompt)
@@ -113,12 +118,12 @@ def digests_of(strategy: Strategy, workspace: Workspace) -> dict[str, str]:
     return digests
 
 
-def write_job(workspace: Workspace, strategy: Strategy) -> None:
-    """Once its prompts are written."""
+def write_job(workspace: Workspace, strategy: Strategy, more: Mapping[str, str]) -> None:
+    """Once its prompts are written. `more` holds the digests of what else decides its results."""
     job = strategy.job
     prompts = {"prompts": sha256_file(workspace.prompts(job.arm.name))}
     # The order of the keys is part of the hash.
-    digests = strategy.digests() | prompts | digests_of(strategy, workspace)
+    digests = strategy.digests() | prompts | digests_of(strategy, workspace) | dict(more)
     # Defaults are left out, so that a key which a later release adds changes no hash.
     whole = job.model_copy(update={"digests": digests})
     write_json(workspace.job(job.arm.name), whole.model_dump(mode="json", exclude_defaults=True))

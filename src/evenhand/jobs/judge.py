@@ -1,20 +1,19 @@
-"""A study's judge at work: where it runs, a model judge's job, and the record that it leaves."""
+"""A study's judges at work: where they run, model judges' jobs, and the record that they leave."""
 
 import os
-from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
-from contextlib import aclosing, closing
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evenhand.backends import backend_for
-from evenhand.config.study import Study
+from evenhand.config.study import Seat, Study
 from evenhand.jobs.frozen import FrozenJob
 from evenhand.jobs.guards import edited_during_run
-from evenhand.judges import LoadedJudge, Reply, Ruling, load_judge
-from evenhand.judges.hearing import Hearing, Judging, in_this_process
-from evenhand.judges.scoring import Scorer, Submission, rival_of
+from evenhand.judges import LoadedJudge, load_judge
+from evenhand.judges.hearing import Judging, in_this_process
 from evenhand.records.cache import file_digest
-from evenhand.records.calls import Completion
 from evenhand.records.files import (
     json_line,
     read_json,
@@ -23,66 +22,65 @@ from evenhand.records.files import (
     sha256_json,
     write_json,
 )
-from evenhand.records.join import joined
 from evenhand.records.judging import JudgeFiles
-from evenhand.records.samples import Sample
+from evenhand.records.samples import Sample, task_of
 from evenhand.records.workspace import JUDGE_STAGES, JudgeStage, Workspace
 
-
-def study_judge(workspace: Workspace, study: Study) -> LoadedJudge:
-    judge = load_judge(study.judge, timeout_s=study.calls.judge_timeout_s)
-    return judge.for_samples(read_lines(workspace.samples, Sample))
+if TYPE_CHECKING:
+    from evenhand.judges.by_model import ModelJudging
 
 
-def judge_jobs(workspace: Workspace, study: Study) -> dict[JudgeStage, FrozenJob]:
+def load_seat(study: Study, seat: Seat) -> LoadedJudge:
+    return load_judge(seat.judge, seat.key, study.calls.judge_timeout_s)
+
+
+def seated(
+    workspace: Workspace, study: Study
+) -> Iterator[tuple[Seat, LoadedJudge, Iterable[Sample]]]:
+    """Each judge, with the samples that it judges. They must be read before the next is taken."""
+    by_task = groupby(read_lines(workspace.samples, Sample), lambda one: task_of(one.sample_id))
+    for seat in study.seats:
+        own = list(next(by_task)[1]) if seat.task else None
+        samples = partial(iter, own) if own else partial(read_lines, workspace.samples, Sample)
+        yield seat, load_seat(study, seat).for_samples(samples()), samples()
+
+
+def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
     """A model judge has one in each stage that calls it, and any other judge none."""
-    if not study.judge.asks_model:
-        return {}
-    from evenhand.judges.asking import job_of_judge
+    jobs = []
+    for seat in (seat for seat in study.seats if seat.judge.asks_model):
+        from evenhand.judges.by_model import pinned_job
 
-    job = job_of_judge(load_judge(study.judge), study.failures.max_retries)
-    # Pinned, so that the journal gives no ruling by weights that were at that path before.
-    model = job.arm.model
-    digest = model.digest or backend_for(job.arm, workspace).identity().digest
-    arm = job.arm.model_copy(update={"model": model.model_copy(update={"digest": digest})})
-    job, named = (
-        job.model_copy(update={"arm": arm}),
-        arm.model_dump(mode="json", exclude_defaults=True),
+        job = pinned_job(load_seat(study, seat), workspace, study.failures.max_retries)
+        named = job.arm.model_dump(mode="json", exclude_defaults=True)
+        jobs += [FrozenJob(workspace, job, sha256_json([one, named]), one) for one in JUDGE_STAGES]
+    return jobs
+
+
+def by_model(
+    workspace: Workspace, study: Study, stage: JudgeStage, ask_again: bool = False
+) -> "ModelJudging":
+    from evenhand.executors import fleet_for
+    from evenhand.judges.by_model import ModelJudging
+
+    jobs = [job for job in judge_jobs(workspace, study) if job.stage == stage]
+    return ModelJudging(
+        workspace,
+        study,
+        on_controls=stage == "controls",
+        ask_again=ask_again,
+        max_retries=study.failures.max_retries,
+        since={job.name: job.epoch.since for job in jobs},
+        fleet=partial(fleet_for, workspace, study),
     )
-    return {
-        stage: FrozenJob(workspace, job, sha256_json([stage, named]), stage)
-        for stage in JUDGE_STAGES
-    }
-
-
-def submissions(
-    workspace: Workspace, study: Study, judge: LoadedJudge, arms: Iterable[str]
-) -> Iterator[tuple[str, Submission]]:
-    """Sample by sample across these arms, so that a judge's drift falls on all of them alike."""
-    scorers = {
-        arm.name: Scorer(
-            judge, arm.extract, study.failures.unparsable, workspace.arm_store(arm.name)
-        )
-        for arm in study.arms
-    }
-    names, baseline, pairwise = list(arms), study.arms[0].name, judge.pairwise
-    for rows in zip(*(joined(workspace, name) for name in names), strict=True):
-        rivals: dict[int, Reply] = {}
-        for name, row in zip(names, rows, strict=True):
-            scorer = scorers[name]
-            for result in row.results:
-                rival = rival_of(result.repeat, rivals) if rivals and name != baseline else None
-                yield name, Submission(scorer, row.sample, result, rival)
-                if pairwise and name == baseline and (reply := scorer.reply(result)):
-                    rivals[result.repeat] = reply
 
 
 def judging_for(
     workspace: Workspace, study: Study, stage: JudgeStage, rows: int = 0, ask_again: bool = False
 ) -> Judging:
     """`rows` is about how many there are. `ask_again` is for a model's unreadable verdicts."""
-    if jobs := judge_jobs(workspace, study):
-        return partial(_by_model, study, jobs[stage], workspace.judge_calls(stage), ask_again)
+    if study.asks_a_judge:
+        return by_model(workspace, study, stage, ask_again)
     if study.executor.name == "ray" and stage == "score":
         from evenhand.executors.judging import on_cluster
 
@@ -90,56 +88,43 @@ def judging_for(
     return in_this_process
 
 
-def _by_model(
-    study: Study, job: FrozenJob, record: Path, ask_again: bool, hearings: Iterable[Hearing]
-) -> Generator[list[Ruling]]:
-    from evenhand.calling import Caller
-    from evenhand.calling.pool import blocking, in_order
-    from evenhand.executors import fleet_for
-    from evenhand.judges.asking import opinions, requests_of
-    from evenhand.judges.builtin.llm import is_unreadable
-    from evenhand.judges.controls import trials
-
-    workspace, store = job.workspace, job.workspace.call_store()
-    judge = load_judge(study.judge)
-    redo = partial(is_unreadable, pairwise=judge.pairwise) if ask_again else None
-    # A control that it has been seen to answer can test its server.
-    witness = next(requests_of(trials(judge, (), store)[0].hearing, store))
-
-    async def heard() -> AsyncGenerator[tuple[list[Ruling], list[Completion]]]:
-        async with Caller(workspace, study, fleet_for(workspace, study)) as caller:
-            ask = caller.connect(
-                job.job, job.epoch.since, redo, witness if job.stage == "score" else None
-            )
-            work = partial(opinions, ask=ask, store=store)
-            async with aclosing(in_order(hearings, work, study.calls.concurrency)) as ruled:
-                async for one in ruled:
-                    yield one
-
-    seen: set[str | None] = {None}
-    with replacing(record) as file, closing(blocking(heard())) as ruled:
-        for rulings, calls in ruled:
-            for call in calls:
-                if call.key not in seen:
-                    seen.add(call.key)
-                    file.write(json_line(call))
-            yield rulings
-    job.finish()
-
-
-def record_files(workspace: Workspace, judge: LoadedJudge, stage: JudgeStage) -> None:
-    """Notes what the user's judge was made of in this stage, and stops where that has changed."""
-    workspace.judge_files(stage).unlink(missing_ok=True)
-    if not judge.config.targets:
+@contextmanager
+def in_stage(
+    workspace: Workspace, study: Study, stage: JudgeStage, rows: int = 0, ask_again: bool = False
+) -> Iterator[Judging]:
+    """The stage's Judging. Once that is done with, a model judge's calls are on record."""
+    workspace.judge_calls(stage).unlink(missing_ok=True)
+    if not study.asks_a_judge:
+        yield judging_for(workspace, study, stage, rows)
         return
+    judging = by_model(workspace, study, stage, ask_again)
+    with replacing(workspace.judge_calls(stage)) as file:
+        judging.on_call = lambda call: file.write(json_line(call))
+        yield judging
+    for job in judge_jobs(workspace, study):
+        if job.stage == stage:
+            job.finish()
+
+
+def files_of(workspace: Workspace, judges: Iterable[LoadedJudge]) -> dict[str, str]:
+    """What the user's own judges have imported and read so far."""
     root, out = workspace.root.resolve(), workspace.out.resolve()
-    files = {
+    return {
         Path(os.path.relpath(path, root)).as_posix(): digest
+        for judge in judges
         for path, digest in sorted(judge.files.items())
         if not path.is_relative_to(out)
     }
+
+
+def record_files(
+    workspace: Workspace, study: Study, files: dict[str, str], stage: JudgeStage
+) -> None:
+    """Notes what the judges were made of in this stage, and stops where that has changed."""
+    workspace.judge_files(stage).unlink(missing_ok=True)
     check_files_unchanged(workspace, files)
-    write_json(workspace.judge_files(stage), JudgeFiles(judge.name, files))
+    if study.judges_targets:
+        write_json(workspace.judge_files(stage), JudgeFiles(" ".join(study.judges_targets), files))
 
 
 def judge_files_in(workspace: Workspace, stage: JudgeStage) -> JudgeFiles:
@@ -147,7 +132,13 @@ def judge_files_in(workspace: Workspace, stage: JudgeStage) -> JudgeFiles:
     return read_json(path, JudgeFiles) if path.exists() else JudgeFiles("", {})
 
 
-def check_files_unchanged(workspace: Workspace, files: dict[str, str]) -> None:
+def changed_file(workspace: Workspace, files: dict[str, str]) -> str | None:
     for name, digest in files.items():
         if not (path := workspace.root / name).is_file() or file_digest(path) != digest:
-            raise edited_during_run(name)
+            return name
+    return None
+
+
+def check_files_unchanged(workspace: Workspace, files: dict[str, str]) -> None:
+    if name := changed_file(workspace, files):
+        raise edited_during_run(name)

@@ -1,6 +1,6 @@
 """Runs frozen arms side by side, in one sample order, so that a provider's drift hits all alike."""
 
-from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from itertools import islice
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from evenhand.jobs.frozen import FrozenArm
 from evenhand.records.calls import Completion, Request
 from evenhand.records.results import Result
 from evenhand.records.samples import Prompt
+from evenhand.strategies import Strategy
 
 # Calls beyond the concurrency wait in line, so that one which is backing off leaves no gap.
 _IN_LINE = 16
@@ -24,39 +25,42 @@ class Solved(NamedTuple):
     """Those behind it that the journal keeps."""
 
 
-def connect(caller: Caller, arm: FrozenArm) -> Ask:
-    return caller.connect(arm.job, arm.epoch.since)
-
-
 async def solve_all(
-    caller: Caller, study: Study, arms: Sequence[FrozenArm], first: int | None = None
+    caller: Caller,
+    study: Study,
+    arms: Sequence[FrozenArm],
+    only: Collection[str] | None = None,
+    once: bool = False,
 ) -> AsyncGenerator[Solved]:
-    """Each arm's results in manifest order: all of them, or one repeat of the `first` samples."""
+    """Each arm's results in manifest order, for all samples or `only` some. `once`: one repeat."""
     for arm in arms:
         arm.check_unchanged()
     for group in _groups(arms):
-        async with aclosing(_solve_group(caller, study, group, first)) as results:
+        async with aclosing(_solve_group(caller, study, group, only, once)) as results:
             async for one in results:
                 yield one
 
 
 async def _solve_group(
-    caller: Caller, study: Study, arms: list[FrozenArm], first: int | None
+    caller: Caller, study: Study, arms: list[FrozenArm], only: Collection[str] | None, once: bool
 ) -> AsyncGenerator[Solved]:
-    ready = {arm.name: (arm.strategy(), connect(caller, arm)) for arm in arms}
-    for strategy, _ in ready.values():
-        strategy.run_tool = caller.fleet.run_tool
+    ready: dict[tuple[str, int | None], tuple[Strategy, Ask]] = {}
 
     def rows() -> Iterator[tuple[FrozenArm, Prompt, int]]:
-        for prompts in islice(zip(*(arm.prompts() for arm in arms), strict=True), first):
+        every = zip(*(arm.prompts() for arm in arms), strict=True)
+        wanted = every if only is None else (one for one in every if one[0].sample_id in only)
+        for prompts in islice(wanted, None if only is None else len(only)):
             for arm, prompt in zip(arms, prompts, strict=True):
-                for repeat in range(1 if first else arm.job.arm.decoding.repeats):
+                for repeat in range(1 if once else arm.job.arm.decoding.repeats):
                     yield arm, prompt, repeat
 
     async def solve(row: tuple[FrozenArm, Prompt, int]) -> Solved:
         arm, prompt, repeat = row
-        strategy, ask = ready[arm.name]
-        calls = []
+        if (name := (arm.name, prompt.max_tokens)) not in ready:
+            made = arm.strategy(prompt.max_tokens)
+            made.run_tool = caller.fleet.run_tool
+            ready[name] = made, caller.connect(made.job, arm.epoch.since)
+        (strategy, ask), calls = ready[name], []
 
         async def noting(request: Request) -> Completion:
             if (reply := await ask(request)).key:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from evenhand.config.extract import extractor
 from evenhand.errors import InputError
 from evenhand.judges.base import Reply, Ruling
+from evenhand.judges.builtin.contains import holds_reference
 from evenhand.judges.hearing import Hearing, Judging, Opinion
 from evenhand.judges.loading import LoadedJudge
 from evenhand.records.calls import Status
@@ -63,7 +64,7 @@ def score_all(submissions: Iterable[Submission], judging: Judging) -> Generator[
     with closing(judging(hearings())) as heard:
         for rulings in heard:
             one, slots = waiting.popleft()
-            yield one.scorer.result(one.result, slots, rulings)
+            yield one.scorer.result(one, slots, rulings)
 
 
 class Scorer:
@@ -84,6 +85,7 @@ class Scorer:
             )
         self.judge, self.store, self._pairwise = judge, store, judge.pairwise
         self._extract, self._extracts = extractor(extract, key), extract is not None
+        self._is_exact = judge.name == "exact"
         self._unparsable = judge.declared.worst if unparsable == "wrong" else None
         # A model would be paid for twice.
         self._left_to_repeat = 0 if judge.asks_model else SHOWN_TWICE
@@ -112,8 +114,9 @@ class Scorer:
             slots.append(reply)
         return slots
 
-    def result(self, result: Result, slots: list[Slot], rulings: list[Ruling]) -> Score:
+    def result(self, one: Submission, slots: list[Slot], rulings: list[Ruling]) -> Score:
         """`rulings` are the judge's, on the replies among `slots`."""
+        result = one.result
         if not slots:
             return _unscored(result, result.status, result.reason)
         reply, given = slots[0], iter(rulings)
@@ -136,6 +139,7 @@ class Scorer:
             label=ruling.label,
             true_label=ruling.true_label,
             read=ruling.read,
+            holds_reference=self._is_exact and not score and _holds_reference(one.sample, reply),
             step_scores=tuple(map(self._value, more)) if more else (),
             by_order=opinion.by_order if opinion else None,
             judged_by=opinion.served if opinion else None,
@@ -155,9 +159,8 @@ class Scorer:
             elif (answer := self._extract(step.output)) is None:
                 yield NO_MATCH
             else:
-                yield Reply(
-                    answer, step.thinking, step.files, result.steps[: index + 1], self.store
-                )
+                so_far, extras = result.steps[: index + 1], result.extras or {}
+                yield Reply(answer, step.thinking, step.files, so_far, self.store, extras)
 
     def _no_match(self, sample: Sample) -> Ruling:
         if self.judge.name != "label":
@@ -176,6 +179,10 @@ class Scorer:
 
 def _unscored(result: Result, status: Status, reason: str | None) -> Score:
     return Score(sample_id=result.sample_id, repeat=result.repeat, status=status, reason=reason)
+
+
+def _holds_reference(sample: Sample, reply: Slot) -> bool:
+    return isinstance(reply, Reply) and holds_reference(sample, reply.text)
 
 
 def _differ(one: float | None, other: float | None) -> bool:

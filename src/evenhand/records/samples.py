@@ -20,6 +20,12 @@ class Sample(msgspec.Struct, frozen=True, omit_defaults=True):
     files: tuple[File, ...] = ()
     columns: dict[str, Any] = {}
 
+    @property
+    def cells(self) -> dict[str, Any]:
+        """All that the samples can be grouped by."""
+        own = {"sample_id": self.sample_id, "prompt": self.prompt, "reference": self.reference}
+        return own | self.columns
+
     def __getitem__(self, column: str) -> Any:
         return self.columns[column]
 
@@ -68,3 +74,10 @@ class Prompt(msgspec.Struct, frozen=True, omit_defaults=True):
     sample_id: str
     messages: tuple[Message, ...]
     inputs: Inputs
+    max_tokens: int | None = None
+    """Its task's, where that is not the arm's."""
+
+
+def task_of(sample_id: str) -> str:
+    """In a suite, where an id is TASK/ID."""
+    return sample_id.partition("/")[0]

@@ -78,6 +78,11 @@ class Workspace:
         """A list of the Finding records that were known before any call."""
         return self.frozen / "findings.json"
 
+    @property
+    def order(self) -> Path:
+        """Under stop_early: a list of the samples' ids, in the order in which they are called."""
+        return self.frozen / "order.json"
+
     def frozen_arm(self, arm: str) -> Path:
         """A folder with all that decides an arm's calls."""
         return self.frozen / "arms" / arm
@@ -93,6 +98,11 @@ class Workspace:
     def controls(self) -> Path:
         """A ControlsReport."""
         return self.out / "controls" / "controls.json"
+
+    @property
+    def other_controls(self) -> Path:
+        """A list, for the later tasks' judges and the secondary ones, where there are any."""
+        return self.out / "controls" / "others.json"
 
     @property
     def smoke(self) -> Path:

@@ -8,6 +8,7 @@ import msgspec
 
 from evenhand.analysis.phrases import listed, setting
 from evenhand.records.files import FORMAT
+from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Amendment, Report, Verdict
 
@@ -43,23 +44,46 @@ def rules_of(
 ) -> Rules:
     metric, policy = protocol.metric, protocol.failure_policy
     failures = ("max_retries", "truncated", "unparsable", "thinking_only", "refusals")
+    judge = None if protocol.tasks else protocol.judge
     earlier = entries[-1].rules.extract if entries else {}
     return Rules(
         n_samples=protocol.n_samples,
         samples=samples_digest,
         references=protocol.references_digest,
-        judge_sha256=protocol.judge.sha256 if protocol.judge else None,
+        judge_sha256=judge.sha256 if judge else None,
         judge_files=(entries[-1].rules.judge_files if entries else {}) | dict(judge_files),
         settings={
-            "judge": protocol.judge.name if protocol.judge else None,
+            "judge": judge.name if judge else None,
             "mode": protocol.mode,
             "metric.aggregate": metric.aggregate,
             "metric.margin": metric.margin,
             "samples.cluster": metric.cluster,
             **{f"failures.{key}": getattr(policy, key) for key in failures},
+            **_later_rules(protocol),
         },
         extract=earlier | {arm.name: arm.extract for arm in protocol.arms},
     )
+
+
+def _later_rules(protocol: Protocol) -> dict[str, Any]:
+    """Each only where it is set, so that an entry from before it existed agrees."""
+
+    def named(judge: JudgeInfo | None) -> str | None:
+        return f"{judge.name} {(judge.sha256 or '')[:8]}" if judge else None
+
+    rules: dict[str, Any] = {
+        "metric.k": protocol.metric.k,
+        "metric.stop_early": bool(protocol.metric.looks),
+    }
+    for one in protocol.secondary or ():
+        own = msgspec.structs.asdict(one) | {"name": None, "judge": named(one.judge)}
+        rules[f"secondary.{one.name}"] = {
+            key: value for key, value in own.items() if value is not None
+        }
+    for task in protocol.tasks or ():
+        rules[f"tasks.{task.name}.judge"] = named(task.judge)
+        rules[f"tasks.{task.name}.extract"] = task.extract
+    return {key: value for key, value in rules.items() if value}
 
 
 def amendments(entries: Sequence[Entry], rules: Rules) -> list[Amendment]:
@@ -89,9 +113,9 @@ def new_entry(entries: Sequence[Entry], rules: Rules, report: Report) -> Entry |
 
 def changes(old: Rules, new: Rules) -> tuple[str, ...]:
     found = [
-        f"{key}: {setting(old.settings[key])} to {setting(value)}"
-        for key, value in new.settings.items()
-        if old.settings.get(key, value) != value
+        f"{key}: {setting(old.settings.get(key), 120)} to {setting(new.settings.get(key), 120)}"
+        for key in old.settings | new.settings
+        if old.settings.get(key) != new.settings.get(key)
     ]
     if old.settings["judge"] == new.settings["judge"]:
         edited = [

@@ -54,7 +54,7 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
         _follow_force(workspace, study, name, arm)
     run_stage(workspace, study, name, arm)
     unedited.check(name)
-    if name == "score" and study.judge.targets:
+    if name == "score" and study.judges_targets:
         refresh_params(workspace)
 
 
@@ -63,17 +63,26 @@ def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None
     from evenhand.jobs.frozen import FrozenJob, start_afresh
     from evenhand.jobs.judge import judge_jobs
     from evenhand.run.dvc import is_forced
+    from evenhand.stages.generate import is_filled
+    from evenhand.stages.score import forget_scores
 
-    jobs: list[FrozenJob] = [
-        job for job in judge_jobs(workspace, study).values() if job.stage == name
-    ]
+    judges = judge_jobs(workspace, study)
+    jobs: list[FrozenJob] = [job for job in judges if job.stage == name]
+    was_done = False
     if name == "generate":
-        jobs = [_frozen_arm(workspace, study, arm)]
-    if (forced := is_forced() if jobs else False) is None:
+        own = _frozen_arm(workspace, study, arm)
+        jobs, was_done = [own], own.epoch.done
+        if study.metric.stop_early:
+            # The first arm's stage calls all the arms and the judges, and leaves the others filled.
+            others = [_frozen_arm(workspace, study, one.name) for one in study.arms]
+            scoring = [job for job in judges if job.stage == "score"]
+            jobs = [] if is_filled(own) else [*others, *scoring]
+    if (forced := is_forced() if jobs or study.tasks else False) is None:
         # With no command to go by, an arm that runs again on what it has completed is meant to.
-        forced = name == "generate" and jobs[0].epoch.done
+        forced = was_done
     if forced:
         start_afresh(jobs)
+        forget_scores(workspace)
 
 
 def _frozen_arm(workspace: Workspace, study: Study, name: str | None) -> "FrozenArm":

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from evenhand.backends import backend_for
 from evenhand.config.code import imports_of
 from evenhand.config.study import Study
-from evenhand.config.targets import module_of
+from evenhand.config.targets import library_versions, module_of
 from evenhand.jobs.guards import edited_during_run
+from evenhand.judges.builtin import VERSIONS
 from evenhand.records.cache import file_digest
 from evenhand.records.files import read_json, sha256_json
 from evenhand.records.judging import JudgeFiles
@@ -24,13 +25,19 @@ class Outside(NamedTuple):
     stamp: str | None
     """Changes with any of them."""
     judge: str | None
-    """Changes with the judge's own, and with the versions of the libraries that it imports."""
+    """Changes with the judges' own, their versions and their libraries', and later keys' rules."""
+
+
+def main_table(study: Study) -> str:
+    """The one path that dvc.yaml can name."""
+    return "conf" if study.tasks else study.samples.path or "conf"
 
 
 def outside_inputs(workspace: Workspace, study: Study) -> Outside:
     root = workspace.root.resolve()
+    check_samples_are_here(Workspace(root), study)
     own_code = root / "src/study"
-    named = (own_code, root / "data", root / (study.samples.path or "conf"))
+    named = (own_code, root / "data", root / main_table(study))
     judged, libraries = _judge_inputs(workspace, study)
     judged = [path for path in judged if not path.is_relative_to(own_code)]
     paths = judged + [
@@ -39,7 +46,7 @@ def outside_inputs(workspace: Workspace, study: Study) -> Outside:
         if path.exists() and not any(map(path.is_relative_to, named))
     ]
     stamps = [(path.name, *stamp) for path, stamp in _stamps(paths).items()]
-    digests = [file_digest(file) for file in _stamps(judged)] + libraries
+    digests = [file_digest(file) for file in _stamps(judged)] + libraries + _rules(study)
     return Outside(
         _watched(list(dict.fromkeys(paths)), root),
         sha256_json(stamps)[:16] if stamps else None,
@@ -52,8 +59,10 @@ class Unedited:
 
     def __init__(self, workspace: Workspace, study: Study) -> None:
         self._root = workspace.root.resolve()
-        samples = [self._root / study.samples.path] if study.samples.path else []
+        samples = [self._root / (task.samples.path or "conf") for task in study.suite.values()]
         code = [path for target in study.targets for path in imports_of(module_of(target)).files]
+        applications = (backend_for(arm, workspace) for arm in study.arms if arm.is_application)
+        code += [self._root / path for one in applications for path in one.paths()]
         self._before = _stamps([self._root / "conf", *samples, *code])
 
     def check(self, stage: str | None = None) -> None:
@@ -66,44 +75,45 @@ class Unedited:
 _READERS = ("freeze", "controls", "score", None)
 
 
+def _rules(study: Study) -> list[str]:
+    """What the scores depend on that an earlier dvc.yaml has no key for."""
+    rules = study.model_dump(mode="json", include={"secondary", "tasks"}, exclude_defaults=True)
+    versions = [VERSIONS[one.judge.name] for one in study.seats if one.judge.name in VERSIONS]
+    return (
+        [sha256_json([rules, list(rules.get("tasks", ())), versions])] if rules or versions else []
+    )
+
+
 def _judge_inputs(workspace: Workspace, study: Study) -> tuple[list[Path], list[str]]:
-    """Its files, and each library that it imports with its version."""
-    root, judge = workspace.root.resolve(), study.judge
-    imports = [imports_of(module_of(target)) for target in judge.targets]
-    paths = [path for one in imports for path in one.files]
-    # Which other files it reads is known only once it has scored.
-    if judge.targets and (record := workspace.judge_files("score")).exists():
+    """Their files, and each library that they import with its version."""
+    root, targets = workspace.root.resolve(), study.judges_targets
+    paths = [path for target in targets for path in imports_of(module_of(target)).files]
+    # Which other files they read is known only once they have scored.
+    if targets and (record := workspace.judge_files("score")).exists():
         last = read_json(record, JudgeFiles)
-        if last.judge == (judge.target or judge.name):
+        if set(last.judge.split()) & set(targets):
             paths += [(root / name).resolve() for name in last.files]
-    if judge.asks_model:
-        from evenhand.judges import load_judge
-        from evenhand.judges.asking import job_of_judge
+    if study.asks_a_judge:
+        from evenhand.jobs.judge import judge_jobs
 
-        paths += backend_for(job_of_judge(load_judge(judge), 0).arm, Workspace(root)).paths()
-    libraries = sorted({name for one in imports for name in one.libraries})
-    return sorted(filter(Path.exists, set(paths))), _versions(libraries) if libraries else []
-
-
-def _versions(libraries: list[str]) -> list[str]:
-    from importlib.metadata import packages_distributions, version
-
-    owners = packages_distributions()
-    return [f"{one} {version(one)}" for name in libraries for one in sorted(owners.get(name, ()))]
+        paths += [
+            path for job in judge_jobs(Workspace(root), study) for path in job.backend().paths()
+        ]
+    return sorted(filter(Path.exists, set(paths))), library_versions(targets)
 
 
 def _arms_inputs(workspace: Workspace, study: Study) -> Iterator[Path]:
-    root, samples = workspace.root, study.samples
-    yield from (root / path for path in samples.training_data)
+    root = workspace.root
     for arm in study.arms:
         yield from backend_for(arm, workspace).paths()
     for target in study.targets:
         yield from imports_of(module_of(target)).files
-    check_samples_are_here(workspace, study)
-    if samples.base_dir or not (root / (samples.path or "data")).is_relative_to(root / "data"):
-        from evenhand.samples.reading import input_files
+    for samples in (task.samples for task in study.suite.values()):
+        yield from (root / path for path in samples.training_data)
+        if samples.base_dir or not (root / (samples.path or "data")).is_relative_to(root / "data"):
+            from evenhand.samples.reading import input_files
 
-        yield from input_files(samples, root)
+            yield from input_files(samples, root)
 
 
 def _watched(paths: list[Path], root: Path) -> list[str]:
@@ -118,13 +128,17 @@ def _named(path: Path, root: Path) -> str:
 
 
 def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int]]:
-    """Of these files, and of those in these folders but for an editor's hidden ones."""
+    """Of these files, and of those in these folders."""
     return {
         file: _stamp(file)
         for path in paths
-        for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])
-        if file.is_file()
+        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
+        if file.is_file() and not any(map(_is_litter, file.relative_to(path).parts))
     }
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__pycache__"
 
 
 def _stamp(path: Path) -> tuple[int, int]:

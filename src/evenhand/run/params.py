@@ -15,7 +15,7 @@ from evenhand.errors import InputError
 from evenhand.executors import check_installed
 from evenhand.records.files import sha256, sha256_json, write_text
 from evenhand.records.workspace import Workspace
-from evenhand.run.inputs import outside_inputs
+from evenhand.run.inputs import main_table, outside_inputs
 
 _HEADER = "Composed from conf/ by `evenhand run`. Edit conf/, since this file is written anew."
 _RECOMPOSE = "Run `evenhand run`, or `evenhand compose` and then `dvc repro` again."
@@ -60,14 +60,12 @@ def write_params(
 
 def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tuple[Tree, Study]:
     """Validates composed params, and adds `effective`. Named files are read from `conf`."""
-    from evenhand.config.compose import group_file
-
     kept = params.get("effective", {}).get("files", {})
     files: Tree = {}
 
     def read_group(group: str, name: str) -> Tree:
         if (path := f"{group}/{name}") not in files:
-            files[path] = kept.get(path) or group_file(conf or workspace.conf, group, name)
+            files[path] = kept.get(path) or _read(conf or workspace.conf, group, name)
         return dict(files[path])
 
     study = study_of(params, workspace.root, read_group)
@@ -76,7 +74,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     outside = outside_inputs(workspace, study)
     effective = {
         "arms": [arm.name for arm in study.arms],
-        "samples": study.samples.path or "conf",
+        "samples": main_table(study),
         "watched": [{"path": path} for path in outside.watched],
         # `controls` and `score` depend on this key, in every dvc.yaml that was ever shipped.
         "files": files | ({"judge": outside.judge} if outside.judge else {}),
@@ -107,11 +105,21 @@ def load_study(workspace: Workspace) -> Study:
         return dict(effective["files"][path])
 
     study = study_of(params, workspace.root, read_group)
-    watched = ([arm.name for arm in study.arms], study.samples.path or "conf")
+    watched = ([arm.name for arm in study.arms], main_table(study))
     if watched != (effective["arms"], effective["samples"]):
         raise InputError(f"{workspace.params} no longer agrees with its `effective`. {_RECOMPOSE}")
     use_code_in(workspace.code)
     return study
+
+
+def _read(conf: Path, group: str, name: str) -> Tree:
+    if group == "hub":
+        from evenhand.tables.hub import pinned_commit
+
+        return {"commit": pinned_commit(name, Workspace(conf.parent).ledger / "hub.json")}
+    from evenhand.config.compose import group_file
+
+    return group_file(conf, group, name)
 
 
 def conf_digest(workspace: Workspace) -> str:

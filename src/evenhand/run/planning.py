@@ -8,18 +8,25 @@ from tempfile import TemporaryDirectory
 from evenhand.analysis.intervals import wilson
 from evenhand.analysis.phrases import count, dollars
 from evenhand.analysis.power import ASSUMED_DISAGREEMENT, detectable
+from evenhand.analysis.stopping import ASSUMED_DIFFERENCE, likely_share
 from evenhand.calling.budget import check_can_be_budgeted
+from evenhand.calling.unpaid import Unpaid
 from evenhand.config.secrets import environment
 from evenhand.config.study import Arm, Study
 from evenhand.jobs.differences import differences
 from evenhand.jobs.frozen import adopt_calls, frozen_arm
-from evenhand.jobs.judge import judge_jobs, study_judge
-from evenhand.jobs.unpaid import Unpaid, unpaid, unpaid_by_judge
-from evenhand.records.files import read_lines
-from evenhand.records.samples import Sample
+from evenhand.jobs.judge import judge_jobs, seated
+from evenhand.jobs.unpaid import unpaid, unpaid_by_judges
+from evenhand.records.files import read_json, read_lines
+from evenhand.records.protocol import Secondary, Task
+from evenhand.records.report import Report
+from evenhand.records.samples import Prompt, Sample, task_of
 from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
 from evenhand.stages.freeze import Frozen, freeze
+from evenhand.terminal import excerpt
+
+_MOST_EXAMPLES, _MOST_SHOWN = 3, 1200
 
 
 @dataclass(frozen=True)
@@ -31,17 +38,21 @@ class Plan:
     independent: int
     """The number of samples, or of their groups."""
     missing_keys: list[str]
+    examples: list[tuple[Sample, Prompt]]
+    """Each task's first sample, as the baseline sends it."""
+    labels_needed: int | None
+    """By this study's last report, where people's labels left it inconclusive."""
 
 
 def plan_of(workspace: Workspace, study: Study) -> Plan:
     with TemporaryDirectory() as folder:
         scratch = replace(workspace, scratch=Path(folder))
         adopt_calls(workspace)
-        frozen, judge, groups = freeze(scratch, study), study_judge(scratch, study), set()
-        for sample in read_lines(scratch.samples, Sample):
-            judge.check_sample(sample)
-            if study.samples.cluster:
-                groups.add(str(sample.columns.get(study.samples.cluster)))
+        frozen = freeze(scratch, study)
+        for _, judge, samples in seated(scratch, study):
+            for sample in samples:
+                judge.check_sample(sample)
+        independent, examples = _independent(scratch, frozen), _examples(scratch, study)
         owed, due = {}, []
         for arm in study.arms:
             if _has_results(workspace, scratch, arm.name):
@@ -51,13 +62,37 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
             else:
                 owed[arm.name] = (arm, unpaid(frozen_arm(scratch, study, arm)))
                 due.append(arm.name)
-        if jobs := judge_jobs(scratch, study):
-            owed["the judge"] = (jobs["score"].job.arm, unpaid_by_judge(scratch, study, due))
+        models = {job.name: job.job.arm for job in judge_jobs(scratch, study)}
+        for judge, calls in unpaid_by_judges(scratch, study, due):
+            owed["the judge" if judge.key == "judge" else judge.key] = (models[judge.key], calls)
     for arm, _ in owed.values() if study.calls.budget_usd is not None else ():
         check_can_be_budgeted(arm)
     keys = {arm.model.api_key_env or "" for arm, _ in owed.values()} - {""}
     missing = sorted(keys - {name for name, value in environment(workspace.root).items() if value})
-    return Plan(study, frozen, owed, len(groups) or frozen.protocol.n_samples, missing)
+    labels = None if due else _labels_needed(workspace, study)
+    return Plan(study, frozen, owed, independent, missing, examples, labels)
+
+
+def _independent(scratch: Workspace, frozen: Frozen) -> int:
+    if not (cluster := frozen.protocol.metric.cluster):
+        return frozen.protocol.n_samples
+    return len({str(one.columns.get(cluster)) for one in read_lines(scratch.samples, Sample)})
+
+
+def _examples(scratch: Workspace, study: Study) -> list[tuple[Sample, Prompt]]:
+    prompts = read_lines(scratch.prompts(study.arms[0].name), Prompt)
+    firsts: dict[str, tuple[Sample, Prompt]] = {}
+    for sample, prompt in zip(read_lines(scratch.samples, Sample), prompts, strict=True):
+        firsts.setdefault(task_of(sample.sample_id) if study.tasks else "", (sample, prompt))
+        if len(firsts) >= min(len(study.suite), _MOST_EXAMPLES):
+            break
+    return list(firsts.values())
+
+
+def _labels_needed(workspace: Workspace, study: Study) -> int | None:
+    report = read_json(workspace.report / "report.json", Report)
+    is_ours = report.protocol.name == study.name
+    return report.corrected.labels_needed if is_ours and report.corrected else None
 
 
 def _has_results(workspace: Workspace, scratch: Workspace, arm: str) -> bool:
@@ -72,16 +107,49 @@ def plan_text(plan: Plan) -> str:
         f"{study.name}: {study.question}".rstrip(": "),
         f"{count(protocol.n_samples, 'sample')} and {count(len(study.arms), 'arm')}, judged by "
         f"{protocol.metric.primary}. The baseline is {study.arms[0].name}.",
+        *map(_task, protocol.tasks or ()),
+        *map(_beside, protocol.secondary or ()),
         "",
+        *(line for example in plan.examples for line in _shown(*example, study.arms[0].name)),
         *_differences(plan),
         "",
         *_costs(plan),
+        *_stopping(plan),
         "",
         _power(plan),
+        *_labels(plan.labels_needed),
         *(f"{name} is not set, and `run` needs it." for name in plan.missing_keys),
         *map(finding_line, plan.frozen.findings),
     ]
     return "\n".join(lines)
+
+
+def _task(task: Task) -> str:
+    judge = f", judged by {task.judge.name}" if task.judge else ""
+    return f"  {task.name}: {count(task.n_samples, 'sample')}{judge}"
+
+
+def _beside(measure: Secondary) -> str:
+    what = measure.judge.name if measure.judge else measure.measure
+    what = f"{what} at the {measure.quantile:g} quantile" if measure.quantile else what
+    if measure.margin:
+        return f"Guardrail {measure.name}: {what}, with a loss under {measure.margin:g}."
+    if measure.max_ratio:
+        return (
+            f"Guardrail {measure.name}: {what}, under {measure.max_ratio:g} times the baseline's."
+        )
+    return f"Also measured, as {measure.name}: {what}."
+
+
+def _shown(sample: Sample, prompt: Prompt, arm: str) -> Iterator[str]:
+    yield f"Sample {excerpt(sample.sample_id)}, as {arm} sends it:"
+    text = "\n".join(f"{message.role}: {message.content}" for message in prompt.messages)
+    if len(text) > _MOST_SHOWN:
+        text = f"{text[: _MOST_SHOWN // 3]}\n…\n{text[-2 * _MOST_SHOWN // 3 :]}"
+    yield from (f"  {line}" for line in text.splitlines())
+    if sample.reference is not None:
+        yield f"Its reference: {excerpt(str(sample.reference), 200)}"
+    yield ""
 
 
 def _differences(plan: Plan) -> Iterator[str]:
@@ -107,6 +175,25 @@ def _costs(plan: Plan) -> Iterator[str]:
         yield f"  In all, up to about {dollars(total)}{cap}."
         if any(arm.strategy.tools for arm in plan.study.arms):
             yield "  What the tools return comes on top, as input to each later step."
+
+
+def _stopping(plan: Plan) -> Iterator[str]:
+    if not (looks := plan.frozen.protocol.metric.looks):
+        return
+    yield f"It stops at the first look that decides: {', '.join(f'{n:,}' for n in looks)} samples."
+    owed = sum((one for _, one in plan.unpaid.values()), Unpaid())
+    share = likely_share(looks, len(plan.study.arms) - 1)
+    if owed.calls:
+        price = f" and up to about {dollars(share * owed.usd)}" if owed.usd else ""
+        yield (
+            f"  The above is the greatest cost. If arms differ by {100 * ASSUMED_DIFFERENCE:g} "
+            f"points, the likely cost is {count(round(share * owed.calls), 'call')}{price}."
+        )
+
+
+def _labels(needed: int | None) -> Iterator[str]:
+    if needed:
+        yield f"Labels on about {count(needed, 'more sample')} would settle the corrected verdict."
 
 
 def _power(plan: Plan) -> str:

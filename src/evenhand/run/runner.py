@@ -19,7 +19,7 @@ from evenhand.run.dispatch import STAGES, WATCH, remove_report, run_stage
 from evenhand.run.dvc import DvcPipeline, RunStage
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import refresh_params, write_params
-from evenhand.stages import generate, smoke
+from evenhand.stages import generate, score, smoke
 from evenhand.stages.freeze import prune_dropped_arms
 
 
@@ -99,7 +99,7 @@ class Runner:
             if again or self._deferred:
                 pipeline.reproduce()
             # Only now is it known which files the user's judge reads.
-            scored = self._dvc and "score" in self._ran and self._study.judge.targets
+            scored = self._dvc and "score" in self._ran and self._study.judges_targets
             if scored and refresh_params(self._workspace):
                 pipeline.reproduce()
 
@@ -133,7 +133,8 @@ class Runner:
         try:
             if fresh:
                 start_afresh(jobs)
-                self._pipeline.reproduce("controls", alone=True, force=self._study.judge.asks_model)
+                score.forget_scores(self._workspace)
+                self._pipeline.reproduce("controls", alone=True, force=self._study.asks_a_judge)
                 self._pipeline.reproduce("smoke", alone=True, force=True)
             yield call_off
         except (InputError, Unfair):
@@ -150,11 +151,14 @@ class Runner:
             for arm in [arm for arm in arms if arm.stage not in self._deferred]:
                 with suppress(Deferred):
                     self._pipeline.reproduce(arm.stage, alone=True)
-        return [
-            job.stage
+        again = {
+            job.stage: None
             for job in (*arms, *self._judge_jobs())
             if job.is_unfinished_rerun or (self._retry_failed and self._has_failed_calls(job))
-        ]
+        }
+        if self._study.metric.stop_early and {*again, *self._deferred} - {"controls", "score"}:
+            return list({arm.stage: None for arm in arms} | again)
+        return list(again)
 
     def _has_failed_calls(self, job: FrozenJob) -> bool:
         workspace = self._workspace
@@ -168,10 +172,11 @@ class Runner:
         return job.stage == "score" and (
             bool(self._deferred)
             or any(
-                result.status == "ok" and score.status in UNANSWERED
+                result.status == "ok"
+                and (scored.status in UNANSWERED or None in scored.secondary.values())
                 for arm in self._study.arms
                 for row in joined(workspace, arm.name, scores=True)
-                for result, score in row.judged
+                for result, scored in row.judged
             )
         )
 
@@ -180,22 +185,28 @@ class Runner:
         judge_is_priced = any(job.job.arm.model.price for job in self._judge_jobs())
         if not priced and not judge_is_priced:
             return
-        from evenhand.jobs.unpaid import Unpaid, unpaid, unpaid_by_judge
-        from evenhand.run.paying import confirm_cost
+        from evenhand.calling.unpaid import Unpaid
+        from evenhand.jobs.unpaid import unpaid, unpaid_by_judges
+        from evenhand.report.paying import confirm_cost
 
         owed = sum(map(unpaid, priced), Unpaid())
         if judge_is_priced:
             names = [arm.name for arm in due]
-            owed += unpaid_by_judge(self._workspace, self._study, names, self._retry_failed)
+            judges = unpaid_by_judges(self._workspace, self._study, names, self._retry_failed)
+            owed = sum((one for _, one in judges), owed)
         if due:
             self._show_smoke()
         confirm_cost(owed, yes)
 
     def _show_smoke(self) -> None:
         """Where this run has not shown it already."""
-        for arm in () if "smoke" in self._ran else self._study.arms:
-            rows = list(read_lines(self._workspace.smoke / f"{arm.name}.jsonl", Result))
-            smoke.show(self._workspace, arm.name, rows)
+        if "smoke" not in self._ran:
+            paths = {
+                arm.name: self._workspace.smoke / f"{arm.name}.jsonl" for arm in self._study.arms
+            }
+            smoke.show_all(
+                self._workspace, {arm: [*read_lines(one, Result)] for arm, one in paths.items()}
+            )
 
     def _run_stage(self, words: list[str]) -> None:
         name, workspace = words[0], self._workspace
@@ -206,7 +217,7 @@ class Runner:
             self._leave_checks()
         if name == "generate" and not generate.is_filled(self._arm(words[1])):
             self._defer("@".join(words))
-        if name == "score" and self._study.judge.asks_model and not self._agreed:
+        if name == "score" and self._study.asks_a_judge and not self._agreed:
             self._defer(name)
         run_stage(
             workspace, self._study, *words, expected=self._expected, retry_failed=self._retry_failed
@@ -233,7 +244,7 @@ class Runner:
         return [frozen_arm(self._workspace, self._study, arm) for arm in self._study.arms]
 
     def _judge_jobs(self) -> list[FrozenJob]:
-        return list(judge_jobs(self._workspace, self._study).values())
+        return judge_jobs(self._workspace, self._study)
 
 
 @contextmanager

@@ -30,7 +30,8 @@ def locate(name: str, base: Path, where: str, base_option: str) -> Iterator[tupl
     if path is None:
         raise InputError(
             f"{where}: there is no file {excerpt(name, 200)} in {base}. "
-            f"Correct its name, or set {base_option} to the folder that it is relative to."
+            f"Correct its name, or set {base_option} to the folder that it is relative to. "
+            "If DVC keeps it, run `dvc pull`."
         )
     if not path.is_dir():
         yield name, path

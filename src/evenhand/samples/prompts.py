@@ -126,8 +126,8 @@ class Template:
         return (*sample.messages, last.render(sample))
 
 
-def load_template(folder: Path, prompt: str, system: str | None = None) -> Template:
-    """The templates `prompt` and `system`, which are NAME.j2 in `folder`."""
+def load_template(folder: Path, prompt: str, *systems: str | None) -> Template:
+    """The templates `prompt` and `systems`, which are NAME.j2 in `folder`."""
     environment = _environment(folder)
     asking = list(_turns(environment, folder, prompt, "user"))
     roles = [turn.role for turn in asking]
@@ -136,7 +136,11 @@ def load_template(folder: Path, prompt: str, system: str | None = None) -> Templ
             f"{template_path(folder, prompt)} must end on a user turn, such as {{{{ prompt }}}}, "
             "and have any system turn first. Reorder or add its turns."
         )
-    framing = [] if system is None else list(_turns(environment, folder, system, "system"))
+    framing = [
+        turn
+        for name in filter(None, systems)
+        for turn in _turns(environment, folder, name, "system")
+    ]
     if any(turn.role != "system" for turn in framing):
         raise InputError(
             f"{framing[0].path} is used as a system message, but has other turns. "
@@ -148,7 +152,7 @@ def load_template(folder: Path, prompt: str, system: str | None = None) -> Templ
         columns=frozenset().union(*(turn.variables for turn in turns)) - {"prompt", "sample_id"},
         fixed_text="\n".join(text for turn in turns for text in turn.literals),
         sha256=_sha256(asking),
-        system_sha256=None if system is None else _sha256(framing),
+        system_sha256=_sha256(framing) if any(systems) else None,
     )
 
 

@@ -16,6 +16,7 @@ from evenhand.records.files import sha256_json
 from evenhand.records.samples import Sample
 from evenhand.records.store import File, Store
 from evenhand.samples import attachments, fields
+from evenhand.samples.choices import CHOICES, lettered_reference, options_in, reader_of
 from evenhand.tables import TableRow, read_table
 from evenhand.tables.base import option
 from evenhand.tables.fetch import local_path, source_name
@@ -34,11 +35,18 @@ class _Draft(NamedTuple):
 
 
 def read_samples(
-    config: Samples, root: Path, store: Store | None, *, key: str = "samples", gaps: bool = False
+    config: Samples,
+    root: Path,
+    store: Store | None,
+    *,
+    key: str = "samples",
+    gaps: bool = False,
+    task_column: str | None = None,
 ) -> Iterator[Sample]:
     """The samples in file order. With no store, their files are hashed as they are.
 
-    `key` is as in `read_table`. `gaps` lets a row lack the input or reference that others have.
+    `key` and `task_column` are as in `read_table`. `gaps` lets a row lack the input or reference
+    that others have.
     """
 
     @lru_cache(maxsize=1024)  # Neighbouring samples often ask about one image.
@@ -48,7 +56,7 @@ def read_samples(
         return attachments.freeze_file(name, path, config.preprocess, store)
 
     base = _base_dir(config, root, key)
-    for draft in _drawn(_drafts(config, root, key, gaps), config):
+    for draft in _drawn(_drafts(config, root, key, gaps, task_column), config):
         if not draft.file_names:
             yield draft.sample
             continue
@@ -61,15 +69,15 @@ def read_samples(
 
 
 def input_files(config: Samples, root: Path) -> Iterator[Path]:
-    """The local files that the samples are read from. A URL is pinned by its hash instead."""
-    if config.url is None:
+    """The local files that the samples are read from. A URL or a hub's commit is pinned instead."""
+    if config.url is None and config.hub is None:
         path = local_path(config, root)
         if path.is_dir():
             yield from files_under(path)
             return
         yield path
     base = _base_dir(config, root, "samples")
-    for draft in _drawn(_drafts(config, root, "samples", gaps=False), config):
+    for draft in _drawn(_drafts(config, root, "samples", False, None), config):
         yield from (path for _, path in _files(draft, base, "samples"))
 
 
@@ -97,16 +105,38 @@ def _drawn(drafts: Iterator[_Draft], config: Samples) -> Iterator[_Draft]:
     return (draft for _, draft in sorted(drawn, key=lambda numbered: numbered[0]))
 
 
-def _drafts(config: Samples, root: Path, key: str, gaps: bool) -> Iterator[_Draft]:
+def _drafts(
+    config: Samples, root: Path, key: str, gaps: bool, task_column: str | None
+) -> Iterator[_Draft]:
     def rows() -> Iterator[TableRow]:
-        return read_table(config, root, (*FIELDS, *filter(None, [config.cluster])), key=key)
+        for source in sources:
+            yield from read_table(
+                source, root, (*FIELDS, *filter(None, named)), key=key, task_column=task_column
+            )
 
+    sources = [config]
+    if config.hub:
+        from evenhand.tables.hub import hub_files
+
+        sources = [config.model_copy(update={"path": str(one)}) for one in hub_files(config, key)]
+    listed = [config.choices] if isinstance(config.choices, str) else config.choices or ()
+    named = [config.cluster, *listed]
     columns_option = option(key, "columns")
     # The flag --extract is for outputs.
     extract_option = option(key, "reference_extract" if key.startswith("--") else "extract")
     extract = extractor(config.extract, extract_option) if config.extract else None
     # No template may read the reference under its other name, and no id may come from it.
     hidden = {*FIELDS, config.columns.get("reference", "").partition(".")[0]} - {config.cluster}
+    if config.choices:
+        answers = (
+            (
+                fields.reference_in(row, extract, extract_option),
+                options_in(row, config, key),
+                row.where,
+            )
+            for row in rows()
+        )
+        read_choice = reader_of(answers, config, key)
     all_or_none = _AllOrNone()
     uses: dict[str, int] = {}
     for row in rows():
@@ -114,6 +144,9 @@ def _drafts(config: Samples, root: Path, key: str, gaps: bool) -> Iterator[_Draf
         prompt, messages = fields.prompt_in(row, columns_option), fields.messages_in(row)
         reference = fields.reference_in(row, extract, extract_option)
         columns = {name: value for name, value in row.values.items() if name not in hidden}
+        if config.choices:
+            columns[CHOICES] = options_in(row, config, key)
+            reference = lettered_reference(reference, columns[CHOICES], read_choice, row.where)
         has_input = bool(file_names or messages or not fields.is_blank(prompt))
         all_or_none.see("sample_id", bool(sample_id), row)
         if not gaps:
@@ -132,12 +165,15 @@ def _drafts(config: Samples, root: Path, key: str, gaps: bool) -> Iterator[_Draf
             uses[sample_id] = 1
         else:
             others = {name: value for name, value in columns.items() if name != "reference"}
-            sample_id = _new_id([prompt, messages, file_names] if has_input else others, uses)
+            asked = [prompt, messages, file_names, *([columns[CHOICES]] if config.choices else ())]
+            sample_id = _new_id(asked if has_input else others, uses)
         yield _Draft(
             Sample(sample_id, prompt, reference, messages, (), columns), file_names, row.where
         )
     if not uses:
-        raise InputError(f"{source_name(config)} holds no samples. Add a row for each sample.")
+        raise InputError(
+            f"{config.hub or source_name(config)} holds no samples. Add a row for each sample."
+        )
 
 
 def _new_id(inputs: Any, uses: dict[str, int]) -> str:

@@ -1,59 +1,67 @@
-"""Before any arm is called: does the judge accept what it must, and reject what it must?"""
+"""Before any arm is called: does each judge accept what it must, and reject what it must?"""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
 
 from evenhand.analysis.before import failed_controls
-from evenhand.config.study import Study
+from evenhand.config.study import Seat, Study
 from evenhand.errors import InputError
 from evenhand.jobs.guards import stop_on_critical
-from evenhand.jobs.judge import judging_for, record_files, study_judge
-from evenhand.judges import LoadedJudge
+from evenhand.jobs.judge import files_of, in_stage, record_files, seated
+from evenhand.jobs.scoring import Panel
 from evenhand.judges.controls import face_controls
-from evenhand.judges.scoring import Scorer
-from evenhand.records.files import read_lines, write_json, write_text
+from evenhand.records.files import write_json, write_text
 from evenhand.records.judging import ControlsReport
-from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 from evenhand.terminal import say
+
+_MOST_SHOWN = 6
 
 
 def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> ControlsReport:
     passed = workspace.controls.with_name("passed")
-    passed.unlink(missing_ok=True)
-    judge = study_judge(workspace, study)
-    _check_can_score(study, judge)
-    report = face_controls(
-        judge,
-        read_lines(workspace.samples, Sample),
-        workspace.frozen_store(),
-        judging_for(workspace, study, "controls", ask_again=True),
-        study.controls.waive,
-        study.failures.unparsable,
-    )
-    record_files(workspace, judge, "controls")
-    write_json(workspace.controls, report)
-    _summarise(report)
-    stop_on_critical(failed_controls(report), expected)
+    for path in (passed, workspace.other_controls):
+        path.unlink(missing_ok=True)
+    # What would stop `score` stops here, before the calls are paid for.
+    panel = Panel(workspace, study)
+    store, unparsable, reports = workspace.frozen_store(), study.failures.unparsable, []
+    with in_stage(workspace, study, "controls") as judging:
+        for seat, judge, samples in seated(workspace, study):
+            # To a secondary judge, what it cannot read is a failure, and so gets the worst score.
+            policy = "wrong" if seat.secondary else unparsable
+            try:
+                report = face_controls(judge, samples, store, judging, seat.waive, policy)
+            except InputError as error:
+                raise InputError(f"{error}{_or_leave_out(seat)}") from None
+            reports.append(replace(report, task=seat.task or None, secondary=seat.secondary))
+    record_files(workspace, study, files_of(workspace, panel.judges.values()), "controls")
+    write_json(workspace.controls, reports[0])
+    if reports[1:]:
+        write_json(workspace.other_controls, reports[1:])
+    for some in [[one] for one in reports] if len(reports) <= _MOST_SHOWN else [reports]:
+        _summarise(some)
+    stop_on_critical((found for one in reports for found in failed_controls(one)), expected)
     # Constant, so that a changed judge which passes again sends no arm back to its model.
     write_text(passed, "passed\n")
-    return report
+    return reports[0]
 
 
-def _check_can_score(study: Study, judge: LoadedJudge) -> None:
-    """What would stop `score` stops here, before the calls are paid for."""
-    if judge.pairwise and len(study.arms) < 2:
-        raise InputError("judge.pairwise needs a baseline and another arm. Add one, or unset it.")
-    for arm in study.arms:
-        Scorer(judge, arm.extract, study.failures.unparsable, key=f"arms.{arm.name}.extract")
+def _or_leave_out(seat: Seat) -> str:
+    return f" Or leave that measure out: secondary.{seat.secondary}=null." * bool(seat.secondary)
 
 
-def _summarise(report: ControlsReport) -> None:
+def _summarise(reports: Sequence[ControlsReport]) -> None:
+    outcomes, first = [one for report in reports for one in report.outcomes], reports[0]
+
     def share(must: str) -> str:
-        kinds = [outcome for outcome in report.outcomes if outcome.must == must]
+        kinds = [outcome for outcome in outcomes if outcome.must == must]
         passed, total = sum(kind.passed for kind in kinds), sum(kind.total for kind in kinds)
-        return f"{must}ed {passed} of {total} that it must {must}"
+        return f"{must}ed {passed:,} of {total:,} that it must {must}"
 
-    say(f"Controls: the judge {report.judge.name} {share('accept')}, and {share('reject')}.")
-    if waived := [outcome for outcome in report.outcomes if outcome.waived]:
+    place = f" of {first.task or first.secondary}" if first.task or first.secondary else ""
+    who = f"the judge {first.judge.name}{place}" if len(reports) == 1 else "in all, each judge"
+    say(f"Controls: {who} {share('accept')}, and {share('reject')}.")
+    if waived := [outcome for outcome in outcomes if outcome.waived]:
         kinds = (f"{kind.kind} ({kind.passed} of {kind.total} passed)" for kind in waived)
-        say(f"Waived, and listed as blind spots: {', '.join(kinds)}.")
+        say(f"Waived, and listed as blind spots: {', '.join(dict.fromkeys(kinds))}.")

@@ -6,14 +6,14 @@ side ahead of their stages, each into a folder outside out/ that its stage then 
 
 import asyncio
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, aclosing
 from pathlib import Path
 
 from evenhand.calling import Caller
 from evenhand.config.study import Study
 from evenhand.executors import fleet_for
-from evenhand.jobs.frozen import FrozenArm
+from evenhand.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.jobs.solving import solve_all
 from evenhand.records.files import json_line, read_json, replacing
 from evenhand.records.protocol import Protocol
@@ -24,7 +24,8 @@ from evenhand.terminal import progress, say
 
 def run(workspace: Workspace, study: Study, arm: FrozenArm) -> None:
     if not is_filled(arm):
-        fill(workspace, study, [arm])
+        together = study.arms if study.metric.stop_early else ()
+        fill(workspace, study, [frozen_arm(workspace, study, one) for one in together] or [arm])
     shutil.rmtree(workspace.arm(arm.name), ignore_errors=True)
     workspace.arm(arm.name).parent.mkdir(parents=True, exist_ok=True)
     shutil.move(_filled(arm), workspace.arm(arm.name))
@@ -36,32 +37,55 @@ def is_filled(arm: FrozenArm) -> bool:
 
 
 def fill(workspace: Workspace, study: Study, arms: Sequence[FrozenArm]) -> None:
+    """Under stop_early it takes all the arms, which advance together from look to look."""
     shutil.rmtree(workspace.state / "filled", ignore_errors=True)
-    samples = read_json(workspace.protocol, Protocol).n_samples
-    rows = samples * sum(arm.job.arm.decoding.repeats for arm in arms)
-    sent = asyncio.run(_fill(workspace, study, arms, rows))
-    say(f"Generated {rows:,} rows with {sent:,} new calls.")
-
-
-async def _fill(workspace: Workspace, study: Study, arms: Sequence[FrozenArm], rows: int) -> int:
+    protocol, per_sample = (
+        read_json(workspace.protocol, Protocol),
+        sum(arm.job.arm.decoding.repeats for arm in arms),
+    )
     label = f"generate {arms[0].name if len(arms) == 1 else f'{len(arms)} arms'}"
+    sent = 0
+    with progress(label, protocol.n_samples * per_sample) as tick:
+
+        def call(folders: Mapping[str, Path], only: Collection[str] | None = None) -> None:
+            nonlocal sent
+            sent += asyncio.run(_fill(workspace, study, arms, folders, only, tick))
+
+        filled = {arm.name: _filled(arm) for arm in arms}
+        if protocol.metric.looks:
+            from evenhand.jobs.looking import advance
+
+            samples = advance(workspace, study, protocol, filled, call)
+        else:
+            samples = protocol.n_samples
+            call(filled)
+    say(f"Generated {samples * per_sample:,} rows with {sent:,} new calls.")
+
+
+async def _fill(
+    workspace: Workspace,
+    study: Study,
+    arms: Sequence[FrozenArm],
+    folders: Mapping[str, Path],
+    only: Collection[str] | None,
+    tick: Callable[[], None],
+) -> int:
     returned = workspace.call_store()
     with ExitStack() as stack:
         # The results are opened first, and so are the last to take their place.
         files, kept = (
-            {arm.name: stack.enter_context(replacing(_filled(arm) / name)) for arm in arms}
+            {arm: stack.enter_context(replacing(folder / name)) for arm, folder in folders.items()}
             for name in ("results.jsonl", "calls.jsonl")
         )
-        tick = stack.enter_context(progress(label, rows))
         async with (
             Caller(workspace, study, fleet_for(workspace, study)) as caller,
-            aclosing(solve_all(caller, study, arms)) as results,
+            aclosing(solve_all(caller, study, arms, only)) as results,
         ):
             async for arm, result, calls in results:
                 files[arm.name].write(json_line(result))
                 kept[arm.name].writelines(map(json_line, calls))
                 for file in (*result.files, *(one for step in result.steps for one in step.files)):
-                    Store(_filled(arm) / "files").copy_from(returned, file)
+                    Store(folders[arm.name] / "files").copy_from(returned, file)
                 tick()
     return caller.sent
 

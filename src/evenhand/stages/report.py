@@ -2,38 +2,54 @@
 
 import hashlib
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import count, zip_longest
 
 import msgspec
 import pandas as pd
 
 from evenhand.analysis import analyse, common_ids
 from evenhand.analysis.audit.reviews import judge_overruled
-from evenhand.analysis.describe import cost_of
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
+from evenhand.analysis.stopping import decided
 from evenhand.jobs.judge import judge_files_in
+from evenhand.jobs.looking import called
 from evenhand.records.calls import Completion
 from evenhand.records.files import append_line, read_json, read_lines, read_log
 from evenhand.records.findings import Finding
 from evenhand.records.join import joined, out_of_step
 from evenhand.records.judging import ControlsReport
 from evenhand.records.protocol import Protocol
-from evenhand.records.report import Cost, Report
+from evenhand.records.report import Cost, Report, Stopped
 from evenhand.records.rows import Row, row_of
-from evenhand.records.samples import ManifestRow, Prompt, Sample
+from evenhand.records.samples import ManifestRow, Prompt, Sample, task_of
 from evenhand.records.workspace import JUDGE_STAGES, Workspace
 from evenhand.report import ledger
 from evenhand.report.files import write_report
 from evenhand.report.html.selection import Selection
+from evenhand.report.paying import cost_of_calls
+from evenhand.review.labels import current_labels
 from evenhand.review.reviews import current_reviews
 
 
 def run(workspace: Workspace) -> Report:
     protocol = read_json(workspace.protocol, Protocol)
-    selection = Selection(protocol.n_samples)
-    samples, samples_digest = _samples(workspace, protocol, selection)
-    arms = {arm.name: arm_table(_rows(workspace, arm.name, selection)) for arm in protocol.arms}
+    only = called(workspace, protocol)
+    selection = Selection(protocol.n_samples if only is None else len(only))
+    samples, samples_digest = _samples(workspace, protocol, selection, only)
+    prompts = (
+        one for arm in protocol.arms for one in read_lines(workspace.prompts(arm.name), Prompt)
+    )
+    by_task = bool(protocol.tasks) and any(prompt.max_tokens for prompt in prompts)
+    arms = {
+        arm.name: arm_table(_rows(workspace, arm.name, selection, by_task)) for arm in protocol.arms
+    }
+    stopped = None
+    if only is not None:
+        reason = decided(protocol, samples, arms) or "It was decided by the scores at that look."
+        stopped = Stopped(n=len(only), of=protocol.n_samples, reason=reason)
+    others = workspace.other_controls
     reviews = current_reviews(workspace, protocol)
+    selection.labels = current_labels(workspace, protocol)
 
     path = workspace.ledger / f"{protocol.name}.protocol.jsonl"
     entries = read_log(path, ledger.Entry)
@@ -47,6 +63,9 @@ def run(workspace: Workspace) -> Report:
         findings=[*read_json(workspace.frozen_findings, list[Finding]), *judge_overruled(reviews)],
         controls=read_json(workspace.controls, ControlsReport),
         amendments=ledger.amendments(entries, rules),
+        other_controls=read_json(others, tuple[ControlsReport, ...]) if others.exists() else (),
+        labels=selection.labels,
+        stopped=stopped,
     )
     report = msgspec.structs.replace(report, reviews=reviews, judge_cost=_judge_cost(workspace))
     # The ledger comes first, so that no verdict can be seen without being on record.
@@ -57,7 +76,7 @@ def run(workspace: Workspace) -> Report:
 
 
 def _samples(
-    workspace: Workspace, protocol: Protocol, selection: Selection
+    workspace: Workspace, protocol: Protocol, selection: Selection, only: set[str] | None
 ) -> tuple[pd.DataFrame, str]:
     """The table, and a digest of the samples less their references.
 
@@ -68,25 +87,29 @@ def _samples(
     def rows() -> Iterator[SampleRow]:
         listed = read_lines(workspace.manifest, ManifestRow)
         pairs = zip_longest(listed, read_lines(workspace.samples, Sample))
-        for position, (row, sample) in enumerate(pairs):
+        positions = count()
+        for row, sample in pairs:
             if row is None or sample is None or row.sample_id != sample.sample_id:
                 raise out_of_step(workspace.samples, workspace.manifest)
-            selection.add_sample(position, sample, store)
             asked = msgspec.structs.replace(sample, reference=None)
             digest.update(msgspec.json.encode(asked, order="sorted"))
-            own = {key: getattr(sample, key) for key in ("sample_id", "prompt", "reference")}
-            yield SampleRow(row.sample_id, row.expected_input, own | sample.columns)
+            if only is None or row.sample_id in only:
+                selection.add_sample(next(positions), sample, store)
+                task = task_of(row.sample_id) if protocol.tasks else None
+                yield SampleRow(row.sample_id, row.expected_input, sample.cells, task)
 
     columns = filter(None, (protocol.metric.cluster, *protocol.metric.breakdown))
     return sample_table(rows(), columns), digest.hexdigest()
 
 
-def _rows(workspace: Workspace, arm: str, selection: Selection) -> Iterator[Row]:
+def _rows(workspace: Workspace, arm: str, selection: Selection, by_task: bool) -> Iterator[Row]:
     store = workspace.arm_store(arm)
     for ours in joined(workspace, arm, scores=True, prompts=True):
         for result, score in ours.judged:
             assert ours.prompt is not None
             row = row_of(result, score, *_measured(ours.prompt))
+            if by_task and row.params:
+                row.params = {**row.params, "max_tokens": "by task"}
             row.reference = ours.sample.reference
             selection.add_output(arm, row, store, result, ours.prompt.messages)
             yield row
@@ -94,18 +117,8 @@ def _rows(workspace: Workspace, arm: str, selection: Selection) -> Iterator[Row]
 
 def _judge_cost(workspace: Workspace) -> Cost | None:
     paths = [path for path in map(workspace.judge_calls, JUDGE_STAGES) if path.exists()]
-    rows = {
-        call.key: Row(
-            sample_id="",
-            calls=1,
-            cost_usd=call.cost_usd,
-            latency_s=call.latency_s,
-            **msgspec.structs.asdict(call.usage),
-        )
-        for path in paths
-        for call in read_lines(path, Completion)
-    }
-    return cost_of(arm_table(rows.values())) if paths else None
+    calls = (call for path in paths for call in read_lines(path, Completion))
+    return cost_of_calls(calls) if paths else None
 
 
 def _measured(prompt: Prompt) -> tuple[str, int]:

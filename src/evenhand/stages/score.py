@@ -1,49 +1,123 @@
-"""Judges every arm's results."""
+"""Judges every arm's results. In a suite, a task for which nothing has changed keeps its scores."""
 
+import hashlib
 from collections import Counter
+from collections.abc import Generator
 from contextlib import ExitStack, closing
-from itertools import tee
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
 
 from evenhand.config.study import Study
+from evenhand.config.targets import library_versions
 from evenhand.jobs.judge import (
+    changed_file,
     check_files_unchanged,
+    files_of,
+    in_stage,
     judge_files_in,
-    judging_for,
     record_files,
-    study_judge,
-    submissions,
 )
-from evenhand.judges.hearing import in_this_process
-from evenhand.judges.scoring import score_all
-from evenhand.records.files import json_line, replacing
+from evenhand.jobs.scoring import Panel
+from evenhand.judges.hearing import Judging, in_this_process
+from evenhand.records.files import json_line, read_json, replacing
+from evenhand.records.join import joined
+from evenhand.records.results import Score
+from evenhand.records.samples import task_of
 from evenhand.records.workspace import Workspace
 from evenhand.terminal import progress, say
+
+_MOST_SHOWN = 12
+
+
+class Kept(msgspec.Struct, frozen=True):
+    """One task's scores, each after its arm's name, and what its judges read to give them."""
+
+    scores: list[tuple[str, Score]]
+    files: dict[str, str]
 
 
 def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
     names = [arm.name for arm in study.arms]
-    for path in (*map(workspace.scores, names), workspace.judge_calls("score")):
-        path.unlink(missing_ok=True)
-    # The judge that scores must be the one that passed the controls.
+    for name in names:
+        workspace.scores(name).unlink(missing_ok=True)
+    # The judges that score must be those that passed the controls.
     check_files_unchanged(workspace, judge_files_in(workspace, "controls").files)
-    judge, rows = study_judge(workspace, study), sum(_count(workspace, name) for name in names)
-    judging = judging_for(workspace, study, "score", rows, retry_failed)
-    statuses = {name: Counter[str]() for name in names}
-    arms, submitted = tee(submissions(workspace, study, judge, names))
+    panel, rows = Panel(workspace, study), sum(_count(workspace, name) for name in names)
+    statuses, read = {name: Counter[str]() for name in names}, dict[str, str]()
     with ExitStack() as stack:
         files = {name: stack.enter_context(replacing(workspace.scores(name))) for name in names}
-        quick = judging is in_this_process and not study.judge.targets
+        judging = stack.enter_context(in_stage(workspace, study, "score", rows, retry_failed))
+        quick = judging is in_this_process and not study.judges_targets
         tick = None if quick else stack.enter_context(progress("judge", rows))
-        scores = stack.enter_context(closing(score_all((one for _, one in submitted), judging)))
-        for score, (name, _) in zip(scores, arms, strict=True):
+        scores = _by_task(workspace, study, panel, judging, read) if study.tasks else None
+        for name, score in stack.enter_context(closing(scores or panel.scores(judging))):
             statuses[name][score.status] += 1
             files[name].write(json_line(score))
             if tick:
                 tick()
-        record_files(workspace, judge, "score")
+        record_files(workspace, study, read | files_of(workspace, panel.judges.values()), "score")
+    if len(statuses) > _MOST_SHOWN:
+        statuses = {f"{len(statuses):,} arms": sum(statuses.values(), Counter[str]())}
     for name, seen in statuses.items():
         counts = ", ".join(f"{count:,} {status}" for status, count in seen.most_common())
         say(f"Scored {name}: {counts or 'no results'}.")
+
+
+def forget_scores(workspace: Workspace) -> None:
+    """So that every task is judged again."""
+    for path in _folder(workspace).glob("*.json"):
+        path.unlink()
+
+
+def _by_task(
+    workspace: Workspace, study: Study, panel: Panel, judging: Judging, read: dict[str, str]
+) -> Generator[tuple[str, Score]]:
+    """Adds to `read` the files behind the scores that were kept."""
+    paths = _places(workspace, study, panel)
+    for path in set(_folder(workspace).glob("*.json")) - set(paths.values()):
+        path.unlink()
+    kept = {
+        task: read_json(path, Kept, "Delete it.") for task, path in paths.items() if path.exists()
+    }
+    kept = {task: one for task, one in kept.items() if not changed_file(workspace, one.files)}
+    with closing(panel.scores(judging, lambda name: task_of(name) not in kept)) as scores:
+        fresh = groupby(scores, lambda pair: task_of(pair[1].sample_id))
+        for task in study.tasks:
+            if (one := kept.get(task)) is None:
+                one = Kept(list(next(fresh)[1]), files_of(workspace, panel.judges_of(task)))
+                if task in paths:
+                    with replacing(paths[task]) as file:
+                        file.write(json_line(one))
+            read |= one.files
+            yield from one.scores
+    if kept:
+        say(
+            f"Kept the scores of {len(kept):,} of {len(study.tasks):,} tasks, which did not change."
+        )
+
+
+def _places(workspace: Workspace, study: Study, panel: Panel) -> dict[str, Path]:
+    """Named after all that a task's scores depend on. A model's rulings are in the journal."""
+    hashes = {}
+    for task, config in study.tasks.items():
+        if not any(judge.asks_model for judge in panel.judges_of(task)):
+            judges = [
+                (judge.info, repr(judge.config), library_versions(judge.config.targets))
+                for judge in panel.judges_of(task)
+            ]
+            rules = repr([config.arms, study.secondary, study.failures.unparsable])
+            hashes[task] = hashlib.sha256(json_line([judges, rules]))
+    for arm in study.arms:
+        for row in joined(workspace, arm.name):
+            if (task := task_of(row.sample.sample_id)) in hashes:
+                hashes[task].update(json_line([row.sample, row.results]))
+    return {task: _folder(workspace) / f"{one.hexdigest()}.json" for task, one in hashes.items()}
+
+
+def _folder(workspace: Workspace) -> Path:
+    return workspace.state / "scored"
 
 
 def _count(workspace: Workspace, arm: str) -> int:

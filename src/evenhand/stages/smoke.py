@@ -1,8 +1,9 @@
 """A few samples on every arm, shown to the user, before any arm scales up."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
+from itertools import groupby, islice
 
 from msgspec.structs import replace
 
@@ -15,17 +16,18 @@ from evenhand.executors import fleet_for
 from evenhand.jobs.differences import settings_in, undeclared_differences
 from evenhand.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.jobs.guards import stop_on_critical
-from evenhand.jobs.solving import connect, solve_all
+from evenhand.jobs.solving import solve_all
 from evenhand.records.calls import UNANSWERED, Request
 from evenhand.records.files import read_json, write_lines, write_text
 from evenhand.records.findings import Finding
 from evenhand.records.protocol import Protocol
 from evenhand.records.results import Result, Step
+from evenhand.records.samples import task_of
 from evenhand.records.workspace import Workspace
 from evenhand.terminal import excerpt, say
 
 SAMPLES = 3
-_STEPS_SHOWN = 6
+_STEPS_SHOWN, _MOST_SHOWN = 6, 12
 # A refusal or a filter is the model's own doing, and so a result.
 _BROKEN = (*UNANSWERED, "invalid_output")
 _EXCUSED_BY = ("thinking_ate_budget", "truncated_outputs")
@@ -48,30 +50,56 @@ async def _smoke(
     workspace: Workspace, study: Study, arms: Sequence[FrozenArm], expected: Collection[str]
 ) -> dict[str, list[Result]]:
     results: dict[str, list[Result]] = {arm.name: [] for arm in arms}
+    chosen = _chosen(workspace, study, arms[0])
     async with Caller(workspace, study, fleet_for(workspace, study)) as caller:
-        async with aclosing(solve_all(caller, study, arms, first=SAMPLES)) as solved:
+        async with aclosing(solve_all(caller, study, arms, chosen, once=True)) as solved:
             async for arm, result, _ in solved:
                 results[arm.name].append(result)
-        for name, rows in results.items():
-            show(workspace, name, rows)
+        show_all(workspace, results)
         for arm in arms:
-            rows, strategy, ask = results[arm.name], arm.strategy(), connect(caller, arm)
+            rows = results[arm.name]
+            first = next(one for one in arm.prompts() if one.sample_id in chosen)
+            strategy = arm.strategy(first.max_tokens)
             # First, since an agent that was never given its tools shows every other symptom.
-            request = strategy.first_request(next(arm.prompts()), 0)
-            stop_on_critical(await _undelivered_tools(request, arm.name, rows[0], ask), expected)
-            strategy.check_smoke(rows)
-            _check_some_answered(arm.name, rows, expected)
+            if (request := strategy.first_request(first, 0)).tools:
+                ask = caller.connect(strategy.job, arm.epoch.since)
+                stop_on_critical(
+                    await _undelivered_tools(request, arm.name, rows[0], ask), expected
+                )
+            for task, of_task in groupby(rows, lambda row: study.tasks and task_of(row.sample_id)):
+                strategy.check_smoke(some := list(of_task))
+                _check_some_answered(f"{arm.name} on {task}" if task else arm.name, some, expected)
     return results
 
 
+def _chosen(workspace: Workspace, study: Study, arm: FrozenArm) -> set[str]:
+    """The first few samples of each task, in the order in which they are called."""
+    if study.metric.stop_early:
+        return set(read_json(workspace.order, list[str])[:SAMPLES])
+    ids = (prompt.sample_id for prompt in arm.prompts())
+    tasks = (of_task for _, of_task in groupby(ids, task_of)) if study.tasks else [ids]
+    return {one for of_task in tasks for one in islice(of_task, SAMPLES)}
+
+
 async def _undelivered_tools(request: Request, arm: str, result: Result, ask: Ask) -> list[Finding]:
-    if not (request.tools and result.prompt_tokens):
+    if not result.prompt_tokens:
         return []
     without = await ask(replace(request, tools=()))
     return tools_not_delivered(arm, result.prompt_tokens, without.usage.input_tokens)
 
 
-def show(workspace: Workspace, arm: str, results: Sequence[Result]) -> None:
+def show_all(workspace: Workspace, results: Mapping[str, Sequence[Result]]) -> None:
+    """Of many arms or tasks, the first few, and any that failed."""
+    for arm, rows in results.items():
+        failed = [row for row in rows if row.status != "ok"]
+        if failed or arm in islice(results, _MOST_SHOWN):
+            many = len(rows) > _MOST_SHOWN
+            _show(workspace, arm, (failed + list(rows[::SAMPLES]))[:_MOST_SHOWN] if many else rows)
+    if len(results) > _MOST_SHOWN or any(len(rows) > _MOST_SHOWN for rows in results.values()):
+        say(f"All the smoke outputs are in {workspace.smoke}.")
+
+
+def _show(workspace: Workspace, arm: str, results: Sequence[Result]) -> None:
     def shown(said: Result | Step, limit: int) -> str:
         """With the path of each image, so that it can be looked at before the rest are paid for."""
         images = [

@@ -2,35 +2,37 @@
 
 import hashlib
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from evenhand.analysis.before import audit_protocol, duplicate_samples
 from evenhand.analysis.findings import gravest_first
+from evenhand.analysis.soundness import check_protocol
 from evenhand.backends import backend_for
 from evenhand.config.study import Arm, Study
-from evenhand.errors import InputError, suggest
+from evenhand.config.targets import code_sha256
 from evenhand.jobs import differences
-from evenhand.jobs.frozen import adopt_calls, job_of, write_job
+from evenhand.jobs.frozen import adopt_calls, digests_of, job_of, write_job
 from evenhand.jobs.guards import stop_on_critical
-from evenhand.judges import load_judge
+from evenhand.jobs.judge import load_seat
 from evenhand.records.files import (
     json_line,
     read_lines,
     replacing,
+    sha256_file,
+    sha256_json,
     write_json,
 )
 from evenhand.records.findings import Finding
 from evenhand.records.protocol import Protocol
-from evenhand.records.samples import Inputs, ManifestRow, Prompt, Sample
+from evenhand.records.samples import ManifestRow, Prompt, Sample, task_of
 from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
-from evenhand.samples.manifest import manifest_row, write_manifest
-from evenhand.samples.prompts import Template, load_template
-from evenhand.samples.reading import read_samples
+from evenhand.stages.freeze.forms import Form, Forms, forms_of
 from evenhand.stages.freeze.images import check_image_study, left_to_the_server
 from evenhand.stages.freeze.leaks import leaks
-from evenhand.stages.freeze.protocol import FrozenSamples, protocol_of
+from evenhand.stages.freeze.protocol import protocol_of
+from evenhand.stages.freeze.samples import Columns, freeze_samples, inputs_of
 from evenhand.strategies import Strategy, load_strategy
 from evenhand.terminal import say
 
@@ -57,22 +59,27 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
 
 def freeze(workspace: Workspace, study: Study) -> Frozen:
     shutil.rmtree(workspace.frozen, ignore_errors=True)
-    judge, store = load_judge(study.judge).info, workspace.frozen_store()
-    templates = {
-        arm.name: load_template(workspace.templates, arm.prompt, arm.system) for arm in study.arms
-    }
+    store, suite = workspace.frozen_store(), study.suite
+    judges = {seat.key: load_seat(study, seat).info for seat in study.seats}
+    forms = forms_of(workspace, study)
     strategies = {arm.name: load_strategy(job_of(study, arm), store) for arm in study.arms}
-    readers: list[Template | Strategy] = [*templates.values(), *strategies.values()]
-    read = sorted({column for reader in readers for column in reader.columns})
-    columns = None if any(backend_for(arm).takes_columns for arm in study.arms) else read
-    samples = _freeze_samples(workspace, study, columns)
+    applications = any(backend_for(arm).takes_columns for arm in study.arms)
+    columns = {
+        task: None if applications else _columns_read([*forms[task].values(), *strategies.values()])
+        for task in suite
+    }
+    samples = freeze_samples(workspace, study, columns)
     check_image_study(study, _samples(workspace), samples.has_images)
     prompts = {
-        name: _freeze_arm(workspace, strategy, templates[name], columns)
+        name: _freeze_prompts(workspace, study, strategy, forms, columns)
         for name, strategy in strategies.items()
     }
-    protocol = protocol_of(workspace, study, samples, judge, prompts)
-    settings = {arm.name: _settings(workspace, arm, templates[arm.name]) for arm in study.arms}
+    protocol = protocol_of(workspace, study, samples, judges, prompts)
+    check_protocol(protocol)
+    more = _what_decides_the_stop(workspace, study, protocol, strategies.values())
+    for strategy in strategies.values():
+        write_job(workspace, strategy, more)
+    settings = {arm.name: _settings(workspace, arm, forms) for arm in study.arms}
     rows = zip(read_lines(workspace.manifest, ManifestRow), _samples(workspace), strict=True)
     findings = gravest_first(
         [
@@ -80,7 +87,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
             *(one for arm in study.arms for one in differences.dropped_parameters(protocol, arm)),
             *left_to_the_server(study, protocol),
             *duplicate_samples((row.sample_id, row.expected_input, s.reference) for row, s in rows),
-            *leaks(workspace, study, templates),
+            *leaks(workspace, study, forms),
             *audit_protocol(protocol),
         ]
     )
@@ -97,51 +104,46 @@ def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
             shutil.rmtree(folder)
 
 
-def _freeze_samples(workspace: Workspace, study: Study, columns: list[str] | None) -> FrozenSamples:
-    references, n, has_images = hashlib.sha256(), 0, False
-    seen: set[str] = set()
-
-    def rows() -> Iterator[ManifestRow]:
-        nonlocal n, has_images
-        with replacing(workspace.samples) as file:
-            for sample in read_samples(study.samples, workspace.root, workspace.frozen_store()):
-                file.write(json_line(sample))
-                references.update(json_line(sample.reference))
-                n, has_images = n + 1, has_images or any(one.is_image for one in sample.files)
-                seen.update(sample.columns)
-                yield manifest_row(sample.sample_id, _inputs(sample, columns))
-
-    digest = write_manifest(workspace.manifest, rows())
-    for column in set(study.metric.breakdown) - seen - {"reference", "prompt", "sample_id"}:
-        raise InputError(f'metric.breakdown: no sample has "{column}". {suggest(column, seen)}')
-    return FrozenSamples(n, digest, references.hexdigest(), has_images)
+def _columns_read(readers: Iterable[Form | Strategy]) -> list[str]:
+    return sorted({column for reader in readers for column in reader.columns})
 
 
-def _freeze_arm(
-    workspace: Workspace, strategy: Strategy, template: Template, columns: list[str] | None
+def _freeze_prompts(
+    workspace: Workspace, study: Study, strategy: Strategy, forms: Forms, columns: Columns
 ) -> str:
     """Returns the hash of the arm's rendered messages."""
     arm, rendered = strategy.job.arm, hashlib.sha256()
     with replacing(workspace.prompts(arm.name)) as file:
         for sample in _samples(workspace):
-            messages = template.render(sample, attach=strategy.attaches_files)
-            prompt = strategy.prepare(Prompt(sample.sample_id, messages, _inputs(sample, columns)))
+            task = task_of(sample.sample_id) if study.tasks else ""
+            form = forms[task][arm.name]
+            messages = form.render(
+                sample, attach=strategy.attaches_files and not arm.is_application
+            )
+            inputs = inputs_of(sample, columns[task])
+            prompt = strategy.prepare(Prompt(sample.sample_id, messages, inputs, form.max_tokens))
             file.write(json_line(prompt))
             rendered.update(json_line(prompt.messages))
-    write_job(workspace, strategy)
     return rendered.hexdigest()
 
 
-def _settings(workspace: Workspace, arm: Arm, template: Template) -> differences.Settings:
-    settings = differences.settings_of(arm, template) if arm.has_model else {}
+def _what_decides_the_stop(
+    workspace: Workspace, study: Study, protocol: Protocol, strategies: Iterable[Strategy]
+) -> dict[str, str]:
+    """Under stop_early, how far one arm goes depends on the others, the judges and the rules."""
+    if not protocol.metric.looks:
+        return {}
+    arms = [(one.job.model_dump(mode="json"), digests_of(one, workspace)) for one in strategies]
+    rules = [protocol.metric, protocol.secondary or (), protocol.failure_policy, protocol.arms]
+    samples = [sha256_file(workspace.samples), sha256_file(workspace.order)]
+    code = [code_sha256(target, "judge") for target in study.judges_targets]
+    return {"stop": sha256_json([arms, rules, samples, protocol.judge, code])}
+
+
+def _settings(workspace: Workspace, arm: Arm, forms: Forms) -> differences.Settings:
+    templates = [of_task[arm.name].template for of_task in forms.values()]
+    settings = differences.settings_of(arm, templates) if arm.has_model else {}
     return settings | differences.settings_in(backend_for(arm, workspace).identity())
-
-
-def _inputs(sample: Sample, columns: list[str] | None) -> Inputs:
-    """With no `columns`, it has all."""
-    names = sample.columns if columns is None else columns
-    read = {name: sample.columns[name] for name in names if name in sample.columns}
-    return Inputs(sample.prompt, sample.messages, sample.files, read)
 
 
 def _samples(workspace: Workspace) -> Iterator[Sample]:

@@ -1,6 +1,6 @@
 """Looks for the frozen samples in the prompts' examples and in the named training data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from evenhand.analysis.before import leakage
 from evenhand.config.study import Study
@@ -10,20 +10,22 @@ from evenhand.records.findings import Finding
 from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 from evenhand.samples.leakage import found_in_files, found_in_text
-from evenhand.samples.prompts import Template
+from evenhand.stages.freeze.forms import Forms
 
 
-def leaks(
-    workspace: Workspace, study: Study, templates: Mapping[str, Template]
-) -> Iterator[Finding]:
-    for arm, template in templates.items():
-        if template.fixed_text.strip():
-            inputs = _texts(workspace, template.columns)
-            yield from leakage(
-                f"the prompt of {arm}", arm, found_in_text(inputs, template.fixed_text)
-            )
-    columns = frozenset().union(*(template.columns for template in templates.values()))
-    for name in study.samples.training_data:
+def leaks(workspace: Workspace, study: Study, forms: Forms) -> Iterator[Finding]:
+    found_in: dict[tuple[str, frozenset[str]], list[str]] = {}
+    for arm in study.arms:
+        templates = [one for of_task in forms.values() for one in of_task[arm.name].templates]
+        text = "\n".join(dict.fromkeys(template.fixed_text for template in templates))
+        read = frozenset().union(*(template.columns for template in templates))
+        if text.strip() and (text, read) not in found_in:
+            found_in[text, read] = found_in_text(_texts(workspace, read), text)
+        yield from leakage(f"the prompt of {arm.name}", arm.name, found_in.get((text, read), ()))
+    every = (form for of_task in forms.values() for form in of_task.values())
+    columns = frozenset().union(*(form.columns for form in every))
+    training = (name for task in study.suite.values() for name in task.samples.training_data)
+    for name in dict.fromkeys(training):
         if not (path := workspace.root / name).exists():
             raise InputError(f"samples.training_data: there is no {name}. Correct the path.")
         found = found_in_files(_texts(workspace, columns), [path])

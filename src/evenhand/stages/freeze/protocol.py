@@ -1,21 +1,22 @@
 """A study's rules, as protocol.json records them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from evenhand.backends import backend_for
+from evenhand.config.samples import Samples
 from evenhand.config.study import Arm, Study
 from evenhand.errors import InputError, suggest
 from evenhand.records.cache import file_digest
 from evenhand.records.files import sha256_json
 from evenhand.records.judging import JudgeInfo
-from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol, Unaligned
+from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol, Task, Unaligned
 from evenhand.records.workspace import Workspace
 from evenhand.stages.freeze.images import declared_resizing
+from evenhand.stages.freeze.samples import FrozenSamples, cluster_of
 
 SHIPPED_SAMPLES = "07a59cad6c051e1dd885b6c5ab48e1836153e6a817461b4d1cf02d9a976ecb9d"
 SHIPPED_NOTES = (
@@ -26,22 +27,14 @@ SHIPPED_NOTES = (
 _ALWAYS_SHOWN = {"temperature", "top_p", "max_tokens", "seed", "repeats"}
 
 
-@dataclass(frozen=True)
-class FrozenSamples:
-    n: int
-    manifest_digest: str
-    references_digest: str
-    has_images: bool
-
-
 def protocol_of(
     workspace: Workspace,
     study: Study,
     samples: FrozenSamples,
-    judge: JudgeInfo,
+    judges: Mapping[str, JudgeInfo],
     prompts: Mapping[str, str],
 ) -> Protocol:
-    """`prompts` holds the hash of each arm's rendered messages."""
+    """`judges` is by key, and `prompts` holds the hash of each arm's rendered messages."""
     for entry in study.unaligned:
         if entry.arm not in (*prompts, "*"):
             raise InputError(
@@ -49,6 +42,21 @@ def protocol_of(
                 "`*` stands for every arm."
             )
     baseline, spots = study.arms[0], study.metric.blind_spots
+    judge = judges[study.seats[0].key]
+    secondary = tuple(
+        one.as_protocol(name, judges.get(f"secondary.{name}.judge"))
+        for name, one in study.secondary.items()
+    )
+    tasks = tuple(
+        Task(
+            name=name,
+            n_samples=samples.counts[name],
+            judge=judges[f"tasks.{name}.judge"],
+            extract=task.arms[baseline.name].extract,
+            source=_source(task.samples, inherited=study.samples.source),
+        )
+        for name, task in study.tasks.items()
+    )
     protocol = Protocol(
         run_id="",
         name=study.name,
@@ -57,7 +65,7 @@ def protocol_of(
         manifest_digest=samples.manifest_digest,
         references_digest=samples.references_digest,
         n_samples=samples.n,
-        source=study.samples.source,
+        source=study.samples.source if study.tasks else _source(study.samples),
         leakage=study.samples.leakage,
         arms=tuple(_arm(arm, prompts[arm.name]) for arm in study.arms),
         varies=study.varies,
@@ -76,10 +84,13 @@ def protocol_of(
             k=study.metric.k or UNSET,
             margin=study.metric.margin,
             blind_spots=(spots,) if isinstance(spots, str) else spots or (),
-            cluster=study.samples.cluster,
+            cluster=cluster_of(study),
+            looks=samples.looks or UNSET,
             breakdown=study.metric.breakdown,
         ),
         failure_policy=FailurePolicy(**study.failures.model_dump()),
+        secondary=secondary or UNSET,
+        tasks=tasks or UNSET,
     )
     # The id is taken first: the judge's hash covers what is added, and notes decide nothing.
     named = replace(protocol, run_id=f"{study.name}-{sha256_json(protocol)[:12]}", judge=judge)
@@ -89,15 +100,24 @@ def protocol_of(
 def _without_stray_notes(protocol: Protocol, workspace: Workspace, study: Study) -> Protocol:
     """Every study starts from the template's config, whose notes are about its own study alone."""
     path = workspace.root / (study.samples.path or "")
-    if not (path.is_file() and file_digest(path) == SHIPPED_SAMPLES):
+    if study.tasks or not (path.is_file() and file_digest(path) == SHIPPED_SAMPLES):
         source, leakage = (
             None if note in SHIPPED_NOTES else note for note in (protocol.source, protocol.leakage)
         )
         protocol = replace(protocol, source=source, leakage=leakage)
-    if study.judge.name != "exact" or any(arm.extract for arm in study.arms):
+    if study.tasks or study.judge.name != "exact" or any(arm.extract for arm in study.arms):
         spots = tuple(note for note in protocol.metric.blind_spots if note not in SHIPPED_NOTES)
         protocol = replace(protocol, metric=replace(protocol.metric, blind_spots=spots))
     return protocol
+
+
+def _source(samples: Samples, inherited: str | None = None) -> str | None:
+    """The user's words, and for a data set on the hub, just which rows."""
+    if not samples.hub:
+        return None if samples.source == inherited else samples.source
+    note = None if samples.source in (inherited, *SHIPPED_NOTES) else samples.source
+    part = "".join(f", {one}" for one in (samples.subset, samples.split) if one)
+    return "; ".join(filter(None, (note, f"{samples.hub} at {samples.revision}{part}")))
 
 
 def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evenhand.backends import backend_for
+from evenhand.backends.threads import in_thread
 from evenhand.calling import Ask
 from evenhand.config.strategy import Symptom
 from evenhand.config.study import Job
@@ -25,7 +26,6 @@ from evenhand.strategies.agent.folder import copy_into, empty_folder, store_left
 from evenhand.strategies.agent.formats import Json, Native
 from evenhand.strategies.agent.inputs import unreadable
 from evenhand.strategies.agent.symptoms import symptoms, uses
-from evenhand.strategies.agent.threads import in_thread
 from evenhand.strategies.agent.tools import describe, failure, run_tool
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy

@@ -1,0 +1,51 @@
+"""The calls that the journal does not hold, and their price. It calls no model."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+
+from evenhand.backends import backend_for
+from evenhand.calling.budget import planned_cost
+from evenhand.calling.caller import Line, Redo
+from evenhand.calling.journal import Journal
+from evenhand.config.study import Job
+from evenhand.records.calls import Request
+from evenhand.records.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Unpaid:
+    calls: int = 0
+    usd: float | None = None
+    """None where the model has no price."""
+
+    def __add__(self, other: "Unpaid") -> "Unpaid":
+        known = [usd for usd in (self.usd, other.usd) if usd is not None]
+        return Unpaid(self.calls + other.calls, sum(known) if known else None)
+
+
+def unpaid_of(
+    workspace: Workspace,
+    job: Job,
+    firsts: Iterable[Request],
+    since: int | None = 0,
+    redo: Redo | None = None,
+    calls: int = 1,
+    resends_replies: bool = False,
+) -> Unpaid:
+    """Each request that is not kept leads to `calls` calls. With no `since`, none is kept."""
+    line = Line(job, backend_for(job.arm, workspace, job.digests), since or 0)
+    if not line.backend.paid:
+        return Unpaid()
+    seen: set[bytes] = set()
+    rows, usd = 0, 0.0
+    with closing(Journal(workspace.journal)) as journal:
+        for request in firsts:
+            if since is not None:
+                kept = line.kept(journal, call := line.backend.call(request))
+                if call.key in seen or (kept and not (redo and redo(kept))):
+                    continue
+                seen.add(call.key)
+            rows += 1
+            usd += planned_cost(job.arm, request, calls, resends_replies) or 0
+    return Unpaid(rows * calls, None if job.arm.model.price is None else usd)

@@ -1,0 +1,88 @@
+"""A suite's tasks, with the study's own keys filled in."""
+
+import re
+from collections.abc import Callable
+
+from evenhand.config.arms import SHARED
+from evenhand.config.base import Section
+from evenhand.config.judge import Controls, Judge
+from evenhand.config.samples import Samples
+from evenhand.config.yaml import Tree
+from evenhand.errors import InputError, suggest
+
+KEYS = ("samples", "judge", "extract", "extract_match", "prompt", "system", "decoding", "controls")
+"""What a task may set. Of `decoding`, only `max_tokens`."""
+_PLACE = ("path", "url", "sha256", "hub", "revision", "subset", "split")
+_MOST_TASKS = 1000
+
+
+class InTask(Section):
+    """What one arm uses for one task: its own where it has that, and else the task's."""
+
+    prompt: str = "plain"
+    system: str | None = None
+    extract: str | None = None
+    max_tokens: int | None = None
+
+
+class Task(Section):
+    samples: Samples
+    judge: Judge
+    controls: Controls = Controls()
+    prompt: str | None = None
+    """Where an arm has a prompt of its own, this one makes the `prompt` that it is given."""
+    system: str | None = None
+    arms: dict[str, InTask]
+
+
+def whole_tasks(params: Tree, arms_of: Callable[[Tree], list[Tree]]) -> dict[str, Tree]:
+    """`arms_of` gives the whole arms of some params."""
+    tasks = params.get("tasks") or {}
+    if not isinstance(tasks, dict):
+        raise InputError("tasks must hold a name for each, like `sums: {samples: {path: ...}}`.")
+    if len(tasks) > _MOST_TASKS:
+        raise InputError(f"tasks holds over {_MOST_TASKS:,}, which is the limit. Give fewer.")
+    return {
+        str(name): _whole(str(name), task, params, arms_of)
+        for name, task in tasks.items()
+        if task is not None
+    }
+
+
+def _whole(name: str, task: Tree, params: Tree, arms_of: Callable[[Tree], list[Tree]]) -> Tree:
+    if not re.fullmatch(r"[^/\n]{1,80}", name) or not isinstance(task, dict):
+        raise InputError(
+            f"tasks.{name}: a task has a name of up to 80 characters with no /, which starts its "
+            "samples' ids, and holds keys like `samples: {path: data/sums.csv}`."
+        )
+    task = dict(task)
+    if "decoding.max_tokens" in task:
+        task["decoding"] = {"max_tokens": task.pop("decoding.max_tokens")}
+    for key in task.keys() - set(KEYS):
+        raise InputError(f'tasks.{name}: a task cannot set "{key}". {suggest(str(key), KEYS)}')
+    decoding, samples = task.get("decoding") or {}, task.get("samples") or {}
+    if not isinstance(decoding, dict) or decoding.keys() - {"max_tokens"}:
+        raise InputError(
+            f"tasks.{name}.decoding: a task can set max_tokens alone. Remove the rest."
+        )
+    if not isinstance(samples, dict):
+        raise InputError(f"tasks.{name}.samples must hold keys, like {{path: data/sums.csv}}.")
+    inherited = params.get("samples") or {}
+    if samples.keys() & {"path", "url", "hub"}:
+        inherited = {key: value for key, value in inherited.items() if key not in _PLACE}
+    shared = {key: task[key] for key in SHARED if key in task and key != "decoding"}
+    arms = arms_of(params | shared | {f"decoding.{key}": one for key, one in decoding.items()})
+    return {
+        "samples": inherited | samples,
+        "judge": task.get("judge") or params.get("judge"),
+        "controls": task.get("controls") or params.get("controls") or {},
+        "prompt": task.get("prompt"),
+        "system": task.get("system"),
+        "arms": {arm["name"]: in_task(arm) for arm in arms},
+    }
+
+
+def in_task(arm: Tree) -> Tree:
+    own = {key: arm[key] for key in ("prompt", "system", "extract") if key in arm}
+    decoding = arm.get("decoding")
+    return own | {"max_tokens": decoding.get("max_tokens") if isinstance(decoding, dict) else None}

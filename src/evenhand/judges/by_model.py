@@ -1,0 +1,98 @@
+"""Judging in which models take part, for a study and for `compare` alike."""
+
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator
+from contextlib import aclosing, closing
+from dataclasses import dataclass, field
+from functools import partial
+
+from evenhand.backends import backend_for
+from evenhand.backends.fleet import Fleet
+from evenhand.calling.caller import Ask, Caller, Payer, Redo
+from evenhand.calling.pool import blocking, in_order
+from evenhand.calling.unpaid import Unpaid, unpaid_of
+from evenhand.config.study import Job
+from evenhand.judges.asking import is_unreadable, job_of_judge, opinions, requests_of
+from evenhand.judges.base import Ruling
+from evenhand.judges.controls import trials
+from evenhand.judges.hearing import Hearing
+from evenhand.judges.loading import LoadedJudge
+from evenhand.records.calls import Completion, Request
+from evenhand.records.workspace import Workspace
+
+_Heard = tuple[list[Ruling], list[Completion]]
+
+
+def pinned_job(judge: LoadedJudge, workspace: Workspace, max_retries: int = 2) -> Job:
+    """Named after the judge's key. The journal gives it no ruling by other weights at its path."""
+    job = job_of_judge(judge, max_retries)
+    model = job.arm.model
+    digest = model.digest or backend_for(job.arm, workspace).identity().digest
+    own = {"name": judge.key, "model": model.model_copy(update={"digest": digest})}
+    return job.model_copy(update={"arm": job.arm.model_copy(update=own)})
+
+
+@dataclass
+class ModelJudging:
+    """A Judging. A judge that asks no model rules in this process."""
+
+    workspace: Workspace
+    payer: Payer
+    on_call: Callable[[Completion], object] = lambda _: None
+    """Is given each call behind the rulings once, whether it was paid for now or before."""
+    on_controls: bool = False
+    """Then an unreadable verdict is never kept, and a server that is silent is no outage yet."""
+    ask_again: bool = False
+    """For the verdicts that could not be read in an earlier run."""
+    max_retries: int = 2
+    since: dict[str, int] = field(default_factory=dict)
+    """The epoch of each judge, by its key."""
+    fleet: Callable[[], Fleet] | None = None
+
+    def __call__(self, hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:
+        seen: set[str | None] = {None}
+        with closing(blocking(self._heard(hearings))) as heard:
+            for rulings, calls in heard:
+                for call in calls:
+                    if call.key not in seen:
+                        seen.add(call.key)
+                        self.on_call(call)
+                yield rulings
+
+    def unpaid(
+        self, judge: LoadedJudge, hearings: Iterable[Hearing], all_new: bool = False
+    ) -> Unpaid:
+        """What one model judge's hearings would cost."""
+        since = None if all_new else self.since.get(judge.key, 0)
+        job = pinned_job(judge, self.workspace)
+        return unpaid_of(self.workspace, job, self._requests(hearings), since, self._redo(judge))
+
+    async def _heard(self, hearings: Iterable[Hearing]) -> AsyncGenerator[_Heard]:
+        store, asks = self.workspace.call_store(), dict[str, Ask]()
+        async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
+
+            async def hear(hearing: Hearing) -> _Heard:
+                judge, sample, replies, _ = hearing
+                if not judge.asks_model:
+                    return [judge.rule(sample, reply) for reply in replies], []
+                if judge.key not in asks:
+                    asks[judge.key] = self._connect(caller, judge)
+                return await opinions(hearing, asks[judge.key], store)
+
+            async with aclosing(in_order(hearings, hear, self.payer.calls.concurrency)) as heard:
+                async for one in heard:
+                    yield one
+
+    def _connect(self, caller: Caller, judge: LoadedJudge) -> Ask:
+        # A control that it has been seen to answer can test its server.
+        passed = [] if self.on_controls else trials(judge, (), self.workspace.call_store())
+        witness = next(self._requests(trial.hearing for trial in passed), None)
+        job = pinned_job(judge, self.workspace, self.max_retries)
+        return caller.connect(job, self.since.get(judge.key, 0), self._redo(judge), witness)
+
+    def _requests(self, hearings: Iterable[Hearing]) -> Iterator[Request]:
+        store = self.workspace.call_store()
+        return (request for hearing in hearings for request in requests_of(hearing, store))
+
+    def _redo(self, judge: LoadedJudge) -> Redo | None:
+        again = self.ask_again or self.on_controls
+        return partial(is_unreadable, judge) if again else None

@@ -1,0 +1,46 @@
+"""Asking before money is spent, and adding up what a model judge's calls cost."""
+
+import sys
+from collections.abc import Iterable
+
+from evenhand.analysis.phrases import dollars
+from evenhand.calling.unpaid import Unpaid
+from evenhand.errors import InputError
+from evenhand.records.calls import Completion
+from evenhand.records.report import Cost
+from evenhand.records.rows import Row
+from evenhand.terminal import say
+
+
+def confirm_cost(owed: Unpaid, yes: bool, stopped: str = "Stopped after smoke.") -> None:
+    if not owed.usd:
+        return
+    say(f"Still to pay: {owed.calls:,} calls, up to about {dollars(owed.usd)}.")
+    if yes:
+        return
+    try:
+        answer = input("Go on? [y/N] ") if sys.stdin else ""
+    except (EOFError, KeyboardInterrupt):
+        answer = ""
+    if answer.strip().lower() not in ("y", "yes"):
+        raise InputError(f"{stopped} To pay without being asked, add --yes.")
+
+
+def cost_of_calls(calls: Iterable[Completion]) -> Cost:
+    """For Report.judge_cost. A call that stands several times counts once."""
+    from evenhand.analysis.describe import cost_of
+    from evenhand.analysis.frames import arm_table
+
+    rows = {
+        call.key: Row(
+            sample_id="",
+            calls=1,
+            cost_usd=call.cost_usd,
+            latency_s=call.latency_s,
+            input_tokens=call.usage.input_tokens,
+            output_tokens=call.usage.output_tokens,
+            thinking_tokens=call.usage.thinking_tokens,
+        )
+        for call in calls
+    }
+    return cost_of(arm_table(rows.values()))
