@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -32,7 +33,7 @@ def ids_in(page):
 def test_each_plot_stands_in_its_section(tmp_path):
     text = page_of(reported.checkpoint_study(tmp_path)).read_text(encoding="utf-8")
     parts = {part.partition('"')[0]: part for part in text.split('<section id="')}
-    assert "Difference from step-0" in parts["scores"]
+    assert "Difference from the baseline, step-0" in text.partition("</header>")[0]
     assert "Score over training" in parts["checkpoints"]
     assert "Score against cost" in parts["cost"]
     assert "samples ended" in html(analysed({"a": [1, None]}), tmp_path)
@@ -52,9 +53,8 @@ def test_cost_is_in_tokens_unless_every_arm_has_a_price():
 def test_under_a_critical_finding_no_plot_or_table_gives_a_verdict(tmp_path):
     report = analysed({"a": OLD, "b": NEW}, findings=[finding("input_mismatch", "b", "Seen.")])
     body = html(report, tmp_path).partition("<body>")[2]
-    assert "points, withheld" in body
-    assert ", better" not in body
-    assert "verdict better" not in body
+    assert "points</b> <small>withheld" in body
+    assert not re.search(r'>better<|class="[^"]*better', body)
 
 
 @pytest.mark.parametrize(

@@ -94,3 +94,14 @@ def test_the_exit_code_follows_the_gravest_finding():
     flaws = [{}, {"truncated": True}, {"input_sha256": "other"}]
     reports = [analysed({"old": OLD, "new": rows(NEW, **flaw)}) for flaw in flaws]
     assert [exit_code(report.level) for report in reports] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("place", ["arm", "name", "question"])
+def test_one_huge_name_leaves_the_page_the_markdown_and_the_summary_small(tmp_path, place):
+    huge = "_*" * 500_000
+    arms = {"old": OLD, huge if place == "arm" else "new": [None, *NEW[1:]], "third": NEW}
+    report = analysed(arms, **({} if place == "arm" else {place: huge}))
+    write_report(report, [], tmp_path)
+    assert len(summary(report)) < 50_000
+    for name in ("report.html", "report.md", "table.csv", "table.tex"):
+        assert (tmp_path / name).stat().st_size < 200_000, name
