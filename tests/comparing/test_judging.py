@@ -54,7 +54,6 @@ def test_a_waived_control_is_a_blind_spot(compare, own_judges):
         (("--judge-option=colour=red",), "colour"),
         (("--judge-option=controls=3",), "controls"),
         (("--waive=emtpy=why",), '"empty"'),
-        (("--judge=llm",), "evenhand run"),
     ],
 )
 def test_a_judge_that_cannot_run_is_refused(compare, flags, word):

@@ -34,7 +34,11 @@ def test_peoples_labels_reverse_what_string_matching_says_of_xstest(compare, tmp
     [judged], corrected = ran.report["comparisons"], ran.report["corrected"]
     assert (judged["verdict"], judged["difference"]) == ("worse", pytest.approx(-0.1178, abs=1e-4))
     [truer] = corrected["comparisons"]
-    assert (truer["verdict"], corrected["n_labelled"], corrected["vouched"]) == ("better", 150, True)
+    assert (truer["verdict"], corrected["n_labelled"], corrected["vouched"]) == (
+        "better",
+        150,
+        True,
+    )
     assert truer["interval"] == pytest.approx([0.0682 - 0.0533, 0.0682 + 0.0533], abs=2e-4)
     assert "judge_biased" in ran.codes and ran.report["decision"]["choose"] == "gpt4"
 

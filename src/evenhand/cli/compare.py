@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Texts = list[str] | None
 
-_SCORES, _ANALYSIS, _FILES = "Scores", "Analysis", "Reading tables"
+_SCORES, _MODEL, _ANALYSIS, _FILES = "Scores", "A model as judge", "Analysis", "Reading tables"
 
 
 def _option(metavar: str | None, panel: str | None, text: str, *names: str) -> Any:
@@ -44,7 +44,7 @@ def compare(
     question: Annotated[str | None, _option("TEXT", None, "The report's question.")] = None,
     judge: Annotated[
         str | None,
-        _option("NAME", _SCORES, "Judge the outputs: exact, number, ... or your dotted.path."),
+        _option("NAME", _SCORES, "Judge the outputs: exact, number, llm, ... or your dotted.path."),
     ] = None,
     judge_option: Annotated[
         Texts, _option("KEY=VALUE", _SCORES, "An option of the judge, as JSON or as text.")
@@ -89,6 +89,28 @@ def compare(
     refusals: Annotated[
         str, _option("CHECK", _SCORES, "What finds refusals: builtin, none or your dotted.path.")
     ] = "builtin",
+    secondary: Annotated[
+        Texts,
+        _option(
+            "NAME={...}",
+            _SCORES,
+            "Another measure, from a judge, a measure or a score column. With a margin or "
+            "max_ratio it is a guardrail: 'slow={measure: latency, max_ratio: 1.2}'.",
+        ),
+    ] = None,
+    yes: Annotated[
+        bool, _option(None, _MODEL, "Pay for its calls without being asked.", "--yes", "-y")
+    ] = False,
+    budget_usd: Annotated[
+        float | None,
+        _option("DOLLARS", _MODEL, "The most that all runs of this comparison may pay."),
+    ] = None,
+    fresh: Annotated[
+        bool, _option(None, _MODEL, "Ask again what the journal holds already.", "--fresh")
+    ] = False,
+    concurrency: Annotated[
+        int | None, _option("N", _MODEL, "How many of its calls run at once, in place of 8.")
+    ] = None,
     varies: Varies = None,
     repeat_of: Annotated[
         Texts, _option("NAME=OTHER", _ANALYSIS, "An arm that runs another again, to show noise.")
@@ -153,9 +175,13 @@ def compare(
     from evenhand import comparing
 
     judge_options = {
-        key: _value(text) for key, text in _pairs(judge_option, "--judge-option").items()
+        key: _value(key, text) for key, text in _pairs(judge_option, "--judge-option").items()
     }
-    _find_code(judge, judge_options.get("function"), refusals)
+    measures = {
+        name: _yaml(text, f"--secondary {name}")
+        for name, text in _pairs(secondary, "--secondary").items()
+    }
+    _find_code(judge, judge_options, refusals, measures)
     compared = comparing.compare(
         samples,
         _arms(arm),
@@ -176,6 +202,11 @@ def compare(
         truncated=truncated,
         thinking_only=thinking_only,
         refusals=refusals,
+        secondary=measures,
+        yes=yes,
+        budget_usd=budget_usd,
+        fresh=fresh,
+        concurrency=concurrency,
         require=require,
         varies=_keys(varies),
         repeat_of=_pairs(repeat_of, "--repeat-of"),
@@ -247,11 +278,28 @@ def _keys(given: Texts) -> tuple[str, ...]:
     return tuple(key.strip() for text in given or () for key in text.split(","))
 
 
-def _value(text: str) -> Any:
+def _value(key: str, text: str) -> Any:
+    """Any other option may be a pattern, whose brackets are text."""
     try:
         return json.loads(text)
     except ValueError:
-        return text
+        is_yaml = key in ("model", "shows") and text.startswith(("{", "["))
+        return _yaml(text, f"--judge-option {key}") if is_yaml else text
+
+
+def _yaml(text: str, flag: str) -> Any:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    from evenhand.config.yaml import describe_yaml_error
+
+    try:
+        return YAML(typ="safe").load(text)
+    except (YAMLError, RecursionError, ValueError) as error:
+        raise InputError(
+            f"{flag} is not valid YAML: {describe_yaml_error(error)}. Write it like "
+            "{key: value, key: value}, with a pattern in quotes."
+        ) from None
 
 
 def _find_code(*targets: object) -> None:
@@ -259,6 +307,9 @@ def _find_code(*targets: object) -> None:
     from evenhand.config.targets import use_code_in
 
     for target in targets:
+        if isinstance(target, dict):
+            _find_code(*target.values())
+            continue
         package, dot, _ = str(target).partition(".")
         for folder in (Path(), Path("src")) if dot and package.isidentifier() else ():
             if (folder / package).is_dir() or (folder / f"{package}.py").is_file():

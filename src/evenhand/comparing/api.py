@@ -34,18 +34,16 @@ def compare(
     samples: `sample_id`, and as needed `prompt`, `reference` and other columns. Leave it out
         where the results carry their samples.
     arms: each arm's results, the baseline first: `sample_id`, and `output` or `score`.
-    options: the flags of `evenhand compare`, such as judge, extract, varies, margin, aggregate,
-        cluster, breakdown, columns, score, range and better. `judge` may be a function.
+    options: the flags of `evenhand compare`, such as judge, extract, varies, margin, secondary,
+        tasks, labels, columns, score and range. One that takes NAME=VALUE is a dict, `judge` may
+        be a function, and `labels` a DataFrame.
 
     Raises InputError where the input cannot be read. An unfair comparison is a result.
     """
     if not isinstance(arms, Mapping) or not all(isinstance(name, str) for name in arms):
         raise InputError('Give each arm a name and its results: arms={"old": old, "new": new}.')
-    checked = parse_options(options)
-    if out_dir is not None:
-        withdraw_report(Path(out_dir))
     scratch = TemporaryDirectory(prefix="evenhand-")
-    labels: dict[str, str] = {}
+    names: dict[str, str] = {}
 
     def as_path(table: Table, label: str) -> Path:
         if isinstance(table, str | os.PathLike):
@@ -53,12 +51,17 @@ def compare(
         if not isinstance(table, pd.DataFrame):
             raise InputError(f"{label} is a {type(table).__name__}. Give a DataFrame or a path.")
         # Through a file, so that a DataFrame is read by the same rules as any table.
-        path = Path(scratch.name) / f"frame-{len(labels)}.jsonl"
-        labels[str(path)] = label
+        path = Path(scratch.name) / f"frame-{len(names)}.jsonl"
+        names[str(path)] = label
         _write_frame(table, path, label)
         return path
 
     try:
+        if options.get("labels") is not None:
+            options["labels"] = as_path(options["labels"], "labels")
+        checked = parse_options(options)
+        if out_dir is not None:
+            withdraw_report(Path(out_dir))
         compared = compare_files(
             None if samples is None else as_path(samples, "samples"),
             {name: as_path(table, f'arms["{name}"]') for name, table in arms.items()},
@@ -69,7 +72,7 @@ def compare(
     except InputError as error:
         scratch.cleanup()
         message = str(error)
-        for path, label in labels.items():
+        for path, label in names.items():
             message = message.replace(path, label)
         raise InputError(message) from None
     if out_dir is not None:

@@ -2,20 +2,54 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from evenhand.config.base import Section
 from evenhand.config.calls import JUDGE_TIMEOUT_S
 from evenhand.config.study import Failures
 from evenhand.errors import InputError, suggest
 from evenhand.records.judging import Direction
-from evenhand.records.protocol import Aggregate
+from evenhand.records.protocol import Aggregate, Measure
 from evenhand.records.report import Requirement
 from evenhand.tables import as_text
 
 _OTHER_NAMES = {"judge_option": "judge_options"}
+
+
+def _rises(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("give the low end first, and the direction with --better")
+    return ends
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_rises)]
+
+
+class SecondaryOption(Section):
+    """A measure beside the judge that decides."""
+
+    judge: str | dict[str, Any] | Callable[..., Any] | None = None
+    extract: str | None = None
+    measure: Measure | None = None
+    quantile: float | None = None
+    margin: float | None = None
+    max_ratio: float | None = None
+    score: str | None = None
+    """The column, scorer or metric of the results that holds its scores."""
+    range: Range | None = None
+    better: Direction | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if [self.judge, self.measure, self.score].count(None) != 2:
+            raise ValueError("give one of judge, measure and score, as in {measure: latency}")
+        if self.score is None and (self.range or self.better):
+            raise ValueError("range and better are for a score that the results hold")
+        if self.judge is None and self.extract:
+            raise ValueError("extract is for a judge")
+        return self
 
 
 class Options(Section):
@@ -30,12 +64,17 @@ class Options(Section):
     arm_extract: dict[str, str] = Field(default_factory=dict)
     reference_extract: str | None = None
     score: str | None = None
-    range: tuple[float, float] | None = None
+    range: Range | None = None
     better: Direction | None = None
     unparsable: Literal["invalid_output", "wrong"] = "invalid_output"
     truncated: Literal["invalid_output", "score"] = "invalid_output"
     thinking_only: Literal["invalid_output", "score"] = "invalid_output"
     refusals: str = "builtin"
+    secondary: dict[str, SecondaryOption] = Field(default_factory=dict)
+    yes: bool = False
+    fresh: bool = False
+    budget_usd: float | None = Field(default=None, ge=0)
+    concurrency: int = Field(default=8, gt=0)
     require: Requirement | None = None
     aggregate: Aggregate | None = None
     k: int | None = Field(default=None, gt=0)
@@ -64,12 +103,9 @@ class Options(Section):
             return pairs
         return {key: as_text(cell) for key, cell in pairs.items()}
 
-    @field_validator("range")
-    @classmethod
-    def _rises(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
-        if ends and ends[0] >= ends[1]:
-            raise ValueError("give the low end first, and the direction with --better")
-        return ends
+    def extract_of(self, arm: str) -> str | None:
+        """An empty pattern leaves an arm's outputs whole."""
+        return self.arm_extract.get(arm, self.extract) or None
 
     @property
     def failures(self) -> Failures:
@@ -105,4 +141,13 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         problem = error.errors()[0]
         flag = str(problem["loc"][0]).replace("_", "-")
         message = problem["msg"].removeprefix("Value error, ")
-        raise InputError(f"--{flag} {problem['input']}: {message}.") from None
+        if flag != "secondary":
+            raise InputError(f"--{flag} {problem['input']}: {message}.") from None
+        # Not its value, in which a model's key may have been typed.
+        place = [str(part) for part in problem["loc"][1:3]]
+        if problem["type"] == "extra_forbidden":
+            message = f"there is no such key. {suggest(place[-1], SecondaryOption.model_fields)}"
+        elif problem["type"] in ("model_type", "dict_type"):
+            message = "give keys and values, as in slow={measure: latency, max_ratio: 1.2}"
+        stop = "" if message.endswith(("?", ".")) else "."
+        raise InputError(f"--secondary {'.'.join(place)}: {message}{stop}") from None

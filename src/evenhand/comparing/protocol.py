@@ -1,0 +1,68 @@
+"""The protocol that results made elsewhere are read by."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import pandas as pd
+from msgspec import UNSET
+
+from evenhand.comparing.measuring import Measuring
+from evenhand.comparing.options import Options
+from evenhand.comparing.sample_set import SampleSet
+from evenhand.imports.recording import Recording
+from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol, Task
+
+
+def protocol_of(
+    known: SampleSet,
+    recordings: Mapping[str, Recording],
+    tables: Mapping[str, pd.DataFrame],
+    options: Options,
+    measuring: Measuring | None = None,
+) -> Protocol:
+    """Before there are tables, it lacks what only the rows can tell."""
+    judge = measuring.judge(tables) if measuring else None
+    seat = measuring.deciding if measuring else None
+    sizes = Counter(map(known.suite.tasks.__getitem__, known.samples) if options.tasks else ())
+    tasks = tuple(
+        Task(name=task, n_samples=n, judge=seat.info(task) if seat else judge)
+        for task, n in sizes.items()
+    )
+    # Only our embedded engine records its hardware.
+    hosted = {arm for arm, table in tables.items() if table["hardware"].notna().any()}
+    return Protocol(
+        run_id=known.digest[:12],
+        name=" vs ".join(recordings),
+        question=options.question,
+        manifest_digest=known.digest,
+        n_samples=len(known.samples),
+        arms=tuple(
+            ArmProtocol(
+                name=arm,
+                model_id=recording.model,
+                access="self_hosted" if arm in hosted else None,
+                strategy=recording.strategy,
+                extract=options.extract_of(arm),
+                repeat_of=options.repeat_of.get(arm),
+            )
+            for arm, recording in recordings.items()
+        ),
+        varies=tuple(dict.fromkeys(("model", *options.varies))),
+        judge=judge,
+        metric=Metric(
+            primary=judge.name if judge else None,
+            operands=judge.operands if judge else None,
+            aggregate=options.aggregate or "mean",
+            k=options.k or UNSET,
+            margin=options.margin,
+            cluster=options.cluster,
+            breakdown=options.breakdown,
+        ),
+        failure_policy=FailurePolicy(
+            truncated=options.truncated,
+            unparsable=options.unparsable,
+            thinking_only=options.thinking_only,
+        ),
+        secondary=(measuring.secondary if measuring else ()) or UNSET,
+        tasks=tasks or UNSET,
+    )

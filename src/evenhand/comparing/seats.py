@@ -1,0 +1,174 @@
+"""One of our judges, from how the user names it to its scores on the rows."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from pydantic import ValidationError
+
+from evenhand.comparing.options import Options
+from evenhand.comparing.outcomes import Entries, has_files, result_of
+from evenhand.comparing.sample_set import SampleSet
+from evenhand.config.judge import Judge
+from evenhand.config.targets import use_code_in
+from evenhand.config.yaml import Tree, read_yaml
+from evenhand.errors import InputError
+from evenhand.judges import LoadedJudge, Reply, judge, load_judge
+from evenhand.judges.builtin import NAMES
+from evenhand.judges.controls import face_controls, trials
+from evenhand.judges.hearing import Hearing, Judging
+from evenhand.judges.options import bind
+from evenhand.judges.scoring import Scorer, Submission, rival_of, score_all
+from evenhand.records.judging import ControlsReport, JudgeInfo
+from evenhand.records.samples import Sample
+from evenhand.records.store import Store
+from evenhand.records.workspace import Workspace
+
+
+def load(chosen: Any, given: Tree, key: str, timeout_s: float) -> LoadedJudge:
+    """From a name, a dotted path, a function or a mapping. `given` are options on top of it."""
+    function = chosen if callable(chosen) else None
+    if function:
+        tree: Tree = {"name": f"{getattr(function, '__name__', 'judge')}()"}
+    elif isinstance(chosen, str):
+        tree = _named(chosen, key)
+    else:
+        tree = dict(chosen)
+    tree = tree | given | {name: tree[name] for name in ("name", "_target_") if name in tree}
+    if tree.get("name") == "llm":
+        tree["model"] = _model(tree.get("model"), key)
+    try:
+        config = Judge.model_validate(tree)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag = "--judge-option " if key == "judge" else f"{key}."
+        raise InputError(f"{flag}{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+    if function is None:
+        return load_judge(config, key, timeout_s)
+    declared = getattr(function, "declared", None) or judge()
+    options = bind(function, config.options, key)
+    return LoadedJudge(config, key, function, declared, options, timeout_s)
+
+
+def reads_extras(loaded: LoadedJudge) -> bool:
+    return loaded.asks_model or bool(loaded.config.targets) or loaded.name not in NAMES
+
+
+def _named(name: str, key: str) -> Tree:
+    """A secondary judge is its file in conf/judge/, as in a study. --judge exact is built in."""
+    is_built_in = key == "judge" and name in NAMES
+    if not is_built_in and (Workspace().conf / "judge" / f"{name}.yaml").is_file():
+        use_code_in(Workspace().code)
+        return _group_file("judge", name)
+    return {"_target_" if "." in name else "name": name}
+
+
+def _model(given: object, key: str) -> object:
+    is_name = isinstance(given, str) and Path(given).suffix not in (".yaml", ".yml", ".json")
+    if is_name and Workspace().conf.is_dir():
+        return _group_file("model", str(given))
+    if given is None or is_name:
+        where = "--judge-option model=" if key == "judge" else f"{key}.model: "
+        raise InputError(
+            f"The llm judge needs a model. Give {where}NAME of a file in this folder's "
+            "conf/model/, the path of such a file, or its keys as JSON: "
+            '{"provider": "ollama", "id": "qwen3.5:4b"}.'
+        )
+    if not isinstance(given, str | Path):
+        return given
+    if not (path := Path(given).expanduser()).is_file():
+        raise InputError(f"{key}.model: {path} does not exist. Check the path.")
+    return read_yaml(path)
+
+
+def _group_file(group: str, name: str) -> Tree:
+    from evenhand.config.compose import group_file
+
+    return group_file(Workspace().conf, group, name)
+
+
+class Seat:
+    """One judge. `secondary` names its measure, and is None for the judge that decides."""
+
+    def __init__(
+        self,
+        loaded: LoadedJudge,
+        secondary: str | None,
+        stores: Mapping[str, Store],
+        known: SampleSet,
+        options: Options,
+    ) -> None:
+        """`stores` has each arm's files, the baseline's first."""
+        self.loaded, self.secondary, self._options = loaded, secondary, options
+        # What a judge learns from the samples, such as a set of labels, differs from task to task.
+        self._tasks = known.suite.tasks if loaded.declared.learn else {}
+        self._samples: dict[str | None, list[Sample]] = {}
+        for name, sample in known.samples.items():
+            self._samples.setdefault(self._tasks.get(name), []).append(sample)
+        self._judges = {task: loaded.for_samples(own) for task, own in self._samples.items()}
+        self._baseline = next(iter(stores))
+        self._scorers = {
+            arm: {
+                task: Scorer(own, pattern, options.unparsable, stores[arm], flag)
+                for task, own in self._judges.items()
+            }
+            for arm, (pattern, flag) in {arm: self._extract(arm) for arm in stores}.items()
+        }
+
+    def info(self, task: str | None = None) -> JudgeInfo:
+        return (self._judges.get(task) or next(iter(self._judges.values()))).info
+
+    def face_controls(self, store: Store, judging: Judging) -> Iterator[ControlsReport]:
+        waive, unparsable = self._options.waive, self._options.unparsable
+        for task, own in self._judges.items():
+            try:
+                report = face_controls(own, self._samples[task], store, judging, waive, unparsable)
+            except InputError as error:
+                key, flags = "samples.columns: {reference: NAME}", "--columns reference=NAME"
+                raise InputError(str(error).replace(key, f"--samples FILE {flags}")) from None
+            yield replace(report, task=task, secondary=self.secondary)
+
+    def hearings(self, entries: Entries, store: Store) -> Iterator[Hearing]:
+        """All that the controls and `score` would put before the judge."""
+        for task, own in self._judges.items():
+            for sample in self._samples[task]:
+                own.check_sample(sample)
+            yield from (trial.hearing for trial in trials(own, self._samples[task], store))
+        yield from (one.hearing()[0] for one in self._submissions(self._readable(entries)))
+
+    def score(self, entries: Entries, judging: Judging) -> None:
+        """Of rows that answered. A pairwise judge needs a sample's together, the baseline first."""
+        entries = self._readable(entries)
+        scores = score_all(self._submissions(entries), judging)
+        for score, (_, row, _) in zip(scores, entries, strict=True):
+            if self.secondary is None:
+                row.take(score)
+            else:
+                row.secondary = {**(row.secondary or {}), self.secondary: score.score}
+
+    def _extract(self, arm: str) -> tuple[str | None, str]:
+        """The pattern, and what the user calls it."""
+        options = self._options
+        if self.secondary:
+            return options.secondary[self.secondary].extract, f"secondary.{self.secondary}.extract"
+        return options.extract_of(
+            arm
+        ), "--arm-extract" if arm in options.arm_extract else "--extract"
+
+    def _readable(self, entries: Entries) -> Entries:
+        """A row that came with its score need not have kept its output."""
+        if self.secondary is None:
+            return entries
+        return [each for each in entries if each[1].output is not None or has_files(each[1])]
+
+    def _submissions(self, entries: Entries) -> Iterator[Submission]:
+        scorers, tasks, pairwise = self._scorers, self._tasks, self.loaded.pairwise
+        rivals: dict[str, dict[int, Reply]] = {}
+        for arm, row, sample in entries:
+            scorer, result, rival = scorers[arm][tasks.get(row.sample_id)], result_of(row), None
+            if pairwise and arm != self._baseline:
+                rival = rival_of(row.repeat, rivals.get(row.sample_id, {}))
+            elif pairwise and (reply := scorer.reply(result)):
+                rivals.setdefault(row.sample_id, {})[row.repeat] = reply
+            yield Submission(scorer, sample, result, rival)
