@@ -11,8 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evenhand.analysis.findings import SHOWN
-from evenhand.analysis.inference import Values
+from evenhand.analysis.frames import BLANK
+from evenhand.analysis.inference import Groups, Values
 from evenhand.analysis.params import Params, distinct_params
+from evenhand.analysis.rules import METHOD, Rules
+from evenhand.analysis.stopping import rules_at
 from evenhand.records.calls import Identity
 from evenhand.records.protocol import ArmProtocol, Protocol
 
@@ -42,6 +45,16 @@ class AlignedArm:
     @cached_property
     def ok_rows(self) -> Mask:
         return (self.rows["status"] == "ok").to_numpy()
+
+    @cached_property
+    def scores(self) -> Values:
+        """For each sample, the mean over its ok repeats; NaN where it has none."""
+        return self.mean(self.rows["score"], self.ok_rows)
+
+    @cached_property
+    def failed(self) -> Values:
+        """For each sample, the share of its repeats that are not ok."""
+        return np.nan_to_num(self.mean(~self.ok_rows), nan=1.0)
 
     @cached_property
     def ok(self) -> Mask:
@@ -117,6 +130,41 @@ class Aligned:
     protocol: Protocol
     samples: pd.DataFrame
     arms: tuple[AlignedArm, ...]
+    rules: Rules
+
+    @cached_property
+    def groups(self) -> Groups:
+        if self.protocol.metric.cluster is None:
+            return None
+        column = self.samples[f"column:{self.protocol.metric.cluster}"]
+        # A sample that names no group is a group of its own.
+        alone = -1 - np.arange(len(column))
+        return pd.factorize(np.where(column == BLANK, alone, column.cat.codes))[0]
+
+    @cached_property
+    def task_codes(self) -> Groups:
+        """Numbers each sample's task from 0. None outside a suite."""
+        if not self.protocol.tasks:
+            return None
+        return pd.factorize(self.samples["task"].cat.codes.to_numpy())[0]
+
+    @cached_property
+    def tasks(self) -> dict[str, NDArray[np.intp]]:
+        """The positions of each task's samples, in the protocol's order."""
+        if not self.protocol.tasks:
+            return {}
+        found = self.samples.groupby("task", observed=True).indices
+        none = np.zeros(0, dtype=np.intp)
+        return {task.name: np.asarray(found.get(task.name, none)) for task in self.protocol.tasks}
+
+    @cached_property
+    def parts(self) -> dict[str | None, NDArray[np.intp]]:
+        """The tasks, for a check of each. A study that is no suite is one part with no name."""
+        return (
+            dict(self.tasks.items())
+            if len(self.tasks) > 1
+            else {None: np.arange(len(self.samples))}
+        )
 
     @cached_property
     def common(self) -> Mask:
@@ -131,11 +179,13 @@ class Aligned:
         return self.ids(np.flatnonzero(samples)[:SHOWN])
 
 
-def align(protocol: Protocol, samples: pd.DataFrame, tables: Iterable[pd.DataFrame]) -> Aligned:
+def align(
+    protocol: Protocol, samples: pd.DataFrame, tables: Iterable[pd.DataFrame], method: int = METHOD
+) -> Aligned:
     """Takes one table for each of the protocol's arms, in its order."""
     pairs = zip(protocol.arms, tables, strict=True)
     arms = tuple(_arm(spec, samples, table, protocol.judge is not None) for spec, table in pairs)
-    return Aligned(protocol, samples, arms)
+    return Aligned(protocol, samples, arms, rules_at(protocol, len(samples), method))
 
 
 def tally(words: "pd.Series[Any]") -> dict[str, int]:

@@ -9,15 +9,20 @@ from msgspec.structs import asdict, replace
 from evenhand.analysis import verdicts
 from evenhand.analysis.align import Aligned, align
 from evenhand.analysis.audit import audit, outcome
-from evenhand.analysis.before import audit_protocol, failed_controls
+from evenhand.analysis.before import audit_protocol, check_protocol, failed_controls, judge_named
 from evenhand.analysis.conclusion import conclude
+from evenhand.analysis.corrected import correct
+from evenhand.analysis.decision import decide
 from evenhand.analysis.describe import describe, step_estimates
 from evenhand.analysis.findings import gravest_first, level_of
-from evenhand.analysis.phrases import units_of
+from evenhand.analysis.pairs import rank_intervals
+from evenhand.analysis.phrases import listed, units_of
 from evenhand.analysis.rules import METHOD
-from evenhand.analysis.scores import judged, with_failures, worst_score
+from evenhand.analysis.scores import Scores, both_sets, judged, worst_score
+from evenhand.analysis.secondary import secondary_report
+from evenhand.analysis.standing import deciding
 from evenhand.records.findings import Finding
-from evenhand.records.judging import ControlsReport, Scale
+from evenhand.records.judging import ControlsReport
 from evenhand.records.labels import Labels
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Amendment, CurvePoint, Report, Stopped
@@ -36,8 +41,13 @@ def analyse(
     stopped: Stopped | None = None,
     method: int = METHOD,
 ) -> Report:
-    """`findings` are those that only the caller can know, such as leakage."""
-    study = align(protocol, samples, (arms[arm.name] for arm in protocol.arms))
+    """`findings` are those that only the caller can know, such as leakage.
+
+    A study that `stopped` early gives only the samples up to that look.
+    """
+    check_protocol(protocol, labelled=labels is not None)
+    study = align(protocol, samples, (arms[arm.name] for arm in protocol.arms), method)
+    all_controls = [*filter(None, (controls, *other_controls))]
     report = Report(
         conclusion="",
         level="ok",
@@ -45,32 +55,28 @@ def analyse(
         n_manifest=len(samples),
         n_common=int(study.common.sum()),
         arms={arm.name: describe(study, arm) for arm in study.arms},
-        blind_spots=(*protocol.metric.blind_spots, *_waived(controls)),
+        blind_spots=(*protocol.metric.blind_spots, *_waived(all_controls), *_unaudited(protocol)),
         controls=controls,
         other_controls=tuple(other_controls),
         stopped=stopped,
         amendments=tuple(amendments),
         protocol=protocol,
         excluded=_excluded(study),
+        secondary={one.name: secondary_report(study, one) for one in protocol.secondary or ()},
     )
+    found = [*findings, *audit_protocol(protocol), *audit(study)]
+    found += (one for of_judge in all_controls for one in failed_controls(of_judge))
+    decisive = None
     if protocol.judge is not None:
-        report = _scored(report, study, protocol.judge.scale)
-    left_out = study.first_ids(~study.common)
-    found = gravest_first(
-        [
-            *findings,
-            *audit_protocol(protocol),
-            *(failed_controls(controls) if controls else ()),
-            *audit(study),
-            *outcome.policy_flips_verdict(
-                report.comparisons, report.full_set.comparisons, left_out
-            ),
-            *outcome.underpowered(report.comparisons, units_of(report)),
-            *outcome.protocol_amended(amendments),
-        ]
-    )
-    report = replace(report, findings=found, level=level_of(found))
-    return replace(report, conclusion=conclude(report))
+        common, decisive = both_sets(study, protocol.judge.scale)
+        report = _scored(report, study, common, decisive)
+        found += outcome.tied_medians(common if common.tied else decisive)
+        if labels is not None:
+            corrected, labelled = correct(study, decisive, labels)
+            report, decisive = replace(report, corrected=corrected), labelled or decisive
+    found = list(gravest_first([*found, *_of_verdicts(report, study)]))
+    report = replace(report, findings=tuple(found), level=level_of(found))
+    return replace(report, conclusion=conclude(report), decision=decide(report, decisive))
 
 
 def common_ids(report: Report, samples: pd.DataFrame) -> Iterator[str]:
@@ -78,14 +84,24 @@ def common_ids(report: Report, samples: pd.DataFrame) -> Iterator[str]:
     return (name for name in samples["sample_id"].tolist() if name not in report.excluded)
 
 
-def _scored(report: Report, study: Aligned, scale: Scale) -> Report:
-    metric = study.protocol.metric
-    scores, worst = judged(study, scale), worst_score(study, scale)
-    common, full = scores.where(study.common), with_failures(study, scores, worst)
-    steps = {arm.name: step_estimates(study, arm, common, worst) for arm in study.arms}
-    if metric.aggregate == "win_rate" and len(study.arms) > 1 and not scores.against_baseline:
-        common, full = common.as_wins(), full.as_wins()
-    view = verdicts.view_of(common, metric.margin)
+def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
+    left_out = study.first_ids(~study.common)
+    yield from outcome.policy_flips_verdict(
+        report.comparisons, report.full_set.comparisons, left_out
+    )
+    yield from outcome.format_decides_verdict(study, report)
+    yield from outcome.judge_biased(report)
+    yield from outcome.protocol_amended(report.amendments)
+    if deciding(report) is report.full_set:
+        yield from outcome.underpowered(report.comparisons, units_of(report))
+
+
+def _scored(report: Report, study: Aligned, common: Scores, full: Scores) -> Report:
+    assert study.protocol.judge is not None
+    metric, scale = study.protocol.metric, study.protocol.judge.scale
+    own, worst = judged(study, scale).where(study.common), worst_score(study, scale)
+    steps = {arm.name: step_estimates(study, arm, own, worst) for arm in study.arms}
+    view, ranks = verdicts.view_of(common, metric.margin), rank_intervals(common)
     curve = [
         CurvePoint(arm=arm.name, step=arm.step, **asdict(view.arms[arm.name]))
         for arm in study.protocol.arms
@@ -94,18 +110,26 @@ def _scored(report: Report, study: Aligned, scale: Scale) -> Report:
     return replace(
         report,
         arms={
-            name: replace(arm, steps=steps[name], **asdict(view.arms[name]))
+            name: replace(
+                arm, steps=steps[name], rank_interval=ranks.get(name), **asdict(view.arms[name])
+            )
             for name, arm in report.arms.items()
         },
         comparisons=view.comparisons,
         full_set=verdicts.with_regressed(verdicts.view_of(full, metric.margin), full, study),
         scale=scale,
-        aggregate=common.aggregate,
+        aggregate="win_rate" if common.against_baseline else _aggregate(metric.aggregate),
+        tasks=verdicts.by_task(study, common),
         worst_score=worst,
         ranking=verdicts.ranking(common),
         curve=tuple(sorted(curve, key=lambda point: point.step)),
         breakdown=tuple(verdicts.breakdown(study, common)),
     )
+
+
+def _aggregate(asked: str) -> str:
+    """One arm has nothing to win against."""
+    return "mean" if asked == "win_rate" else asked
 
 
 def _excluded(study: Aligned) -> dict[str, dict[str, str]]:
@@ -119,9 +143,19 @@ def _excluded(study: Aligned) -> dict[str, dict[str, str]]:
     return excluded
 
 
-def _waived(controls: ControlsReport | None) -> list[str]:
+def _waived(judges: Sequence[ControlsReport]) -> list[str]:
     return [
-        f"The judge need not {control.must} the control {control.kind}: {control.waived}"
-        for control in (controls.outcomes if controls else ())
+        f"The judge {judge_named(controls) + ' ' if judges[1:] else ''}need not {control.must} the "
+        f"control {control.kind}: {control.waived}"
+        for controls in judges
+        for control in controls.outcomes
         if control.waived
     ]
+
+
+def _unaudited(protocol: Protocol) -> Iterator[str]:
+    if arms := [arm.name for arm in protocol.arms if arm.is_application]:
+        yield (
+            f"What happens inside {listed(arms)} is unaudited: only what an application is given "
+            "and what it returns can be seen, and not its model, prompts or parameters."
+        )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from evenhand.analysis.findings import finding
-from evenhand.analysis.phrases import count, listed
+from evenhand.analysis.phrases import count, in_task, listed, short
 from evenhand.analysis.soundness import check_protocol as check_protocol
 from evenhand.records.files import sha256_json
 from evenhand.records.findings import Finding
@@ -39,8 +39,9 @@ def duplicate_samples(rows: Iterable[tuple[str, str | None, Any]]) -> list[Findi
         )
     if not copies:
         return []
+    clashing = listed(map(short, conflicting))
     conflict = (
-        f" The references of {listed(conflicting)} conflict, so no arm can get them all right."
+        f" The references of {clashing} conflict, so no arm can get them all right."
         if conflicting
         else ""
     )
@@ -77,8 +78,14 @@ def tools_not_delivered(
     return [finding("tools_not_delivered", arm, message)]
 
 
+def judge_named(controls: ControlsReport) -> str:
+    """With its task or its measure, where a study has several judges."""
+    measure = f" of secondary.{controls.secondary}" if controls.secondary else ""
+    return f"{controls.judge.name}{measure}{in_task(controls.task)}"
+
+
 def failed_controls(controls: ControlsReport) -> list[Finding]:
-    found = []
+    found, judge = [], judge_named(controls)
     for outcome in controls.outcomes:
         if outcome.waived or outcome.passed == outcome.total:
             continue
@@ -87,14 +94,14 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
         waivable = outcome.must == "reject" and outcome.kind != "declared"
         waive = f", or give a reason under controls.waive.{outcome.kind}" if waivable else ""
         message = (
-            f"The judge {controls.judge.name} {did} {outcome.total - outcome.passed:,} of "
+            f"The judge {judge} {did} {outcome.total - outcome.passed:,} of "
             f"{outcome.total:,} controls ({outcome.kind}) that it must {outcome.must}, so its "
             f"scores could be too {bend}.{example} Correct the judge{waive}."
         )
         found.append(finding("judge_failed_control", None, message + _HINTS.get(outcome.kind, "")))
     if not controls.can_fail and not found:
         message = (
-            f"No control shows that the judge {controls.judge.name} can score a reply as wrong. "
+            f"No control shows that the judge {judge} can score a reply as wrong. "
             'Declare one that it must reject, such as @judge(controls=[reject("a wrong reply")]), '
             "or give the samples references."
         )
@@ -104,7 +111,9 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
 
 def audit_protocol(protocol: Protocol) -> list[Finding]:
     """What the protocol alone shows."""
-    drawn_once = [arm.name for arm in protocol.arms if _draws_once(arm.decoding)]
+    drawn_once = [
+        arm.name for arm in protocol.arms if _draws_once(arm.decoding) and not arm.is_application
+    ]
     return [*mixed_access(protocol), *judge_same_family(protocol), *single_draw(drawn_once)]
 
 
@@ -123,17 +132,21 @@ def mixed_access(protocol: Protocol) -> list[Finding]:
 
 
 def judge_same_family(protocol: Protocol) -> list[Finding]:
-    family = protocol.judge and protocol.judge.family
-    if not family:
-        return []
-    kin = [arm.name for arm in protocol.arms if (arm.family or "").casefold() == family.casefold()]
-    if len(kin) in (0, len(protocol.arms)):
-        return []
-    message = (
-        f"The judge shares the {family} family with {listed(kin)} and not with the other arms. "
-        "Models tend to favour their own family's outputs. Use a judge from another family."
-    )
-    return [finding("judge_same_family", kin[0] if len(kin) == 1 else None, message)]
+    judges = [protocol.judge, *(task.judge for task in protocol.tasks or ())]
+    judges += (measure.judge for measure in protocol.secondary or ())
+    found = []
+    for family in dict.fromkeys(judge.family for judge in judges if judge and judge.family):
+        kin = [
+            arm.name for arm in protocol.arms if (arm.family or "").casefold() == family.casefold()
+        ]
+        if len(kin) in (0, len(protocol.arms)):
+            continue
+        message = (
+            f"The judge shares the {family} family with {listed(kin)} and not with the other arms. "
+            "Models tend to favour their own family's outputs. Use a judge from another family."
+        )
+        found.append(finding("judge_same_family", kin[0] if len(kin) == 1 else None, message))
+    return found
 
 
 def single_draw(arms: list[str]) -> list[Finding]:

@@ -46,7 +46,7 @@ def excusing(item: str, checkpoints: bool = False) -> tuple[str, ...]:
     """
     if item in WEIGHTS and checkpoints:
         return (item,)
-    if item == "template":
+    if item in ("template", "options"):
         return item, "model", "route"
     if item in ("route", "extra_body", *WEIGHTS):
         return item, "model"

@@ -1,12 +1,15 @@
 """What a report says of one arm by itself: statuses, cost, what served it, labels and steps."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evenhand.analysis.align import Aligned, AlignedArm, tally
+from evenhand.analysis.params import Params
+from evenhand.analysis.phrases import setting, short
 from evenhand.analysis.scores import Scores, all_right_or_wrong
 from evenhand.records.calls import Usage
 from evenhand.records.report import ArmReport, Cost, Estimate, LabelMetrics, Served
@@ -14,6 +17,7 @@ from evenhand.records.report import ArmReport, Cost, Estimate, LabelMetrics, Ser
 NO_LABEL = "(no label)"
 MOST_REASONS = 5
 MOST_UNKNOWN_IDS = 1_000
+MOST_PARAMS, LONGEST_PARAM = 100, 2_000
 
 
 def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
@@ -25,10 +29,10 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
         status_counts=tally(arm.statuses),
         n_ok=int(arm.ok.sum()),
         n_retried=_retried(arm),
-        unknown_sample_ids=tuple(arm.unknown_ids[:MOST_UNKNOWN_IDS]),
+        unknown_sample_ids=tuple(map(short, arm.unknown_ids[:MOST_UNKNOWN_IDS])),
         n_unknown_sample_ids=len(arm.unknown_ids),
         n_distinct_params=len(arm.params),
-        params=arm.params[0] if arm.params else None,
+        params=_shown(arm.params[0]) if arm.params else None,
         row_counts=tally(arm.rows["status"]),
         reasons=dict(list(tally(arm.rows["reason"]).items())[:MOST_REASONS]),
         cost=cost_of(arm.found),
@@ -47,7 +51,7 @@ def step_estimates(
     Every step is over the same samples: a row that stopped early keeps its last score, and a step
     that could not be judged gets the worst.
     """
-    if worst is None or scores.against_baseline:
+    if worst is None or scores.against_baseline or study.protocol.metric.k:
         return ()
     rows = arm.ok_rows & study.common[arm.positions]
     chains = arm.rows["step_scores"].to_numpy()[rows]
@@ -66,6 +70,14 @@ def step_estimates(
         )
         estimates.append(at_step.estimate(arm.name))
     return tuple(estimates)
+
+
+def _shown(params: Params) -> Params:
+    """A value too long for a report becomes the start of its JSON."""
+    return {
+        short(key): value if len(text := setting(value, LONGEST_PARAM)) <= LONGEST_PARAM else text
+        for key, value in islice(params.items(), MOST_PARAMS)
+    }
 
 
 def _retried(arm: AlignedArm) -> int:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from evenhand.analysis.phrases import short
 from evenhand.records.findings import Finding, Level
 from evenhand.records.report import ReportLevel
 
 SHOWN = 5
 """How many sample ids a finding keeps."""
+LONGEST = 2_000
 
 LEVELS: dict[str, Level] = {
     "input_mismatch": "critical",
@@ -20,6 +22,10 @@ LEVELS: dict[str, Level] = {
     "tools_not_delivered": "critical",
     "empty_intersection": "critical",
     "policy_flips_verdict": "warning",
+    "judge_biased": "warning",
+    "format_decides_verdict": "warning",
+    "arm_at_floor": "warning",
+    "tied_medians": "warning",
     "low_intersection": "warning",
     "uneven_failures": "warning",
     "thinking_ate_budget": "warning",
@@ -48,13 +54,21 @@ LEVELS: dict[str, Level] = {
 
 
 def finding(code: str, arm: str | None, message: str, sample_ids: Iterable[str] = ()) -> Finding:
-    return Finding(code, LEVELS[code], arm, message, tuple(islice(sample_ids, SHOWN)))
+    ids = tuple(map(short, islice(sample_ids, SHOWN)))
+    if len(message) > LONGEST:
+        # The remedy comes last.
+        message = f"{message[: LONGEST // 2]}…{message[-LONGEST // 2 :]}"
+    return Finding(code, LEVELS[code], arm, message, ids)
 
 
 def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """With each finding once: some are made both before the calls and after them."""
-    codes = list(LEVELS)
-    return tuple(sorted(dict.fromkeys(findings), key=lambda found: codes.index(found.code)))
+    codes, levels = list(LEVELS), ("critical", "warning", "note")
+
+    def place(found: Finding) -> tuple[int, int]:
+        return levels.index(found.level), codes.index(found.code)
+
+    return tuple(sorted(dict.fromkeys(findings), key=place))
 
 
 def level_of(findings: Iterable[Finding]) -> ReportLevel:

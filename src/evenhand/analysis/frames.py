@@ -24,13 +24,17 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from evenhand.analysis.phrases import setting
 from evenhand.batching import batched
 from evenhand.records.files import sha256
 from evenhand.records.rows import Row
 
 BLANK = "(blank)"
 MOST_IN_A_WORD = 500
+SECONDARY = "secondary:"
 _CHUNK = 20_000
+_MOST_TASKS_SHOWN = 200
+_NONE: Mapping[str, float | None] = {}
 
 
 class SampleRow(msgspec.Struct, gc=False):
@@ -123,16 +127,19 @@ COLUMNS: dict[str, tuple[str, Column]] = {
     "true_label": ("true_label", _words),
     "judged_by": ("judged_by", _words),
     "unsteady": ("unsteady", _numbers(bool)),
+    "holds_reference": ("holds_reference", _numbers(bool)),
     "step_scores": ("step_scores", lambda steps: np.fromiter(steps, dtype=object)),
     "shown_first": ("by_order", lambda pairs: _COUNT([pair and pair[0] for pair in pairs])),
     "shown_second": ("by_order", lambda pairs: _COUNT([pair and pair[1] for pair in pairs])),
 }
 """Each column of an arm's table, the field of `Row` that it is made from, and how. Words are
-categorical, and a number that is absent is NaN. There is one more, `reason`, for failures."""
+categorical, and a number that is absent is NaN. There are more: `reason` for failures, `example`
+for a few outputs, and `secondary:NAME` for each secondary judge's scores."""
 
 
 def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
-    parts: dict[str, list[Any]] = {name: [] for name in (*COLUMNS, "reason")}
+    parts: dict[str, list[Any]] = {name: [] for name in (*COLUMNS, "reason", "example")}
+    done = 0
     for chunk in _chunks(rows):
         for name, (field, make) in COLUMNS.items():
             values: list[Any] = list(map(attrgetter(field), chunk))
@@ -143,17 +150,41 @@ def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
                 parts[name].append(make(values))
         reasons = [None if row.status == "ok" else (row.reason or "")[:200] for row in chunk]
         parts["reason"].append(_words([reason or None for reason in reasons]))
+        parts["example"].append(_words(_examples(chunk)))
+        secondary = [row.secondary or _NONE for row in chunk]
+        for name in set().union(*secondary):
+            parts.setdefault(SECONDARY + name, [np.full(done, np.nan)])
+        for name in (name.removeprefix(SECONDARY) for name in parts if name.startswith(SECONDARY)):
+            parts[SECONDARY + name].append(_REAL([scores.get(name) for scores in secondary]))
+        done += len(chunk)
     return pd.DataFrame({name: _joined(parts.pop(name)) for name in list(parts)}, copy=False)
 
 
+def _examples(chunk: Sequence[Row]) -> list[str | None]:
+    """An output beside its reference, for the first ok rows of each task: ids are `TASK/ID`."""
+    examples: list[str | None] = [None] * len(chunk)
+    seen: dict[str, int] = {}
+    for index, row in enumerate(chunk):
+        if row.output is None or row.status != "ok":
+            continue
+        task = row.sample_id.partition("/")[0] if "/" in row.sample_id else ""
+        seen[task] = number = seen.get(task, 0) + 1
+        if number <= 3 and len(seen) <= _MOST_TASKS_SHOWN:
+            text, reference = setting(row.output[:200], 120), setting(row.reference)
+            beside = f"{text} where the reference is {reference}"
+            examples[index] = text if row.reference is None else beside
+    return examples
+
+
 def sample_table(samples: Iterable[SampleRow], columns: Iterable[str] = ()) -> pd.DataFrame:
-    """`sample_id`, the fingerprint `input`, and `column:NAME` as text for each of `columns`."""
+    """`sample_id`, the fingerprint `input`, `task`, and `column:NAME` as text for `columns`."""
     names = tuple(dict.fromkeys(columns))
     parts: dict[str, list[Any]] = {}
     for chunk in _chunks(samples):
         made = {
             "sample_id": pd.array([sample.sample_id for sample in chunk], dtype="str"),
             "input": _fingerprints([sample.input_sha256 for sample in chunk]),
+            "task": _words([sample.task for sample in chunk], maxsize),
         }
         for name in names:
             cells = [_cell((sample.columns or {}).get(name)) for sample in chunk]

@@ -3,20 +3,19 @@
 `groups` numbers each sample's group from 0, and is None where samples are independent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, sqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.analysis.intervals import ALPHA, tango, tango_p, wilson
+from evenhand.analysis.intervals import tango, tango_p, wilson
+from evenhand.analysis.rules import USUAL, Rules
 from evenhand.records.report import Interval
 
 Values = NDArray[np.float64]
 Groups = NDArray[np.intp] | None
-
-LEVEL = 1 - ALPHA
-LEVEL_90 = 1 - 2 * ALPHA
 
 
 @dataclass(frozen=True)
@@ -33,48 +32,82 @@ TOO_FEW = Inference("too few samples")
 
 
 def mean_difference(
-    differences: Values, groups: Groups = None, win: float | None = None, span: float = 0.0
+    differences: Values,
+    groups: Groups = None,
+    win: float | None = None,
+    span: float = 0.0,
+    *,
+    closed: bool = False,
+    rules: Rules = USUAL,
 ) -> Inference:
     """`win` is the worth of one win: 1 for right/wrong scores, and a half for a win rate.
 
-    `span` is the most by which two scores could differ.
+    `span` is the most by which two scores could differ, and `closed` says that none can pass it.
     """
     if not len(differences):
         return TOO_FEW
+    corrected = rules.method > 1
     if win is None:
-        found = _continuous(differences, span)
+        found = _continuous(differences, span, rules)
+        # A rare total loss is seldom among a few samples, and a margin must not pass for that.
+        if corrected and closed and found.interval and differences.any():
+            found = replace(found, interval_90=_padded(differences, span, rules).interval_90)
     elif win == 1 and (differences == np.sign(differences)).all():
-        found = _tango(differences, win)
+        found = _tango(differences, win, rules)
     else:
         # Also for win rates: they may have no ties, and Tango then covers 92% at n = 10.
-        found = _t(np.append(differences, (win, -win)), "paired t with two extra differences")
+        found = _padded(differences, win, rules)
     if groups is not None:
-        found = _wider(found, _clustered(differences, groups))
-    if win is None:
-        return found
-    limit = max(win, float(np.abs(differences).max()))
+        clustered = _clustered(differences, groups, rules)
+        if corrected and (win or closed) and clustered.interval:
+            padded = _clustered(differences, groups, rules, win or span)
+            clustered = replace(clustered, interval_90=padded.interval_90)
+        found = wider(found, clustered)
+    if corrected:
+        found = floored(found, differences, groups)
+    return found if win is None else within(found, max(win, float(np.abs(differences).max())))
+
+
+def floored(found: Inference, differences: Values, groups: Groups) -> Inference:
+    """Four to nothing is no winner: no test may claim more than a sign test could."""
+    moved = differences != 0
+    differing = np.count_nonzero(moved if groups is None else np.bincount(groups, moved))
+    return replace(found, p_value=max(found.p_value, float(least_p(differing))))
+
+
+def least_p(differing: Any) -> Any:
+    """The least that a sign test gives on so many samples or groups."""
+    return np.minimum(0.5 ** np.minimum(differing - 1.0, 1_000), 1.0)
+
+
+def within(found: Inference, limit: float) -> Inference:
     wide, narrow = (clipped(ends, -limit, limit) for ends in (found.interval, found.interval_90))
     return Inference(found.method, wide, narrow, found.p_value)
 
 
 def mean_interval(
-    values: Values, groups: Groups, right_wrong: bool, low: float | None, high: float | None
+    values: Values,
+    groups: Groups,
+    right_wrong: bool,
+    low: float | None,
+    high: float | None,
+    rules: Rules = USUAL,
 ) -> Interval | None:
     """For one arm's mean, on a scale from `low` to `high`."""
     n, mean = len(values), float(values.mean())
     interval: Interval | None
     if right_wrong:
-        interval = wilson(float(values.sum()), n)
+        interval = wilson(float(values.sum()), n, rules.level)
     elif not _constant(values):
-        interval = _t(values, "t").interval
+        interval = _t(values, "t", rules).interval
     elif low is None or high is None:
         interval = None
     else:
         # Equal scores are no proof that all are equal: this share of samples could lie anywhere.
-        unseen = wilson(0, n)[1]
+        unseen = wilson(0, n, rules.level)[1]
         interval = (mean - unseen * (mean - low), mean + unseen * (high - mean))
     if groups is not None:
-        interval = _hull(interval, _clustered(values, groups).interval)
+        interval = _hull(interval, _clustered(values, groups, rules).interval)
     return clipped(interval, low, high)
 
 
@@ -88,7 +121,7 @@ def clipped(interval: Interval | None, low: float | None, high: float | None) ->
 
 
 def from_errors(
-    method: str, centre: float, below: float, above: float, freedom: float
+    method: str, centre: float, below: float, above: float, freedom: float, rules: Rules = USUAL
 ) -> Inference:
     """A t interval and its test, from a standard error on each side of `centre`."""
     from scipy.special import stdtr
@@ -99,7 +132,7 @@ def from_errors(
 
     error = below if centre > 0 else above
     p_value = 2 * float(stdtr(freedom, -abs(centre) / error)) if error else float(centre == 0)
-    return Inference(method, at(LEVEL), at(LEVEL_90), p_value)
+    return Inference(method, at(rules.level), at(rules.level_90), p_value)
 
 
 def t_of(level: float, freedom: float) -> float:
@@ -117,24 +150,24 @@ def holm(p_values: list[float]) -> list[float]:
     return adjusted
 
 
-def _tango(differences: Values, win: float) -> Inference:
+def _tango(differences: Values, win: float, rules: Rules) -> Inference:
     gained, lost = int((differences > 0).sum()), int((differences < 0).sum())
 
     def at(level: float) -> Interval:
         low, high = tango(gained, lost, len(differences), level)
         return low * win, high * win
 
-    return Inference("Tango", at(LEVEL), at(LEVEL_90), tango_p(gained, lost))
+    return Inference("Tango", at(rules.level), at(rules.level_90), tango_p(gained, lost))
 
 
-def _continuous(differences: Values, span: float) -> Inference:
+def _continuous(differences: Values, span: float, rules: Rules) -> Inference:
     if len(differences) < 2:
         return TOO_FEW
     if not _constant(differences):
-        return _t(differences, "paired t")
+        return _t(differences, "paired t", rules)
     # The t interval would have no width, so count wins and losses instead.
     size = abs(float(differences.mean())) or span
-    return _tango(differences, size) if size else Inference("no variation")
+    return _tango(differences, size, rules) if size else Inference("no variation")
 
 
 def _constant(values: Values) -> bool:
@@ -142,23 +175,37 @@ def _constant(values: Values) -> bool:
     return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
 
 
-def _t(values: Values, method: str) -> Inference:
+def _t(values: Values, method: str, rules: Rules) -> Inference:
     error = float(values.std(ddof=1)) / sqrt(len(values))
-    return from_errors(method, float(values.mean()), error, error, len(values) - 1)
+    return from_errors(method, float(values.mean()), error, error, len(values) - 1, rules)
 
 
-def _clustered(values: Values, groups: NDArray[np.intp]) -> Inference:
-    """The jackknife over groups: the usual cluster-robust error, and safer on uneven groups."""
-    sizes = np.bincount(groups)
+def _padded(differences: Values, span: float, rules: Rules) -> Inference:
+    return _t(np.append(differences, (span, -span)), "paired t with two extra differences", rules)
+
+
+def _clustered(
+    values: Values, groups: NDArray[np.intp], rules: Rules, pad: float = 0.0
+) -> Inference:
+    """The jackknife over groups: the usual cluster-robust error, and safer on uneven groups.
+
+    With `pad`, two more groups differ by that much, one each way. They have the size of the group
+    that the average sample is in.
+    """
+    sizes, sums = np.bincount(groups).astype(np.float64), np.bincount(groups, values)
     if len(sizes) < 2:
         return Inference("too few groups")
-    mean = float(values.mean())
-    shifts = np.bincount(groups, values - mean) / (len(values) - sizes)
+    if pad:
+        size = sizes @ sizes / len(values)
+        sizes, sums = np.append(sizes, (size, size)), np.append(sums, (size * pad, -size * pad))
+    n = float(sizes.sum())
+    mean = float(values.sum()) / n
+    shifts = (sums - sizes * mean) / (n - sizes)
     error = sqrt(float(shifts @ shifts) * (len(sizes) - 1) / len(sizes))
-    return from_errors("cluster-robust t", mean, error, error, len(sizes) - 1)
+    return from_errors("cluster-robust t", mean, error, error, len(sizes) - 1, rules)
 
 
-def _wider(plain: Inference, clustered: Inference) -> Inference:
+def wider(plain: Inference, clustered: Inference) -> Inference:
     """A few groups can agree by chance, so grouping may widen an interval but never narrow it."""
     return Inference(
         clustered.method,

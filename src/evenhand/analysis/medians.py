@@ -6,7 +6,6 @@ from math import floor, inf, sqrt
 import numpy as np
 
 from evenhand.analysis.inference import (
-    LEVEL,
     TOO_FEW,
     Groups,
     Inference,
@@ -14,18 +13,21 @@ from evenhand.analysis.inference import (
     from_errors,
     t_of,
 )
+from evenhand.analysis.rules import LEVEL
 from evenhand.records.report import Interval
+
+FEW_VALUES = 12
 
 
 def median_interval(values: Values, groups: Groups = None) -> Interval | None:
     """Two of the values themselves, so it assumes nothing about their distribution."""
     n, spread = len(values), 1.0
     if groups is not None:
-        sides = _sides(values, groups)
-        if len(sides) < 2:
+        signs = sides(values, groups)
+        if len(signs) < 2:
             return None
-        spread = max(float(sides @ sides) / n * len(sides) / (len(sides) - 1), 1.0)
-    rank = floor((n + 1 - t_of(LEVEL, _freedom(groups)) * sqrt(n * spread)) / 2)
+        spread = max(float(signs @ signs) / n * len(signs) / (len(signs) - 1), 1.0)
+    rank = floor((n + 1 - t_of(LEVEL, freedom_of(groups)) * sqrt(n * spread)) / 2)
     if rank < 1:
         return None
     ordered = np.sort(values)
@@ -40,10 +42,10 @@ def median_difference(arm: Values, baseline: Values, groups: Groups = None) -> I
     if ours is None or theirs is None:
         return TOO_FEW
     a, b = float(np.median(arm)), float(np.median(baseline))
-    x, y = _sides(arm, groups), _sides(baseline, groups)
+    x, y = sides(arm, groups), sides(baseline, groups)
     # The 2s keep a few samples that happen to agree from passing for a perfect correlation.
     correlation = float(x @ y) / sqrt((float(x @ x) + 2) * (float(y @ y) + 2))
-    freedom = _freedom(groups)
+    freedom = freedom_of(groups)
 
     def error(one: float, other: float) -> float:
         return sqrt(one**2 + other**2 - 2 * correlation * one * other) / t_of(LEVEL, freedom)
@@ -54,11 +56,20 @@ def median_difference(arm: Values, baseline: Values, groups: Groups = None) -> I
     return replace(found, p_value=max(found.p_value, 0.5 ** (len(arm) - 1)))
 
 
-def _sides(values: Values, groups: Groups) -> Values:
+def median_ties(values: Values) -> bool:
+    """Whether so many scores share the median that it could stay put while many others move."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if not len(values) or (len(distinct) <= FEW_VALUES and len(values) >= 2 * len(distinct)):
+        return bool(len(values))
+    middle = np.searchsorted(counts.cumsum(), ((len(values) + 1) // 2, len(values) // 2 + 1))
+    return bool(counts[middle].max() >= max(3, len(values) / 10))
+
+
+def sides(values: Values, groups: Groups) -> Values:
     """+1 above the median and -1 below it, summed within each group."""
-    sides: Values = np.sign(values - np.median(values))
-    return sides if groups is None else np.bincount(groups, sides).astype(np.float64)
+    signs: Values = np.sign(values - np.median(values))
+    return signs if groups is None else np.bincount(groups, signs).astype(np.float64)
 
 
-def _freedom(groups: Groups) -> float:
+def freedom_of(groups: Groups) -> float:
     return inf if groups is None else float(groups.max())

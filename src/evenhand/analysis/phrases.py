@@ -10,6 +10,7 @@ from math import floor, log10
 from typing import SupportsIndex
 
 from evenhand.records.judging import Scale
+from evenhand.records.protocol import Metric, Secondary
 from evenhand.records.report import Interval, Report
 
 ABSENT = "n/a"
@@ -19,11 +20,17 @@ def count(n: SupportsIndex, noun: str) -> str:
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
+def short(text: str, limit: int = 200) -> str:
+    """An id or a name, which users may make as long as they like."""
+    return text if len(text) <= limit else f"{text[:limit]}…"
+
+
 def listed(words: Iterable[str], most: int = 6) -> str:
     """`a, b and c`, or `a, b and 40 more`."""
     items = list(words)
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    items = [short(item, 600) for item in items]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
@@ -31,8 +38,12 @@ def setting(value: object, limit: int = 60) -> str:
     """A parameter's value."""
     if value is None:
         return "none"
-    text = json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
-    return text if len(text) <= limit else f"{text[:limit]}…"
+    return short(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str), limit)
+
+
+def in_task(task: str | None) -> str:
+    """Follows what a finding is about, and is empty outside a suite."""
+    return f" in the task {short(task)}" if task else ""
 
 
 def number(value: float | None, figures: int = 3) -> str:
@@ -76,9 +87,12 @@ class Units:
     """Scores from 0 to 1 read as percentages and differ by points. Others are plain numbers."""
 
     shares: bool
+    lower_is_better: bool = False
+    unit: str = ""
+    """Follows a plain number, with its space."""
 
     def score(self, value: float | None) -> str:
-        return percent(value) if self.shares else number(value, 4)
+        return percent(value) if self.shares else self._with_unit(number(value, 4))
 
     def score_interval(self, interval: Interval | None) -> str:
         return " to ".join(map(self.score, interval)) if interval else ABSENT
@@ -88,7 +102,11 @@ class Units:
         if value is None:
             return ABSENT
         text = self._bare(value)
-        return f"{text} point{'' if text in ('1', '-1') else 's'}" if self.shares else text
+        return (
+            f"{text} point{'' if text in ('1', '-1') else 's'}"
+            if self.shares
+            else self._with_unit(text)
+        )
 
     def difference(self, value: float | None) -> str:
         """A difference with its sign: `+18 points`."""
@@ -97,12 +115,31 @@ class Units:
     def gap_interval(self, interval: Interval | None) -> str:
         return " to ".join(map(self._bare, interval)) if interval else ABSENT
 
+    def _with_unit(self, text: str) -> str:
+        return text if text == ABSENT else text + self.unit
+
     def _bare(self, value: float) -> str:
         return _hundredths(value) if self.shares else number(value)
 
 
 def judge_units(scale: Scale | None) -> Units:
-    return Units(scale is not None and (scale.low, scale.high) == (0, 1))
+    if scale is None:
+        return Units(False)
+    return Units((scale.low, scale.high) == (0, 1), scale.better == "lower")
+
+
+def measure_units(measure: Secondary) -> Units:
+    if measure.judge:
+        return judge_units(measure.judge.scale)
+    unit = {"latency": " s", "cost": " USD", "output_tokens": " tokens"}.get(measure.measure or "")
+    return Units(unit is None, True, unit or "")
+
+
+def aggregate_name(metric: Metric) -> str | None:
+    """`pass@5` or `pass-all-5`. None for an aggregate that needs no naming."""
+    return {"pass_at_k": f"pass@{metric.k}", "pass_all_k": f"pass-all-{metric.k}"}.get(
+        metric.aggregate
+    )
 
 
 def units_of(report: Report) -> Units:
@@ -111,5 +148,4 @@ def units_of(report: Report) -> Units:
 
 
 def lower_is_better(report: Report) -> bool:
-    lower = report.scale is not None and report.scale.better == "lower"
-    return lower and report.aggregate != "win_rate"
+    return units_of(report).lower_is_better

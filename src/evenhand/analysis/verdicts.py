@@ -1,16 +1,18 @@
 """From scores to comparisons, verdicts, the ranking and the breakdown."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from math import ceil, log2
 
 import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, tally
-from evenhand.analysis.inference import LEVEL, LEVEL_90, Inference, holm
+from evenhand.analysis.inference import Inference, holm
 from evenhand.analysis.intervals import ALPHA, z_of
-from evenhand.analysis.power import detectable_from, samples_needed
+from evenhand.analysis.power import detectable_from, rounded_up, samples_needed, samples_to_clear
 from evenhand.analysis.scores import Scores
-from evenhand.records.report import Comparison, Rank, Slice, Verdict, View
+from evenhand.records.report import Comparison, Interval, Rank, Slice, TaskReport, Verdict, View
 
 MOST_REGRESSED = 1_000
 MOST_SLICES = 30
@@ -19,17 +21,50 @@ OTHER = "(all other values)"
 
 def view_of(scores: Scores, margin: float | None) -> View:
     """Each arm's score, and each arm against the baseline."""
-    others = list(scores.values)[1:]
-    others = [arm for arm in others if arm not in scores.unranked] or others
-    inferences = [scores.infer(arm, scores.baseline) for arm in others]
-    adjusted = holm([inference.p_value for inference in inferences])
-    return View(
-        arms={arm: scores.estimate(arm) for arm in scores.values},
-        comparisons=tuple(
-            _comparison(scores, arm, inference, p_adjusted, margin, len(others))
-            for arm, inference, p_adjusted in zip(others, inferences, adjusted, strict=True)
-        ),
-    )
+    return views_of([scores], margin)[0]
+
+
+def views_of(parts: Sequence[Scores], margin: float | None) -> list[View]:
+    """Several sets of samples, whose verdicts allow for all of their comparisons together."""
+    inferences = [{arm: one.infer(arm, one.baseline) for arm in one.challengers} for one in parts]
+    p_values = [found.p_value for of_part in inferences for found in of_part.values()]
+    adjusted = iter(adjust(p_values, parts[0]) if parts else ())
+    return [
+        View(
+            arms={arm: scores.estimate(arm) for arm in scores.values},
+            comparisons=tuple(
+                _comparison(scores, arm, found, next(adjusted), margin, len(p_values))
+                for arm, found in of_part.items()
+            ),
+        )
+        for scores, of_part in zip(parts, inferences, strict=True)
+    ]
+
+
+def adjust(p_values: list[float], scores: Scores) -> list[float]:
+    """Holm's correction. Where there are several looks, each comparison has an equal share."""
+    if not scores.rules.sequential:
+        return holm(p_values)
+    return [min(p * len(p_values) * scores.price_of_looks, 1.0) for p in p_values]
+
+
+def tied_with(best: str, others: Sequence[str], scores: Scores) -> list[str]:
+    """Those that cannot be told from it."""
+    p_values = adjust([scores.infer(arm, best).p_value for arm in others], scores)
+    return [arm for arm, p_value in zip(others, p_values, strict=True) if p_value >= ALPHA]
+
+
+def by_task(study: Aligned, scores: Scores) -> dict[str, TaskReport]:
+    """`scores` is on the intersection."""
+    places = np.cumsum(study.common) - 1
+    parts = [scores.where(places[task[study.common[task]]]) for task in study.tasks.values()]
+    views = views_of(parts, study.protocol.metric.margin)
+    return {
+        name: TaskReport(
+            n=part.n, n_manifest=len(task), arms=view.arms, comparisons=view.comparisons
+        )
+        for (name, task), part, view in zip(study.tasks.items(), parts, views, strict=True)
+    }
 
 
 def verdict_of(
@@ -55,19 +90,18 @@ def with_regressed(view: View, scores: Scores, study: Aligned) -> View:
 
 
 def ranking(scores: Scores) -> tuple[Rank, ...]:
-    ranked = [arm for arm in scores.values if arm not in scores.unranked]
-    if len(ranked) < 3 or not scores.n:
+    if len(scores.ranked) < 3 or not scores.n:
         return ()
-    merit = {arm: scores.sign * scores.score(arm) for arm in ranked}
+    merit = {arm: scores.sign * scores.score(arm) for arm in scores.ranked}
     best, *rest = ordered = sorted(merit, key=lambda arm: -merit[arm])
-    p_values = [1.0, *holm([scores.infer(arm, best).p_value for arm in rest])]
+    tied, rising = {best, *tied_with(best, rest, scores)}, sorted(merit.values())
     return tuple(
         Rank(
             arm=arm,
-            rank=1 + sum(other > merit[arm] for other in merit.values()),
-            tied_with_best=p_value >= ALPHA,
+            rank=1 + len(rising) - bisect_right(rising, merit[arm]),
+            tied_with_best=arm in tied,
         )
-        for arm, p_value in zip(ordered, p_values, strict=True)
+        for arm in ordered
     )
 
 
@@ -91,7 +125,7 @@ def _comparison(
     margin: float | None,
     comparisons: int,
 ) -> Comparison:
-    difference = scores.score(arm) - scores.score(scores.baseline) if scores.n else None
+    difference = scores.difference(arm, scores.baseline) if scores.n else None
     gains = scores.gains(arm)
     comparison = Comparison(
         arm=arm,
@@ -109,20 +143,31 @@ def _comparison(
     )
     if comparison.verdict != "inconclusive":
         return comparison
-    return _with_power(comparison, comparisons, margin)
+    return _with_power(comparison, scores, comparisons, margin)
 
 
-def _with_power(comparison: Comparison, comparisons: int, margin: float | None) -> Comparison:
+def _with_power(
+    comparison: Comparison, scores: Scores, comparisons: int, margin: float | None
+) -> Comparison:
     """Either way of settling it counts: showing the difference, or showing it within the margin."""
     if comparison.interval is None or comparison.interval[0] == comparison.interval[1]:
         return comparison
-    error = (comparison.interval[1] - comparison.interval[0]) / (2 * z_of(LEVEL))
+    error = (comparison.interval[1] - comparison.interval[0]) / (2 * z_of(scores.rules.level))
     detectable, size = detectable_from(error, comparisons), abs(comparison.difference or 0)
     needed = []
     if size > error * 1e-6:
-        needed.append(samples_needed(comparison.n, detectable, size))
-    if margin is not None and size < margin:
-        # Near a difference of 0 either end can cross the margin, so each gets 90% power.
-        reach = (z_of(LEVEL_90) + z_of(0.8)) * error
-        needed.append(samples_needed(comparison.n, reach, margin - size))
+        # However large the difference, enough samples must differ for a sign test to show it.
+        share = max(comparison.n_improved + comparison.n_regressed, 1) / comparison.n
+        fewest = rounded_up(ceil(1 + log2(comparisons / ALPHA)) / share)
+        needed.append(max(samples_needed(comparison.n, detectable, size), fewest))
+    if margin is not None and size < margin and comparison.interval_90:
+        needed.append(to_clear(comparison.interval_90, margin - size, scores))
     return replace(comparison, detectable=detectable, samples_needed=min(needed, default=None))
+
+
+def to_clear(interval_90: Interval, gap: float, scores: Scores) -> int:
+    """About how many samples would bring this interval clear of a limit that is `gap` away."""
+    error = (interval_90[1] - interval_90[0]) / (2 * z_of(scores.rules.level_90))
+    units = scores.n if scores.groups is None else int(scores.groups.max()) + 1
+    span = scores.span() * scores.n / units if scores.closed and not scores.median else 0.0
+    return samples_to_clear(scores.n, error, gap, span)

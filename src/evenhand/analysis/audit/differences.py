@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.audit.routes import two_routes
 from evenhand.analysis.declared import bound_pairs, excusing, undeclared
 from evenhand.analysis.findings import finding
 from evenhand.analysis.params import differing_keys
-from evenhand.analysis.phrases import count, listed, number, setting
+from evenhand.analysis.phrases import count, listed, number, setting, short
 from evenhand.config.model import Decoding
 from evenhand.records.calls import WEIGHTS
 from evenhand.records.findings import Finding
@@ -29,7 +31,7 @@ def undeclared_difference(study: Aligned) -> Iterator[Finding]:
 
 
 def _in_params(study: Aligned) -> Iterator[Finding]:
-    arms = [arm for arm in study.arms if arm.params]
+    arms = [arm for arm in study.arms if arm.params and not arm.spec.is_application]
     for key in differing_keys([arm.params[0] for arm in arms]):
         items = [f"decoding.{key}", "decoding", key]
         if key not in Decoding.model_fields:
@@ -89,8 +91,8 @@ def _unlike(
 ) -> Iterator[Finding]:
     for arm, first in _bound(study, arms, items):
         if value(arm) != value(first):
-            seen = f"{what} ({setting(value(arm))} against {setting(value(first))})"
-            message = undeclared(arm.name, first.name, seen, items[0])
+            seen = f"{short(what)} ({setting(value(arm))} against {setting(value(first))})"
+            message = undeclared(arm.name, first.name, seen, short(items[0]))
             yield finding("undeclared_difference", arm.name, message)
 
 
@@ -102,8 +104,21 @@ def _bound(
 
 
 def identical_arms(study: Aligned) -> Iterator[Finding]:
+    earlier: dict[tuple[str, int], list[int]] = {}
     for index, arm in enumerate(study.arms):
-        for other in study.arms[:index]:
+        # Only arms that agree on the intersection can agree wherever both are ok.
+        prints = {name: arm.fingerprints(name)[study.common] for name in ("request", "output")}
+        if not _long_outputs(arm):
+            del prints["output"]
+        alike = [
+            earlier.setdefault((name, hash(found.tobytes())), [])
+            for name, found in prints.items()
+            if found.all()
+        ]
+        others = sorted(set().union(*alike))
+        for indices in alike:
+            indices.append(index)
+        for other in map(study.arms.__getitem__, others):
             if (arm.spec.repeat_of or arm.name) == (other.spec.repeat_of or other.name):
                 continue
             if seen := _sameness(study, arm, other):
@@ -119,6 +134,8 @@ def identical_arms(study: Aligned) -> Iterator[Finding]:
 def _sameness(study: Aligned, arm: AlignedArm, other: AlignedArm) -> str | None:
     if two_routes(study.protocol, arm, other):
         return None  # honest routes to one model ought to agree
+    if _target(arm) != _target(other) and not _long_outputs(arm):
+        return None
     both = arm.ok & other.ok
 
     def same(column: str) -> bool:
@@ -130,13 +147,18 @@ def _sameness(study: Aligned, arm: AlignedArm, other: AlignedArm) -> str | None:
         one_call = arm.spec.strategy == "single"
         if _target(arm) == _target(other) and (one_call or same("output")):
             return "sent the same requests to the same route"
-    elif (
-        both.sum() >= 3
-        and same("output")
-        and arm.rows["output_chars"][arm.ok_rows].median() >= LONG_OUTPUT_CHARS
-    ):
+    elif both.sum() >= 3 and _long_outputs(arm) and same("output"):
         return f"gave the same long output for all {both.sum():,} samples"
     return None
+
+
+def _long_outputs(arm: AlignedArm) -> bool:
+    """Too long to agree by chance. An application with a cache may rightly agree with another."""
+    chars = arm.rows["output_chars"].to_numpy()[arm.ok_rows]
+    chars = chars[~np.isnan(chars)]
+    return not arm.spec.is_application and bool(
+        len(chars) and np.median(chars) >= LONG_OUTPUT_CHARS
+    )
 
 
 def _target(arm: AlignedArm) -> tuple[object, ...]:

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from evenhand.analysis.align import Aligned, tally
-from evenhand.analysis.findings import finding
+from evenhand.analysis.findings import SHOWN, finding
 from evenhand.analysis.inference import mean_difference
-from evenhand.analysis.phrases import count, listed, percent
+from evenhand.analysis.phrases import count, in_task, listed, percent
 from evenhand.records.findings import Finding
 
 
@@ -32,10 +30,28 @@ def small_intersection(study: Aligned) -> Iterator[Finding]:
         yield finding("empty_intersection", None, message, ids)
 
 
+def small_intersection_of_task(study: Aligned) -> Iterator[Finding]:
+    """A small task weighs as much as any other, and can be lost among a suite's samples."""
+    for task, samples in study.parts.items():
+        common = study.common[samples]
+        if task and study.common.any() and common.sum() * 5 < len(samples) * 4:
+            bend = (
+                "Those are likely the easier ones."
+                if common.any()
+                else "The intersection's mean leaves the task out."
+            )
+            message = (
+                f"Only {common.sum():,} of {count(len(samples), 'sample')}{in_task(task)} are ok "
+                f"in every arm. {bend} Remove the cause of the failures, and until then read the "
+                "full set too."
+            )
+            yield finding("low_intersection", None, message, study.ids(samples[~common][:SHOWN]))
+
+
 def uneven_failures(study: Aligned) -> Iterator[Finding]:
     if not len(study.samples):
         return
-    failed = {arm.name: np.nan_to_num(arm.mean(~arm.ok_rows), nan=1.0) for arm in study.arms}
+    failed = {arm.name: arm.failed for arm in study.arms}
     least = min(failed, key=lambda name: failed[name].mean())
     for arm in study.arms:
         extra = failed[arm.name] - failed[least]
@@ -59,7 +75,8 @@ def thinking_ate_budget(study: Aligned) -> Iterator[Finding]:
             message = (
                 f"In {count(samples.sum(), 'sample')}, {arm.name} spent its whole token budget on "
                 "thinking and gave no answer, so the limit is measured and not the model. Switch "
-                "thinking off (decoding.think=false), or raise decoding.max_tokens."
+                "thinking off (decoding.think=false, or low for a model that always thinks), or "
+                "raise decoding.max_tokens."
             )
             yield finding("thinking_ate_budget", arm.name, message, study.first_ids(samples))
 
@@ -76,4 +93,10 @@ def truncated_outputs(study: Aligned) -> Iterator[Finding]:
             yield finding("truncated_outputs", arm.name, message, study.first_ids(arm.having(rows)))
 
 
-CHECKS = (small_intersection, uneven_failures, thinking_ate_budget, truncated_outputs)
+CHECKS = (
+    small_intersection,
+    small_intersection_of_task,
+    uneven_failures,
+    thinking_ate_budget,
+    truncated_outputs,
+)

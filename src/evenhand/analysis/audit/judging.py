@@ -1,15 +1,21 @@
 """Checks that the scores measure the arms."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from evenhand.analysis.align import Aligned, tally
-from evenhand.analysis.findings import finding
+from evenhand.analysis.findings import SHOWN, finding
 from evenhand.analysis.inference import mean_difference
-from evenhand.analysis.phrases import count, listed, percent
+from evenhand.analysis.phrases import count, in_task, listed, percent
 from evenhand.records.findings import Finding
+
+FEWEST_AT_FLOOR = 20
+MOST_SERVED = 100
+CHECK_THE_SETUP = "Read some outputs, and check the prompt, `extract` and the judge."
 
 
 def judge_position_bias(study: Aligned) -> Iterator[Finding]:
@@ -29,43 +35,87 @@ def judge_position_bias(study: Aligned) -> Iterator[Finding]:
 
 
 def floor_or_ceiling(study: Aligned) -> Iterator[Finding]:
-    if study.protocol.judge is None or not study.common.any():
+    if study.protocol.judge is None:
         return
     scale = study.protocol.judge.scale
     if scale.low is None or scale.high is None:
         return
-    means = [arm.mean(arm.rows["score"], arm.ok_rows)[study.common].mean() for arm in study.arms]
     best = scale.high if scale.better == "higher" else scale.low
-    for end in (scale.low, scale.high):
-        if all(round(abs(mean - end), 12) <= 0.02 * (scale.high - scale.low) for mean in means):
-            which, remedy = (
-                ("best", "Use harder samples, and check that the answers have not leaked.")
-                if end == best
-                else ("worst", "Read some outputs, and check the prompt, `extract` and the judge.")
-            )
-            message = (
-                f"Every arm is within 2% of the {which} possible score, so the task or the set-up "
-                f"is being measured, and a real difference would not show. {remedy}"
-            )
-            yield finding("floor_or_ceiling", None, message)
-            return
+    for task, samples in study.parts.items():
+        samples = samples[study.common[samples]]
+        # Among many small tasks, one is all right or all wrong by chance.
+        if len(samples) < (FEWEST_AT_FLOOR if task else 1):
+            continue
+        for end in (scale.low, scale.high):
+            gaps = (abs(arm.scores[samples].mean() - end) for arm in study.arms)
+            if all(round(gap, 12) <= 0.02 * (scale.high - scale.low) for gap in gaps):
+                which, remedy = (
+                    ("best", "Use harder samples, and check that the answers have not leaked.")
+                    if end == best
+                    else ("worst", CHECK_THE_SETUP)
+                )
+                message = (
+                    f"Every arm is within 2% of the {which} possible score{in_task(task)}, so the "
+                    "task or the set-up is being measured, and a real difference would not show. "
+                    f"{remedy}"
+                )
+                yield finding("floor_or_ceiling", None, message)
+                break
+
+
+def arm_at_floor(study: Aligned) -> Iterator[Finding]:
+    if study.protocol.judge is None:
+        return
+    scale = study.protocol.judge.scale
+    worst = scale.low if scale.better == "higher" else scale.high
+    if worst is None or study.protocol.judge.pairwise:
+        return
+    floors: dict[int, list[str | None]] = {}
+    above = np.array([arm.ok & (arm.scores != worst) for arm in study.arms])
+    for task, samples in study.parts.items():
+        rose = above[:, samples].any(axis=1)
+        for index in np.flatnonzero(~rose).tolist() if rose.any() else ():
+            if study.arms[index].ok[samples].sum() >= FEWEST_AT_FLOOR:
+                floors.setdefault(index, []).append(task)
+    for index, tasks in sorted(floors.items()):
+        arm, samples = study.arms[index], study.parts[tasks[0]]
+        if arm.spec.strategy == "resize_only":
+            continue
+        rows = arm.ok_rows & np.isin(arm.positions, samples)
+        shown = np.flatnonzero(rows & arm.rows["example"].notna().to_numpy())[:1]
+        example = "".join(f" It wrote {text}." for text in arm.rows["example"].take(shown))
+        others = f", and in {count(len(tasks) - 1, 'more task')}" if tasks[1:] else ""
+        message = (
+            f"{arm.name} gets the worst score on all {arm.ok[samples].sum():,} samples that it "
+            f"answered{in_task(tasks[0])}{others}, and another arm does not. That is more often "
+            f"its answers' form than their content.{example} {CHECK_THE_SETUP}"
+        )
+        where = arm.positions[shown] if len(shown) else samples[arm.ok[samples]][:SHOWN]
+        yield finding("arm_at_floor", arm.name, message, study.ids(where))
 
 
 def judge_changed(study: Aligned) -> Iterator[Finding]:
-    served = sum((Counter(tally(arm.rows["judged_by"])) for arm in study.arms), Counter[str]())
-    if len(served) > 1:
-        usual = served.most_common(1)[0][0]
-        odd = (
-            arm.having(
-                (arm.rows["judged_by"].notna() & (arm.rows["judged_by"] != usual)).to_numpy()
+    """Each task of a suite may have a judge of its own."""
+    if len({name for arm in study.arms for name in tally(arm.rows["judged_by"])}) < 2:
+        return
+    rows = pd.concat(arm.rows[["position", "judged_by"]].dropna() for arm in study.arms)
+    for task, samples in study.parts.items():
+        ours = rows[rows["position"].isin(samples)]
+        served = _whole(tally(ours["judged_by"].astype("category")))
+        if len(served) > 1:
+            odd = np.unique(ours["position"][ours["judged_by"].isin(served[1:])])
+            message = (
+                f"The judge{in_task(task)} was served as {listed(served)}, so the scores are not "
+                "on one scale. Pin a dated model id or a digest for the judge, or run again with "
+                "fresh calls."
             )
-            for arm in study.arms
-        )
-        message = (
-            f"The judge was served as {listed(served)}, so the scores are not on one scale. Pin a "
-            "dated model id or a digest for the judge, or run again with fresh calls."
-        )
-        yield finding("judge_changed", None, message, study.first_ids(np.logical_or.reduce([*odd])))
+            yield finding("judge_changed", None, message, study.ids(odd[:SHOWN]))
+
+
+def _whole(served: Iterable[str]) -> list[str]:
+    """A row names each of its judges, but for one whose call failed, which is no change."""
+    parts = {names: Counter(names.split("; ")) for names in islice(served, MOST_SERVED)}
+    return [names for names, own in parts.items() if not any(own < one for one in parts.values())]
 
 
 def judge_unsteady(study: Aligned) -> Iterator[Finding]:
@@ -81,4 +131,4 @@ def judge_unsteady(study: Aligned) -> Iterator[Finding]:
         yield finding("judge_unsteady", None, message, study.first_ids(samples))
 
 
-CHECKS = (judge_position_bias, floor_or_ceiling, judge_changed, judge_unsteady)
+CHECKS = (judge_position_bias, floor_or_ceiling, arm_at_floor, judge_changed, judge_unsteady)

@@ -1,12 +1,19 @@
 """The findings that follow from the verdicts."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from math import inf
 
+import numpy as np
+from msgspec.structs import replace
+
+from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.findings import finding
-from evenhand.analysis.phrases import Units, count, listed
+from evenhand.analysis.phrases import Units, count, in_task, listed, percent, units_of
+from evenhand.analysis.scores import Scores, both_sets
+from evenhand.analysis.verdicts import by_task, view_of
 from evenhand.records.findings import Finding
-from evenhand.records.report import Amendment, Comparison
+from evenhand.records.report import Amendment, Comparison, Report, View
 
 
 def policy_flips_verdict(
@@ -21,6 +28,90 @@ def policy_flips_verdict(
                 "failures, or report both."
             )
             yield finding("policy_flips_verdict", narrow.arm, message, excluded)
+
+
+def format_decides_verdict(study: Aligned, report: Report) -> Iterator[Finding]:
+    """Scores the study again, as if an output that contains the reference were right."""
+    held = {arm.name: arm.ok_rows & arm.rows["holds_reference"].to_numpy() for arm in study.arms}
+    if report.scale is None or not any(rows.any() for rows in held.values()):
+        return
+
+    def lenient(arm: AlignedArm) -> AlignedArm:
+        scores = np.where(held[arm.name], 1.0, arm.rows["score"])
+        return dataclasses.replace(arm, rows=arm.rows.assign(score=scores))
+
+    reread = dataclasses.replace(study, arms=tuple(map(lenient, study.arms)))
+    scores, _ = both_sets(reread, report.scale)
+    views: dict[str | None, View] = {None: view_of(scores, study.protocol.metric.margin)}
+    views.update(by_task(reread, scores).items())
+    changed = [
+        (task, now, then)
+        for task, view in views.items()
+        for now, then in zip(
+            report.tasks[task].comparisons if task else report.comparisons,
+            view.comparisons,
+            strict=True,
+        )
+        if now.verdict != then.verdict
+    ]
+    if not changed:
+        return
+    task, now, then = changed[0]
+    inside = np.isin(np.arange(len(study.samples)), study.tasks[task]) if task else True
+    samples = {arm.name: arm.having(held[arm.name]) & inside for arm in study.arms}
+    most = max(samples, key=lambda name: (name in (now.arm, now.baseline), samples[name].sum()))
+    more = f" So would {count(len(changed) - 1, 'more verdict')}." if changed[1:] else ""
+    beside = [one.name for one in study.protocol.secondary or () if one.judge]
+    remedy = (
+        f"Read the verdict beside the secondary {listed(beside)}."
+        if beside
+        else "If the form is not what you ask about, set `extract` or use the judge `contains`; "
+        "if it is, declare `contains` as a secondary judge."
+    )
+    message = (
+        f"The format decides the verdict{in_task(task)}: {most} gives the reference among other "
+        f"words in {count(samples[most].sum(), 'sample')}, which `exact` counts as wrong. Were "
+        f"such outputs right, the verdict on {now.arm} would change from {now.verdict} to "
+        f"{then.verdict}.{more} {remedy}"
+    )
+    found = finding("format_decides_verdict", most, message, study.first_ids(samples[most]))
+    yield replace(found, level="note") if beside else found
+
+
+def tied_medians(scores: Scores) -> Iterator[Finding]:
+    if scores.tied and len(scores.values) > 1:
+        message = (
+            f"The scores of {listed(scores.tied)} take few values, so the median can stay put "
+            "while many scores fall or rise. It shows no arm to be equivalent or not worse. Use "
+            "metric.aggregate=mean or win_rate."
+        )
+        yield finding("tied_medians", None, message)
+
+
+def judge_biased(report: Report) -> Iterator[Finding]:
+    """One for the study, about the first arm for which it shows."""
+    if not (corrected := report.corrected) or corrected.withheld:
+        return
+    biased = [
+        (own, true)
+        for own, true in zip(report.full_set.comparisons, corrected.comparisons, strict=True)
+        if true.interval and not true.interval[0] <= (own.difference or 0) <= true.interval[1]
+    ]
+    if not biased:
+        return
+    (own, true), units = biased[0], units_of(report)
+    agrees = (
+        f"{percent(corrected.errors[arm].agreement)} in {arm}" for arm in (own.arm, own.baseline)
+    )
+    more = f" The same goes for {listed(one.arm for one, _ in biased[1:])}." if biased[1:] else ""
+    message = (
+        f"For {own.arm} against {own.baseline}, the judge gives a difference of "
+        f"{units.difference(own.difference)}, outside the interval that people's labels give "
+        f"({units.gap_interval(true.interval)}). Its agreement with them is {listed(agrees)}."
+        f"{more} More samples would not mend that. Go by the corrected verdict, and correct the "
+        "judge."
+    )
+    yield finding("judge_biased", None if more else own.arm, message)
 
 
 def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Finding]:

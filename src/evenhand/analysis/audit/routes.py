@@ -16,9 +16,12 @@ MOST_TOKENS_APART = 4
 
 def two_routes(protocol: Protocol, arm: AlignedArm, other: AlignedArm) -> bool:
     """Whether the two ask one model the same thing by different routes."""
-    if _asked(arm) != _asked(other):
-        return False
     same_id, declared = arm.spec.model_id == other.spec.model_id, "route" in protocol.varies
+    # Two versions of an application may share an id, and are not one model for that.
+    if not (declared or same_id) or _asked(arm) != _asked(other):
+        return False
+    if not declared and (arm.spec.is_application or other.spec.is_application):
+        return False
     if arm.spec.route is None or arm.spec.model_id is None:
         return declared and same_id  # results made elsewhere have only the user's word
     # Each route may know the one model by a name of its own.
@@ -60,10 +63,15 @@ def _asked(arm: AlignedArm) -> tuple[object, ...]:
 
 def _pairs(study: Aligned) -> Iterator[tuple[AlignedArm, AlignedArm]]:
     """Each arm with the first earlier one that is another route to its model."""
-    for index, arm in enumerate(study.arms):
-        others = [other for other in study.arms[:index] if two_routes(study.protocol, arm, other)]
-        if others:
-            yield arm, others[0]
+    earlier: dict[object, dict[object, AlignedArm]] = {}
+    for arm in study.arms:
+        model = None if "route" in study.protocol.varies else arm.spec.model_id
+        alike = earlier.setdefault((repr(_asked(arm)), model), {})
+        if other := next(
+            (one for one in alike.values() if two_routes(study.protocol, arm, one)), None
+        ):
+            yield arm, other
+        alike.setdefault((arm.spec.route, arm.spec.model_id), arm)
 
 
 def _prompt_tokens(arm: AlignedArm) -> Values:

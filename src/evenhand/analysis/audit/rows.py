@@ -9,7 +9,7 @@ from evenhand.analysis.align import Aligned, AlignedArm, Mask, tally
 from evenhand.analysis.before import single_draw
 from evenhand.analysis.findings import SHOWN, finding
 from evenhand.analysis.params import differing_keys, parse_params
-from evenhand.analysis.phrases import count, listed, setting
+from evenhand.analysis.phrases import count, listed, setting, short
 from evenhand.records.findings import Finding
 
 MOST_CHARS_A_TOKEN = 12
@@ -33,10 +33,7 @@ def params_vary_within_arm(study: Aligned) -> Iterator[Finding]:
         if len(arm.params) < 2:
             continue
         keys = differing_keys(arm.params)
-        seen = [
-            f"{key} ({listed(dict.fromkeys(setting(params.get(key)) for params in arm.params))})"
-            for key in keys
-        ]
+        seen = [f"{short(key)} ({_values_of(key, arm)})" for key in keys]
         unusual = [
             text
             for text in tally(arm.rows["params"])
@@ -48,6 +45,10 @@ def params_vary_within_arm(study: Aligned) -> Iterator[Finding]:
         )
         samples = arm.having(arm.rows["params"].isin(unusual).to_numpy())
         yield finding("params_vary_within_arm", arm.name, message, study.first_ids(samples))
+
+
+def _values_of(key: str, arm: AlignedArm) -> str:
+    return listed(dict.fromkeys(setting(params.get(key)) for params in arm.params))
 
 
 def served_model_changed(study: Aligned) -> Iterator[Finding]:
@@ -69,7 +70,7 @@ def served_model_changed(study: Aligned) -> Iterator[Finding]:
 
 
 def prompt_truncated(study: Aligned) -> Iterator[Finding]:
-    for arm in study.arms:
+    for arm in _audited(study):
         chars, tokens = (arm.rows[name].to_numpy() for name in ("prompt_chars", "prompt_tokens"))
         too_few = (tokens > 0) & (chars >= 1_000) & (chars > MOST_CHARS_A_TOKEN * tokens)
         cut = too_few | _plateau(chars, tokens)
@@ -113,7 +114,7 @@ def unknown_ids(study: Aligned) -> Iterator[Finding]:
 
 def conflicting_rows(study: Aligned) -> Iterator[Finding]:
     for arm in study.arms:
-        if len(positions := _conflicts(arm)):
+        if len(arm.replaced) and len(positions := _conflicts(arm)):
             message = (
                 f"{arm.name} has several ok rows that disagree for "
                 f"{count(len(positions), 'sample')}. The last counts, which flatters the arm if "
@@ -134,7 +135,7 @@ def _conflicts(arm: AlignedArm) -> np.ndarray:
 
 
 def params_missing(study: Aligned) -> Iterator[Finding]:
-    arms = [arm for arm in study.arms if len(arm.rows) and arm.spec.strategy != "resize_only"]
+    arms = [arm for arm in _audited(study) if len(arm.rows) and arm.spec.strategy != "resize_only"]
     lacking = {
         "parameters": [arm.name for arm in arms if not arm.params],
         "input hashes": [arm.name for arm in arms if not arm.rows["input"].any()],
@@ -155,8 +156,13 @@ def drawn_once(study: Aligned) -> Iterator[Finding]:
         temperature = arm.params[0].get("temperature") if arm.params else None
         return isinstance(temperature, int | float) and temperature > 0
 
-    arms = [arm for arm in study.arms if not arm.spec.decoding and is_random(arm)]
+    arms = [arm for arm in _audited(study) if not arm.spec.decoding and is_random(arm)]
     yield from single_draw([arm.name for arm in arms if arm.rows["repeat"].nunique() == 1])
+
+
+def _audited(study: Aligned) -> list[AlignedArm]:
+    """What an application sends to its model cannot be seen."""
+    return [arm for arm in study.arms if not arm.spec.is_application]
 
 
 CHECKS = (

@@ -1,0 +1,53 @@
+"""Small suites, labelled studies and stopped ones, for tests of the analysis."""
+
+import csv
+
+import numpy as np
+
+from evenhand.analysis import analyse
+from evenhand.analysis.frames import SampleRow, arm_table, sample_table
+from evenhand.records.protocol import Task
+from evenhand.records.rows import Row
+from support.analysed import protocol_of, rows
+from support.data import DATA
+
+
+def study_of(arms, task_of=None, group_of=None, n_samples=None, **protocol):
+    """The first three arguments of `analyse`. `task_of` and `group_of` have one for each sample."""
+    arms = {name: one if isinstance(one[0], Row) else rows(one) for name, one in arms.items()}
+    n = len({row.sample_id for row in next(iter(arms.values()))})
+    if task_of is not None:
+        tasks = (Task(name=name, n_samples=task_of.count(name)) for name in dict.fromkeys(task_of))
+        protocol.setdefault("tasks", tuple(tasks))
+    if group_of is not None:
+        protocol["metric"] = {**protocol.get("metric", {}), "cluster": "doc"}
+    samples = sample_table(
+        (
+            SampleRow(
+                f"q{i}", f"input {i}", group_of and {"doc": group_of[i]}, task_of and task_of[i]
+            )
+            for i in range(n)
+        ),
+        ["doc"],
+    )
+    tables = {name: arm_table(given) for name, given in arms.items()}
+    return protocol_of(arms, n_samples or n, **protocol), samples, tables
+
+
+def measured(arms, *, labels=None, stopped=None, method=2, other_controls=(), **study):
+    options = {"labels": labels, "stopped": stopped, "other_controls": other_controls}
+    return analyse(*study_of(arms, **study), method=method, **options)
+
+
+def noise(n, seed=0):
+    return np.random.default_rng(seed).random(n)
+
+
+def public(name):
+    with (DATA / name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def said(report, code):
+    [found] = [one for one in report.findings if one.code == code]
+    return found
