@@ -87,8 +87,8 @@ _UNDECIDED = r"can(?:not|['’]t)~(?:decide|tell~which|choose)|not~sure~which"
 UNDECIDED = _words(rf"\b(?:{_UNDECIDED})")
 DOUBTS = _words(
     rf"""\b(?:maybe|perhaps|possibly|possibilities|(?:is|are|also)~possible|plausible
-    |possible~(?:answer|value)s|either(?!~way)|might|(?:could|may)~(?:also~)?be|unsure|not~sure|torn
-    |depend\w{{0,3}}|candidates|alternatively|(?:some|others)~(?:\w+~)?say|{_UNDECIDED})\b|可能|也许"""
+    |possible~(?:answer|value)s|either(?!~way)|might|(?:could|may)~(?:also~)?be
+    |unsure|not~sure|torn|depend\w{{0,3}}|candidates|alternatively|(?:some|others)~(?:\w+~)?say|{_UNDECIDED})\b|可能|也许"""
 )
 IF = _words(rf"{_MARK}*+(?:if|otherwise)\b")
 OR = _words(
@@ -116,9 +116,8 @@ CONCLUDES = _words(
     |on~balance|(?:that|this|which)~leaves|leaving|actually|wait)\b|所以|因此|综上"""
 )
 RESULT = _words(
-    r"""[=≈→]|\\approx|\b(?:equals?|(?<!to\ )makes?|gives?(?:~us)?|leaves|leaving|get|yields?|a~total~of
-    |(?:comes|rounds|rounded)~(?:up~|down~)?to
-    |so)\b|等于"""
+    r"""[=≈→]|\\approx|\b(?:equals?|(?<!to\ )makes?|gives?(?:~us)?|leaves|leaving|get|yields?
+    |a~total~of|(?:comes|rounds|rounded)~(?:up~|down~)?to|so)\b|等于"""
 )
 COPULA = _words(r"(?<!to\ )\b(?:is|are|was|were|be)\b|['’]s\b|[是为:：]")
 CIRCUMSTANCE = _words(

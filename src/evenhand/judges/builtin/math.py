@@ -1,6 +1,7 @@
 """The formula that the reply gives as its answer is equal to the reference, by math-verify."""
 
 import re
+from decimal import Decimal
 from importlib.util import find_spec
 
 from pydantic import PositiveFloat
@@ -10,7 +11,7 @@ from evenhand.judges.algebra import GaveUp, equal
 from evenhand.judges.base import Reply, Ruling, accept, judge, reject
 from evenhand.judges.formulas import formulas_in, tidy
 from evenhand.judges.hearing import Opinion
-from evenhand.judges.numbers import Number, numbers_in
+from evenhand.judges.numbers import numbers_in
 from evenhand.judges.stated import boxes, is_one, span, stated, undecided
 from evenhand.judges.text import answers
 from evenhand.records.samples import Sample
@@ -19,6 +20,7 @@ from evenhand.terminal import excerpt
 MOST_CHARACTERS = 1000
 
 _HAS_PARTS = re.compile(r",|\\pm|±|\b(?:and|or)\b")
+_LISTS = re.compile(r"^0,|,(?!\d{3}(?!\d))\d")
 _IS_WORD = re.compile(r"\\text\{[A-Za-z ]+\}|[A-Za-z]{2,}")
 
 
@@ -41,12 +43,12 @@ def _check(sample: Sample, _: object) -> None:
         )
 
 
-def _plain_number(formula: str) -> Number | None:
+def _plain_number(formula: str) -> Decimal | None:
     """With a comma it may be a list, as in 1,2, unless the comma groups thousands."""
     found = numbers_in(formula)
-    if len(found) != 1 or span(formula, found) != formula or found[0].value.value is None:
+    if len(found) != 1 or span(formula, found) != formula or _LISTS.search(formula):
         return None
-    return None if re.search(r"^0,|,(?!\d{3}(?!\d))\d", formula) else found[0].value
+    return found[0].value.value
 
 
 def _same(right: str, given: str, timeout_s: float) -> bool:
@@ -55,14 +57,11 @@ def _same(right: str, given: str, timeout_s: float) -> bool:
         return True
     # math-verify rounds to six places, and misreads 2 1/2 and 1e3.
     a, b = _plain_number(right), _plain_number(given)
-    if a and b and a.value is not None and b.value is not None:
-        endless = any(
-            len(each.as_tuple().digits) == 28 and each % 1
-            for each in (a.value, b.value)
-            if abs(each) < 10**20
-        )
-        return abs(a.value - b.value) <= (abs(a.value) / 500_000 if endless else 0)
-    return equal(right, given, timeout_s)
+    if a is None or b is None:
+        return equal(right, given, timeout_s)
+    # No decimal is exactly a third, so six digits of one will do.
+    endless = any(len(str(each).partition(".")[2]) > 20 for each in (a, b))
+    return abs(a - b) <= (abs(a) / 500_000 if endless else 0)
 
 
 @judge(
