@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from queue import SimpleQueue
 from threading import Event, Thread
 from typing import Any, ParamSpec, TypeVar
 
@@ -11,22 +13,38 @@ P = ParamSpec("P")
 
 _STUCK_AFTER_S = 0.5
 
+_Inbox = SimpleQueue[tuple[Future[Any], Callable[[], Any]]]
+
 
 class _Daemons(ThreadPoolExecutor):
-    """A thread for each piece of work: slow ones fill no pool, and a stuck one is left behind."""
+    """Starts a thread where none is idle: slow work fills no pool, and stuck work is left."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._idle: list[_Inbox] = []
 
     def submit(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        try:
+            inbox = self._idle.pop()
+        except IndexError:
+            inbox = SimpleQueue()
+            Thread(target=self._serve, args=(inbox,), daemon=True).start()
         done: Future[T] = Future()
-
-        def run() -> None:
-            if done.set_running_or_notify_cancel():
-                try:
-                    done.set_result(work(*args, **kwargs))
-                except BaseException as error:
-                    done.set_exception(error)
-
-        Thread(target=run, daemon=True).start()
+        inbox.put((done, partial(work, *args, **kwargs)))
         return done
+
+    def _serve(self, inbox: _Inbox) -> None:
+        while True:
+            _settle(*inbox.get())
+            self._idle.append(inbox)
+
+
+def _settle(done: Future[T], work: Callable[[], T]) -> None:
+    if done.set_running_or_notify_cancel():
+        try:
+            done.set_result(work())
+        except BaseException as error:
+            done.set_exception(error)
 
 
 _DAEMONS = _Daemons()

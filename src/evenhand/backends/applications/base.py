@@ -20,8 +20,6 @@ from evenhand.records.files import sha256
 from evenhand.records.store import File, Store
 from evenhand.records.workspace import Workspace
 
-_SEEDS_PER_DRAW = 10_000
-
 
 class ApplicationBackend(Backend):
     """A call's body is JSON, so each attempt gets a copy of its own to change as it likes."""
@@ -128,7 +126,7 @@ class ApplicationBackend(Backend):
     def _decoding_of(self, request: Request) -> Json:
         decoding = dict(self._decoding)
         if "seed" in decoding:
-            decoding["seed"] += request.repeat + request.draw * _SEEDS_PER_DRAW
+            decoding["seed"] = request.seed_from(decoding["seed"])
         return decoding | ({"json_schema": request.json_schema} if request.json_schema else {})
 
     @cached_property
