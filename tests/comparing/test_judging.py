@@ -62,3 +62,13 @@ def test_a_judge_that_cannot_run_is_refused(compare, flags, word):
 
 def test_outputs_with_no_references_ask_for_samples(compare):
     assert compare(old=answers(10), new=answers(30)).refused("reference", "--samples")
+
+
+def test_the_first_match_is_the_answer_of_a_model_that_writes_on(compare):
+    def marked(after):
+        return [row | {"output": f"#### {row['output']}\n{after}"} for row in answers(40)]
+
+    arms = {"samples": sums(), "a": marked(""), "b": marked("Next question: 1 + 1?\n#### 2")}
+    assert compare("--extract=#### (.*)", **arms).scores == [1, 0]
+    assert compare("--extract=#### (.*)", "--extract-match=first", **arms).scores == [1, 1]
+    assert compare("--extract-match=first", **arms).refused("Give --extract too")

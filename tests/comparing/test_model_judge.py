@@ -49,7 +49,7 @@ def test_no_call_is_paid_before_a_yes_or_twice_unless_fresh(compare, grader, mon
     assert declined.refused("--yes") and not grader.calls
     ran = compare(*priced, "--yes", **ARMS)
     paid, cost = len(grader.calls), ran.report["judge_cost"]
-    assert ran.scores == [0.25, 0.75] and f"Still to pay: {paid} calls" in declined.error
+    assert ran.scores == [0.25, 0.75] and f"Still to pay: {paid} calls" in declined.out
     assert (cost["calls"], cost["usd"]) == (paid, pytest.approx(paid / 100))
     assert "(the judge)" in (ran.folder / "report.md").read_text(encoding="utf-8")
     assert (tmp_path / ".evenhand" / ".gitignore").read_text(encoding="utf-8") == "*\n"

@@ -47,12 +47,18 @@ def shown(ran, name):
 def test_a_secondary_judge_reads_what_the_first_could_not_and_has_its_own_extract(compare):
     wordy = [row | {"output": f"A: 0 B: {row['output']}"} for row in answers(30)]
     flags = (
-        "--secondary=loose={judge: contains}",
+        "--secondary=loose={judge: contains, extract: null}",
         r"--secondary=b={judge: exact, extract: 'B: (.*)'}",
     )
     ran = compare(r"--extract=^\d+$", *flags, samples=sums(), a=answers(20), b=wordy)
     assert ran.counts("b") == {"invalid_output": 40}
     assert (shown(ran, "loose"), shown(ran, "b")) == ([0.5, 0.75], [0, 0.75])
+
+
+def test_a_secondary_judge_with_no_extract_of_its_own_has_the_arms(compare):
+    wordy = [row | {"output": f"A: {row['output']}"} for row in answers(30)]
+    flags = ("--extract=A: (.*)", "--secondary=same={judge: exact}")
+    assert shown(compare(*flags, samples=sums(), a=wordy, b=wordy), "same") == [0.75, 0.75]
 
 
 def test_scores_that_the_results_hold_stand_beside_a_judge_or_a_score(compare):
@@ -99,12 +105,12 @@ def test_a_secondary_judge_that_fails_its_controls_is_a_critical_finding(compare
     [
         ("{measure: latency", ["--secondary x", "not valid YAML"]),
         ("latency", ["--secondary x", "keys and values"]),
-        ("{margin: 0.1}", ["one of judge, measure and score"]),
+        ("{margin: 0.1}", ["give one of"]),
         ("{measure: speed}", ["x.measure", "latency"]),
         ("{measure: cost, max_ration: 1}", ['Did you mean "max_ratio"']),
-        ("{measure: failures, max_ratio: 2}", ["secondary.x.max_ratio"]),
-        ("{measure: cost, better: lower}", ["a score that the results hold"]),
-        ("{measure: cost, extract: a}", ["extract is for a judge"]),
+        ("{measure: failures, max_ratio: 2}", ["--secondary x", "Give it a `margin`"]),
+        ("{measure: cost, better: lower}", ["go with `score`"]),
+        ("{measure: cost, extract: a}", ["go with a `judge`"]),
         ("{judge: exakt}", ['Did you mean "exact"']),
         ("{judge: exact}", ["--secondary x", "no outputs"]),
         ("{score: stars}", ["--secondary x", 'no column "stars"']),

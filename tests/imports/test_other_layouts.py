@@ -110,8 +110,13 @@ def responses(text, cut=None, part="output_text"):
 
 
 def anthropic(text, ending="end_turn"):
+    searched = {"type": "web_search_tool_result", "content": {"error_code": "unavailable"}}
     message = {
-        "content": [{"type": "thinking", "thinking": "Maybe 5."}, {"type": "text", "text": text}],
+        "content": [
+            {"type": "thinking", "thinking": "Maybe 5."},
+            searched,
+            {"type": "text", "text": text},
+        ],
         "stop_reason": ending,
         "usage": {"input_tokens": 4, "cache_read_input_tokens": 5, "output_tokens": 2},
     }
@@ -142,6 +147,7 @@ def test_a_batch_needs_no_columns(compare, make):
         (responses("First, add 1", "max_output_tokens"), "invalid_output"),
         (responses("No.", part="refusal"), "refused"),
         (anthropic("First, add 1", "max_tokens"), "invalid_output"),
+        (anthropic("Searching for 11", "pause_turn"), "invalid_output"),
         (anthropic("", "refusal"), "refused"),
         ({"result": {"type": "errored", "error": {"error": {"message": "Busy."}}}}, "error"),
         ({"result": {"type": "expired"}}, "error"),

@@ -58,6 +58,10 @@ def compare(
     extract: Annotated[
         str | None, _option("REGEX", _SCORES, "The answer is the first group of the last match.")
     ] = None,
+    extract_match: Annotated[
+        Literal["first", "last"],
+        _option(None, _SCORES, "Which match counts: the first is for a model that writes on."),
+    ] = "last",
     arm_extract: Annotated[
         Texts, _option("NAME=REGEX", _SCORES, "One arm's own --extract.")
     ] = None,
@@ -193,6 +197,7 @@ def compare(
         judge_timeout=judge_timeout,
         waive=_pairs(waive, "--waive"),
         extract=extract,
+        extract_match=extract_match,
         arm_extract=_pairs(arm_extract, "--arm-extract"),
         reference_extract=reference_extract,
         score=score,

@@ -28,6 +28,7 @@ from evenhand.imports.result_table import FullRow
 from evenhand.records.report import Report
 from evenhand.records.rows import Row
 from evenhand.records.store import Store
+from evenhand.records.workspace import Workspace
 from evenhand.report.gate import gate
 from evenhand.report.html.selection import Selection
 
@@ -46,7 +47,8 @@ def compare_files(
     if len(results) < 2:
         raise InputError("Give at least two arms, the baseline first: --arm old=A --arm new=B.")
     check_names(results, options)
-    judges, store = load_judges(options), Store(Path(scratch.name))
+    workspace = Workspace(scratch=Path(scratch.name))
+    judges, store = load_judges(options), workspace.frozen_store()
     wanted = wanted_of(results, options, with_scores=not judges.asked, with_samples=bool(samples))
     wanted = {arm: replace(one, with_extras=judges.read_extras) for arm, one in wanted.items()}
     recordings = {arm: read_results(one) for arm, one in wanted.items()}
@@ -54,7 +56,7 @@ def compare_files(
         checks.check_results(recording, next(iter(judges.secondary), None))
     known = gather(samples, manifest, {} if samples else recordings, options, store)
     labelled = options.labels and LabelsFile(options.labels, recordings, known, options)
-    measuring = Measuring(judges, wanted, recordings, known, options, store)
+    measuring = Measuring(judges, wanted, recordings, known, options, workspace)
     # Once before any judge is paid, and again when the scale of given scores is known.
     check_protocol(protocol_of(known, recordings, {}, options, measuring), bool(labelled))
 

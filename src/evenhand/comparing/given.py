@@ -83,7 +83,8 @@ class GivenMeasure:
         scores = pd.Series(
             [score for own in self._scores.values() for score in own.values()], dtype=float
         ).dropna()
-        if option.range and not scores.between(*option.range).all():
+        low, high = option.range or (None, None)
+        if (low is not None and scores.min() < low) or (high is not None and scores.max() > high):
             raise InputError(
                 f"--secondary {name}: the scores run from {scores.min():g} to {scores.max():g}, "
                 "outside its range. Correct the scores or the range."
@@ -111,7 +112,10 @@ def _direction(recording: Recording, said: Direction | None) -> Direction:
 
 
 def _info(
-    name: str, ends: tuple[float, float] | None, shares: "pd.Series[bool]", better: Direction
+    name: str,
+    ends: tuple[float | None, float | None] | None,
+    shares: "pd.Series[bool]",
+    better: Direction,
 ) -> JudgeInfo:
     low, high = ends or ((0.0, 1.0) if shares.all() else (None, None))
     return JudgeInfo(name=name, scale=Scale(low, high, better), operands=_OPERANDS)

@@ -17,9 +17,9 @@ from evenhand.judges import LoadedJudge
 from evenhand.judges.hearing import in_this_process
 from evenhand.records.files import sha256_json
 from evenhand.records.judging import ControlsReport, JudgeInfo
-from evenhand.records.protocol import Secondary
 from evenhand.records.report import Cost
 from evenhand.records.store import Store
+from evenhand.records.workspace import Workspace
 
 _DEFAULT_JUDGE = "exact"
 _ABOUT_DEFAULT = (
@@ -67,10 +67,10 @@ class Measuring:
         recordings: Mapping[str, Recording],
         known: SampleSet,
         options: Options,
-        store: Store,
+        workspace: Workspace,
     ) -> None:
         self._recordings, self._known = recordings, known
-        self._options, self._store = options, store
+        self._options, self._workspace, store = options, workspace, workspace.frozen_store()
         stores = {
             arm: Store(*store.folders, one.path.parent / "files") for arm, one in wanted.items()
         }
@@ -90,10 +90,8 @@ class Measuring:
         }
         infos = {name: seat.info() for name, seat in seats.items()}
         infos |= {name: given.info for name, given in self._given.items()}
-        rules = {"measure", "extract", "quantile", "margin", "max_ratio"}
         self.secondary = tuple(
-            Secondary(name=name, judge=infos.get(name), **one.model_dump(include=rules))
-            for name, one in options.secondary.items()
+            one.as_protocol(name, infos.get(name)) for name, one in options.secondary.items()
         )
         self._failures = options.failures
         if self.deciding is None:
@@ -147,11 +145,12 @@ class Measuring:
         for seat in self._in_code:
             seat.score(answered, in_this_process)
         if self._models:
-            from evenhand.comparing.asking import Models
+            from evenhand.comparing.asking import ask_models
 
             for seat in () if self._known.has_file else self._models:
                 checks.check_shown_alike(answered, seat.loaded.options["shows"])
             name = sha256_json([self._known.digest, list(self._recordings)])
-            models = Models(f"compare-{name[:12]}", self._options, self._store)
-            self._controls += models.judge(self._models, answered)
-            self.cost = models.cost
+            reports, self.cost = ask_models(
+                f"compare-{name[:12]}", self._models, answered, self._options, self._workspace
+            )
+            self._controls += reports

@@ -2,54 +2,28 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator
 
 from evenhand.config.base import Section
 from evenhand.config.calls import JUDGE_TIMEOUT_S
+from evenhand.config.extract import first_match
+from evenhand.config.judge import Judge
+from evenhand.config.secondary import Secondary
 from evenhand.config.study import Failures
 from evenhand.errors import InputError, suggest
 from evenhand.records.judging import Direction
-from evenhand.records.protocol import Aggregate, Measure
+from evenhand.records.protocol import Aggregate
 from evenhand.records.report import Requirement
 from evenhand.tables import as_text
 
 _OTHER_NAMES = {"judge_option": "judge_options"}
 
 
-def _rises(ends: tuple[float, float]) -> tuple[float, float]:
-    if ends[0] >= ends[1]:
-        raise ValueError("give the low end first, and the direction with --better")
-    return ends
-
-
-Range = Annotated[tuple[float, float], AfterValidator(_rises)]
-
-
-class SecondaryOption(Section):
-    """A measure beside the judge that decides."""
-
-    judge: str | dict[str, Any] | Callable[..., Any] | None = None
-    extract: str | None = None
-    measure: Measure | None = None
-    quantile: float | None = None
-    margin: float | None = None
-    max_ratio: float | None = None
-    score: str | None = None
-    """The column, scorer or metric of the results that holds its scores."""
-    range: Range | None = None
-    better: Direction | None = None
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if [self.judge, self.measure, self.score].count(None) != 2:
-            raise ValueError("give one of judge, measure and score, as in {measure: latency}")
-        if self.score is None and (self.range or self.better):
-            raise ValueError("range and better are for a score that the results hold")
-        if self.judge is None and self.extract:
-            raise ValueError("extract is for a judge")
-        return self
+class SecondaryOption(Secondary):
+    judge: Judge | Callable[..., Any] | None = None  # type: ignore[assignment]
+    """From Python, it may be a function."""
 
 
 class Options(Section):
@@ -61,10 +35,11 @@ class Options(Section):
     judge_timeout: float = Field(default=JUDGE_TIMEOUT_S, gt=0)
     waive: dict[str, str] = Field(default_factory=dict)
     extract: str | None = None
+    extract_match: Literal["first", "last"] = "last"
     arm_extract: dict[str, str] = Field(default_factory=dict)
     reference_extract: str | None = None
     score: str | None = None
-    range: Range | None = None
+    range: tuple[float, float] | None = None
     better: Direction | None = None
     unparsable: Literal["invalid_output", "wrong"] = "invalid_output"
     truncated: Literal["invalid_output", "score"] = "invalid_output"
@@ -103,9 +78,17 @@ class Options(Section):
             return pairs
         return {key: as_text(cell) for key, cell in pairs.items()}
 
+    @field_validator("range")
+    @classmethod
+    def _rises(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+        if ends and ends[0] >= ends[1]:
+            raise ValueError("give the low end first, and the direction with --better")
+        return ends
+
     def extract_of(self, arm: str) -> str | None:
         """An empty pattern leaves an arm's outputs whole."""
-        return self.arm_extract.get(arm, self.extract) or None
+        pattern = self.arm_extract.get(arm, self.extract) or None
+        return first_match(pattern) if pattern and self.extract_match == "first" else pattern
 
     @property
     def failures(self) -> Failures:
@@ -132,6 +115,12 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         raise InputError(
             "--k goes with --aggregate pass_at_k or pass_all_k, and says how many of a sample's "
             "repeats count. Give both, or neither."
+        )
+    if given.get("extract_match") == "first" and not (
+        given.get("extract") or given.get("arm_extract")
+    ):
+        raise InputError(
+            "--extract-match says which match of --extract counts. Give --extract too."
         )
     for name in given.keys() - Options.model_fields.keys():
         raise InputError(f'There is no option "{name}". {suggest(name, Options.model_fields)}')

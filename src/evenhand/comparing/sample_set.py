@@ -94,7 +94,7 @@ def gather(
 def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:
     config = samples_source(path, options)
     try:
-        read = read_samples(config, Path(), store, key="--samples")
+        read = read_samples(config, Path(), store, key="--samples", task_column=options.tasks)
         return {sample.sample_id: sample for sample in read}
     except InputError as error:
         # The reader names an option after its key in `samples`; our --extract is for outputs.

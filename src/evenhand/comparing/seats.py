@@ -19,7 +19,7 @@ from evenhand.judges.builtin import NAMES
 from evenhand.judges.controls import face_controls, trials
 from evenhand.judges.hearing import Hearing, Judging
 from evenhand.judges.options import bind
-from evenhand.judges.scoring import Scorer, Submission, rival_of, score_all
+from evenhand.judges.scoring import Policy, Scorer, Submission, rival_of, score_all
 from evenhand.records.judging import ControlsReport, JudgeInfo
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -27,14 +27,15 @@ from evenhand.records.workspace import Workspace
 
 
 def load(chosen: Any, given: Tree, key: str, timeout_s: float) -> LoadedJudge:
-    """From a name, a dotted path, a function or a mapping. `given` are options on top of it."""
+    """From a name, a dotted path, a function or a Judge. `given` are options on top of it."""
     function = chosen if callable(chosen) else None
     if function:
         tree: Tree = {"name": f"{getattr(function, '__name__', 'judge')}()"}
     elif isinstance(chosen, str):
         tree = _named(chosen, key)
     else:
-        tree = dict(chosen)
+        tree = chosen.model_dump(exclude_unset=True)
+        tree = _named(tree["name"], key) if tree.keys() == {"name"} else tree
     tree = tree | given | {name: tree[name] for name in ("name", "_target_") if name in tree}
     if tree.get("name") == "llm":
         tree["model"] = _model(tree.get("model"), key)
@@ -102,15 +103,16 @@ class Seat:
         """`stores` has each arm's files, the baseline's first."""
         self.loaded, self.secondary, self._options = loaded, secondary, options
         # What a judge learns from the samples, such as a set of labels, differs from task to task.
-        self._tasks = known.suite.tasks if loaded.declared.learn else {}
+        self._tasks = known.suite.tasks if loaded.declared.learn and not secondary else {}
         self._samples: dict[str | None, list[Sample]] = {}
         for name, sample in known.samples.items():
             self._samples.setdefault(self._tasks.get(name), []).append(sample)
         self._judges = {task: loaded.for_samples(own) for task, own in self._samples.items()}
+        self._unparsable: Policy = "invalid_output" if secondary else options.unparsable
         self._baseline = next(iter(stores))
         self._scorers = {
             arm: {
-                task: Scorer(own, pattern, options.unparsable, stores[arm], flag)
+                task: Scorer(own, pattern, self._unparsable, stores[arm], flag)
                 for task, own in self._judges.items()
             }
             for arm, (pattern, flag) in {arm: self._extract(arm) for arm in stores}.items()
@@ -120,7 +122,9 @@ class Seat:
         return (self._judges.get(task) or next(iter(self._judges.values()))).info
 
     def face_controls(self, store: Store, judging: Judging) -> Iterator[ControlsReport]:
-        waive, unparsable = self._options.waive, self._options.unparsable
+        options, name = self._options, self.secondary
+        waive = options.waive | (options.secondary[name].waive if name else {})
+        unparsable = self._unparsable
         for task, own in self._judges.items():
             try:
                 report = face_controls(own, self._samples[task], store, judging, waive, unparsable)
@@ -143,15 +147,19 @@ class Seat:
         scores = score_all(self._submissions(entries), judging)
         for score, (_, row, _) in zip(scores, entries, strict=True):
             if self.secondary is None:
-                row.take(score)
+                # A secondary judge that asks no model has been before a model that decides.
+                unsteady = row.unsteady
+                row.take(score).unsteady |= unsteady
             else:
                 row.secondary = {**(row.secondary or {}), self.secondary: score.score}
+                row.judged_by = "; ".join(filter(None, (row.judged_by, score.judged_by))) or None
+                row.unsteady |= score.unsteady
 
     def _extract(self, arm: str) -> tuple[str | None, str]:
         """The pattern, and what the user calls it."""
         options = self._options
-        if self.secondary:
-            return options.secondary[self.secondary].extract, f"secondary.{self.secondary}.extract"
+        if self.secondary and (own := options.secondary[self.secondary].extract) is not None:
+            return own or None, f"secondary.{self.secondary}.extract"
         return options.extract_of(
             arm
         ), "--arm-extract" if arm in options.arm_extract else "--extract"

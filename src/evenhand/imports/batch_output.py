@@ -14,6 +14,14 @@ from evenhand.tables import TableRow, as_text
 from evenhand.tables.columns import MISSING, follow
 
 _START = re.compile(r'\s*[\[{].*"custom_id"\s*:', re.DOTALL)
+_UNFINISHED = (
+    "pause_turn",
+    "schema_enforcement_failed",
+    "max_messages",
+    "steered",
+    "reasoning_deadline_exceeded",
+)
+"""The endings that leave no whole answer, though neither the token limit nor a filter did it."""
 _WHAT = "a batch's output"
 
 
@@ -21,11 +29,16 @@ class _Block(msgspec.Struct):
     """A part of a message, or an item of the Responses API's output."""
 
     type: str = ""
-    text: str = ""
+    text: str | dict[str, Any] | None = None
     thinking: str = ""
     refusal: str = ""
-    content: "list[_Block] | None" = None
+    content: "list[_Block] | dict[str, Any] | None" = None
     summary: "list[_Block] | None" = None
+
+    @property
+    def parts(self) -> "list[_Block]":
+        """A tool's result has an object in their place."""
+        return self.content if isinstance(self.content, list) else []
 
 
 class _Message(msgspec.Struct):
@@ -109,12 +122,13 @@ def _of_choice(choice: _Choice) -> dict[str, Any]:
 
 
 def _of_blocks(reply: _Reply) -> dict[str, Any]:
-    said = [part for item in reply.output if item.type == "message" for part in item.content or ()]
+    said = [part for item in reply.output if item.type == "message" for part in item.parts]
     thought = [item for item in reply.output if item.type == "reasoning"]
-    thinking = [_text(item.content or item.summary or []) for item in thought]
+    thinking = [_text(item.parts or item.summary or []) for item in thought]
     refusal = "".join(part.refusal for part in said)
     ending = reply.stop_reason or _at(reply.incomplete_details, "reason")
-    return {
+    unfinished = ending in _UNFINISHED and {"status": "invalid_output", "reason": ending}
+    return (unfinished or {}) | {
         "output": refusal or _text([*said, *reply.content]),
         "thinking": "".join([*thinking, *(block.thinking for block in reply.content)]),
         "finish_reason": "refusal" if refusal else ending,
@@ -122,7 +136,7 @@ def _of_blocks(reply: _Reply) -> dict[str, Any]:
 
 
 def _text(blocks: list[_Block]) -> str:
-    return "".join(block.text for block in blocks)
+    return "".join(block.text for block in blocks if isinstance(block.text, str))
 
 
 def _tokens(usage: dict[str, Any] | None) -> dict[str, Any]:
