@@ -1,25 +1,35 @@
 """How often the report's intervals hold the truth, and how often it names a false winner.
 
-    python benchmarks/coverage.py [--trials N]
+    python benchmarks/coverage.py [SECTION ...] [--trials N]
 
-Each cell of the grid simulates studies with a known difference, and gives them to the code that
-makes a report's comparisons. Seeds are fixed, so every run prints the same figures.
+Each cell simulates studies whose truth is known, and gives them to the code that makes a report's
+comparisons. Seeds are fixed, so every run prints the same figures. The play-back of BIG-Bench Hard
+needs its scores in the folder that EVENHAND_DATA_MIRROR names.
 """
 
 import argparse
+import csv
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from evenhand.analysis.inference import holm
-from evenhand.analysis.scores import Scores
-from evenhand.analysis.verdicts import verdict_of
+from evenhand.analysis.amounts import Amounts
+from evenhand.analysis.corrected import Labelled
+from evenhand.analysis.inference import mean_difference
+from evenhand.analysis.pairs import rank_intervals
+from evenhand.analysis.scores import Scores, pass_rate
+from evenhand.analysis.standing import against_limit, loss_interval
+from evenhand.analysis.stopping import looks, rules_at
+from evenhand.analysis.verdicts import adjust, verdict_of, views_of
 from evenhand.records.judging import Scale
+from evenhand.records.protocol import ArmProtocol, Metric, Protocol
 
 SIZES = (10, 30, 100, 300, 1_000)
-LEAST_COVERAGE, MOST_FALSE_WINNERS = 0.93, 0.07
+LEAST_COVERAGE, MOST_FALSE, MOST_FALSE_IF_STOPPING = 0.93, 0.07, 0.06
 OPEN = Scale(None, None)
 
 Draw = Callable[[np.random.Generator, int], Scores]
@@ -119,44 +129,334 @@ GRID = {
 }
 
 
-def simulate(case: Case, n: int, trials: int, seed: tuple[int, ...]) -> tuple[float, float]:
+def verdicts(scores):
+    """Each arm's against the baseline, and the inferences behind them."""
+    found = [scores.infer(arm, scores.baseline) for arm in scores.challengers]
+    adjusted = adjust([one.p_value for one in found], scores)
+    return [
+        verdict_of(scores.difference(arm, scores.baseline), one, p_value, None)
+        for arm, one, p_value in zip(scores.challengers, found, adjusted, strict=True)
+    ], found
+
+
+def holds(interval, truth):
+    return interval is None or interval[0] <= truth <= interval[1]
+
+
+def simulate(case, n, trials, seed):
     """The share of intervals that hold the truth, and of studies with a false winner."""
     rng = np.random.default_rng(seed)
     held, false = [], 0
     for _ in range(trials):
-        scores = case.draw(rng, n)
-        base, *others = scores.values
-        inferences = [scores.infer(arm, base) for arm in others]
-        adjusted = holm([found.p_value for found in inferences])
-        verdicts = {
-            verdict_of(scores.score(arm) - scores.score(base), found, p_value, None)
-            for arm, found, p_value in zip(others, inferences, adjusted, strict=True)
-        }
-        false += "worse" in verdicts or ("better" in verdicts and not case.difference)
-        ends = [found.interval or (-np.inf, np.inf) for found in inferences]
-        held += [low <= case.difference <= high for low, high in ends]
+        named, found = verdicts(case.draw(rng, n))
+        false += "worse" in named or ("better" in named and not case.difference)
+        held += [holds(one.interval, case.difference) for one in found]
     return float(np.mean(held)), false / trials
+
+
+def table(title, heads, rows):
+    """`rows` gives a name, and for each head a text and whether it missed. Counts the misses."""
+    print(f"\n{title}\n\n| | {' | '.join(heads)} |\n" + "| --- " * (len(heads) + 1) + "|")
+    missed = 0
+    for name, cells in rows:
+        texts = (text + " (missed)" * bool(miss) for text, miss in cells)
+        print(f"| {name} | {' | '.join(texts)} |", flush=True)
+        missed += sum(miss for _, miss in cells)
+    return missed
+
+
+def grid(cases_by_name, sizes, trials):
+    def cell(row, cases, n):
+        rates = [simulate(case, n, trials, (row, i, n)) for i, case in enumerate(cases)]
+        coverage, false = min(rate[0] for rate in rates), max(rate[1] for rate in rates)
+        missed = coverage < LEAST_COVERAGE or false > MOST_FALSE
+        return f"{100 * coverage:.1f} / {100 * false:.1f}", missed
+
+    return table(
+        f"Lowest coverage / highest false-winner rate, in %, at {trials:,} studies a case.",
+        [f"n = {n:,}" for n in sizes],
+        (
+            (name, [cell(row, cases, n) for n in sizes])
+            for row, (name, cases) in enumerate(cases_by_name.items())
+        ),
+    )
+
+
+def errors(title, trials_by_name, sizes, trials, most=MOST_FALSE):
+    """Each trial takes a generator and a size, and says whether the report erred."""
+
+    def cell(row, trial, n):
+        rng = np.random.default_rng((row, n))
+        rate = sum(trial(rng, n) for _ in range(trials)) / trials
+        return f"{100 * rate:.1f}", rate > most
+
+    return table(
+        f"{title}, in % of {trials:,} studies.",
+        [f"n = {n:,}" for n in sizes],
+        (
+            (name, [cell(row, trial, n) for n in sizes])
+            for row, (name, trial) in enumerate(trials_by_name.items())
+        ),
+    )
+
+
+def intervals(trials):
+    return grid(GRID, SIZES, trials)
+
+
+def rare_loss(rng, n, tasks=None):
+    """2% of samples lose everything, and the rest differ by noise of 0.01."""
+    arm = np.where(rng.random(n) < 0.02 / 0.97, 0, 0.97 + rng.normal(0, 0.01, n))
+    values = {"base": np.full(n, 0.97), "arm": arm.clip(0, 1)}
+    return Scores(values, Scale(), tasks=tasks and np.arange(n) % tasks)
+
+
+def failing_groups(rng, n, count, uneven=False):
+    """5% of the groups fail whole."""
+    weights = np.arange(1, count + 1) if uneven else np.ones(count)
+    groups = np.append(np.arange(count), rng.choice(count, n - count, p=weights / weights.sum()))
+    values = {"base": np.ones(n), "arm": 1.0 * (rng.random(count) >= 0.05)[groups]}
+    return Scores(values, Scale(), right_wrong=True, groups=groups)
+
+
+def tied(rng, n):
+    """Both medians are 1, though the arm loses 35 points."""
+    values = {"base": np.ones(n), "arm": 1.0 * (rng.random(n) < 0.65)}
+    return Scores(values, Scale(), right_wrong=True, median=True)
+
+
+def passes(draw, margin, rng, n):
+    scores = draw(rng, n)
+    ends = loss_interval(scores.infer("arm", "base").interval_90, scores.sign < 0)
+    return against_limit(ends, margin) == "met"
+
+
+def margins(trials):
+    cases = {
+        "Rare total losses": (rare_loss, 0.02),
+        "The same, in 5 tasks": (partial(rare_loss, tasks=5), 0.02),
+        "Right/wrong, 2% lost": (partial(right_wrong, gain=0, loss=0.02), 0.02),
+        "Right/wrong, 10% gained and 15% lost": (partial(right_wrong, gain=0.1, loss=0.15), 0.05),
+        "10 groups, of which 5% fail whole": (partial(failing_groups, count=10), 0.05),
+        "30 uneven groups, likewise": (partial(failing_groups, count=30, uneven=True), 0.05),
+        "Groups of 5, likewise": (lambda rng, n: failing_groups(rng, n, n // 5), 0.05),
+        "Tied medians": (tied, 0.02),
+    }
+    gates = {name: partial(passes, *case) for name, case in cases.items()}
+    return errors("Passes where the true loss is the margin", gates, SIZES[1:], trials)
+
+
+def amounts(rng, n, factor=1.0, extra=0.0, sigma=0.5, quantile=None):
+    """Log-normal. A long question is slow in both arms."""
+    shared = rng.normal(0, 0.5, n)
+    base, arm = (np.exp(shared + rng.normal(0, sigma, n)) for _ in range(2))
+    values = {"base": base, "arm": factor * arm + extra}
+    calls = {name: (np.arange(n), spent) for name, spent in values.items()}
+    return Amounts(values, Scale(0, None, "lower"), calls=calls, quantile=quantile)
+
+
+def ratio_met(rng, n, **kind):
+    return against_limit(amounts(rng, n, factor=1.2, **kind).ratio("arm")[1], 1.2) == "met"
+
+
+def guardrails(trials):
+    title = "Guardrails met where the truth is on the limit"
+    of_means = {
+        "Margin, failures": partial(passes, partial(right_wrong, gain=0.01, loss=0.03), 0.02),
+        "Margin, mean latency": partial(passes, partial(amounts, extra=0.5), 0.5),
+        "Ratio of means": ratio_met,
+        "Ratio of means, heavy tails": partial(ratio_met, sigma=1),
+    }
+    of_quantiles = {"Ratio of 0.95 quantiles": partial(ratio_met, quantile=0.95)}
+    return errors(title, of_means, SIZES[:4], trials) + errors(
+        title, of_quantiles, (200, 500, 1_000), trials // 2
+    )
+
+
+JUDGES = {
+    "Fair (3% wrong)": ((0.03, 0.03), (0.03, 0.03)),
+    "Noisy (20% wrong)": ((0.2, 0.2), (0.2, 0.2)),
+    "Biased (fails 30% of the arm's right answers)": ((0.03, 0.03), (0.3, 0.03)),
+    "Useless (a coin)": ((0.5, 0.5), (0.5, 0.5)),
+}
+"""For the baseline and the arm: how often it fails a right answer, and passes a wrong one."""
+
+
+def labels(trials, samples=1_000):
+    def cell(row, faults, n):
+        rng, held, widths = np.random.default_rng((row, n)), 0, np.zeros(2)
+        for _ in range(trials):
+            true = right_wrong(rng, samples, 0.17, 0.12).values
+            both = rng.random(samples) < 0.7
+            true = {arm: np.where(true["base"] == true["arm"], both, v) for arm, v in true.items()}
+            judged = {
+                arm: np.abs(values - (rng.random(samples) < np.where(values, *fault)))
+                for (arm, values), fault in zip(true.items(), faults, strict=True)
+            }
+            people = {arm: values[:n] for arm, values in true.items()}
+            found = Labelled(judged, Scale(), people=people, at=np.arange(n)).infer("arm", "base")
+            alone = mean_difference(people["arm"] - people["base"], win=1)
+            held += holds(found.interval, 0.05)
+            widths += np.ptp([found.interval, alone.interval], axis=1)
+        text = f"{100 * held / trials:.1f} / {widths[0] / widths[1]:.2f}"
+        return text, held / trials < LEAST_COVERAGE
+
+    sizes = (30, 100, 300)
+    return table(
+        f"Coverage in % / width against the labels alone, in {trials:,} studies of {samples:,}.",
+        [f"{n} labels" for n in sizes],
+        (
+            (name, [cell(row, faults, n) for n in sizes])
+            for row, (name, faults) in enumerate(JUDGES.items())
+        ),
+    )
+
+
+def suite(rng, n, draws):
+    """The first task has n samples, the second 2n, and so on."""
+    parts = [draw(rng, n * (1 + task)) for task, draw in enumerate(draws)]
+    values = {arm: np.concatenate([part.values[arm] for part in parts]) for arm in parts[0].values}
+    tasks = np.repeat(np.arange(len(parts)), [part.n for part in parts])
+    return replace(parts[0], values=values, tasks=tasks)
+
+
+def over_repeats(rng, n, gain, every):
+    """2 of 5 repeats. A sample's chance is uniform, and the arm makes `gain` of them certain."""
+    base = rng.random(n)
+    rates = np.array([pass_rate(right, 5, 2, every) for right in range(6)])
+    chances = {"base": base, "arm": np.where(rng.random(n) < gain, 1, base)}
+    values = {arm: rates[rng.binomial(5, chance)] for arm, chance in chances.items()}
+    return Scores(values, Scale(), right_wrong=True)
+
+
+def any_task_won(rng, n):
+    views = views_of([right_wrong(rng, n, 0.15, 0.15) for _ in range(10)], None)
+    return any(view.comparisons[0].verdict != "inconclusive" for view in views)
+
+
+def any_rank_missed(rng, n, step):
+    """Six arms, each `step` better than the last. Equal arms may each have any rank."""
+    chance = rng.uniform(0.1, 0.6, n)
+    values = {str(i): 1.0 * (rng.random(n) < chance + i * step) for i in range(6)}
+    found = rank_intervals(Scores(values, Scale(), right_wrong=True))
+    if not step:
+        return set(found.values()) != {(1, 6)}
+    return not all(holds(ends, 6 - int(arm)) for arm, ends in found.items())
+
+
+def suites(trials):
+    def of(*shares):
+        draws = [partial(right_wrong, gain=gain, loss=loss) for gain, loss in shares]
+        return Case(partial(suite, draws=draws), float(np.mean([g - lost for g, lost in shares])))
+
+    skewed = [partial(continuous, noise="skewed", shift=shift) for shift in (1, -1, 0)]
+    means = {
+        "Mean over tasks": [
+            of((0.3, 0.1), (0.1, 0.3), (0.15, 0.15)),
+            of((0.1, 0.01), (0.02, 0.02), (0.4, 0.05), (0.05, 0.1), (0.2, 0.2)),
+            Case(partial(suite, draws=skewed), 0),
+        ],
+        "pass@2 and pass-all-2": [
+            Case(partial(over_repeats, gain=gain, every=every), gain * (1 + every) / 3)
+            for gain, every in ((0, False), (0.3, False), (0.3, True))
+        ],
+    }
+    together = {
+        "A winner in any of 10 tasks, of equal arms": any_task_won,
+        "Any rank ruled out, of 6 equal arms": partial(any_rank_missed, step=0),
+        "Any true rank missed, of 6 arms 2 points apart": partial(any_rank_missed, step=0.02),
+    }
+    return grid(means, SIZES[:4], trials) + errors("Errors", together, SIZES[1:4], trials)
+
+
+def at_looks(scores):
+    """The scores up to each look, under that look's rules."""
+    arms, metric = [ArmProtocol(name=arm) for arm in scores.values], Metric(looks=looks(scores.n))
+    protocol = Protocol(
+        run_id="", name="", manifest_digest="", n_samples=scores.n, arms=arms, metric=metric
+    )
+    for look in metric.looks:
+        yield replace(scores.where(np.arange(look)), rules=rules_at(protocol, look))
+
+
+def stopped(scores):
+    """The samples that it took, and the verdicts there."""
+    for part in at_looks(scores):
+        named, _ = verdicts(part)
+        if "inconclusive" not in named:
+            break
+    return part.n, named
+
+
+def play_back(orders):
+    path = Path(os.environ.get("EVENHAND_DATA_MIRROR", "")) / "bbh" / "scores.csv"
+    if not path.exists():
+        print("\nBIG-Bench Hard is not played back: name its folder in EVENHAND_DATA_MIRROR.")
+        return 0
+    tasks = {}
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            tasks.setdefault(row["task"], []).append((float(row["direct"]), float(row["cot"])))
+    rng, runs = np.random.default_rng(0), []
+    for pairs in tasks.values():
+        values = dict(zip(("direct", "cot"), np.array(pairs).T, strict=True))
+        scores = Scores(values, Scale(), right_wrong=True)
+        whole, _ = verdicts(scores)
+        for _ in range(orders):
+            n, named = stopped(scores.where(rng.permutation(scores.n)))
+            runs.append((n, scores.n, whole != ["inconclusive"], named == whole))
+    taken, of, won, agreed = np.array(runs).T
+    with_winner = (taken @ won) / (of @ won)
+    cells = [
+        (f"{100 * with_winner:.1f}", with_winner > 0.55),
+        (f"{100 * taken.sum() / of.sum():.1f}", False),
+        (f"{100 * agreed.mean():.1f}", agreed.mean() < 0.99),
+    ]
+    return table(
+        f"Each task as a study, in {orders:,} random orders, in %.",
+        ["Calls where there is a winner", "Calls over all", "Same verdict as the full run"],
+        [("BIG-Bench Hard", cells)],
+    )
+
+
+def stopping(trials):
+    def winner(draw, rng, n):
+        return set(stopped(draw(rng, n))[1]) != {"inconclusive"}
+
+    def three(rng, n):
+        scores = equal_arms(rng, n)
+        return replace(scores, values={arm: scores.values[arm] for arm in "abc"})
+
+    def passes_at_a_look(rng, n):
+        parts = at_looks(right_wrong(rng, n, 0.1, 0.15))
+        return any(passes(lambda *_, part=part: part, 0.05, rng, n) for part in parts)
+
+    equal = {
+        "Right/wrong": partial(winner, partial(right_wrong, gain=0.15, loss=0.15)),
+        "Continuous": partial(winner, partial(continuous, noise="skewed", shift=0)),
+        "Three arms": partial(winner, three),
+    }
+    gates = {"Right/wrong": passes_at_a_look}
+    sizes = (250, 2_000)
+    return (
+        errors("False winners of equal arms", equal, sizes, 2 * trials, MOST_FALSE_IF_STOPPING)
+        + errors("Passes at any look where the true loss is the margin", gates, sizes, trials)
+        + play_back(max(trials // 10, 1))
+    )
+
+
+SECTIONS = {one.__name__: one for one in (intervals, margins, guardrails, labels, suites, stopping)}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Simulates the report's intervals and verdicts.")
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
     parser.add_argument("--trials", type=int, default=2_000, help="studies in each cell")
-    trials = parser.parse_args().trials
-    print(f"Lowest coverage / highest false-winner rate, in %, at {trials:,} studies a cell.\n")
-    print("| Scores | " + " | ".join(f"n = {n:,}" for n in SIZES) + " |")
-    print("| --- " * (len(SIZES) + 1) + "|")
-    missed = 0
-    for row, (name, cases) in enumerate(GRID.items()):
-        cells = []
-        for n in SIZES:
-            rates = [simulate(case, n, trials, (row, i, n)) for i, case in enumerate(cases)]
-            coverage, false = min(rate[0] for rate in rates), max(rate[1] for rate in rates)
-            missed += coverage < LEAST_COVERAGE or false > MOST_FALSE_WINNERS
-            cells.append(f"{100 * coverage:.1f} / {100 * false:.1f}")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print(
-        f"\n{missed} of {len(GRID) * len(SIZES)} are under 93% coverage or over 7% false winners."
-    )
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.sections if name not in SECTIONS]:
+        parser.error(f"{unknown[0]} is not one of {', '.join(SECTIONS)}")
+    missed = sum(SECTIONS[name](arguments.trials) for name in arguments.sections or SECTIONS)
+    print(f"\nCells that missed their target: {missed}.")
     return int(missed > 0)
 
 

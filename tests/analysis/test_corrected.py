@@ -82,10 +82,10 @@ def test_a_failed_output_needs_no_label_and_has_the_worst_score():
 
 
 def test_more_labels_are_asked_for_only_where_they_could_settle_it():
-    report = harshly(labels_of(range(20, 40)))
+    report = harshly(labels_of(range(40, 60)))
     more = report.corrected.labels_needed
     assert f"labels on about {more} more samples would settle it" in report.conclusion
-    assert harshly(labels_of(range(20, 40 + more))).corrected.comparisons[0].verdict == "better"
+    assert harshly(labels_of(range(40, 60 + more))).corrected.comparisons[0].verdict == "better"
     same = {"old": OLD, "new": OLD}
     level = measured(same, labels=labels_of(range(50), people=same))
     assert level.corrected.labels_needed is None

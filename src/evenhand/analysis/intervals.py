@@ -1,6 +1,7 @@
 """Intervals for right/wrong scores, from counts alone."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import sqrt
 from statistics import NormalDist
 
@@ -29,6 +30,7 @@ def wilson(k: float, n: float, level: float = 1 - ALPHA) -> Interval:
     return (0.0 if k == 0 else centre - reach), (1.0 if k == n else centre + reach)
 
 
+@lru_cache(maxsize=4_096)
 def tango(gained: int, lost: int, n: int, level: float = 1 - ALPHA) -> Interval:
     """Tango's score interval for a difference of paired rates.
 
