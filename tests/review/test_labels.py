@@ -62,7 +62,7 @@ class Study:
 
 
 def is_right(question):
-    return question.replies[0].output == question.sample.reference
+    return question.result.output == question.sample.reference
 
 
 def truth(sample_ids):
@@ -155,12 +155,15 @@ def test_samples_that_join_later_are_not_taken_for_skipped(sums_study):
     assert set(labels.scores["alpha"]) == set(labels.drawn)
 
 
-def test_a_failed_output_is_drawn_and_not_asked_and_repeats_are_averaged(tmp_path, sit):
-    twice = [row("x", 1), row("y", 0)]
-    study = Study.of(tmp_path, {"a": [row(""), twice, twice]})
-    sit(study, "y\nn\ny\nn\n")
-    assert study.labels.scores == {"a": {"q1": 0.5, "q2": 0.5}}
-    assert study.open() == []
+def test_a_failed_output_is_drawn_and_not_asked_and_an_unparsable_one_is_asked(tmp_path, sit):
+    first, *others = draw(*Study.of(tmp_path, {"a": answers([1] * 3)}).at)
+    unparsable = row("?", status="ok", judged={"status": "invalid_output"})
+    study = Study.of(
+        tmp_path, {"a": [row("") if f"q{i}" == first else unparsable for i in range(3)]}
+    )
+    sit(study, "y\ny\n")
+    assert study.labels.drawn == (first, *others)
+    assert study.labels.scores == {"a": dict.fromkeys(others, 1)}
 
 
 def test_a_scale_takes_numbers_within_it_and_shows_the_criteria(tmp_path, sit):
@@ -170,19 +173,6 @@ def test_a_scale_takes_numbers_within_it_and_shows_the_criteria(tmp_path, sit):
     for bad in ("6", "y", "nan"):
         with pytest.raises(InputError, match=r"is no answer.*a number from 1 up to 5"):
             sit(study, f"{bad}\n")
-
-
-def test_a_pairwise_label_goes_to_the_arm_in_whichever_place_it_was_shown(tmp_path, sit):
-    arms = {"old": [row("loser", 0.5)] * 12, "new": [row("winner", 0)] * 12}
-    study = Study.of(tmp_path, arms, judge=JudgeInfo("llm", pairwise=True))
-    places = [1 + (one.replies[1].output == "winner") for one in study.open()]
-    text = sit(study, "".join(f"{place}\n" for place in places))
-    assert re.findall(r"Output (.):\n  \| winner", text) == list(map(str, places))
-    assert set(places) == {1, 2}
-    assert {arm: set(one.values()) for arm, one in study.labels.scores.items()} == {
-        "old": {0.5},
-        "new": {1},
-    }
 
 
 @given(st.text() | st.floats().map(str), st.sampled_from([None, ".", ","]))

@@ -60,7 +60,8 @@ def test_a_new_study_runs_outside_the_checkout(template, server, tmp_path, origi
     assert (study.root / ".git").is_dir()
     groups = {path.name for path in (ROOT / "conf").iterdir()} - {"study"}
     assert {path.name for path in (study.root / "conf").iterdir()} == groups
-    assert "few-shot is better" in on_server(study, server).call(evenhand, "run").exits(0).text
+    on_server(study, server).edit("conf/config.yaml", "store: git ", "store: dvc ")
+    assert "few-shot is better" in study.call(evenhand, "run").exits(0).text
     assert "few-shot" in study.read("out/report/report.html")
     study.commit()
     tracked = study.call("git", "ls-files", "data").text.split()

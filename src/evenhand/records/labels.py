@@ -10,7 +10,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     seen_sha256: str
     """Of the sample, the output and the judge's scale. The label counts for nothing else."""
     score: float | None
-    """None where the output was skipped. Of two outputs, it is the first one's."""
+    """None where the output was skipped."""
 
 
 class Labels(msgspec.Struct, frozen=True, kw_only=True):

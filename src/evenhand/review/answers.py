@@ -48,19 +48,11 @@ _RIGHT_OR_WRONG = Answers(
         **dict.fromkeys((0, "no", "n", "false", "wrong", "incorrect", "fail", "✗", "✘"), 0.0),
     },
 )
-_PREFERENCE = Answers(
-    "Which output is better?",
-    "1, 2 or tie",
-    ("1", "2", "tie"),
-    {1: 1.0, 2: 0.0, "tie": 0.5, "t": 0.5},
-)
 
 
 def answers_for(workspace: Workspace, protocol: Protocol) -> Answers:
     """People score as the judge does. Whether that is in steps shows in the scores that it gave."""
     assert protocol.judge is not None
-    if protocol.judge.pairwise:
-        return _PREFERENCE
     scale = protocol.judge.scale
     rows = (one for arm in protocol.arms for one in read_lines(workspace.scores(arm.name), Score))
     whole = not any(one.score % 1 for one in rows if one.score)

@@ -1,10 +1,8 @@
 """The labels in a study's ledger: which count for today's outputs, and which are still wanted."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import takewhile
 from pathlib import Path
-from statistics import fmean
 
 from evenhand.records.files import read_log, write_lines
 from evenhand.records.labels import Label, Labels
@@ -19,20 +17,21 @@ def labels_file(workspace: Workspace, protocol: Protocol) -> Path:
 
 
 def current_labels(workspace: Workspace, protocol: Protocol) -> Labels | None:
-    """None where the study has no labels. With repeats, a sample has the mean of all of them."""
+    """None where the study has no labels."""
     recorded = _recorded(workspace, protocol)
     if not recorded:
         return None
     touched = {label.sample_id for label in recorded.values()}
     drawn = _as_far_as(touched, draw(workspace, protocol))
-    given: defaultdict[tuple[str, str], list[float | None]] = defaultdict(list)
+    given: list[tuple[str, str, float]] = []
     gone, unanswered = dict(recorded), set[str]()
     for question in questions(workspace, protocol, set(drawn)):
         label, sample_id = recorded.get(question.seen_sha256), question.sample.sample_id
-        given[question.arm, sample_id].append(question.own_score(label))
         gone.pop(question.seen_sha256, None)
         if label is None:
             unanswered.add(sample_id)
+        elif label.score is not None:
+            given.append((question.arm, sample_id, label.score))
 
     # Samples that joined the study later fall between the labelled ones, and nobody skipped them.
     unseen = unanswered - touched
@@ -42,11 +41,9 @@ def current_labels(workspace: Workspace, protocol: Protocol) -> Labels | None:
 
     counted = set(drawn)
     scores: dict[str, dict[str, float]] = {arm.name: {} for arm in protocol.arms}
-    for (arm, sample_id), repeats in given.items():
-        if sample_id in counted and None not in repeats:
-            scores[arm][sample_id] = fmean(one for one in repeats if one is not None)
-            if protocol.judge and protocol.judge.pairwise:
-                scores[protocol.arms[0].name][sample_id] = 0.5
+    for arm, sample_id, score in given:
+        if sample_id in counted:
+            scores[arm][sample_id] = score
     n_outdated = sum(label.score is not None for label in gone.values())
     return Labels(scores=scores, drawn=tuple(drawn), n_outdated=n_outdated)
 

@@ -13,22 +13,21 @@ from evenhand.errors import InputError
 from evenhand.records.files import replacing
 from evenhand.records.labels import Label
 from evenhand.records.protocol import Protocol
-from evenhand.records.store import Store
+from evenhand.records.store import File, Store
 from evenhand.records.workspace import Workspace
+from evenhand.report.files import inert
 from evenhand.review.answers import Answers, answers_for
 from evenhand.review.questions import Question, draw, questions
-from evenhand.review.shown import Field, copying_to, input_fields, reference_field
+from evenhand.review.shown import Field, copying_to, input_fields, reference_field, reply_fields
 from evenhand.tables import TableRow, as_text, read_table
 from evenhand.tables.numbers import decimal_mark
 from evenhand.terminal import excerpt, visible
 
 _ITEM = re.compile("k[0-9a-f]{12}")
 """It starts with a letter, so that no spreadsheet takes it for a number or a date."""
-_FORMULA = re.compile(r"\s*[-=+@]")
 _LONGEST_CELL = 16_000
 """Excel holds 32,767 units of text in a cell, and a character may take two."""
-_WIDTHS = {"item": 15, "input": 42, "reference": 18, "question": 22, "score": 9}
-_OUTPUTS_WIDTH = 56
+_WIDTHS = {"item": 15, "input": 42, "reference": 18, "output": 56, "question": 22, "score": 9}
 
 
 class Returned(NamedTuple):
@@ -47,6 +46,7 @@ def export(workspace: Workspace, protocol: Protocol, asked: Sequence[Question], 
         raise InputError(f"--export: {to} is there already, and may hold answers. Name a new file.")
     answers, beside = answers_for(workspace, protocol), Store(files_beside(to))
     copy = copying_to(files_beside(to), workspace, protocol)
+    task = f"{answers.question} Write {answers.allowed} under score."
 
     def cell(fields: Sequence[Field]) -> str:
         shown = [(heading, text) for heading, text in fields if text is not None]
@@ -61,14 +61,15 @@ def export(workspace: Workspace, protocol: Protocol, asked: Sequence[Question], 
     def near(path: Path | str) -> str:
         return os.path.relpath(path, to.parent)
 
+    def locate(file: File) -> str:
+        return near(copy(file))
+
     def row(question: Question) -> dict[str, str]:
-        outputs = question.outputs(lambda file: near(copy(file)))
-        task = f"{answers.question} Write {answers.allowed} under score."
         return {
             "item": _item(question),
-            "input": cell(input_fields(question.sample, lambda file: near(copy(file)))),
+            "input": cell(input_fields(question.sample, locate)),
             "reference": cell([reference_field(question.sample)]),
-            **{heading.lower(): cell(fields) for heading, fields in outputs.items()},
+            "output": cell([*reply_fields("Output", question.result, locate)]),
             "question": cell([("Criteria", question.criteria), ("Question", task)]),
             "score": "",
         }
@@ -138,9 +139,7 @@ def _scores(rows: Sequence[TableRow], answers: Answers) -> dict[str, float]:
 
 def _write_csv(file: BinaryIO, rows: list[list[str]], _: Answers) -> None:
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        [f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows
-    )
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(inert, row) for row in rows)
     file.write(text.getvalue().encode("utf-8-sig"))  # Excel knows UTF-8 by its mark.
 
 
@@ -163,8 +162,7 @@ def _write_workbook(file: BinaryIO, rows: list[list[str]], answers: Answers) -> 
         sheet.cell(at, len(row)).fill = yellow
     for column, name in enumerate(header, 1):
         sheet.cell(1, column).font = Font(name="Calibri", bold=True)
-        shared = _OUTPUTS_WIDTH / (len(header) - len(_WIDTHS))
-        sheet.column_dimensions[get_column_letter(column)].width = _WIDTHS.get(name, shared)
+        sheet.column_dimensions[get_column_letter(column)].width = _WIDTHS[name]
     sheet.auto_filter.ref = sheet.dimensions
 
     if answers.choices:

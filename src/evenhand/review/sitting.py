@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +14,14 @@ from evenhand.review.cases import Case, case_text
 from evenhand.review.labels import labels_file
 from evenhand.review.questions import Question
 from evenhand.review.reviews import reviews_file
-from evenhand.review.shown import Locate, copying_to, input_fields, reference_field, set_off
+from evenhand.review.shown import (
+    Locate,
+    copying_to,
+    input_fields,
+    reference_field,
+    reply_fields,
+    set_off,
+)
 from evenhand.review.typed import ask, single_keys
 from evenhand.terminal import excerpt, say
 
@@ -65,7 +71,7 @@ def sit_labelling(workspace: Workspace, protocol: Protocol, questions: Sequence[
                 ("Criteria", question.criteria),
                 *input_fields(question.sample, locate),
                 reference_field(question.sample),
-                *chain(*question.outputs(locate).values()),
+                *reply_fields("Output", question.result, locate),
             ]
             _show(at, len(questions), question.sample, set_off(fields))
             answer = ask(f"{answers.question} [{keys}, b/s/q] ", how, meaning, read)
