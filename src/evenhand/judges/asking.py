@@ -34,7 +34,7 @@ def requests_of(hearing: Hearing, store: Store) -> Iterator[Request]:
 
 def is_unreadable(judge: LoadedJudge, completion: Completion) -> bool:
     """Whether one of the judge's calls gave no verdict."""
-    return llm.is_unreadable(completion, judge.pairwise, judge.options["scale"])
+    return llm.read_verdict(completion, llm.verdicts_of(judge.options)).score is None
 
 
 async def opinions(

@@ -40,6 +40,7 @@ _GRADED = (
     "number from {0} to {1}."
 )
 _SCORES_ALONE = {"PASS": 1.0, "FAIL": 0.0}
+_SCORES_OF_A = {"A": 1.0, "B": 0.0, "TIE": 0.5}
 _OUR_TAGS = ("criteria", "task", "reference", "reply", "reply_A", "reply_B")
 _EXTRAS = "extras."
 
@@ -132,11 +133,9 @@ def requests(sample: Sample, reply: Reply, rival: Reply | None, options: Options
     return [_request(sample, options, {"_A": a, "_B": b}, _PAIR) for a, b in orders]
 
 
-def is_unreadable(
-    completion: Completion, pairwise: bool, scale: tuple[int, int] | None = None
-) -> bool:
-    verdicts = dict.fromkeys(("A", "B", "TIE"), 0.0) if pairwise else scale or _SCORES_ALONE
-    return read_verdict(completion, verdicts).score is None
+def verdicts_of(options: Options) -> Verdicts:
+    """Those that the judge may give. Of a pair, as scored for the reply shown first."""
+    return _SCORES_OF_A if options["pairwise"] else options["scale"] or _SCORES_ALONE
 
 
 def read_verdict(completion: Completion, verdicts: Verdicts) -> Opinion:
