@@ -50,6 +50,11 @@ def loud(sample, reply, hang=None, die=False, crash=False):
     if crash:
         raise KeyError("boom")
     return reply.file("loud.txt") == sample.prompt.upper().encode(), node()
+
+
+@judge(form_only=True, controls=[accept("a"), reject("b")])
+def found(sample, reply):
+    return reply.text == "a", f"{node()} {reply.extras.get('found')}"
 '''
 
 CONNECT = """
@@ -251,6 +256,25 @@ def test_the_users_judge_runs_on_workers_and_reads_the_files(agents):
     scores = agents.rows("out/scores/plain.jsonl")
     assert [(row["sample_id"], row["score"]) for row in scores] == [(f"s{n}", 1) for n in range(8)]
     assert {row["reason"] for row in scores} <= {"head", "node"}
+
+
+def test_applications_answer_on_the_driver_and_a_worker_judges_their_extras(cluster, tmp_path):
+    project = project_on(cluster, tmp_path)
+    project.write("myapp.py", "def answer(request):\n    return {'output': 'a', 'found': 7}")
+    project.write("src/study/own.py", OWN_CODE)
+    project.write("conf/judge/found.yaml", "_target_: study.own.found")
+    printing = ["echo", '{"output": "a", "found": 7}']
+    with Scripted(lambda call: {"output": "a", "found": 7}) as service:
+        models = {"python": {"_target_": "myapp.answer"}, "http": {"base_url": service.url}}
+        for name, keys in (models | {"command": {"command": printing}}).items():
+            model = {"provider": name, "id": name, **keys}
+            project.write(f"conf/model/{name}.yaml", json.dumps(model))
+        study = ["grid={model:[python,http,command]}", "varies=[model]", "judge=found"]
+        project.evenhand("run", *study, "samples.limit=3", *cluster.overrides).exits(0, 1)
+    for name in ("python", "http", "command"):
+        reasons = [row["reason"] for row in project.rows(f"out/scores/{name}.jsonl")]
+        assert len(reasons) == 3
+        assert set(reasons) <= {"head 7", "node 7"}
 
 
 def scoring(*cases):
