@@ -32,7 +32,7 @@ class Transport:
         self._base_url = base_url.replace(PLACEHOLDER, quote(key or "", safe=""))
         self._secrets = [key] if key else []
         self._headers = {**_HEADERS, **auth}
-        self._urls: dict[str, httpx.URL] = {}
+        self._heads: dict[object, tuple[httpx.URL, httpx.Headers]] = {}
         try:
             url = httpx.URL(self._base_url)
         except httpx.InvalidURL:
@@ -53,14 +53,7 @@ class Transport:
     async def exchange(
         self, wire: WireRequest, body: bytes | None, timeout_s: float
     ) -> WireReply | Fault:
-        if (url := self._urls.get(wire.path)) is None:
-            url = self._urls[wire.path] = httpx.URL(url_of(self._base_url, wire.path))
-        headers = {**self._headers, **wire.headers}
-        if wire.form:
-            form = httpx.Request("POST", url, files=wire.form)
-            body, headers["content-type"] = form.read(), form.headers["content-type"]
-        method = "GET" if body is None else "POST"
-        request = httpx.Request(method, url, headers=headers, content=body, extensions=_TIMEOUTS)
+        request = self._request(wire, body)
         try:
             async with asyncio.timeout(timeout_s):
                 response = await self._pool.handle_async_request(request)
@@ -83,6 +76,21 @@ class Transport:
 
     async def close(self) -> None:
         await self._pool.aclose()
+
+    def _request(self, wire: WireRequest, body: bytes | None) -> httpx.Request:
+        """Its address and headers are parsed once, since that costs more than all the rest."""
+        if (name := (wire.path, *wire.headers.items())) not in self._heads:
+            headers = httpx.Headers({**self._headers, **wire.headers})
+            self._heads[name] = httpx.URL(url_of(self._base_url, wire.path)), headers
+        url, headers = self._heads[name]
+        if wire.form:
+            form, headers = httpx.Request("POST", url, files=wire.form), headers.copy()
+            body, headers["content-type"] = form.read(), form.headers["content-type"]
+        method, stream = "GET" if body is None else "POST", httpx.ByteStream(body or b"")
+        request = httpx.Request(method, url, stream=stream, extensions=_TIMEOUTS)
+        request.headers = headers
+        request.read()
+        return request
 
     def _fault(self, error: Exception, timeout_s: float) -> Fault:
         if isinstance(error, TimeoutError):

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from evenhand.config.model import Decoding, Model
 from evenhand.errors import InputError
@@ -15,7 +18,7 @@ Fields = Mapping[str, Any]
 """Values by their dotted path in a body."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spelling:
     api: str
     plumbing: tuple[str, ...]
@@ -62,7 +65,9 @@ class Spelling:
 
     def read(self, body: Json) -> Json:
         """The parameters in a body: under Decoding's names, and the rest under their own."""
-        rest = _without(body, self.plumbing)
+        return dict(_read(self, msgspec.json.encode(_without(body, self.plumbing))))
+
+    def _named(self, rest: Json) -> Json:
         params = {}
         for key, path in self.paths.items():
             if rest and (value := at(rest, *path.split("."))) is not None:
@@ -92,6 +97,12 @@ class Spelling:
             known = ", ".join(str(choice).lower() for choice in self.choices[key])
             return f"{self.api} takes only these for {key}: {known}"
         return f"{self.api} has no {key}"
+
+
+@lru_cache(maxsize=1024)
+def _read(spelling: Spelling, parameters: bytes) -> Json:
+    """An arm sends the same parameters with call after call."""
+    return spelling._named(msgspec.json.decode(parameters))
 
 
 def same_names(names: str, under: str = "") -> dict[str, str]:

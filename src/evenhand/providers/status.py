@@ -23,6 +23,7 @@ Ending = Answered | Literal["retry", "give_up", "stop"]
 UNNAMED_CALL = "unnamed_"
 """Starts the id that we give to a tool call that came with none."""
 
+_NO_OUTPUT = "no output was recorded"
 _THINK_LESS = "Switch thinking off (decoding.think=false, or low for a model that always thinks)"
 TRUNCATED = "truncated: cut off at the token limit. Raise decoding.max_tokens"
 
@@ -65,19 +66,27 @@ def conclude(said: Said, ending: Ending | None) -> Answer | Fault:
 
 def as_recorded(row: Row, needs_output: bool = True) -> Completion:
     """A row that was made elsewhere, as the reply that it would have been."""
-    reply = _of_text(*set_aside(row.output or "", row.thinking or ""), bool(row.truncated))
-    word = row.status and row.status.lower()
+    output, thinking = set_aside(row.output or "", row.thinking or "")
+    truncated, word = bool(row.truncated), row.status and row.status.lower()
     if word is None and row.reason and row.reason.startswith(FAILED):
         word = "error"
+    status: Status
+    reason, final = row.reason, word is not None
     if row.output is None and word in (None, "ok"):
-        if needs_output:
-            return replace(reply, status="invalid_output", reason="no output was recorded")
-        return replace(reply, status="ok", reason=None, final=word is not None)
-    if word is None:
-        return reply
-    if word in STATUSES:
-        return replace(reply, status=word, reason=row.reason, final=True)
-    return replace(reply, status="error", reason=row.reason, final=True)
+        status, reason = ("invalid_output", _NO_OUTPUT) if needs_output else ("ok", None)
+        final = final and not needs_output
+    elif word is None:
+        status, reason = _of_text(output, thinking, truncated)
+    else:
+        status = word if word in STATUSES else "error"
+    return Completion(
+        status=status,
+        reason=reason,
+        output=output,
+        thinking=thinking,
+        truncated=truncated,
+        final=final,
+    )
 
 
 def as_kept(reply: Completion) -> Completion:
@@ -88,8 +97,8 @@ def as_kept(reply: Completion) -> Completion:
     output, thinking = set_aside(reply.output, reply.thinking)
     if output == reply.output:
         return reply
-    now = reply if reply.files else _of_text(output, thinking, reply.truncated)
-    return replace(reply, status=now.status, reason=now.reason, output=output, thinking=thinking)
+    status, reason = ("ok", None) if reply.files else _of_text(output, thinking, reply.truncated)
+    return replace(reply, status=status, reason=reason, output=output, thinking=thinking)
 
 
 def is_empty(reply: Completion) -> bool:
@@ -101,12 +110,9 @@ def is_empty(reply: Completion) -> bool:
     return not (said or tried_a_tool)
 
 
-def _of_text(output: str, thinking: str, truncated: bool) -> Completion:
+def _of_text(output: str, thinking: str, truncated: bool) -> tuple[Status, str | None]:
     said = Said(output=output, thinking=thinking)
-    status, reason = _at_the_limit(said) if truncated else _at_the_end(said)
-    return Completion(
-        status=status, reason=reason, output=output, thinking=thinking, truncated=truncated
-    )
+    return _at_the_limit(said) if truncated else _at_the_end(said)
 
 
 def _why(said: Said) -> str:

@@ -85,12 +85,19 @@ def set_aside(output: str, thinking: str = "") -> tuple[str, str]:
 
     Thinking comes first in a reply, so a pair of marks further on is part of the answer.
     """
+    # Nearly every reply ends here, and each mark that is not in words holds one of these.
+    if not ("<" in output or "[" in output or "◁" in output or _in_words(output)):
+        return output, thinking
     thoughts, start = [thinking] if thinking else [], 0
     while found := _opened(output, start) or (not thoughts and _unopened(output, start)):
         thought, start = found
         if thought := thought.strip():
             thoughts.append(thought)
     return (_bare(output[start:].lstrip()), "\n".join(thoughts)) if start else (output, thinking)
+
+
+def _in_words(output: str) -> bool:
+    return output.lstrip().startswith(("analysis", "Here")) or "assistantfinal" in output
 
 
 def _opened(output: str, start: int) -> tuple[str, int] | None:
