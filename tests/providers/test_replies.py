@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from evenhand.providers import provider_for
 from evenhand.providers.base import Answer, Fault
 from evenhand.records.calls import Completion, Identity, Usage
+from support import vendors
 from support.wire import MODELS, anthropic, error, gemini, ollama, openai, outcome, parse, reply
 
 THOUGHT = {"type": "thinking", "thinking": "maybe 7"}
@@ -169,6 +170,9 @@ def test_half_a_character_or_nan_does_not_lose_the_answer():
 ODD = [None, True, -1, 10**30, 1e300, float("nan"), "", "\ud800", [], [None], [[]], {}, {"a": 1}]
 SHAPES = [
     *FULL.items(),
+    ("responses", vendors.response("9", [("c1", "add", {})])),
+    ("openai", openai(tool_calls=[CALL | {"extra_content": {"google": {}}}])),
+    ("gemini", vendors.gemini(finishReason="CONTINUATION", continuationToken="YQ==")),
     ("images", {"data": [{"b64_json": "aGk=", "revised_prompt": "a"}], "usage": {}}),
     ("gemini", error(code=429, details=[{"retryDelay": "1s"}], metadata={"reasons": []})),
 ]
@@ -226,3 +230,4 @@ def test_nothing_that_a_server_writes_raises(body, status, headers):
         provider = provider_for(model)
         replies = tuple(reply(body, status, headers) for _ in provider.probes(model))
         assert isinstance(provider.identity(model, replies), Identity | Fault)
+        assert isinstance(provider.honoured(replies), dict)

@@ -13,6 +13,7 @@ MODELS = {
     **{name: Model(provider="openai", id="m", dialect=name, api_version="1") for name in _DIALECTS},
     **{name: Model(provider=name, id="m") for name in ("embedded", "ollama", "gemini")},
     "anthropic": Model(provider="anthropic", id="m", api_version="2023-06-01"),
+    "responses": Model(provider="openai_responses", id="m", dialect="openai"),
     "images": Model(provider="openai_images", id="m", dialect="openai"),
 }
 CHAT = [name for name in MODELS if name != "images"]
