@@ -1,8 +1,8 @@
-"""How long report.html takes to write, and to open and search in Chromium.
+"""How long a report takes to write, and its page to open and search in Chromium.
 
-    python benchmarks/page.py [--samples 10000] [--chars 600]
+    python benchmarks/page.py [--samples 10000] [--chars 600] [--arms 2]
 
-There are two arms, and `--chars` is the length of an output. The exit status is 1 where the page
+`--chars` is the length of an output. The exit status is 1 where the page
 takes 2 s or more to open. It needs `chromium` on PATH.
 """
 
@@ -27,10 +27,9 @@ from evenhand.records.report import Report
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
-from evenhand.report.html.page import write_page
+from evenhand.report.files import write_report
 from evenhand.report.html.selection import Selection
 
-ACCURACY = {"old": 0.6, "new": 0.7}
 MOST_SECONDS = 2
 TRIES = 5
 
@@ -55,34 +54,34 @@ def prompt(i: int) -> str:
 def rows(arm: str, n: int, chars: int) -> Iterator[Row]:
     draw, working = random.Random(arm).random, ("Add the two days together. " * chars)[:chars]
     for i in range(n):
-        right = draw() < ACCURACY[arm]
+        right = draw() < 0.65
         output = f"{working} {11 * i + (not right)}"
         yield Row(sample_id=f"q{i}", status="ok", score=float(right), output=output)
 
 
-def report_of(n: int) -> Report:
+def report_of(n: int, arms: list[str]) -> Report:
     protocol = Protocol(
         run_id="page",
         name="page",
         manifest_digest="0" * 64,
         n_samples=n,
-        arms=tuple(ArmProtocol(name=arm) for arm in ACCURACY),
+        arms=tuple(ArmProtocol(name=arm) for arm in arms),
         judge=JudgeInfo("exact"),
     )
     samples = sample_table(SampleRow(f"q{i}") for i in range(n))
-    return analyse(protocol, samples, {arm: arm_table(rows(arm, n, 0)) for arm in ACCURACY})
+    return analyse(protocol, samples, {arm: arm_table(rows(arm, n, 0)) for arm in arms})
 
 
-def write(path: Path, n: int, chars: int) -> None:
+def write(path: Path, n: int, chars: int, arms: list[str]) -> None:
     """The time includes making up the rows, which a real run has read anyway."""
-    report, store = report_of(n), Store(path.parent)
+    report, store = report_of(n, arms), Store(path.parent)
     start, selection = time.process_time(), Selection(n)
     for i in range(n):
         selection.add_sample(i, Sample(f"q{i}", prompt(i), str(11 * i)), store)
-    for arm in ACCURACY:
+    for arm in arms:
         for i, row in enumerate(rows(arm, n, chars)):
             selection.add_output(arm, row, store, sent=[Message("user", prompt(i))])
-    write_page(report, selection, path)
+    write_report(report, [], path.parent, selection)
     seconds, megabytes = time.process_time() - start, path.stat().st_size / 1e6
     print(
         f"{len(selection):,} of {n:,} samples, {megabytes:.1f} MB: {seconds:.2f} s of CPU to write"
@@ -112,12 +111,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--samples", type=int, default=10_000)
     parser.add_argument("--chars", type=int, default=600)
+    parser.add_argument("--arms", type=int, default=2)
     arguments = parser.parse_args()
     if not (chromium := shutil.which("chromium")):
         sys.exit("There is no chromium on PATH. Install it.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
-        write(path, arguments.samples, arguments.chars)
+        write(path, arguments.samples, arguments.chars, [f"arm-{i}" for i in range(arguments.arms)])
         met = browse(path, chromium) < MOST_SECONDS
     print("The target is met." if met else "The target is missed.")
     return 0 if met else 1

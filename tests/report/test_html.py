@@ -41,13 +41,15 @@ def test_each_plot_stands_in_its_section(tmp_path):
 
 def test_cost_is_in_tokens_unless_every_arm_has_a_price():
     def cost(**prices):
-        used = {"input_tokens": 5, "output_tokens": 2}
-        arms = {name: rows(OLD, cost_usd=usd, **used) for name, usd in prices.items()}
+        arms = {
+            name: rows(OLD, cost_usd=usd, input_tokens=5, output_tokens=2 + i)
+            for i, (name, usd) in enumerate(prices.items())
+        }
         [plot] = plots(analysed(arms))["Cost"]
         return plot.title, [round(point.x, 6) for point in plot.points]
 
     assert cost(a=0.01, b=0.02) == ("Score against cost", [0.3, 0.6])
-    assert cost(a=0.01, b=None) == ("Score against tokens", [210, 210])
+    assert cost(a=0.01, b=None) == ("Score against tokens", [210, 240])
 
 
 def test_under_a_critical_finding_no_plot_or_table_gives_a_verdict(tmp_path):
@@ -71,7 +73,8 @@ def test_under_a_critical_finding_no_plot_or_table_gives_a_verdict(tmp_path):
 def test_a_study_with_little_to_plot_still_gets_a_page(tmp_path, arms, protocol):
     report = analysed(arms, **protocol)
     text = html(report, tmp_path)
-    assert report.conclusion[:20] in text
+    assert report.decision.why[-20:] in text
+    assert report.conclusion[:20] in text or report.level == "critical"
     assert "nan%" not in text
 
 

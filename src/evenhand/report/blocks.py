@@ -42,6 +42,8 @@ class Table:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+    terms: bool = False
+    """Each item is `term: what it is`."""
 
 
 Block = str | Table | Bullets

@@ -150,7 +150,7 @@ def protocol(report: Report) -> Iterator[Block]:
         "Failures": f"a truncated output is {policy.truncated}, an unparsable one is "
         f"{policy.unparsable}, and thinking alone is {policy.thinking_only}",
     }
-    yield Bullets([f"{name}: {value}" for name, value in facts.items() if value])
+    yield Bullets([f"{name}: {value}" for name, value in facts.items() if value], terms=True)
     if rules.tasks:
         yield table(
             ["Task", "Samples", "Judge", "Source"],

@@ -1,11 +1,11 @@
 """The sections on what stands beside the judge: other measures, and people's labels."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
 from inspect import getdoc
 
 from evenhand.analysis import phrases
-from evenhand.analysis.phrases import ABSENT, Units, count, percent, units_of
+from evenhand.analysis.phrases import ABSENT, Units, count, measure_units, percent, units_of
 from evenhand.analysis.standing import deciding
 from evenhand.judges.builtin import NAMES
 from evenhand.records.judging import JudgeInfo
@@ -14,10 +14,10 @@ from evenhand.records.report import Report, SecondaryComparison, SecondaryReport
 from evenhand.report import cells
 from evenhand.report.blocks import Block, Bullets, Cell, Heading, Table, counted, short, table
 
-_AMOUNTS: dict[str | None, tuple[str, Callable[[float], str]]] = {
-    "latency": ("time that a reply took", lambda seconds: f"{phrases.number(seconds)} s"),
-    "cost": ("cost of a reply", phrases.dollars),
-    "output_tokens": ("number of tokens in a reply", phrases.number),
+_AMOUNTS: dict[str | None, str] = {
+    "latency": "time that a reply took",
+    "cost": "cost of a reply",
+    "output_tokens": "number of tokens in a reply",
 }
 
 
@@ -49,24 +49,22 @@ def meaning(rule: Secondary, measured: SecondaryReport) -> str:
         text = "The share of replies that failed."
     else:
         which = f"{phrases.number(rule.quantile)} quantile of the" if rule.quantile else "mean"
-        text = f"The {which} {_AMOUNTS[rule.measure][0]}."
+        text = f"The {which} {_AMOUNTS[rule.measure]}."
     if rule.max_ratio is not None:
-        text += f" Guardrail: under {phrases.number(rule.max_ratio)} times the baseline's."
+        ratio = phrases.number(rule.max_ratio)
+        text += f" To be chosen, an arm must stay under {ratio} times the baseline's."
     elif rule.margin is not None:
-        margin = _units(rule, measured).gap(rule.margin)
-        text += f" Guardrail: any loss must be under {margin}."
+        margin = measure_units(rule).gap(rule.margin)
+        text += f" To be chosen, an arm must lose less than {margin}."
     return f"{text} {measured.note}" if measured.note else text
 
 
 def value(rule: Secondary, measured: SecondaryReport, arm: str) -> str:
     score = measured.arms[arm].score if arm in measured.arms else None
-    if score is not None and rule.measure in _AMOUNTS:
-        return _AMOUNTS[rule.measure][1](score)
-    return _units(rule, measured).score(score)
-
-
-def _units(rule: Secondary, measured: SecondaryReport) -> Units:
-    return phrases.judge_units(measured.scale) if rule.judge else Units(rule.measure == "failures")
+    if rule.measure == "cost":
+        return phrases.dollars(score)
+    units = measure_units(rule)
+    return phrases.number(score) + units.unit if units.unit and score else units.score(score)
 
 
 def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Block]:
@@ -89,7 +87,8 @@ def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Bloc
         ["Arm", Cell(primary, "decides"), *(_title(rule) for rule, _ in measures)],
         [[cells.arm(report, arm), *(one.get(arm, ABSENT) for one in columns)] for arm in names],
     )
-    yield Bullets([f"{primary}: {meant}", *(f"{_named(r)}: {meaning(r, m)}" for r, m in measures)])
+    others = (f"{_named(rule)}: {meaning(rule, measured)}" for rule, measured in measures)
+    yield Bullets([f"{primary}: {meant}", *others], terms=True)
 
 
 def _named(rule: Secondary) -> str:
@@ -123,7 +122,7 @@ def secondary(report: Report) -> Iterator[Block]:
     for rule, measured in measures:
         yield Heading(_named(rule))
         yield meaning(rule, measured)
-        against = {one.arm: _against(report, rule, measured, one) for one in measured.comparisons}
+        against = {one.arm: _against(report, rule, one) for one in measured.comparisons}
         header = list(next(iter(against.values()), {}))
         rows = (
             [
@@ -141,19 +140,22 @@ def _failures(rule: Secondary, arm: str, share: float | None) -> dict[str, str]:
     return {"status": "*", "in": arm} if rule.measure == "failures" and share else {}
 
 
-def _against(
-    report: Report, rule: Secondary, measured: SecondaryReport, one: SecondaryComparison
-) -> dict[str, str]:
+def _against(report: Report, rule: Secondary, one: SecondaryComparison) -> dict[str, str]:
     """By the title of its column."""
-    units = _units(rule, measured)
+    units = measure_units(rule)
+    row: dict[str, str] = {
+        "Guardrail" if one.guardrail else "Verdict": cells.outcome(
+            report, one.guardrail or one.verdict
+        )
+    }
     if rule.measure in _AMOUNTS and rule.margin is None:
-        row = {
+        row |= {
             "Times the baseline's": phrases.number(one.ratio),
             "90% interval": Units(False).gap_interval(one.ratio_interval_90),
         }
     else:
         level, ends = (90, one.interval_90) if one.guardrail else (95, one.interval)
-        row = {
+        row |= {
             "Difference": units.difference(one.difference),
             f"{level}% interval": units.gap_interval(ends),
         }
@@ -161,11 +163,8 @@ def _against(
         view = {"arm": one.arm, "measure": rule.name}
         row["Improved"] = counted(one.n_improved, {"show": "improved", **view})
         row["Regressed"] = counted(one.n_regressed, {"show": "regressed", **view})
-    if not one.guardrail:
-        return row | {"Verdict": cells.outcome(report, one.verdict)}
     needed = one.samples_needed if one.guardrail == "not_shown" else None
     return row | {
-        "Guardrail": cells.outcome(report, one.guardrail),
         "Samples that would settle it": f"about {needed:,}" if needed else "",
     }
 
@@ -215,10 +214,10 @@ def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     )
     judged = {one.arm: one for one in own.comparisons}
     rows = [
-        [short(one.arm), by, *cells.difference(one, units), cells.outcome(report, one.verdict)]
+        [short(one.arm), by, cells.outcome(report, one.verdict), *cells.difference(one, units)]
         for first in labelled.comparisons
         for by, one in (("Corrected", first), ("The judge alone", judged[first.arm]))
     ]
     if rows:
         against = f"Against {short(labelled.comparisons[0].baseline)}"
-        yield Table([against, "Reading", "Difference", "95% interval", "Verdict"], rows)
+        yield Table([against, "Reading", "Verdict", "Difference", "95% interval"], rows)

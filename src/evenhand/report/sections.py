@@ -60,7 +60,9 @@ def _bounded(block: Block) -> Block:
     if isinstance(block, Table):
         header, *rows = ([*map(_text, row)] for row in (block.header, *block.rows))
         return Table(header, rows)
-    return Bullets([*map(_text, block.items)]) if isinstance(block, Bullets) else _text(block)
+    if isinstance(block, Bullets):
+        return Bullets([*map(_text, block.items)], block.terms)
+    return _text(block)
 
 
 def _text(text: str) -> str:

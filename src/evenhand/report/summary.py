@@ -1,18 +1,19 @@
 """A report for the terminal. It opens with the decision, and ends on the conclusion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from evenhand.analysis.phrases import percent, units_of
+from evenhand.analysis.phrases import units_of
 from evenhand.records.findings import Finding
 from evenhand.records.report import Report, ReportLevel
-from evenhand.report import conduct, measures
-from evenhand.report.blocks import Bullets, Table, clipped, short
+from evenhand.report import conduct, measures, tasks
+from evenhand.report.blocks import Block, Bullets, Table, clipped, short
 from evenhand.report.sections import opening
-from evenhand.report.tasks import lines
 from evenhand.terminal import visible
 
 _RULE = "=" * 72
 MOST_PADDING = 40
+MOST_COLUMNS = 3
+"""With more arms than this, the table of tasks would be wider than a terminal."""
 
 
 def summary(report: Report) -> str:
@@ -21,10 +22,10 @@ def summary(report: Report) -> str:
     parts = (
         [_RULE, first, _RULE],
         map(finding_line, report.findings),
-        _corrected(report),
+        _lines(measures.corrected(report)),
         _arms(report),
-        _tasks(report),
-        _measures(report),
+        _lines(tasks.section(report) if len(report.arms) <= MOST_COLUMNS else ()),
+        _lines(measures.glance(report)),
         conduct.early_stop(report),
         conclusion,
     )
@@ -46,6 +47,8 @@ def one_line(text: str) -> str:
 
 def _arms(report: Report) -> Iterator[str]:
     units, width = units_of(report), min(max(map(len, report.arms)), MOST_PADDING)
+    if measures.corrected_view(report):
+        yield "By the judge alone:"
     for name, arm in report.arms.items():
         line = f"{short(name):<{width}}  N = {report.n_common:,} of {report.n_manifest:,}"
         if arm.score is not None:
@@ -58,37 +61,12 @@ def _arms(report: Report) -> Iterator[str]:
         yield line
 
 
-def _corrected(report: Report) -> Iterator[str]:
-    if report.corrected is None:
-        return
-    if report.corrected.withheld:
-        yield f"The labels correct nothing. {report.corrected.withheld}"
-        yield f"The judge agrees with {percent(report.corrected.agreement)} of them."
-        return
-    for block in measures.corrected(report):
-        yield from _columns(block) if isinstance(block, Table) else [str(block)]
-    yield ""
-    yield "By the judge alone:"
-
-
-def _tasks(report: Report) -> Iterator[str]:
-    if report.level == "critical" or not report.tasks:
-        return
-    each = [line for line in lines(report) if not line.is_mean]
-    for one in report.comparisons:
-        shown = [line.shown.get(one.arm) for line in each]
-        yield (
-            f"{short(one.arm)} is better on {shown.count('better'):,} of {len(each):,} tasks, "
-            f"worse on {shown.count('worse'):,}, and neither on {shown.count(None):,}."
-        )
-
-
-def _measures(report: Report) -> Iterator[str]:
-    for block in measures.glance(report):
+def _lines(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
         if isinstance(block, Table):
             yield from _columns(block)
-        elif isinstance(block, Bullets):
-            yield from block.items
+        else:
+            yield from block.items if isinstance(block, Bullets) else [block]
 
 
 def _columns(table: Table) -> Iterator[str]:

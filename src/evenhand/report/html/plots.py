@@ -12,7 +12,7 @@ from evenhand.records.report import Comparison, Estimate, Interval, Report
 from evenhand.report import cells
 from evenhand.report.blocks import Cell, short
 from evenhand.report.measures import corrected_view
-from evenhand.report.tasks import MEAN
+from evenhand.report.tasks import MEAN, lines
 
 MOST_NAMED = 4
 """With more points than this, names would cover each other, so the points are numbered."""
@@ -65,7 +65,7 @@ class Bar:
     reading: str = ""
     """Which of an arm's several bars it is."""
     role: str = ""
-    """`minor` for a reading that does not decide, and `total` for a mean."""
+    """`minor` where it does not decide, `choice` for the chosen arm, `total` for a mean."""
 
 
 @dataclass(frozen=True)
@@ -167,20 +167,23 @@ def _bar(
 
 
 def _differences(report: Report) -> Iterator[Plot]:
-    """The reading that decides, and under it the other one where that differs."""
+    """The reading that decides, and under it the other one where that tells something."""
     arms, corrected = set(foremost(report)), corrected_view(report)
     first = [one for one in deciding(report).comparisons if one.arm in arms]
     others = {one.arm: one for one in (report.full_set if corrected else report).comparisons}
     names = ("corrected", "judge alone") if corrected else ("full set", "intersection")
-    twice = len(first) <= MOST_TWICE and any(
-        corrected or (one.n, one.difference) != (others[one.arm].n, others[one.arm].difference)
-        for one in first
+    pairs = [(one, others[one.arm]) for one in first]
+    flips = any(one.verdict != other.verdict for one, other in pairs)
+    twice = len(pairs) <= MOST_TWICE and bool(
+        corrected or flips or (len(pairs) == 1 and report.excluded)
     )
     bars: list[Bar] = []
-    for one in first:
-        bars += _bar(report, one.arm, one, names[0] if twice else "")
+    for one, other in pairs:
+        chosen = len(pairs) > 1 and _role(report, one.arm) == "chosen"
+        reading = names[0] if twice else "chosen" * chosen
+        bars += _bar(report, one.arm, one, reading, "choice" * chosen)
         if twice:
-            bars += _bar(report, one.arm, others[one.arm], names[1], "minor")
+            bars += _bar(report, one.arm, other, names[1], "minor")
     if not bars:
         return
     notes = []
@@ -191,11 +194,22 @@ def _differences(report: Report) -> Iterator[Plot]:
         notes += ["The intersection is the samples that every arm answered."] * twice
     if report.tasks:
         notes.append(f"It is the mean over {phrases.count(len(report.tasks), 'task')}.")
+        notes += _losses(report, [one.arm for one in first])
+    if len(report.comparisons) > 1:
+        notes.append("A verdict also allows for the number of arms.")
     if len(arms) < len(report.arms):
         notes.append(f"These are the foremost of {len(report.arms):,} arms; Scores has them all.")
     title = f"Difference from the baseline, {short(first[0].baseline)}"
     caption = "A line is the 95% interval: the differences that the samples leave plausible."
     yield _about_zero(report, title, caption, bars, notes)
+
+
+def _losses(report: Report, arms: Sequence[str]) -> Iterator[str]:
+    """A mean can hide the tasks on which an arm is worse."""
+    lost = [line.shown for line in lines(report) if not line.is_mean]
+    for arm in arms if len(arms) <= MOST_TWICE else ():
+        if n := sum(shown.get(arm) == "worse" for shown in lost):
+            yield f"{short(arm)} is worse on {n:,} of them."
 
 
 def _about_zero(
@@ -252,7 +266,8 @@ def _scores(report: Report) -> Iterator[Plot]:
     ]
     if 0 < len(bars) <= 2 * MOST_ARMS:
         x = _score_axis(report, "", list(report.arms.values()))
-        yield Intervals("Each arm's score", "A line is the 95% interval.", x, bars)
+        title = "Each arm's score" + ", by the judge alone" * bool(corrected_view(report))
+        yield Intervals(title, "A line is the 95% interval.", x, bars)
 
 
 def _statuses(report: Report) -> Iterator[Plot]:
@@ -303,7 +318,7 @@ def _against(
         for name, one in scores.items()
         if (amount := amounts[name]) is not None and one.score is not None
     ]
-    if len(points) > 1:
+    if len({point.x for point in points}) > 1:
         x = axis(title, [0, *(point.x for point in points)], label)
         y = _score_axis(report, "Score", list(scores.values()))
         some = f", for the foremost {len(arms)} arms" if len(arms) < len(report.arms) else ""

@@ -18,6 +18,8 @@ MOST_COLUMNS = 8
 """A wider table of words, with fewer rows than columns, is turned on its side."""
 
 _FIGURE = re.compile(rf"(?:[-+$<▲▼\d.,% ]|to|of|about|points?|s|{ABSENT})*")
+_LETTERS = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+"
+_RIGHT_TO_LEFT = re.compile(rf"({_LETTERS}(?:[ _-]{_LETTERS})*(?:[_-][\w.]*\w)?)")
 
 
 def render(name: str, scripts: tuple[str, ...] = (), **values: object) -> str:
@@ -56,6 +58,7 @@ def _environment() -> Environment:
         "upright": _upright,
         "figures": _figures,
         "cell": _cell,
+        "runs": _RIGHT_TO_LEFT.split,
         "address": _address,
         "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower())),
         "thousands": "{:,}".format,
