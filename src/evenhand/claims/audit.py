@@ -32,9 +32,13 @@ def faults(folder: ClaimFolder) -> Iterator[str]:
 def _changed_files(folder: ClaimFolder, line: Line) -> Iterator[str]:
     found = Evidence.of(folder, line).hashes()
     for name in sorted(found.keys() | line.evidence.keys()):
-        if found.get(name) != line.evidence.get(name):
+        if found.get(name) != line.evidence.get(name) and not folder.is_with_dvc(name):
             state = "is not the file that was recorded" if name in found else "is missing"
-            yield f"{folder.path / name} {state}. {_RESTORE}"
+            yield f"{folder.path / name} {state}. {_remedy(folder, name)}"
+
+
+def _remedy(folder: ClaimFolder, name: str) -> str:
+    return "Restore it with `dvc checkout`." if (folder.path / f"{name}.dvc").exists() else _RESTORE
 
 
 def _other_outcome(folder: ClaimFolder, number: int, line: Line) -> Iterator[str]:
@@ -57,12 +61,15 @@ def _agree(one: Measure, other: Measure) -> bool:
 def _edits_since(folder: ClaimFolder, latest: Evidence) -> Iterator[str]:
     run, now = latest.run, folder.own_files()
     names = [
-        name for name in sorted(now | run.own_files) if now.get(name) != run.own_files.get(name)
+        name
+        for name in sorted(now | run.own_files)
+        if now.get(name) != run.own_files.get(name) and not folder.is_with_dvc(name)
     ]
     if (rule_of(folder), folder.claim.expects) != (run.rule, run.expects):
         names.append("claim.yaml")
     for name in names:
         yield (
-            f"{folder.path / name} has changed since the claim's latest run. Restore it with git, "
-            f"or record the change with `evenhand claim rerun {folder.name}`."
+            f"{folder.path / name} has changed since the claim's latest run. "
+            f"{_remedy(folder, name)[:-1]}, or record the change with "
+            f"`evenhand claim rerun {folder.name}`."
         )

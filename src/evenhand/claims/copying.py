@@ -10,16 +10,25 @@ from evenhand.backends.recorded import recorded_files
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import pointing_from
 from evenhand.config.code import imports_of
-from evenhand.config.samples import Outputs
+from evenhand.config.samples import Outputs, Samples
 from evenhand.config.study import Study
 from evenhand.config.targets import module_of
+from evenhand.config.tasks import InTask, Task
 from evenhand.config.yaml import Tree, read_yaml
+from evenhand.errors import InputError
+from evenhand.jobs.judge import judge_files_in
+from evenhand.records.cache import file_digest
+from evenhand.records.files import write_lines
+from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
+from evenhand.run.data import absolute, ignored_by_git
 from evenhand.run.params import write_params
-from evenhand.samples.reading import input_files
+from evenhand.samples.reading import input_files, read_samples
+from evenhand.terminal import complain
 
 
-def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder) -> None:
+def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_drawn: bool) -> None:
+    """`only_drawn` leaves out the samples that `limit` did not draw."""
     claim, params = Workspace(folder.path), read_yaml(workspace.params)
     params["effective"] = {
         "files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}
@@ -27,34 +36,110 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder) -> None:
     if params.get("grid") or params.get("checkpoints"):
         params["arms"] = {}
     params = pointing_from(folder, _with_own_outputs(params, workspace.root, folder.path))
-    if study.samples.path:
-        params["samples"] |= _copy_samples(workspace.root, study, folder.path)
+    params["samples"].pop("store", None)  # claim.yaml says where its text is kept.
+    for number, (name, task) in enumerate(study.suite.items(), 1):
+        holder = params["tasks"][_key_of(name, params["tasks"])] if name else params
+        holder["samples"] = {k: one for k, one in (holder.get("samples") or {}).items() if k != "store"}
+        if task.samples.path:
+            to = Path("data", f"task-{number}" if name else "")
+            holder["samples"] |= _own_samples(workspace.root, folder.path, only_drawn, task.samples, to)
+    if study.tasks:  # No task reads it any more, and the claim does not hold it.
+        params["samples"]["path"] = None
     _copy_templates(workspace, study, claim)
     for top in _code_of(workspace, study):
         _copy(top, claim.code / top.name)
+    labels = workspace.ledger / f"{study.name}.labels.jsonl"
+    for path in (labels, *(workspace.root / name for name in folder.claim.judge_reads)):
+        if path.exists():
+            _copy(path, folder.path / path.relative_to(workspace.root))
     write_params(claim, params, workspace.conf, header=_HEADER)
 
 
+_OURS = ("out", "evidence", "ledger", "README.md", "claim.yaml", "params.yaml", "dvc.yaml")
 _HEADER = "The study as it was filed. Leave it as it is, and use overrides with `claim rerun`."
+
+
+def _key_of(name: str, tasks: Tree) -> Any:
+    """YAML may have read it as a number."""
+    return next(key for key in tasks if str(key) == name)
 
 
 def _code_of(workspace: Workspace, study: Study) -> set[Path]:
     """The packages and modules in src/ that the study's own functions import."""
     code = workspace.code.resolve()
-    files = (path for target in study.targets for path in imports_of(module_of(target)).files)
+    own = set(study.targets) - {arm.model.target for arm in study.arms}
+    files = (path for target in own for path in imports_of(module_of(target)).files)
     return {code / path.relative_to(code).parts[0] for path in files if path.is_relative_to(code)}
 
 
-def _copy_samples(root: Path, study: Study, target: Path) -> Tree:
-    """Keeps the files' places relative to each other. Returns the keys that now lead to them."""
-    given = {"path": study.samples.path, "base_dir": study.samples.base_dir}
-    named = {key: _absolute(root / value) for key, value in given.items() if value}
-    files = {_absolute(path) for path in input_files(study.samples, root)}
+def judge_reads(workspace: Workspace, study: Study) -> list[str]:
+    """The files beside its code that the judge opened, if the claim can take them all along."""
+    root, files = absolute(workspace.root), judge_files_in(workspace, "score").files
+    names = [name for name in files if not name.startswith("src/")]
+    # Only in data/ can a file be kept out of git.
+    for_git = [root / name for name in names if not name.startswith("data/")]
+    unfit = any(part.startswith(".") for name in names for part in Path(name).parts)
+    unfit |= any(Path(name).parts[0] in _OURS for name in names)
+    if unfit or any(arm.is_application for arm in study.arms) or ignored_by_git(root, for_git):
+        return []
+    return names
+
+
+def _own_samples(root: Path, claim: Path, only_drawn: bool, samples: Samples, to: Path) -> Tree:
+    """Copies them to that folder of the claim. Returns the keys that now lead to them."""
+    if only_drawn and samples.limit:
+        if keys := _write_drawn(root, samples, claim, to):
+            return keys
+        shutil.rmtree(claim / to, ignore_errors=True)
+        complain(f"The drawn samples do not stand alone, so the claim holds all of {samples.path}.")
+    return _copy_samples(root, samples, claim, to)
+
+
+def _write_drawn(root: Path, samples: Samples, claim: Path, to: Path) -> Tree | None:
+    """None where they would not be read back just as they are."""
+    drawn = list(read_samples(samples, root, None))
+    files = {file.name: file.sha256 for sample in drawn for file in sample.files}
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in files):
+        return None
+    sources = {file_digest(path): path for path in input_files(samples, root)} if files else {}
+    for name, digest in files.items():
+        _copy(sources[digest], claim / to / "files" / name)
+    keys: Tree = {"path": (to / "samples.jsonl").as_posix(), "columns": {}, "extract": None}
+    keys |= {key: None for key in ("sha256", "rows", "sheet", "encoding") if getattr(samples, key)}
+    if files or samples.base_dir:
+        keys["base_dir"] = (to / "files").as_posix() if files else None
+    try:
+        write_lines(claim / keys["path"], map(_as_row, drawn))
+        again = list(read_samples(samples.model_copy(update=keys), claim, None))
+    except (InputError, TypeError):
+        return None
+    return keys if again == drawn else None
+
+
+def _as_row(sample: Sample) -> Tree:
+    own = {
+        "sample_id": sample.sample_id,
+        "prompt": sample.prompt,
+        "reference": sample.reference,
+        "messages": [{"role": turn.role, "content": turn.content} for turn in sample.messages],
+        "files": [file.name for file in sample.files],
+    }
+    unset: Tree = {"prompt": None, "reference": None, "messages": [], "files": []}
+    return {key: one for key, one in own.items() if one != unset.get(key)} | sample.columns
+
+
+def _copy_samples(root: Path, samples: Samples, claim: Path, to: Path) -> Tree:
+    """Keeps the files' places relative to each other."""
+    given = {"path": samples.path, "base_dir": samples.base_dir}
+    named = {
+        key: absolute(root / Path(value).expanduser()) for key, value in given.items() if value
+    }
+    files = {absolute(path) for path in input_files(samples, root)}
     files |= {path for path in named.values() if path.is_file()}
     top = Path(os.path.commonpath([path.parent for path in (*files, *named.values())]))
     for path in files:
-        _copy(path, target / "data" / path.relative_to(top))
-    return {key: ("data" / path.relative_to(top)).as_posix() for key, path in named.items()}
+        _copy(path, claim / to / path.relative_to(top))
+    return {key: (to / path.relative_to(top)).as_posix() for key, path in named.items()}
 
 
 def _with_own_outputs(tree: Any, root: Path, target: Path, key: object = None) -> Any:
@@ -65,7 +150,7 @@ def _with_own_outputs(tree: Any, root: Path, target: Path, key: object = None) -
         return tree
     if key == "outputs" and isinstance(tree.get("path"), str):
         own = "data/outputs/" + re.sub(r"[^\w.-]+", "-", tree["path"]).lstrip(".-")
-        table, *images = map(_absolute, recorded_files(Outputs(**tree), root))
+        table, *images = map(absolute, recorded_files(Outputs(**tree), root))
         # With images, `own` is a folder, in which the files keep their places.
         top = Path(os.path.commonpath([table, *images]))
         for path in (table, *images):
@@ -75,7 +160,10 @@ def _with_own_outputs(tree: Any, root: Path, target: Path, key: object = None) -
 
 
 def _copy_templates(workspace: Workspace, study: Study, claim: Workspace) -> None:
-    names = {name for arm in study.arms for name in (arm.prompt, arm.system) if name}
+    users: list[Task | InTask] = [*study.tasks.values()]
+    users += [arm for task in study.suite.values() for arm in task.arms.values()]
+    names = {name for one in users for name in (one.prompt, one.system) if name}
+    names |= {name for arm in study.arms for name in (arm.prompt, arm.system) if name}
     paths = [workspace.templates / f"{name.removesuffix('.j2')}.j2" for name in names]
     if any(re.search(rb"{%-?\s*(include|extends|import|from)", p.read_bytes()) for p in paths):
         paths = [path for path in workspace.templates.rglob("*") if path.is_file()]
@@ -91,8 +179,3 @@ def _copy(source: Path, target: Path) -> None:
         )
     else:
         shutil.copyfile(source, target)
-
-
-def _absolute(path: Path) -> Path:
-    """With `..` worked out, and links left as they are."""
-    return Path(os.path.normpath(path.absolute()))

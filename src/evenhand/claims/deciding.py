@@ -1,24 +1,32 @@
 """From evidence to an outcome. A new run and the audit of an old one both decide here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import ceil
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
-from evenhand.analysis import analyse
 from evenhand.analysis.conclusion import RELATIONS
-from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.analysis.phrases import count, listed, percent, units_of
+from evenhand.analysis.phrases import (
+    count,
+    judge_units,
+    listed,
+    lower_is_better,
+    number,
+    percent,
+    units_of,
+)
+from evenhand.analysis.standing import against_limit, guardrails, loss_interval
+from evenhand.claims.analysing import analysed
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged
 from evenhand.claims.history import Measure
-from evenhand.claims.schema import ControlsRule, Outcome, RateRule, Rule, VerdictRule
+from evenhand.claims.schema import ControlsRule, GuardrailRule, Outcome, RateRule, Rule, VerdictRule
 from evenhand.errors import InputError, suggest
 from evenhand.records.calls import UNANSWERED
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import Metric, Protocol
-from evenhand.records.report import Interval, Report
-from evenhand.records.rows import Row
+from evenhand.records.report import Comparison, Guardrail, Interval, Report, View
 
 
 def measures_of(evidence: Evidence) -> tuple[Measure, ...]:
@@ -45,26 +53,32 @@ def outcome_of(measures: Sequence[Measure]) -> Outcome:
     return "inconclusive" if "inconclusive" in outcomes else "holds"
 
 
-def check_rule(rule: Rule, arms: Sequence[str]) -> None:
-    """Before any call: the arms that a rule names are there."""
-    arm = rule.verdict.arm if rule.verdict else rule.rate.arm if rule.rate else None
-    allowed = arms[1:] if rule.verdict else arms
+def check_rule(rule: Rule, arms: Sequence[str], guarded: Collection[str] = ()) -> None:
+    """Before any call: the arms and the guardrail that a rule names are there."""
+    about = rule.verdict or rule.guardrail or rule.rate
+    arm, allowed = about.arm if about else None, arms if rule.rate else arms[1:]
     if arm is not None and arm not in allowed:
-        what = "arm beside the baseline" if rule.verdict else "arm"
+        what = "arm" if rule.rate else "arm beside the baseline"
         raise InputError(
             f'claim.yaml, rule: there is no {what} named "{arm}". {suggest(arm, allowed)}'
         )
     if rule.rate and arm is None and len(arms) > 1:
         raise InputError(f"claim.yaml, rule.rate: name the arm, one of {listed(arms)}.")
+    if rule.guardrail and (name := rule.guardrail.name) not in guarded:
+        advice = suggest(name, guarded) or "Give one a margin or a max_ratio under `secondary`."
+        raise InputError(f'claim.yaml, rule: there is no guardrail named "{name}". {advice}')
 
 
 def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -> Measure:
     if rule.rate:
         return _rate(rule.rate, judged.protocol, rows, method)
-    if rule.verdict:
-        return _verdict(rule.verdict, judged.protocol, rows, method)
-    assert rule.controls
-    return _controls(rule.controls, judged)
+    if rule.controls:
+        return _controls(rule.controls, judged)
+    report = analysed(judged.protocol, rows, method, judged.labels, judged.stopped)
+    if rule.guardrail:
+        return _guardrail(rule.guardrail, report)
+    assert rule.verdict
+    return _verdict(rule.verdict, report)
 
 
 def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: int) -> Measure:
@@ -80,7 +94,7 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: i
             # Samples that share their input are one prompt, and say no more than one does.
             prompts[row.input_sha256 or row.sample_id].append(replace(row, score=float(happened)))
     events = [
-        replace(row, sample_id=prompt, repeat=repeat, status="ok")
+        replace(row, sample_id=prompt, repeat=repeat, status="ok", task=None)
         for prompt, of_prompt in prompts.items()
         for repeat, row in enumerate(
             of_prompt if rule.per == "call" else [max(of_prompt, key=lambda row: row.score or 0)]
@@ -93,8 +107,10 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: i
         arms=(arm,),
         judge=JudgeInfo("event"),
         metric=Metric(cluster=protocol.metric.cluster),
+        secondary=UNSET,
+        tasks=UNSET,
     )
-    interval = _analysed(plain, events, method).arms[arm.name].interval if events else None
+    interval = analysed(plain, events, method).arms[arm.name].interval if events else None
     if interval is None:
         text += ": too few outputs could show it either way"
         return Measure(outcome="inconclusive", text=text, n=n, count=seen)
@@ -130,31 +146,74 @@ def _against_bound(rule: RateRule, interval: Interval) -> Outcome:
     return "holds" if (interval[1] < bound) == (rule.below is not None) else "contradicted"
 
 
-def _verdict(
-    rule: VerdictRule, protocol: Protocol, rows: list[EvidenceRow], method: int
-) -> Measure:
-    report = _analysed(protocol, rows, method)
-    full = rule.view == "full_set"
-    compared = report.full_set.comparisons if full else report.comparisons
-    found = next((one for one in compared if one.arm == rule.arm and one.n), None)
+def _verdict(rule: VerdictRule, report: Report) -> Measure:
+    view, where = _view(rule, report)
+    found = next((one for one in view.comparisons if one.arm == rule.arm and one.n), None)
     if found is None:
-        text = f"no sample could compare {rule.arm} with {protocol.arms[0].name}"
+        what = "the labels do not fit enough of this run's outputs to"
+        what = what if rule.view == "corrected" else "no sample could"
+        text = f"{what} compare {rule.arm} with {report.protocol.arms[0].name}"
         return Measure(outcome="inconclusive", text=text, n=0)
-    units, scores = units_of(report), report.full_set.arms if full else report.arms
-    where = "with failures given the worst score" if full else "that every arm answered"
-    ours, theirs = (units.score(scores[arm].score) for arm in (found.arm, found.baseline))
+    units, margin = units_of(report), report.protocol.metric.margin
+    ours, theirs = (units.score(view.arms[arm].score) for arm in (found.arm, found.baseline))
     text = (
         f"{found.arm} was {RELATIONS[found.verdict]} {found.baseline}: {ours} against {theirs}, "
         f"{units.difference(found.difference)} (95% interval "
         f"{units.gap_interval(found.interval)}), on {count(found.n, 'sample')} {where}"
     )
+    if report.tasks:
+        text += f", as the mean of {count(len(report.tasks), 'task')}"
+    if report.stopped:
+        text += f", having stopped after {report.stopped.n:,} of {report.stopped.of:,}"
     outcome: Outcome = "holds" if found.verdict == rule.verdict else "contradicted"
+    if rule.verdict == "not_worse":
+        losses = loss_interval(found.interval_90, lower_is_better(report))
+        outcome = _as_claimed(against_limit(losses, margin) if margin else None, "met")
+        text += (
+            f"; a loss of {units.gap(margin)} was {'' if outcome == 'holds' else 'not '}ruled out"
+        )
     # Against a claim of equivalence, a real difference may still be smaller than the margin.
-    if found.verdict == "inconclusive" or (
+    elif found.verdict == "inconclusive" or (
         rule.verdict == "equivalent" != found.verdict
-        and min(map(abs, found.interval_90 or (0,))) < (protocol.metric.margin or 0)
+        and min(map(abs, found.interval_90 or (0,))) < (margin or 0)
     ):
         outcome = "inconclusive"
+    return _of_comparison(found, outcome, text)
+
+
+def _view(rule: VerdictRule, report: Report) -> tuple[View, str]:
+    if rule.view == "full_set":
+        return report.full_set, "with failures given the worst score"
+    if rule.view == "corrected":
+        labelled = report.corrected.n_labelled if report.corrected else 0
+        return report.corrected or View(), f"as corrected by the labels of {labelled:,}"
+    return View(arms=dict(report.arms), comparisons=report.comparisons), "that every arm answered"
+
+
+def _guardrail(rule: GuardrailRule, report: Report) -> Measure:
+    found = guardrails(report).get(rule.arm, {}).get(rule.name)
+    if found is None:
+        text = f"the {rule.name} guardrail could not be measured for {rule.arm}"
+        return Measure(outcome="inconclusive", text=text, n=0)
+    did = {"met": "met", "breached": "breached"}.get(found.guardrail or "", "was not shown to meet")
+    text = f"{rule.arm} {did} the {rule.name} guardrail"
+    if found.ratio is not None and found.ratio_interval_90:
+        ends = " to ".join(map(number, found.ratio_interval_90))
+        text += f": {number(found.ratio)} times {found.baseline}'s (90% interval {ends})"
+    elif found.ratio is None and found.interval_90:
+        units = judge_units(report.secondary[rule.name].scale)
+        ends = units.gap_interval(found.interval_90)
+        text += f": {units.difference(found.difference)} (90% interval {ends})"
+    return _of_comparison(found, _as_claimed(found.guardrail, rule.state), text)
+
+
+def _as_claimed(found: Guardrail | None, claimed: Guardrail) -> Outcome:
+    if found in (None, "not_shown"):
+        return "inconclusive"
+    return "holds" if found == claimed else "contradicted"
+
+
+def _of_comparison(found: Comparison, outcome: Outcome, text: str) -> Measure:
     return Measure(
         outcome=outcome,
         text=text,
@@ -176,22 +235,6 @@ def _controls(rule: ControlsRule, judged: Judged) -> Measure:
     name = judged.judge or judged.controls.judge.name
     text = f"the judge {name} ruled rightly on these controls: {', '.join(parts)}"
     return Measure(outcome=outcome_of(outcomes), text=text)
-
-
-def _analysed(protocol: Protocol, rows: list[EvidenceRow], method: int) -> Report:
-    protocol = replace(protocol, metric=replace(protocol.metric, breakdown=()))
-    columns = [protocol.metric.cluster] if protocol.metric.cluster else []
-    clusters = {row.sample_id: dict.fromkeys(columns, row.cluster) for row in rows}
-    samples = (SampleRow(name, None, cells) for name, cells in clusters.items())
-    arms = {
-        arm.name: arm_table(
-            Row(sample_id=row.sample_id, repeat=row.repeat, status=row.status, score=row.score)
-            for row in rows
-            if row.arm == arm.name
-        )
-        for arm in protocol.arms
-    }
-    return analyse(protocol, sample_table(samples, columns), arms, method=method)
 
 
 def _rounded(interval: Interval) -> Interval:

@@ -1,7 +1,7 @@
 """What a run leaves in git: enough to work its outcome out again, and to read what was said."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from evenhand.analysis import METHOD
 from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
+from evenhand.claims.schema import Keeps, Rule
 from evenhand.records.calls import Status
 from evenhand.records.files import (
     FORMAT,
@@ -21,17 +22,21 @@ from evenhand.records.files import (
     sha256_json,
     write_json,
     write_lines,
+    write_text,
 )
 from evenhand.records.join import joined
 from evenhand.records.judging import ControlsReport
+from evenhand.records.labels import Labels
 from evenhand.records.protocol import Protocol
-from evenhand.records.report import Report
-from evenhand.records.results import Result, Score, Step
+from evenhand.records.report import Report, Stopped
+from evenhand.records.results import Step
+from evenhand.records.samples import task_of
 from evenhand.records.workspace import Workspace
+from evenhand.review.labels import current_labels
 
 
 class EvidenceRow(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A result with its score. It holds no time, so a run that repeats itself adds no file."""
+    """A result with its score. It holds no time unasked, so a repeat of a run adds no file."""
 
     arm: str
     sample_id: str
@@ -50,6 +55,11 @@ class EvidenceRow(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     input_tokens: int | None = None
     output_tokens: int | None = None
     cluster: str | None = None
+    task: str | None = None
+    secondary: dict[str, float | None] = {}
+    latency_s: float | None = None
+    """Only where a secondary measure is of it, as with the cost."""
+    cost_usd: float | None = None
 
 
 class Judged(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,6 +73,8 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
     controls: ControlsReport
     rows: str
     """The name of its file of EvidenceRow records."""
+    labels: Labels | None = None
+    stopped: Stopped | None = None
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -92,6 +104,17 @@ class Evidence:
     def rows(self, judged: Judged) -> list[EvidenceRow]:
         return list(read_lines(self.path / Path(judged.rows).name, EvidenceRow))
 
+    def has_report_in(self, folder: ClaimFolder) -> bool:
+        """Whether the report in the claim's out/ is of this run. git does not bring it."""
+        mark = Workspace(folder.path).out / "evidence.txt"
+        return mark.is_file() and mark.read_text(encoding="utf-8") == self.path.name
+
+    def take_report(self, folder: ClaimFolder, ran: Workspace) -> None:
+        own = Workspace(folder.path)
+        if ran.report != own.report:
+            shutil.copytree(ran.report, own.report, copy_function=shutil.copyfile)
+        write_text(own.out / "evidence.txt", self.path.name)
+
     def hashes(self) -> dict[str, str]:
         """By path in the claim's folder."""
         return {
@@ -106,19 +129,23 @@ def rule_of(folder: ClaimFolder) -> list[dict[str, Any]]:
     ]
 
 
-def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace]) -> Evidence:
+def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace], keeps: Keeps) -> Evidence:
     """Takes each judge's finished run, and files them under a name made from their content."""
-    draft, with_text = folder.path / ".evenhand" / "evidence", folder.claim.evidence == "outputs"
+    draft, with_text = folder.path / ".evenhand" / "evidence", keeps == "outputs"
     shutil.rmtree(draft, ignore_errors=True)
     judged = []
     for number, (judge, workspace) in enumerate(runs.items(), 1):
         report = read_json(workspace.report / "report.json", Report)
         controls = read_json(workspace.controls, ControlsReport)
+        ending = ".jsonl" if number == 1 else f"-{number}.jsonl"
+        rows = _rows(workspace, report.protocol)
         if not with_text:
             outcomes = tuple(replace(outcome, examples=()) for outcome in controls.outcomes)
             controls = replace(controls, outcomes=outcomes)
-        rows = "rows.jsonl" if number == 1 else f"rows-{number}.jsonl"
-        write_lines(draft / rows, _rows(workspace, report.protocol, with_text))
+            rows = (_without_text(row, folder.claim.rule) for row in rows)
+        write_lines(draft / f"rows{ending}", rows)
+        if keeps == "private":
+            write_lines(draft / f"outputs{ending}", _rows(workspace, report.protocol))
         critical = sorted({found.code for found in report.findings if found.level == "critical"})
         judged.append(
             Judged(
@@ -127,7 +154,9 @@ def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace]) -> Evidenc
                 critical=tuple(critical),
                 protocol=report.protocol,
                 controls=controls,
-                rows=rows,
+                rows=f"rows{ending}",
+                labels=current_labels(workspace, report.protocol) if report.corrected else None,
+                stopped=report.stopped,
             )
         )
     run = Run(
@@ -148,35 +177,43 @@ def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace]) -> Evidenc
 
 
 def _hashes(folder: Path) -> dict[str, str]:
-    return {path.name: text_sha256(path) for path in sorted(folder.glob("*.json*"))}
+    paths = (path for path in sorted(folder.glob("*.json*")) if path.suffix != ".dvc")
+    return {path.name: text_sha256(path) for path in paths}
 
 
-def _rows(workspace: Workspace, protocol: Protocol, with_text: bool) -> Iterator[EvidenceRow]:
-    column = protocol.metric.cluster
+def _rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
+    column, measured = protocol.metric.cluster, {one.measure for one in protocol.secondary or ()}
     for arm in protocol.arms:
         for ours in joined(workspace, arm.name, scores=True):
             sample = ours.sample
-            group = column and sample.columns.get(column, getattr(sample, column, None))
+            group = column and sample.cells.get(column)
             for result, score in ours.judged:
-                row = _row(arm.name, result, score, with_text)
-                yield replace(row, cluster=sha256_json(group)[:12]) if column else row
+                yield EvidenceRow(
+                    arm=arm.name,
+                    sample_id=result.sample_id,
+                    repeat=result.repeat,
+                    status=score.status,
+                    score=score.score,
+                    reason=score.reason or result.reason,
+                    output=result.output,
+                    thinking=result.thinking,
+                    steps=result.steps,
+                    step_scores=score.step_scores,
+                    files=tuple(file.sha256 for file in result.files),
+                    input_sha256=result.input_sha256,
+                    input_tokens=result.usage.input_tokens,
+                    output_tokens=result.usage.output_tokens,
+                    cluster=sha256_json(group)[:12] if column else None,
+                    task=task_of(sample.sample_id) if protocol.tasks else None,
+                    secondary=score.secondary,
+                    latency_s=result.latency_s if "latency" in measured else None,
+                    cost_usd=result.cost_usd if "cost" in measured else None,
+                )
 
 
-def _row(arm: str, result: Result, score: Score, with_text: bool) -> EvidenceRow:
-    row = EvidenceRow(
-        arm=arm,
-        sample_id=result.sample_id,
-        repeat=result.repeat,
-        status=score.status,
-        score=score.score,
-        step_scores=score.step_scores,
-        files=tuple(file.sha256 for file in result.files),
-        input_sha256=result.input_sha256,
-        input_tokens=result.usage.input_tokens,
-        output_tokens=result.usage.output_tokens,
-    )
-    if with_text:
-        said = {"output": result.output, "thinking": result.thinking, "steps": result.steps}
-        return replace(row, reason=score.reason or result.reason, **said)
-    # A judge's reason may quote the text; the reason for a failed call does not.
-    return replace(row, reason=result.reason, output_sha256=sha256(result.output.encode()))
+def _without_text(row: EvidenceRow, rules: Sequence[Rule]) -> EvidenceRow:
+    """A judge or a server may quote the text in a reason, so only what a rule reads of it stays."""
+    starts = (rule.rate.reason for rule in rules if rule.rate and rule.rate.reason)
+    reason = max(filter((row.reason or "").startswith, starts), key=len, default=None)
+    digest = sha256((row.output or "").encode())
+    return replace(row, reason=reason, output=None, output_sha256=digest, thinking="", steps=())

@@ -10,11 +10,13 @@ import msgspec
 
 from evenhand.analysis.conclusion import RELATIONS
 from evenhand.analysis.phrases import count, listed
-from evenhand.claims.copying import copy_study
+from evenhand.analysis.standing import deciding, guardrails, meets
+from evenhand.claims.copying import copy_study, judge_reads
 from evenhand.claims.folder import ClaimFolder, new_folder
 from evenhand.claims.history import Line
 from evenhand.claims.lines import add_run, models_used
-from evenhand.claims.schema import Outcome
+from evenhand.claims.private import files_of, hide_from_git, is_private, keep
+from evenhand.claims.schema import Keeps, Outcome
 from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, yaml_text
@@ -23,9 +25,10 @@ from evenhand.jobs.frozen import frozen_arm
 from evenhand.jobs.judge import check_files_unchanged, judge_files_in
 from evenhand.records.files import FORMAT, read_json, write_text
 from evenhand.records.protocol import Protocol
-from evenhand.records.report import Comparison, Report
+from evenhand.records.report import Report
 from evenhand.records.workspace import Workspace
 from evenhand.report.markdown import escape
+from evenhand.run.data import absolute, sources_of
 from evenhand.run.params import load_study
 from evenhand.stages.freeze import freeze
 
@@ -46,13 +49,17 @@ When it was filed: {conclusion}
 It ran on {models}. Its rule in `claim.yaml` was written from that first run, and so is fixed in
 advance for every later one. `history.jsonl` lists the runs.
 
+![The runs, with intervals](history.svg)
+
 ```sh
 evenhand claim rerun {folder}
 ```
 """
 
 
-def file_claim(workspace: Workspace, name: str, statement: str | None, source: str | None) -> Line:
+def file_claim(
+    workspace: Workspace, name: str, statement: str | None, source: str | None, public: bool = False
+) -> Line:
     folder, study = new_folder(workspace.root, name), load_study(workspace)
     if not (path := workspace.report / "report.json").exists():
         raise InputError("There is no report to file. Run `evenhand run` first.")
@@ -62,9 +69,18 @@ def file_claim(workspace: Workspace, name: str, statement: str | None, source: s
             f"A study with a critical finding makes no claim: {report.findings[0].message}"
         )
     tree = _claim(study, report, statement, source)
+    reads = judge_reads(workspace, study)
+    files = files_of(study, workspace.root)
+    files |= {absolute(workspace.root / name) for name in reads if name.startswith("data/")}
+    private = is_private(workspace.root, study, files)
+    tree["evidence"] = "outputs" if public else "private" if private else _for_git(study)
     try:
-        copy_study(workspace, study, folder)
-        write_text(folder.path / "claim.yaml", yaml_text(tree))
+        write_text(
+            folder.path / "claim.yaml", yaml_text(tree | ({"judge_reads": reads} if reads else {}))
+        )
+        if private and not public:
+            hide_from_git(folder)
+        copy_study(workspace, study, folder, only_drawn=private)
         write_pipeline(folder.path)
         own = claim_study(folder)
         _check_is_what_ran(workspace, study, folder, own, report.protocol)
@@ -76,6 +92,7 @@ def file_claim(workspace: Workspace, name: str, statement: str | None, source: s
             models=escape(listed(dict.fromkeys(arm.model.id for arm in study.arms))),
         )
         write_text(folder.path / "README.md", readme)
+        keep(folder)
         return add_run(folder, own, (), {None: workspace})
     except BaseException:
         shutil.rmtree(folder.path, ignore_errors=True)
@@ -89,8 +106,7 @@ def write_pipeline(folder: Path) -> None:
 
 def _claim(study: Study, report: Report, statement: str | None, source: str | None) -> Tree:
     rules, said, outcome = _verdict_rules(report) if report.comparisons else _rate_rule(report)
-    fetched = study.samples.url or any(a.model.outputs and a.model.outputs.url for a in study.arms)
-    moved = {arm.model.id for arm in study.arms if Path(arm.model.id).exists()}
+    moved = {a.model.id for a in study.arms if Path(a.model.id).exists() and not a.is_application}
     models = [
         {
             "provider": model.provider,
@@ -112,21 +128,42 @@ def _claim(study: Study, report: Report, statement: str | None, source: str | No
         },
         "rule": rules,
         "expects": list(dict.fromkeys(f.code for f in report.findings if f.level == "warning")),
-        "evidence": "scores" if fetched else "outputs",
     }
 
 
+def _for_git(study: Study) -> Keeps:
+    """Text that was fetched is not ours to publish."""
+    sources = [*sources_of(study).values(), *(arm.model.outputs for arm in study.arms)]
+    return "scores" if any(one and not one.path for one in sources) else "outputs"
+
+
 def _verdict_rules(report: Report) -> tuple[list[Tree], str, Outcome]:
-    """The verdicts that were reached. With none, the open question of whether an arm is better."""
-    reached = [one for one in report.comparisons if one.verdict != "inconclusive"]
-    claimed = reached or list(report.comparisons)
+    """The verdicts that were reached. With none, the open question of whether an arm is better.
 
-    def verdict(one: Comparison) -> str:
-        return one.verdict if reached else "better"
-
-    rules = [{"verdict": {"arm": c.arm, "view": "intersection", "is": verdict(c)}} for c in claimed]
-    said = listed(f"{one.arm} is {RELATIONS[verdict(one)]} {one.baseline}" for one in claimed)
-    return rules, f"{said}.", "holds" if reached else "inconclusive"
+    Each arm's guardrails are claimed with it.
+    """
+    corrected, guarded = deciding(report) is report.corrected, guardrails(report)
+    view = "corrected" if corrected else "intersection"
+    compared = deciding(report).comparisons if corrected else report.comparisons
+    reached = {
+        one.arm: (view, str(one.verdict)) for one in compared if one.verdict != "inconclusive"
+    }
+    # An arm that is there to be cheaper or faster need only be no worse.
+    for one in deciding(report).comparisons:
+        if one.arm in guarded and one.arm not in reached and meets(report, one, "not-worse"):
+            reached[one.arm] = ("corrected" if corrected else "full_set", "not_worse")
+    rules, said = list[Tree](), list[str]()
+    relations, shown = RELATIONS | {"not_worse": "not worse than"}, bool(reached)
+    for one in (one for one in compared if one.arm in reached or not reached):
+        where, verdict = reached.get(one.arm, (view, "better"))
+        rules.append({"verdict": {"arm": one.arm, "view": where, "is": verdict}})
+        said.append(f"{one.arm} is {relations[verdict]} {one.baseline}")
+        for name, found in guarded.get(one.arm, {}).items():
+            state = "breached" if found.guardrail == "breached" else "met"
+            rules.append({"guardrail": {"arm": one.arm, "name": name, "is": state}})
+            said.append(f"{one.arm} {'meets' if state == 'met' else 'breaks'} the {name} guardrail")
+            shown &= found.guardrail == state
+    return rules, f"{listed(said)}.", "holds" if shown else "inconclusive"
 
 
 def _rate_rule(report: Report) -> tuple[list[Tree], str, Outcome]:
@@ -172,6 +209,7 @@ def _essence(protocol: Protocol) -> list[object]:
     """Less the notes, and the models' ids: the path of local weights is another in a claim."""
     arms = [msgspec.structs.replace(arm, model_id=None) for arm in protocol.arms]
     metric = msgspec.structs.replace(protocol.metric, blind_spots=())
-    rules = [protocol.judge and protocol.judge.sha256, metric, protocol.failure_policy]
+    rules: list[object] = [protocol.judge and protocol.judge.sha256, metric, protocol.failure_policy]
+    rules += [protocol.secondary, protocol.tasks]
     declared = [protocol.name, protocol.mode, protocol.varies, protocol.unaligned]
     return [protocol.manifest_digest, protocol.references_digest, arms, rules, declared]

@@ -10,9 +10,12 @@ from evenhand.claims.schema import Claim
 from evenhand.config.validation import validated
 from evenhand.config.yaml import read_yaml
 from evenhand.errors import InputError, suggest
-from evenhand.records.files import FORMAT, read_log, sha256
+from evenhand.records.files import FORMAT, read_log, sha256, sha256_json
 
 HOME = "reproductions"
+PLOT, CITATION = "history.svg", "CITATION.cff"
+TEXT_FILES = "outputs*.jsonl"
+"""In a folder of evidence, those that DVC holds."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,24 @@ class ClaimFolder:
 
     def own_files(self) -> dict[str, str]:
         """The hash of each file that decides what a run does."""
-        paths = [self.path / "params.yaml"]
+        paths = [self.path / name for name in ("params.yaml", *self.claim.judge_reads)]
         paths += [one for top in ("conf", "data", "src") for one in (self.path / top).rglob("*")]
-        return {
+        hashes = {
             path.relative_to(self.path).as_posix(): text_sha256(path)
             for path in sorted(paths)
             if path.is_file() and path.suffix != ".pyc" and not path.name.startswith(".")
         }
+        if self.claim.evidence != "private":
+            return hashes
+        # One hash for all, since the names of private files are private too.
+        data = {name: hashes.pop(name) for name in list(hashes) if name.startswith("data/")}
+        if (pointer := self.path / "data.dvc").is_file():
+            hashes[pointer.name] = text_sha256(pointer)
+        return hashes | ({"data": sha256_json(data)} if data else {})
+
+    def is_with_dvc(self, name: str) -> bool:
+        """Whether this file or folder of the claim is not here, but can be pulled."""
+        return not (self.path / name).exists() and (self.path / f"{name}.dvc").is_file()
 
 
 def text_sha256(path: Path) -> str:

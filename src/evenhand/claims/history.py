@@ -1,11 +1,11 @@
 """The lines of history.jsonl."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from evenhand.analysis.phrases import listed
+from evenhand.analysis.phrases import listed, setting
 from evenhand.claims.schema import Outcome
 from evenhand.records.files import FORMAT, sha256_json
 from evenhand.records.report import Interval
@@ -72,6 +72,8 @@ class Line(msgspec.Struct, frozen=True, kw_only=True):
     """A digest of the samples, their references and the rendered prompts."""
     change: str | None = None
     """Where the outcome is not that of the run before: what else changed."""
+    changed: tuple[str, ...] = ()
+    """Whatever the outcome, which of the PARTS are not those of the run before."""
     evidence: dict[str, str] = {}
     """Each file's path in the claim's folder, and its SHA-256."""
 
@@ -94,6 +96,24 @@ class Part(NamedTuple):
     words: str
     of: Callable[[Line], object]
     """None where the line is from before that was recorded."""
+    detail: Callable[[Line, Line], str] = lambda before, line: ""
+
+
+def _from_to(words: Callable[[Line], Iterable[str]]) -> Callable[[Line, Line], str]:
+    def detail(before: Line, line: Line) -> str:
+        old, new = set(words(before)), set(words(line))
+        gone, come = (", ".join(sorted(one)) for one in (old - new, new - old))
+        return f"{gone} to {come}" if gone and come else f"now {come}" if come else ""
+
+    return detail
+
+
+def _other_watched(before: Line, line: Line) -> str:
+    old, new = (
+        {(what, digest) for arm in (one.watched or {}).values() for what, digest in arm.items()}
+        for one in (before, line)
+    )
+    return ", ".join(sorted({what for what, _ in old ^ new}))
 
 
 def _of_models(field: str) -> Callable[[Line], object]:
@@ -106,15 +126,33 @@ def _of_models(field: str) -> Callable[[Line], object]:
 
 PARTS = {
     "weights": Part("the weights", lambda x: {(m.id, m.digest, m.quantisation) for m in x.models}),
-    "served_model": Part("the served model", _of_models("served")),
+    "served_model": Part(
+        "the served model",
+        _of_models("served"),
+        _from_to(lambda x: (name for m in x.models for name in m.served or ())),
+    ),
     "template": Part("the chat template", _of_models("template_sha256")),
     "server": Part("the server", lambda x: {(m.provider, m.server) for m in x.models}),
-    "settings": Part("the engine's settings", _of_models("settings")),
-    "application": Part("the application's watched files", lambda x: x.watched),
+    "settings": Part(
+        "the engine's settings",
+        _of_models("settings"),
+        _from_to(
+            lambda x: (
+                f"{key} {setting(value)}"
+                for m in x.models
+                for key, value in (m.settings or {}).items()
+            )
+        ),
+    ),
+    "application": Part("what the application watches", lambda x: x.watched, _other_watched),
     "hardware": Part("the hardware", lambda x: x.hardware),
     "parameters": Part("the parameters", lambda x: x.parameters),
     "inputs": Part("the inputs", lambda x: x.inputs or ""),
-    "judge": Part("the judge", lambda x: {(one.name, one.version) for one in x.judges} or None),
+    "judge": Part(
+        "the judge",
+        lambda x: {(one.name, one.version) for one in x.judges} or None,
+        _from_to(lambda x: (f"{one.name} version {one.version}" for one in x.judges)),
+    ),
     "judge_served_model": Part(
         "the judge's served model", lambda x: {one.served for one in x.judges} or None
     ),
@@ -134,14 +172,19 @@ def changes(before: Line, line: Line) -> list[str]:
     return [name for name in PARTS if name in changed]
 
 
-def in_words(changed: Sequence[str]) -> str:
-    return listed([PARTS[name].words for name in changed], most=len(PARTS))
+def described(before: Line, line: Line) -> str:
+    """The changes in words, and what they were where that is short."""
+    said = []
+    for name in changes(before, line):
+        detail = PARTS[name].detail(before, line)
+        said.append(f"{PARTS[name].words} ({detail})" if detail else PARTS[name].words)
+    return listed(said, most=len(PARTS))
 
 
 def what_changed(before: Line, line: Line) -> str | None:
     if line.outcome in (before.outcome, "could_not_run"):
         return None
-    changed = in_words(changes(before, line))
+    changed = described(before, line)
     what = f"What else changed: {changed}." if changed else "Nothing else recorded changed."
     return f"The outcome was {before.outcome} on {(before.date or '')[:10]}. {what}"
 

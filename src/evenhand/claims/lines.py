@@ -9,13 +9,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evenhand.backends.applications.watching import WATCHED
 from evenhand.backends.embedded import engine_settings
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import JudgeUsed, Line, ModelUsed, run_before, what_changed
+from evenhand.claims.history import JudgeUsed, Line, ModelUsed, changes, run_before, what_changed
 from evenhand.claims.page import write_page
-from evenhand.claims.schema import OriginalModel
+from evenhand.claims.plot import write_plot
+from evenhand.claims.private import files_of, hide_from_git, is_private, keep
+from evenhand.claims.schema import Keeps, OriginalModel
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.config.model import Model
 from evenhand.config.study import Study
@@ -27,6 +30,7 @@ from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report
 from evenhand.records.results import Score
 from evenhand.records.workspace import Workspace
+from evenhand.run.data import absolute, sources_of
 
 _PACKAGES = ("evenhand", "dvc", "hydra-core", "httpx", "pandas", "scipy")
 _SETTINGS = {
@@ -43,7 +47,11 @@ def add_run(
 ) -> Line:
     """`runs` holds the finished run under each judge."""
     report = read_json(runs[None].report / "report.json", Report)
-    evidence, protocol = record(folder, runs), report.protocol
+    if (keeps := _keeps(folder, study, overrides)) == "private":
+        hide_from_git(folder)
+    evidence, protocol = record(folder, runs, keeps), report.protocol
+    evidence.take_report(folder, runs[None])
+    keep(folder)
     measures = measures_of(evidence)
     inputs = [protocol.manifest_digest, protocol.references_digest]
     line = replace(
@@ -63,10 +71,12 @@ def add_run(
         inputs=sha256_json([*inputs, *(arm.prompt_sha256 for arm in protocol.arms)])[:16],
         evidence=evidence.hashes(),
     )
-    if _was_edited(folder, evidence):
+    if _was_edited(folder, evidence, line):
         line = replace(line, kind="replication")
     if before := run_before(folder.history(), line):
-        line = replace(line, change=what_changed(before, line))
+        line = replace(
+            line, change=what_changed(before, line), changed=tuple(changes(before, line))
+        )
     # The claim's journal served only to resume this run.
     shutil.rmtree(Workspace(folder.path).state / "journal", ignore_errors=True)
     return _append(folder, line)
@@ -74,7 +84,22 @@ def add_run(
 
 def add_failure(folder: ClaimFolder, study: Study, overrides: Sequence[str], why: str) -> Line:
     line = _line(folder, study, overrides, models_used(study, None))
-    return _append(folder, replace(line, summary=why))
+    if _keeps(folder, study, overrides) != "private":
+        return _append(folder, replace(line, summary=why))
+    line = _append(
+        folder, replace(line, summary="The cause may quote private text, and is not kept")
+    )
+    return replace(line, summary=why)
+
+
+def _keeps(folder: ClaimFolder, study: Study, overrides: Sequence[str]) -> Keeps:
+    """An override may put private samples before a public claim."""
+    if overrides and folder.claim.evidence == "outputs":
+        own = absolute(folder.path)
+        others = [path for path in files_of(study, own) if not path.is_relative_to(own)]
+        if others and is_private(folder.repo, study, others):
+            return "private"
+    return folder.claim.evidence
 
 
 def models_used(study: Study, report: Report | None) -> tuple[ModelUsed, ...]:
@@ -118,9 +143,9 @@ def _judges_used(workspace: Workspace) -> Iterator[JudgeUsed]:
 def _watched(workspace: Workspace, study: Study) -> dict[str, dict[str, str]]:
     return {
         arm.name: {
-            what: digest[:16]
+            what.removeprefix(WATCHED): digest[:16]
             for what, digest in frozen_arm(workspace, study, arm).job.digests.items()
-            if what != "prompts"
+            if what.startswith(WATCHED)
         }
         for arm in study.arms
         if arm.is_application
@@ -134,7 +159,7 @@ def _line(
     originals = folder.claim.original.models or [
         OriginalModel(provider=arm.model.provider, id=arm.model.id) for arm in own.arms
     ]
-    as_filed = (parameters_digest(study), study.samples) == (parameters_digest(own), own.samples)
+    as_filed = _as_filed(study) == _as_filed(own)
     same_models = all(any(_is(model, original) for original in originals) for model in models)
     return Line(
         date=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -149,20 +174,28 @@ def _line(
     )
 
 
+def _as_filed(study: Study) -> object:
+    """Where the samples are stored is no part of a study."""
+    sources = [one.model_dump(exclude={"store"}) for one in sources_of(study).values()]
+    return parameters_digest(study), sources
+
+
 def _is(model: ModelUsed, original: OriginalModel) -> bool:
     same_name = (model.provider, model.id) == (original.provider, original.id)
     return same_name and (not model.digest or matches_pin(model.digest, original.digest))
 
 
-def _was_edited(folder: ClaimFolder, evidence: Evidence) -> bool:
-    """Whether the claim's files are no longer those of its first run."""
-    first = next((line for line in folder.history() if line.evidence), None)
+def _was_edited(folder: ClaimFolder, evidence: Evidence, line: Line) -> bool:
+    """Whether the claim's files, or its application's, are no longer those of its first run."""
+    first = next((one for one in folder.history() if one.evidence), None)
     if first is None:
         return False
-    return Evidence.of(folder, first).run.own_files != evidence.run.own_files
+    edited = Evidence.of(folder, first).run.own_files != evidence.run.own_files
+    return edited or "application" in changes(first, line)
 
 
 def _append(folder: ClaimFolder, line: Line) -> Line:
     append_line(folder.history_path, line)
+    write_plot(folder)
     write_page(folder.repo)
     return line

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from evenhand.claims.folder import HOME, ClaimFolder, all_claims
+from evenhand.claims.folder import CITATION, HOME, PLOT, ClaimFolder, all_claims
 from evenhand.claims.history import Line
 from evenhand.claims.schema import Outcome
 from evenhand.records.files import write_text
@@ -18,6 +18,11 @@ _TOP = """\
 Each folder is a claim that runs again with `evenhand claim rerun NAME`. A reproduction is a run
 under the original conditions. A replication is any other, such as one on another model, and says
 nothing for or against the original. `evenhand claim list --write` makes this page.
+"""
+_ACROSS = """\
+## Across models
+
+The latest run on each model, of each claim that has run on more than one.
 """
 
 
@@ -50,23 +55,35 @@ def in_short(line: Line | None) -> str:
 
 def page(repo: Path) -> str:
     folders = all_claims(repo)
-    overview = [
-        [
-            f"[{escape(one.name)}]({quote(one.name)}/)",
-            *map(escape, (one.statement, one.original)),
-            *(escape(in_short(line)) for line in (one.latest_reproduction, one.latest_replication)),
-        ]
-        for one in map(listed_claim, folders)
-    ]
     header = ("Claim", "Statement", "Original", "Latest reproduction", "Latest replication")
+    overview = list(map(_overview, folders))
     parts = [_TOP, _table(header, overview) if folders else "No claim has been filed.\n"]
+    if across := [row for folder in folders for row in _across_models(folder)]:
+        parts += [_ACROSS, _table(("Claim", "Model", "Judge", "Outcome", "Found"), across)]
     for folder in folders:
-        parts += [
-            f"## {escape(folder.name)}\n",
-            f"Originally: {escape(folder.claim.original.figures)}\n",
-            _table(("Date", "Kind", "Model", "Server", "Outcome", "Found"), list(_history(folder))),
-        ]
+        name = escape(folder.name)
+        parts += [f"## {name}\n", f"Originally: {escape(folder.claim.original.figures)}\n"]
+        if (folder.path / PLOT).exists():
+            parts.append(f"![The runs of {name}, with intervals]({quote(folder.name)}/{PLOT})\n")
+        header_of_runs = ("Date", "Kind", "Model", "Server", "Outcome", "Found")
+        parts.append(_table(header_of_runs, list(_history(folder))))
     return "\n".join(parts)
+
+
+def is_page_current(repo: Path) -> bool:
+    """In its claims and their runs. The rest of the page may change between releases."""
+    path = page_path(repo)
+    shown = set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
+    listed = {row.partition(" | ")[0] for row in shown if row.startswith("| [")}
+    for folder in all_claims(repo):
+        overview = _overview(folder)
+        # One that was unzipped here is on the page once it has run.
+        if f"| {overview[0]}" not in listed and (folder.path / CITATION).exists():
+            continue
+        listed.discard(f"| {overview[0]}")
+        if not shown.issuperset(map(_row, (overview, *_history(folder)))):
+            return False
+    return not listed
 
 
 def page_path(repo: Path) -> Path:
@@ -75,6 +92,23 @@ def page_path(repo: Path) -> Path:
 
 def write_page(repo: Path) -> None:
     write_text(page_path(repo), page(repo))
+
+
+def _overview(folder: ClaimFolder) -> list[str]:
+    one = listed_claim(folder)
+    return [
+        f"[{escape(one.name)}]({quote(one.name)}/)",
+        *map(escape, (one.statement, one.original)),
+        *(escape(in_short(line)) for line in (one.latest_reproduction, one.latest_replication)),
+    ]
+
+
+def _across_models(folder: ClaimFolder) -> Iterator[list[str]]:
+    latest = {line.on: line for line in folder.history() if line.evidence}
+    for on, line in latest.items() if len(latest) > 1 else ():
+        judges = ", ".join(f"{one.name}, version {one.version}" for one in line.judges)
+        cells = (folder.name, on, judges or "version 1", line.outcome, f"{line.summary}.")
+        yield [escape(cell) for cell in cells]
 
 
 def _history(folder: ClaimFolder) -> Iterator[list[str]]:
@@ -95,4 +129,8 @@ def _history(folder: ClaimFolder) -> Iterator[list[str]]:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+    return "".join(f"{_row(row)}\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -13,6 +13,7 @@ from evenhand.records.calls import Status
 from evenhand.records.files import FORMAT
 
 Outcome = Literal["holds", "contradicted", "inconclusive", "could_not_run"]
+Keeps = Literal["outputs", "scores", "private"]
 
 
 class RateRule(Section):
@@ -44,8 +45,19 @@ class VerdictRule(Section):
     """An arm's verdict against the baseline."""
 
     arm: str
-    view: Literal["intersection", "full_set"]
-    verdict: Literal["better", "worse", "equivalent"] = Field(alias="is")
+    view: Literal["intersection", "full_set", "corrected"]
+    """`corrected` is by the labels that the claim keeps, as far as they fit the run's outputs."""
+    verdict: Literal["better", "worse", "equivalent", "not_worse"] = Field(alias="is")
+    """`not_worse` holds where any loss is shown to be under `metric.margin`."""
+
+
+class GuardrailRule(Section):
+    """One of the study's guardrails, for one arm."""
+
+    arm: str
+    name: str
+    """Its name under `secondary`."""
+    state: Literal["met", "breached"] = Field(default="met", alias="is")
 
 
 class ControlsRule(Section):
@@ -66,12 +78,14 @@ class Rule(Section):
     """One of the claim's `judges`, in place of the one in params.yaml."""
     rate: RateRule | None = None
     verdict: VerdictRule | None = None
+    guardrail: GuardrailRule | None = None
     controls: ControlsRule | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if sum(kind is not None for kind in (self.rate, self.verdict, self.controls)) != 1:
-            raise ValueError("give one of `rate`, `verdict` and `controls`")
+        kinds = (self.rate, self.verdict, self.guardrail, self.controls)
+        if sum(kind is not None for kind in kinds) != 1:
+            raise ValueError("give one of `rate`, `verdict`, `guardrail` and `controls`")
         return self
 
 
@@ -101,8 +115,10 @@ class Claim(Section):
     expects: tuple[str, ...] = ()
     """The findings that the claim is about, which neither stop it nor withhold its outcome."""
     judges: dict[str, Judge] = Field(default_factory=dict)
-    evidence: Literal["outputs", "scores"] = "outputs"
-    """`scores` keeps hashes in place of all text, for data that is not ours to publish."""
+    evidence: Keeps = "outputs"
+    """`scores` keeps hashes in place of all text. `private` keeps the text too, but under DVC."""
+    judge_reads: tuple[str, ...] = ()
+    """The claim's copies of the files that its judge opens. It then runs in the claim's folder."""
     setup: str | None = None
     """Shown when the claim could not run."""
 

@@ -1,11 +1,12 @@
 """A claim's study: its frozen params, with any overrides."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from evenhand.claims.folder import ClaimFolder
+from evenhand.config.application import APPLICATIONS
 from evenhand.config.compose import overridden
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, read_yaml
@@ -25,7 +26,7 @@ def claim_study(
     params, conf = read_yaml(folder.path / "params.yaml"), folder.repo / "conf"
     effective = params.pop("effective", {})
     if overrides:
-        params = pointing_from(folder, overridden(params, conf, overrides))
+        params = pointing_from(folder, overridden(params, conf, overrides), _folders_in(params))
     if judge:
         params["judge"] = folder.claim.judges[judge].model_dump(mode="json", exclude_unset=True)
     params, study = complete(Workspace(folder.path), params | {"effective": effective}, conf)
@@ -33,24 +34,52 @@ def claim_study(
     return study
 
 
-def pointing_from(folder: ClaimFolder, params: Tree) -> Tree:
-    """With each path that is relative to the repo made relative to the claim."""
+def pointing_from(folder: ClaimFolder, params: Tree, settled: Collection[str] = ()) -> Tree:
+    """With each path that is relative to the repo made relative to the claim.
+
+    `settled` holds the applications' folders that are so already.
+    """
+
+    def from_claim(path: str) -> str:
+        moved = (
+            path if Path(path).is_absolute() else os.path.relpath(folder.repo / path, folder.path)
+        )
+        return Path(moved).as_posix()
 
     def moved(value: Any, key: object) -> Any:
+        # An application is never copied: a re-run asks it as it is today.
+        if _is_application(value, key):
+            home = value.get("folder") or "."
+            return value | {"folder": home if home in settled else from_claim(home)}
         if isinstance(value, dict):
             return {inner: moved(one, inner) for inner, one in value.items()}
         if isinstance(value, list):
             return [moved(one, key) for one in value]
         is_path = key in _POINTING and isinstance(value, str) and (folder.repo / value).exists()
         if is_path and not (folder.path / value).exists():
-            return Path(os.path.relpath(folder.repo / value, folder.path)).as_posix()
+            return from_claim(value)
         return value
 
     return {key: moved(value, key) for key, value in params.items()}
 
 
+def _is_application(value: Any, key: object) -> bool:
+    if not isinstance(value, dict):
+        return False
+    return value.get("provider") in APPLICATIONS or (key == "model" and bool(value.get("folder")))
+
+
+def _folders_in(value: Any, key: object = None) -> set[str]:
+    if _is_application(value, key):
+        return {value["folder"]} if value.get("folder") else set()
+    if isinstance(value, list):
+        return set().union(*(_folders_in(one, key) for one in value))
+    inner = value.items() if isinstance(value, dict) else ()
+    return set().union(*(_folders_in(one, name) for name, one in inner))
+
+
 def parameters_digest(study: Study) -> str:
     """Of all that the study sets, less the models and the samples, which are recorded apart."""
     left_out: dict[str, Any] = dict.fromkeys((*_NOT_THE_PROTOCOL, "samples"), True)
-    left_out["arms"] = {"__all__": {"model"}}
+    left_out |= {"arms": {"__all__": {"model"}}, "tasks": {"__all__": {"samples"}}}
     return sha256_json(study.model_dump(mode="json", exclude=left_out, exclude_defaults=True))[:16]

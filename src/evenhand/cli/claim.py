@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from evenhand.claims.folder import ClaimFolder
     from evenhand.claims.history import Line
 
-app = typer.Typer(help="File, list, run again and audit the claims in reproductions/.")
+app = typer.Typer(
+    help="File, list, run again, compare, audit and share the claims in reproductions/."
+)
 
 Name = Annotated[str, typer.Argument(help="The claim's folder in reproductions/.")]
 _EXIT_CODES = {"holds": 0, "inconclusive": 1, "contradicted": 2, "could_not_run": 3}
@@ -23,14 +25,25 @@ def new(
     name: Name,
     statement: Annotated[str | None, typer.Option(help="The claim, in your words.")] = None,
     source: Annotated[str | None, typer.Option(help="Who makes it, or where.")] = None,
+    public: Annotated[
+        bool, typer.Option("--public", help="Put the samples' and outputs' text in git, not DVC.")
+    ] = False,
 ) -> int:
     """File the study that was just run."""
     from evenhand.claims.filing import file_claim
+    from evenhand.claims.folder import claim_named
     from evenhand.records.workspace import Workspace
 
-    line = file_claim(Workspace(), name, statement, source)
+    line = file_claim(Workspace(), name, statement, source, public)
     say(f"Filed reproductions/{name}. {line.outcome}: {line.summary}.")
-    say(f"Commit reproductions/, and anyone can run `evenhand claim rerun {name}`.")
+    if claim_named(Path(), name).claim.evidence == "private":
+        say(
+            "DVC holds its samples and outputs, and git gets their ids, hashes and scores. Commit "
+            "reproductions/ and `dvc push`, and anyone who can pull can run "
+            f"`evenhand claim rerun {name}`."
+        )
+    else:
+        say(f"Commit reproductions/, and anyone can run `evenhand claim rerun {name}`.")
     return 0
 
 
@@ -49,6 +62,10 @@ def list_claims(
 
     claims = [listed_claim(folder) for folder in all_claims(Path())]
     if write:
+        from evenhand.claims.plot import write_plot
+
+        for folder in all_claims(Path()):
+            write_plot(folder)
         write_page(Path())
     if as_json:
         print(json.dumps(msgspec.to_builtins(claims), indent=2))
@@ -71,6 +88,13 @@ def rerun(
         bool,
         typer.Option("--require-same", help="Exit 0 if the outcome is as it was, and 2 if not."),
     ] = False,
+    require_no_drift: Annotated[
+        bool,
+        typer.Option(
+            "--require-no-drift",
+            help="Exit 2 if any arm's scores moved by more than chance, and 0 if not.",
+        ),
+    ] = False,
 ) -> int:
     """Make fresh calls, and add the outcome to the claim's history.
 
@@ -78,13 +102,30 @@ def rerun(
     """
     from evenhand.claims.folder import claim_named
 
-    line = run_again(claim_named(Path(), name), overrides or [], yes)
-    if require_same and line.outcome != "could_not_run":
-        return 2 if line.change else 0
-    return _EXIT_CODES[line.outcome]
+    line = run_again(folder := claim_named(Path(), name), overrides or [], yes)
+    if line.outcome == "could_not_run" or not (require_same or require_no_drift):
+        return _EXIT_CODES[line.outcome]
+    drifted = require_no_drift and _has_drifted(folder)
+    return 2 if drifted or (require_same and line.change) else 0
+
+
+def _has_drifted(folder: "ClaimFolder") -> bool:
+    """In the run that was just made."""
+    from evenhand.claims.drift import drift_between, told
+    from evenhand.claims.history import run_before
+
+    *earlier, line = folder.history()
+    if (before := run_before(earlier, line)) is None:
+        say("This is its first run, so there is none to hold it against.")
+        return False
+    first = max(number for number, one in enumerate(earlier, 1) if one is before)
+    drift = drift_between(folder, first, len(earlier) + 1)
+    say("\n".join(["", *told(folder, drift)]))
+    return drift.drifted
 
 
 def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Line":
+    from evenhand.claims.history import described, run_before
     from evenhand.claims.rerun import rerun as run_claim
 
     line = run_claim(folder, overrides, yes)
@@ -101,10 +142,80 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Line":
     )
     caveat = ", which says nothing for or against the original" * (line.kind == "replication")
     say(f"This is a {line.kind} on {line.on}{caveat}. {line.change or ''}".strip())
+    if before := run_before(folder.history()[:-1], line):
+        since = f"since the run of {(before.date or '')[:10]}"
+        if line.changed and not line.change:
+            say(f"What changed {since}: {described(before, line)}.")
+        if line.watched and before.watched == line.watched:
+            say(f"What the application watches is unchanged {since}.")
     if line.findings:
         say(f"Findings: {', '.join(line.findings)}.")
     say(f"Report: reproductions/{folder.name}/out/report/report.html")
     return line
+
+
+@app.command()
+def diff(
+    name: Name,
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Two runs, or one to hold against the last: each a row of history.jsonl, from 1, "
+            "or the start of its date. By default, the last two."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> int:
+    """Name the samples that each arm gained and lost between two runs, and test for drift."""
+    import json
+
+    import msgspec
+
+    from evenhand.claims.drift import drift_between, runs_named, told
+    from evenhand.claims.folder import claim_named
+
+    folder = claim_named(Path(), name)
+    drift = drift_between(folder, *runs_named(folder, runs or []))
+    if as_json:
+        print(json.dumps(msgspec.to_builtins(drift), indent=2))
+    else:
+        say("\n".join(told(folder, drift)))
+    return 0
+
+
+@app.command()
+def export(
+    name: Name,
+    to: Annotated[Path, typer.Option("--to", metavar="FILE.zip", help="The archive to write.")],
+) -> int:
+    """Pack all that is needed to audit and re-run a claim, with its report and a citation."""
+    from evenhand.analysis.phrases import listed
+    from evenhand.claims.archive import export_claim, left_outside
+    from evenhand.claims.folder import claim_named
+
+    export_claim(folder := claim_named(Path(), name), to)
+    say(f"Wrote {to}. In any study, unzip it or run `evenhand claim import {to.name}`.")
+    if folder.claim.evidence == "private":
+        say("It holds the text of the samples and outputs, so keep it out of git.")
+    if needed := left_outside(folder):
+        say(f"A re-run also needs {listed(needed)}.")
+    return 0
+
+
+@app.command("import")
+def import_(
+    archive: Annotated[Path, typer.Argument(help="A zip file that `claim export` made.")],
+) -> int:
+    """Audit an exported claim and unpack it. A path that leads outside its folder is refused."""
+    from evenhand.claims.archive import import_claim
+
+    folder = import_claim(Path(), archive)
+    say(f"Unpacked reproductions/{folder.name}, which passes its audit: {folder.claim.statement}")
+    say(
+        f"`evenhand claim rerun {folder.name}` runs the code and calls the servers that it names, "
+        "so read its params.yaml, dvc.yaml and src/ first."
+    )
+    return 0
 
 
 @app.command()
@@ -114,7 +225,7 @@ def audit(
     """Check the hashes, and work each recorded outcome out again. It needs no model or network."""
     from evenhand.claims.audit import faults
     from evenhand.claims.folder import all_claims, claim_named
-    from evenhand.claims.page import page, page_path
+    from evenhand.claims.page import is_page_current, page_path
     from evenhand.errors import InputError
 
     repo, failed = Path(), False
@@ -128,7 +239,7 @@ def audit(
         say("\n  ".join([f"{folder.name}: {'FAILED' if found else 'ok'}", *found]))
     path = page_path(repo)
     if folders and not names and not failed:
-        failed = not path.exists() or path.read_text(encoding="utf-8") != page(repo)
+        failed = not is_page_current(repo)
         if failed:
             say(f"{path} is out of date. Run `evenhand claim list --write`.")
     return 2 if failed else 0

@@ -1,5 +1,6 @@
 """Where a study's samples are kept: in git, or under DVC with a pointer in git."""
 
+import logging
 import os
 import subprocess
 from collections import Counter
@@ -28,7 +29,7 @@ _NO_REMOTE = (
 
 def sources_of(study: Study) -> dict[str, Samples]:
     """By their keys in the config."""
-    return {"samples": study.samples}
+    return {f"tasks.{name}.samples" if name else "samples": task.samples for name, task in study.suite.items()}
 
 
 def check_samples_are_here(workspace: Workspace, study: Study) -> None:
@@ -52,14 +53,18 @@ def check_samples_are_here(workspace: Workspace, study: Study) -> None:
             )
 
 
+def is_for_dvc(study: Study) -> bool:
+    return any(samples.store == "dvc" for samples in sources_of(study).values())
+
+
 def track_samples(workspace: Workspace, study: Study) -> None:
     """Under `samples.store: dvc`, puts the data that git does not track under `dvc add`."""
     root = absolute(workspace.root)
-    if study.samples.store != "dvc" or not (root / ".dvc").is_dir():
+    if not is_for_dvc(study) or not (root / ".dvc").is_dir():
         return
     ensure_git(root)
     in_git = tracked_by_git(root)
-    units = {unit for files in data_files(study, root) for unit in _units(files, root, in_git)}
+    units = {unit for files in data_files(study, root, "dvc") for unit in _units(files, root, in_git)}
     pointers = {unit: unit.with_name(f"{unit.name}.dvc") for unit in units}
     # Where git would not take the pointer either, the user has kept that folder out on purpose.
     ignored = ignored_by_git(root, pointers.values())
@@ -92,6 +97,7 @@ def pull(root: Path, paths: Iterable[Path]) -> None:
         return
     names = ", ".join(os.path.relpath(one.removesuffix(".dvc"), root) for one in targets)
     with careful_yaml(), opened_repo(root) as repo:
+        logging.getLogger("dvc_data").setLevel(logging.ERROR)
         try:
             stages = map(repo.stage.load_one, targets)
             if any(out.changed_cache() for stage in stages for out in stage.outs):
@@ -112,13 +118,13 @@ def pointer_of(path: Path, root: Path) -> Path | None:
     return next(filter(Path.is_file, (one.with_name(f"{one.name}.dvc") for one in inside)), None)
 
 
-def data_files(study: Study, root: Path) -> Iterator[list[Path]]:
+def data_files(study: Study, root: Path, store: str | None = None) -> Iterator[list[Path]]:
     """For each local source of samples or recorded outputs: its table, then the files it names."""
     from evenhand.backends.recorded import recorded_files
     from evenhand.samples.reading import input_files
 
     for samples in sources_of(study).values():
-        if samples.path or samples.base_dir:
+        if (samples.path or samples.base_dir) and store in (None, samples.store):
             table = root / Path(samples.path or "").expanduser()
             whole = samples.model_copy(update={"limit": None})
             # Files that this draw leaves out are as private as the others, but may be missing.

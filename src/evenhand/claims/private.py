@@ -1,0 +1,57 @@
+"""A claim whose text DVC holds: git gets its pointers, hashes and scores."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from evenhand.claims.folder import TEXT_FILES, ClaimFolder
+from evenhand.config.study import Study
+from evenhand.records.files import write_text
+from evenhand.run.data import (
+    absolute,
+    data_files,
+    ignored_by_git,
+    is_for_dvc,
+    pointer_of,
+    pull,
+    track,
+    tracked_by_git,
+)
+
+_IGNORED = ("/data", f"/evidence/*/{TEXT_FILES}", "/out", "/.evenhand")
+
+
+def files_of(study: Study, root: Path) -> set[Path]:
+    return {path for files in data_files(study, absolute(root)) for path in files}
+
+
+def is_private(repo: Path, study: Study, files: Iterable[Path]) -> bool:
+    """Whether any of these files is kept out of git, or under `samples.store: dvc` is not in it."""
+    repo = absolute(repo)
+    outside = set(files) - tracked_by_git(repo)
+    if is_for_dvc(study):
+        return bool(outside)
+    return bool(ignored_by_git(repo, outside)) or any(pointer_of(one, repo) for one in outside)
+
+
+def hide_from_git(folder: ClaimFolder) -> None:
+    """Before any text is written, so that a kill leaves none for `git add`."""
+    path = folder.path / ".gitignore"
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    wanted = _IGNORED if folder.claim.evidence == "private" else _IGNORED[1:]
+    if missing := [line for line in wanted if line not in lines]:
+        write_text(path, "".join(f"{line}\n" for line in (*lines, *missing)))
+
+
+def keep(folder: ClaimFolder) -> None:
+    """Puts the text that is here under DVC. An unpacked claim may stand where there is none."""
+    paths = sorted(folder.path.glob(f"evidence/*/{TEXT_FILES}"))
+    if folder.claim.evidence == "private" and (folder.path / "data").is_dir():
+        paths.append(folder.path / "data")
+    if (folder.repo / ".dvc").is_dir():
+        track(folder.repo, paths)
+
+
+def bring(folder: ClaimFolder, outputs: bool = False) -> None:
+    """Pulls the samples if they are not here, and with `outputs` those of every run too."""
+    pointers = folder.path.glob(f"evidence/*/{TEXT_FILES}.dvc") if outputs else ()
+    pull(folder.repo, [folder.path / "data", *(one.with_suffix("") for one in pointers)])
