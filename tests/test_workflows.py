@@ -36,12 +36,12 @@ def test_the_prompt_gate_fails_a_worse_prompt_alone(project, server):
     run_step(study, "prompt.yml", "Compare the two prompts").exits(2)
 
 
-def test_the_scheduled_run_fails_when_an_outcome_changes(here, study, server):
+def test_the_scheduled_run_fails_when_the_scores_drift(here, study, server):
     here("run").exits(0)
     here("claim", "new", "mine").exits(0)
     run_step(study, "claims.yml", "Run each claim again").exits(0)
     server.script = lambda call: reader(call) + "!"
     assert (
-        "outcome of mine has changed"
+        "scores of mine have drifted"
         in run_step(study, "claims.yml", "Run each claim again").exits(1).text
     )

@@ -1,4 +1,4 @@
-# Runs every claim again each week, and fails when an outcome is not that of the run before.
+# Runs every claim again each week, and fails when an arm's scores have moved by more than chance.
 name: claims
 
 on:
@@ -18,13 +18,14 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/evenhand
           key: weights-${{ hashFiles('conf/model/*.yaml') }}
       - run: make setup
       - run: .venv/bin/evenhand claim audit
-      # For a hosted model, add its key under `env`, and --yes below.
+      # For a hosted model, add its key under `env`, and --yes below. For a claim whose text
+      # DVC holds, add the remote's credentials there too.
       - name: Run each claim again
         run: |
           shopt -s nullglob
@@ -32,17 +33,22 @@ jobs:
           for claim in reproductions/*/claim.yaml; do
             name="$(basename "$(dirname "$claim")")"
             code=0
-            .venv/bin/evenhand claim rerun "$name" --require-same || code=$?
+            .venv/bin/evenhand claim rerun "$name" --require-no-drift || code=$?
             case "$code" in
               0) ;;
-              2) echo "::error::The outcome of $name has changed."; changed=1 ;;
+              2) echo "::error::The scores of $name have drifted."; changed=1 ;;
               *) echo "::warning::$name could not run here, so it was not checked." ;;
             esac
           done
           exit "$changed"
       - name: Keep the new history and evidence
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: reproductions
-          path: reproductions
+          # Less the text that DVC holds, since all who can read the repo can download this.
+          path: |
+            reproductions/README.md
+            reproductions/*/history.*
+            reproductions/*/evidence
+            !reproductions/*/evidence/*/outputs*.jsonl

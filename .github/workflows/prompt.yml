@@ -24,7 +24,7 @@ jobs:
         with:
           python-version: "3.12"
       # With the journal, main's arm is paid for once and not on every push.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: |
             .evenhand/journal
@@ -32,6 +32,9 @@ jobs:
           key: journal-${{ github.run_id }}
           restore-keys: journal-
       - run: make setup
+      # For a remote that needs credentials, add them under `env`.
+      - name: Pull the samples that DVC holds
+        run: git ls-files -z '*.dvc' ':!reproductions' | xargs -0 -r .venv/bin/dvc pull
       # For a hosted model, add its key under `env`, and --yes below.
       - name: Compare the two prompts
         env:
@@ -40,7 +43,7 @@ jobs:
           git show "$BASE:conf/prompts/$PROMPT.j2" > conf/prompts/on-main.j2
           .venv/bin/evenhand run 'arms=[]' arms.main.prompt=on-main "arms.proposed.prompt=$PROMPT" \
             name=prompt-gate "metric.margin=$MARGIN" --require not-worse
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always() # a gate that failed has paid for its calls too
         with:
           path: |

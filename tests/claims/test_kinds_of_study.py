@@ -33,8 +33,14 @@ def test_a_suite_with_guardrails(here, study, server):
     rules, line = filed(here, study)
     assert [rule["guardrail"]["name"] for rule in rules[1:]] == ["short", "there"]
     assert line["outcome"] == "holds"
-    assert line["measures"][0]["difference"] == round(study.report["comparisons"][0]["difference"], 6)
-    server.script = lambda call: reader(call) + " " * (len(call.body["messages"]) > 2) + "x " * 9 * (len(call.body["messages"]) > 2)
+    assert line["measures"][0]["difference"] == round(
+        study.report["comparisons"][0]["difference"], 6
+    )
+    server.script = lambda call: (
+        reader(call)
+        + " " * (len(call.body["messages"]) > 2)
+        + "x " * 9 * (len(call.body["messages"]) > 2)
+    )
     assert "breached the short guardrail" in here("claim", "rerun", "mine").exits(2).text
 
 
@@ -89,9 +95,8 @@ def test_a_file_that_the_judge_opens_goes_along(here, study):
     study.write("data/worth.txt", "1")
     study.write(
         "src/study/paying.py",
-        "import pathlib\n"
-        "def judge(output, reference):\n"
-        "    return float(pathlib.Path('data/worth.txt').read_text()) * (output == reference)\n",
+        "def judge(sample, reply):\n"
+        "    return float(open('data/worth.txt').read()) * (reply.text == sample.reference)\n",
     )
     study.write("conf/judge/paying.yaml", "_target_: study.paying.judge")
     here("run", "judge=paying").exits(0, 1)

@@ -54,7 +54,7 @@ def test_git_gets_no_text_and_a_fresh_clone_pulls_and_runs(
     here("claim", "audit").exits(0)
     assert "`dvc push`" in here("claim", "rerun", "mine").exits(3).text
     with opened_repo(filed.root) as repo:
-        repo.push(["reproductions/mine"], recursive=True)
+        repo.push()
     new_calls(server)
     assert "This is a reproduction" in here("claim", "rerun", "mine").exits(0).text
     assert len(new_calls(server)) == 48

@@ -39,10 +39,14 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     params["samples"].pop("store", None)  # claim.yaml says where its text is kept.
     for number, (name, task) in enumerate(study.suite.items(), 1):
         holder = params["tasks"][_key_of(name, params["tasks"])] if name else params
-        holder["samples"] = {k: one for k, one in (holder.get("samples") or {}).items() if k != "store"}
+        holder["samples"] = {
+            k: one for k, one in (holder.get("samples") or {}).items() if k != "store"
+        }
         if task.samples.path:
             to = Path("data", f"task-{number}" if name else "")
-            holder["samples"] |= _own_samples(workspace.root, folder.path, only_drawn, task.samples, to)
+            holder["samples"] |= _own_samples(
+                workspace.root, folder.path, only_drawn, task.samples, to
+            )
     if study.tasks:  # No task reads it any more, and the claim does not hold it.
         params["samples"]["path"] = None
     _copy_templates(workspace, study, claim)

@@ -209,7 +209,11 @@ def _essence(protocol: Protocol) -> list[object]:
     """Less the notes, and the models' ids: the path of local weights is another in a claim."""
     arms = [msgspec.structs.replace(arm, model_id=None) for arm in protocol.arms]
     metric = msgspec.structs.replace(protocol.metric, blind_spots=())
-    rules: list[object] = [protocol.judge and protocol.judge.sha256, metric, protocol.failure_policy]
+    rules: list[object] = [
+        protocol.judge and protocol.judge.sha256,
+        metric,
+        protocol.failure_policy,
+    ]
     rules += [protocol.secondary, protocol.tasks]
     declared = [protocol.name, protocol.mode, protocol.varies, protocol.unaligned]
     return [protocol.manifest_digest, protocol.references_digest, arms, rules, declared]

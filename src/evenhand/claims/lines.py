@@ -21,8 +21,7 @@ from evenhand.claims.private import files_of, hide_from_git, is_private, keep
 from evenhand.claims.schema import Keeps, OriginalModel
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.config.model import Model
-from evenhand.config.study import Study
-from evenhand.jobs.frozen import frozen_arm
+from evenhand.config.study import Job, Study
 from evenhand.jobs.judge import judge_files_in
 from evenhand.records.calls import Identity, matches_pin
 from evenhand.records.files import append_line, read_json, read_lines, sha256_json
@@ -144,7 +143,9 @@ def _watched(workspace: Workspace, study: Study) -> dict[str, dict[str, str]]:
     return {
         arm.name: {
             what.removeprefix(WATCHED): digest[:16]
-            for what, digest in frozen_arm(workspace, study, arm).job.digests.items()
+            for what, digest in Job.model_validate_json(
+                workspace.job(arm.name).read_bytes()
+            ).digests.items()
             if what.startswith(WATCHED)
         }
         for arm in study.arms

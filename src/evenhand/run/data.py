@@ -29,7 +29,10 @@ _NO_REMOTE = (
 
 def sources_of(study: Study) -> dict[str, Samples]:
     """By their keys in the config."""
-    return {f"tasks.{name}.samples" if name else "samples": task.samples for name, task in study.suite.items()}
+    return {
+        f"tasks.{name}.samples" if name else "samples": task.samples
+        for name, task in study.suite.items()
+    }
 
 
 def check_samples_are_here(workspace: Workspace, study: Study) -> None:
@@ -64,7 +67,9 @@ def track_samples(workspace: Workspace, study: Study) -> None:
         return
     ensure_git(root)
     in_git = tracked_by_git(root)
-    units = {unit for files in data_files(study, root, "dvc") for unit in _units(files, root, in_git)}
+    units = {
+        unit for files in data_files(study, root, "dvc") for unit in _units(files, root, in_git)
+    }
     pointers = {unit: unit.with_name(f"{unit.name}.dvc") for unit in units}
     # Where git would not take the pointer either, the user has kept that folder out on purpose.
     ignored = ignored_by_git(root, pointers.values())
