@@ -1,0 +1,4 @@
+stages:
+  rerun:                      # freeze, controls, smoke, generate, score and report, on params.yaml
+    cmd: evenhand stage claim
+    always_changed: true      # so that every `dvc repro` makes fresh calls

@@ -1,0 +1,1 @@
+"""This claim's own code."""
