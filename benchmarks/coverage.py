@@ -206,8 +206,9 @@ def intervals(trials):
 
 def rare_loss(rng, n, tasks=None):
     """2% of samples lose everything, and the rest differ by noise of 0.01."""
-    arm = np.where(rng.random(n) < 0.02 / 0.97, 0, 0.97 + rng.normal(0, 0.01, n))
-    values = {"base": np.full(n, 0.97), "arm": arm.clip(0, 1)}
+    lost = rng.random(n) < 0.02
+    arm = np.where(lost, 0, 0.9 + rng.normal(0, 0.01, n))
+    values = {"base": np.where(lost, 1, 0.9), "arm": arm}
     return Scores(values, Scale(), tasks=tasks and np.arange(n) % tasks)
 
 
@@ -243,7 +244,9 @@ def margins(trials):
         "Tied medians": (tied, 0.02),
     }
     gates = {name: partial(passes, *case) for name, case in cases.items()}
-    return errors("Passes where the true loss is the margin", gates, SIZES[1:], trials)
+    return errors(
+        "Passes where the true loss is the margin", gates, (30, 100, 200, 300, 1_000), trials
+    )
 
 
 def amounts(rng, n, factor=1.0, extra=0.0, sigma=0.5, quantile=None):
@@ -366,7 +369,7 @@ def suites(trials):
         "Any rank ruled out, of 6 equal arms": partial(any_rank_missed, step=0),
         "Any true rank missed, of 6 arms 2 points apart": partial(any_rank_missed, step=0.02),
     }
-    return grid(means, SIZES[:4], trials) + errors("Errors", together, SIZES[1:4], trials)
+    return grid(means, SIZES[:4], trials) + errors("Errors", together, SIZES[1:4], trials // 2)
 
 
 def at_looks(scores):

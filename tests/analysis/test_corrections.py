@@ -81,6 +81,15 @@ def test_a_margin_is_held_against_the_padded_interval():
     assert verdicts(arms, metric=MARGIN, judge=endless) == ["equivalent"] * 2
 
 
+@pytest.mark.parametrize("n", [140, 192, 200, 260, 330, 1030])
+def test_rare_total_losses_on_the_margin_pass_at_most_seven_times_in_a_hundred(n):
+    def passes(lost):
+        differences = np.append(np.full(lost, -1.0), 0.02 * (noise(n - lost) - 0.5))
+        return mean_difference(differences, span=1, closed=True).interval_90[0] > -0.02
+
+    assert 0 < sum(stats.binom.pmf(lost, n, 0.02) for lost in range(25) if passes(lost)) < 0.07
+
+
 def test_one_small_difference_in_every_sample_is_padded_too():
     arms = {"old": [0.5] * 30, "new": [0.499] * 30}
     assert verdicts(arms, metric=MARGIN) == ["equivalent", "worse"]

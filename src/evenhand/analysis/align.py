@@ -193,6 +193,8 @@ def tally(words: "pd.Series[Any]") -> dict[str, int]:
     codes = words.cat.codes.to_numpy()
     counts = np.bincount(codes[codes >= 0])
     seen = np.flatnonzero(counts)
+    if not len(seen):
+        return {}
     pairs = zip(words.cat.categories[seen].tolist(), counts[seen].tolist(), strict=True)
     return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
 

@@ -16,6 +16,8 @@ fingerprint is 0 where the text is absent, and means nothing outside this proces
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
+from itertools import islice
 from operator import attrgetter
 from sys import maxsize
 from typing import Any
@@ -32,8 +34,8 @@ from evenhand.records.rows import Row
 BLANK = "(blank)"
 MOST_IN_A_WORD = 500
 SECONDARY = "secondary:"
-_CHUNK = 20_000
-_MOST_TASKS_SHOWN = 200
+_CHUNK, _FEW = 20_000, 200
+_EXAMPLES, _MOST_TASKS_SHOWN = 3, 200
 _NONE: Mapping[str, float | None] = {}
 
 
@@ -66,7 +68,7 @@ def _words(words: Sequence[str | None], longest: int = MOST_IN_A_WORD) -> Any:
     codes: dict[str | None, int] = {None: -1}
     coded = [codes.setdefault(word, len(codes) - 1) for word in words]
     names = pd.Index([_short(word, longest) for word in codes if word is not None], dtype="str")
-    return pd.Categorical.from_codes(coded, names)
+    return pd.Categorical.from_codes(np.array(coded, dtype=np.int32), names, validate=False)
 
 
 def _short(word: str, longest: int) -> str:
@@ -137,42 +139,70 @@ categorical, and a number that is absent is NaN. There are more: `reason` for fa
 for a few outputs, and `secondary:NAME` for each secondary judge's scores."""
 
 
+_FIELDS = tuple(dict.fromkeys(field for field, _ in COLUMNS.values()))
+_FIELDS += ("reason", "reference", "secondary")
+
+
 def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
     parts: dict[str, list[Any]] = {name: [] for name in (*COLUMNS, "reason", "example")}
     done = 0
-    for chunk in _chunks(rows):
+    for fields in _by_field(rows):
         for name, (field, make) in COLUMNS.items():
-            values: list[Any] = list(map(attrgetter(field), chunk))
+            values = fields[field]
             # Results made elsewhere lack most fields, and converting each None is what costs.
             if values and values[0] is None and values.count(None) == len(values):
-                parts[name].append(make([None]).repeat(len(values)))
+                parts[name].append(_absent(make).repeat(len(values)))
             else:
                 parts[name].append(make(values))
-        reasons = [None if row.status == "ok" else (row.reason or "")[:200] for row in chunk]
-        parts["reason"].append(_words([reason or None for reason in reasons]))
-        parts["example"].append(_words(_examples(chunk)))
-        secondary = [row.secondary or _NONE for row in chunk]
-        for name in set().union(*secondary):
+        failures = zip(fields["status"], fields["reason"], strict=True)
+        reasons = [why[:200] if why and status != "ok" else None for status, why in failures]
+        parts["reason"].append(_words(reasons))
+        parts["example"].append(_words(_examples(fields)))
+        secondary = [scores or _NONE for scores in fields["secondary"]]
+        for name in set().union(*filter(None, secondary)):
             parts.setdefault(SECONDARY + name, [np.full(done, np.nan)])
         for name in (name.removeprefix(SECONDARY) for name in parts if name.startswith(SECONDARY)):
             parts[SECONDARY + name].append(_REAL([scores.get(name) for scores in secondary]))
-        done += len(chunk)
+        done += len(secondary)
     return pd.DataFrame({name: _joined(parts.pop(name)) for name in list(parts)}, copy=False)
 
 
-def _examples(chunk: Sequence[Row]) -> list[str | None]:
+def _by_field(rows: Iterable[Row]) -> Iterator[dict[str, list[Any]]]:
+    """Each chunk's values. A few rows are turned at a time, while the processor still has them."""
+    values_of, few = attrgetter(*_FIELDS), batched(rows, _FEW)
+    first = True
+    while True:
+        columns: list[list[Any]] = [[] for _ in _FIELDS]
+        for batch in islice(few, _CHUNK // _FEW):
+            for column, values in zip(
+                columns, zip(*map(values_of, batch), strict=True), strict=True
+            ):
+                column += values
+        if not (first or columns[0]):
+            return
+        yield dict(zip(_FIELDS, columns, strict=True))
+        first = False
+
+
+@cache
+def _absent(make: Column) -> Any:
+    return make([None])
+
+
+def _examples(fields: Mapping[str, list[Any]]) -> list[str | None]:
     """An output beside its reference, for the first ok rows of each task: ids are `TASK/ID`."""
-    examples: list[str | None] = [None] * len(chunk)
+    examples: list[str | None] = [None] * len(fields["output"])
     seen: dict[str, int] = {}
-    for index, row in enumerate(chunk):
-        if row.output is None or row.status != "ok":
+    for index, name in enumerate(fields["sample_id"]):
+        task = name.partition("/")[0] if "/" in name else ""
+        if seen.get(task) == _EXAMPLES or fields["status"][index] != "ok":
             continue
-        task = row.sample_id.partition("/")[0] if "/" in row.sample_id else ""
-        seen[task] = number = seen.get(task, 0) + 1
-        if number <= 3 and len(seen) <= _MOST_TASKS_SHOWN:
-            text, reference = setting(row.output[:200], 120), setting(row.reference)
-            beside = f"{text} where the reference is {reference}"
-            examples[index] = text if row.reference is None else beside
+        output, reference = fields["output"][index], fields["reference"][index]
+        if output is None or len(seen) > _MOST_TASKS_SHOWN:
+            break
+        seen[task] = seen.get(task, 0) + 1
+        beside = "" if reference is None else f" where the reference is {setting(reference)}"
+        examples[index] = setting(output[:200], 120) + beside
     return examples
 
 
@@ -208,6 +238,8 @@ def _chunks(items: Iterable[Any]) -> Iterator[list[Any]]:
 
 
 def _joined(parts: list[Any]) -> Any:
+    if len(parts) == 1 and parts[0].dtype != object:
+        return parts[0]
     if isinstance(parts[0], pd.Categorical):
         return pd.api.types.union_categoricals(parts)
     return pd.concat([pd.Series(part, dtype=part.dtype) for part in parts], ignore_index=True)

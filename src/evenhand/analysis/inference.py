@@ -4,13 +4,14 @@
 """
 
 from dataclasses import dataclass, replace
-from math import inf, sqrt
+from functools import lru_cache
+from math import copysign, inf, sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.analysis.intervals import tango, tango_p, wilson
+from evenhand.analysis.intervals import tango, tango_p, wilson, z_of
 from evenhand.analysis.rules import USUAL, Rules
 from evenhand.records.report import Interval
 
@@ -46,26 +47,47 @@ def mean_difference(
     """
     if not len(differences):
         return TOO_FEW
-    corrected = rules.method > 1
     if win is None:
         found = _continuous(differences, span, rules)
-        # A rare total loss is seldom among a few samples, and a margin must not pass for that.
-        if corrected and closed and found.interval and differences.any():
-            found = replace(found, interval_90=_padded(differences, span, rules).interval_90)
     elif win == 1 and (differences == np.sign(differences)).all():
         found = _tango(differences, win, rules)
     else:
         # Also for win rates: they may have no ties, and Tango then covers 92% at n = 10.
         found = _padded(differences, win, rules)
+    bound = (win or (span if closed else 0.0)) if rules.method > 1 else 0.0
+    # A rare total loss is seldom among a few samples, and a margin must not pass for that.
+    if bound and found.interval and differences.any() and not (win and found.method == "Tango"):
+        n, mean = len(differences), float(differences.mean())
+        padded = _padded(differences, bound, rules)
+        found = for_margin(found, padded, mean, (differences - mean) / n, rules)
     if groups is not None:
         clustered = _clustered(differences, groups, rules)
-        if corrected and (win or closed) and clustered.interval:
-            padded = _clustered(differences, groups, rules, win or span)
-            clustered = replace(clustered, interval_90=padded.interval_90)
+        if bound and clustered.interval:
+            mean, padded = float(differences.mean()), _clustered(differences, groups, rules, bound)
+            shifts = np.bincount(groups, differences - mean) / len(differences)
+            clustered = for_margin(clustered, padded, mean, shifts, rules)
         found = wider(found, clustered)
-    if corrected:
+    if rules.method > 1:
         found = floored(found, differences, groups)
     return found if win is None else within(found, max(win, float(np.abs(differences).max())))
+
+
+def for_margin(
+    found: Inference, padded: Inference, mean: float, shifts: Values, rules: Rules
+) -> Inference:
+    """Takes the padded 90% interval, and lengthens it where a few large differences skew it.
+
+    A study that saw too few of those also underrates its error, and with padding alone passes up
+    to 10% of the time. As in Wilson's interval, the error is therefore taken at the interval's end.
+    `shifts` has what each sample or group adds to the mean.
+    """
+    variance, ends = float(shifts @ shifts), padded.interval_90
+    if variance:
+        z = z_of(rules.level_90)
+        lean = z * z * float((shifts**3).sum()) / variance / 2
+        end = mean + lean + copysign(sqrt(lean**2 + z * z * variance), lean)
+        ends = _hull(ends, (end, end))
+    return replace(found, interval_90=ends)
 
 
 def floored(found: Inference, differences: Values, groups: Groups) -> Inference:
@@ -135,6 +157,7 @@ def from_errors(
     return Inference(method, at(rules.level), at(rules.level_90), p_value)
 
 
+@lru_cache(maxsize=256)
 def t_of(level: float, freedom: float) -> float:
     # Imported late, since a study of right and wrong answers never needs it.
     from scipy.special import stdtrit

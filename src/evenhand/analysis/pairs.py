@@ -59,7 +59,7 @@ def _of_means(scores: Scores, arms: list[str], values: Values, differing: Values
             span = win if counted else scores.span()
             variance += span**2 * np.where(variance > 0, units.unseen(counted), units.unseen(True))
         elif len(units.shifts(values[0])) < 2:
-            return np.ones_like(gaps)
+            return np.ones(gaps.shape)
         return _p(gaps / np.sqrt(variance), units.freedom)
 
     if counted and not scores.strata:

@@ -120,7 +120,7 @@ class Scores:
             ends = None if arm == self.baseline else self.infer(arm, self.baseline).interval
             interval = ends and (TIE + ends[0], TIE + ends[1])
         elif self.strata:
-            found = self.strata.infer(values, self.span(arm), self.right_wrong, self.rules)
+            found = self.strata.infer(values, self.span(arm), self.right_wrong, False, self.rules)
             interval = clipped(found.interval, low, high)
         elif self.median:
             interval = median_interval(values, self.groups)
@@ -144,10 +144,7 @@ class Scores:
             return mean_difference(
                 differences, self.groups, win, span, closed=self.closed, rules=self.rules
             )
-        found = self.strata.infer(differences, span, bool(win), self.rules)
-        if self.closed and not win:
-            padded = self.strata.infer(differences, span, True, self.rules)
-            found = replace(found, interval_90=padded.interval_90)
+        found = self.strata.infer(differences, span, bool(win), self.closed, self.rules)
         found = floored(found, differences, self.groups)
         return within(found, span) if win or self.closed else found
 
@@ -220,7 +217,7 @@ def _passes(study: Aligned, arm: AlignedArm) -> Values:
     codes, seen = pd.factorize(np.maximum(repeats, k) * most + right)
     every = metric.aggregate == "pass_all_k"
     rates = [pass_rate(int(key % most), int(key // most), k, every) for key in seen]
-    return np.array(rates, dtype=np.float64).take(codes)
+    return np.asarray(np.take(rates, codes), dtype=np.float64)
 
 
 def worst_score(study: Aligned, scale: Scale) -> float | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evenhand.analysis.inference import Groups, Inference, Values, from_errors, wider
+from evenhand.analysis.inference import Groups, Inference, Values, for_margin, from_errors, wider
 from evenhand.analysis.rules import Rules
 
 
@@ -47,18 +47,27 @@ class Strata:
         lone = int((self._units == 1).sum())
         return (lone + padded * 2 / int(self._units.min()) ** 2) / len(self.sizes) ** 2
 
-    def infer(self, values: Values, span: float, padded: bool, rules: Rules) -> Inference:
+    def infer(
+        self, values: Values, span: float, padded: bool, closed: bool, rules: Rules
+    ) -> Inference:
+        """On a `closed` range, the interval for a margin is padded in any case."""
         shifts, mean = self.shifts(values), float(self.means(values).mean())
         seen = float(shifts @ shifts)
         steady = sqrt(seen) <= 1e-12 * float(np.abs(values).max())
-        error = sqrt(seen + span**2 * self.unseen(padded or steady))
-        if not error and not mean:
+        if steady and not span and not mean:
             return Inference("no variation")
         method = f"{'paired' if self.groups is None else 'cluster-robust'} t, mean over tasks"
-        found = from_errors(method, mean, error, error, self.freedom, rules)
+
+        def at(padded: bool) -> Inference:
+            error = sqrt(seen + span**2 * self.unseen(padded))
+            return from_errors(method, mean, error, error, self.freedom, rules)
+
+        found = at(padded or steady)
+        if closed:
+            found = for_margin(found, at(True), mean, shifts, rules)
         if self.groups is None:
             return found
-        return wider(self.ungrouped.infer(values, span, padded, rules), found)
+        return wider(self.ungrouped.infer(values, span, padded, closed, rules), found)
 
     @cached_property
     def ungrouped(self) -> "Strata":
