@@ -3,12 +3,16 @@
 import json
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from evenhand.claims.archive import import_claim
+from evenhand.claims.copying import _own_samples
+from evenhand.config.samples import Samples
 from evenhand.errors import InputError
 from evenhand.run.dvc import opened_repo
+from evenhand.samples.reading import read_samples
 from support.studies import SAMPLES, new_calls, reader
 
 SAID = "said-in-confidence"
@@ -100,6 +104,23 @@ def test_an_export_audits_and_runs_in_an_empty_folder(here, filed, server, tmp_p
     report = json.loads((tmp_path / "empty/reproductions/mine/out/report/report.json").read_text())
     assert report["comparisons"] == filed.report["comparisons"]
     assert "exists" in here("claim", "import", str(archive)).exits(3).text
+
+
+def test_only_the_drawn_samples_files_go_along(tmp_path):
+    (tmp_path / "notes").mkdir()
+    rows = ["id,question,reference,file,topic"]
+    for number in range(6):
+        (tmp_path / f"notes/{number}.txt").write_text(f"note {number}")
+        rows.append(f"s{number},What is it?,A: {number},notes/{number}.txt,t{number}")
+    (tmp_path / "all.csv").write_text("\n".join(rows))
+    columns = {"sample_id": "id", "prompt": "question"}
+    samples = Samples(path="all.csv", columns=columns, extract=r"A: (\d)", limit=2)
+    keys = _own_samples(tmp_path, claim := tmp_path / "claim", True, samples, Path("data"))
+    drawn = list(read_samples(samples, tmp_path, None))
+    assert list(read_samples(samples.model_copy(update=keys), claim, None)) == drawn
+    assert (
+        len(list(claim.rglob("*.txt"))) == len((claim / keys["path"]).read_text().splitlines()) == 2
+    )
 
 
 def link(name):

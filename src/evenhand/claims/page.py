@@ -59,7 +59,10 @@ def page(repo: Path) -> str:
     overview = list(map(_overview, folders))
     parts = [_TOP, _table(header, overview) if folders else "No claim has been filed.\n"]
     if across := [row for folder in folders for row in _across_models(folder)]:
-        parts += [_ACROSS, _table(("Claim", "Model", "Judge", "Outcome", "Found"), across)]
+        parts += [
+            _ACROSS,
+            _table(("Claim", "Model", "Judge's version", "Outcome", "Found"), across),
+        ]
     for folder in folders:
         name = escape(folder.name)
         parts += [f"## {name}\n", f"Originally: {escape(folder.claim.original.figures)}\n"]
@@ -106,8 +109,8 @@ def _overview(folder: ClaimFolder) -> list[str]:
 def _across_models(folder: ClaimFolder) -> Iterator[list[str]]:
     latest = {line.on: line for line in folder.history() if line.evidence}
     for on, line in latest.items() if len(latest) > 1 else ():
-        judges = ", ".join(f"{one.name}, version {one.version}" for one in line.judges)
-        cells = (folder.name, on, judges or "version 1", line.outcome, f"{line.summary}.")
+        versions = ", ".join(dict.fromkeys(str(one.version) for one in line.judges))
+        cells = (folder.name, on, versions or "1", line.outcome, f"{line.summary}.")
         yield [escape(cell) for cell in cells]
 
 
