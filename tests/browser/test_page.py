@@ -329,7 +329,7 @@ def counts_agree(page):
     """Follows each count's link, and holds the count against the list and any menu that it set."""
     followed = page.evaluate("""() => [...document.querySelectorAll("td a")].map((link) => {
         history.replaceState(null, "", link.hash);
-        dispatchEvent(new Event("hashchange"));
+        dispatchEvent(new HashChangeEvent("hashchange", {newURL: location.href}));
         return [link.hash, link.textContent, document.getElementById("count").textContent];
     })""")
     counts = [one for one in followed if "%" not in one[1]]

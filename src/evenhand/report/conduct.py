@@ -134,6 +134,8 @@ def reviews(report: Report) -> Iterator[Block]:
 def protocol(report: Report) -> Iterator[Block]:
     rules, policy = report.protocol, report.protocol.failure_policy
     judge, metric = rules.judge, rules.metric
+    tasks = rules.tasks or ()
+    apart = any(task.source or task.judge not in (None, judge) for task in tasks)
     facts = {
         "Mode": rules.mode,
         "Arms may differ in": listed(rules.varies, most=50) or "nothing",
@@ -141,7 +143,7 @@ def protocol(report: Report) -> Iterator[Block]:
         "Source": rules.source,
         "Leakage": rules.leakage,
         "Preprocessing": rules.preprocess and _settings(rules.preprocess),
-        "Judge": judge and not rules.tasks and f"{judge.name}, over {judge.operands}",
+        "Judge": judge and not apart and f"{judge.name}, over {judge.operands}",
         "The judge's model": judge and judge.model,
         "The judge's criteria": judge and judge.criteria,
         "Margin": metric.margin and units_of(report).gap(metric.margin),
@@ -151,7 +153,7 @@ def protocol(report: Report) -> Iterator[Block]:
         f"{policy.unparsable}, and thinking alone is {policy.thinking_only}",
     }
     yield Bullets([f"{name}: {value}" for name, value in facts.items() if value], terms=True)
-    if rules.tasks:
+    if apart:
         yield table(
             ["Task", "Samples", "Judge", "Source"],
             (
@@ -161,7 +163,7 @@ def protocol(report: Report) -> Iterator[Block]:
                     task.judge.name if task.judge else ABSENT,
                     task.source or ABSENT,
                 ]
-                for task in rules.tasks
+                for task in tasks
             ),
         )
     rows = []

@@ -110,7 +110,7 @@ def _name(name: str, room: int, aligned: str) -> str:
     """One that is too long for its column is wrapped."""
     if _width(name) <= room:
         return escape(name)
-    words = (re.findall(r"[^\W_]{1,12}[\W_]?|.", word) for word in name.split())
+    words = (re.findall(r"\(?[^\W_]{1,12}[\W_]?|.", word) for word in name.split())
     text = " ".join("\\allowbreak{}".join(map(escape, pieces)) for pieces in words)
     return f"\\parbox[{aligned}]{{{room / 2}em}}{{\\raggedright\\strut {text}\\strut}}"
 

@@ -96,7 +96,8 @@ function scoreBadge(what, score, ends) {
   if (score === undefined || score === null) return null;
   const tone = score === ends.best ? "best" : score === ends.worst ? "worst" : "plain";
   const sign = { best: "✓ ", worst: "✗ ", plain: "" }[tone];
-  return element("span", `badge ${tone}`, `${sign}${visible(what)} ${Number(score.toPrecision(6))}`);
+  const rounded = Number(score.toPrecision(6));
+  return element("span", `badge ${tone}`, `${sign}${visible(what)} ${rounded}`);
 }
 
 function badge({ status = "ok", score }) {
@@ -105,7 +106,7 @@ function badge({ status = "ok", score }) {
 }
 
 function otherBadges(output, label) {
-  const scores = new Map(isOk(output) ? output.secondary : []);
+  const scores = secondaryOf(output);
   const others = secondary.map((one) => scoreBadge(one.name, scores.get(one.name), one));
   return element("span", "others", scoreBadge("label", label, scale), others);
 }
@@ -206,7 +207,8 @@ function card({ sample, outputs }, focus) {
   );
   const side = (arm) => {
     const [repeats, label] = [outputs[arm], labels[arm].get(sample.id)];
-    return element("div", "arm", repeats.map((one) => outputView(one, arm, repeats.length > 1, label)));
+    const views = repeats.map((one) => outputView(one, arm, repeats.length > 1, label));
+    return element("div", "arm", views);
   };
   const sides = (some) => element("div", "arms", some.map(side));
   const rest = [...arms.keys()].filter((arm) => !focus.includes(arm));

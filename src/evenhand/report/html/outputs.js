@@ -10,7 +10,8 @@ let view = {};
 let matching = [];
 
 const viewIn = (address) => Object.fromEntries(new URLSearchParams(address.replace(/^#/, "")));
-const addressOf = (keys) => String(new URLSearchParams(Object.entries(keys).filter(([, one]) => one)));
+const addressOf = (keys) =>
+  String(new URLSearchParams(Object.entries(keys).filter(([, one]) => one)));
 const only = (keys) => Object.fromEntries(keys.map((key) => [key, view[key]]));
 
 // The menus
@@ -86,7 +87,8 @@ function follow() {
 
 function list(more) {
   const asked = arms.indexOf(view.arm ?? view.in);
-  const focus = arms.length > MOST_SIDES && asked > 0 ? [0, asked] : [...arms.keys()].slice(0, 3 * MOST_SIDES);
+  const first = [...arms.keys()].slice(0, 3 * MOST_SIDES);
+  const focus = arms.length > MOST_SIDES && asked > 0 ? [0, asked] : first;
   const from = byId("cards").childElementCount;
   const cards = matching.slice(from, from + more).map((item) => card(item, focus));
   const listed = from + cards.length;
@@ -95,7 +97,7 @@ function list(more) {
   byId("count").textContent =
     `${matching.length.toLocaleString("en")} of ${plural(items.length, "sample")}` +
     (listed < matching.length ? `; the first ${listed.toLocaleString("en")} are listed.` : ".") +
-    (!matching.length && byId("left-out") ? " It may be among those that this page leaves out." : "");
+    (!matching.length && byId("left-out") ? " The page holds only a draw of them." : "");
   return cards[0];
 }
 
@@ -131,7 +133,8 @@ byId("clear").addEventListener("click", () => (location.hash = "outputs"));
 byId("more").addEventListener("click", () => list(CARDS_AT_ONCE).focus());
 byId("all").addEventListener("click", () => list(Infinity).focus({ preventScroll: true }));
 byId("save").addEventListener("click", save);
-addEventListener("hashchange", arrive);
+// The event comes late, and by then the reader may have typed another view.
+addEventListener("hashchange", ({ newURL }) => newURL === location.href && arrive());
 addEventListener("beforeprint", prepareToPrint);
 matchMedia("print").addEventListener("change", ({ matches }) => matches && prepareToPrint());
 fillMenus();

@@ -40,13 +40,18 @@ function passRate(repeats) {
   return data.aggregate === "pass_all_k" ? all : 1 - all;
 }
 
+// What the judge that decides could not read, another may. Any other failure has no score.
+function secondaryOf({ status, secondary: scores }) {
+  return new Map(["ok", "invalid_output", "unscored"].includes(status) ? scores : []);
+}
+
 // Above zero where the arm beats the baseline.
 function lead(item, arm, { set, measure }) {
   const [ours, theirs] = [item.outputs[arm], item.outputs[0]];
   const gain = (ends, score) => (score(ours) - score(theirs)) * (ends.lowerIsBetter ? -1 : 1);
   if (measure) {
     const ends = secondary.find((one) => one.name === measure) ?? {};
-    const given = (output) => output.secondary?.find(([one]) => one === measure)?.[1];
+    const given = (output) => secondaryOf(output).get(measure);
     return gain(ends, (repeats) => mean(repeats.map((one) => given(one) ?? ends.worst ?? NaN)));
   }
   if (set !== "full") {
@@ -153,7 +158,8 @@ function itemsOf(view) {
 function csvOf(chosen) {
   const field = (value) => {
     if (typeof value !== "string") return value ?? "";
-    const formula = /^(?:\s*[=+\-@＝＋－＠]|[\t\r])/.test(value) && !/^-\d+(?:\.\d+)?$/.test(value);
+    const formula =
+      /^(?:\s*[=+\-@＝＋－＠]|[\t\r])/.test(value) && !/^-\d+(?:\.\d+)?$/.test(value);
     return `"${formula ? "'" : ""}${value.replaceAll('"', '""')}"`;
   };
   const header = ["sample_id", "prompt", "reference", "arm", "repeat", "status", "score"];
@@ -162,7 +168,7 @@ function csvOf(chosen) {
       repeats.map((one) => [
         ...[sample.id, sample.prompt, sample.reference, arms[arm], one.repeat ?? 0, one.status],
         ...[one.score, one.read, one.output, one.reason],
-        ...secondary.map(({ name }) => new Map(one.secondary).get(name)),
+        ...secondary.map(({ name }) => secondaryOf(one).get(name)),
       ]),
     ),
   );

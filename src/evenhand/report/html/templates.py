@@ -59,6 +59,7 @@ def _environment() -> Environment:
         "figures": _figures,
         "cell": _cell,
         "runs": _RIGHT_TO_LEFT.split,
+        "breakable": _breakable,
         "address": _address,
         "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower())),
         "thousands": "{:,}".format,
@@ -71,6 +72,11 @@ def _environment() -> Environment:
 def _shown(value: object) -> object:
     plain = isinstance(value, str) and not isinstance(value, Markup)
     return visible(clipped(str(value))) if plain else value
+
+
+def _breakable(name: str) -> Markup:
+    """A browser would sooner break a word in the middle than at an underscore."""
+    return Markup("_<wbr>").join(visible(clipped(name)).split("_"))
 
 
 def _source(name: str) -> str:
