@@ -130,7 +130,7 @@ def _streamed(
                     row.sample_id = suite.id_of(row.sample_id, recording.source)
                 if logged:
                     row.input_sha256 = logged.get(row.sample_id)
-                if sample := samples.get(row.sample_id):
+                if (sample := samples.get(row.sample_id)) is not None:
                     row.reference = sample.reference
                     entries.append((arm, row, sample))
                     if row.input_sha256:

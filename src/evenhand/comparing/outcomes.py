@@ -23,11 +23,7 @@ Settle = Callable[[Entries], None]
 
 def answered(entries: Entries, failures: Failures, to_judge: bool) -> Entries:
     """Gives each row the status of its call, and returns those that are ok."""
-    return [
-        entry
-        for entry in entries
-        if _give_status(row := entry[1], failures, needs_output=to_judge and not has_files(row))
-    ]
+    return [entry for entry in entries if _give_status(entry[1], failures, to_judge)]
 
 
 def as_given(entries: Entries, options: Options, recordings: Mapping[str, Recording]) -> None:
@@ -69,8 +65,9 @@ def has_files(row: Row) -> bool:
     return isinstance(row, FullRow) and row.result is not None
 
 
-def _give_status(row: Row, failures: Failures, needs_output: bool) -> bool:
+def _give_status(row: Row, failures: Failures, to_judge: bool) -> bool:
     """Says whether it is ok. A word of the user's own for a failure is kept."""
+    needs_output = to_judge and row.output is None and not has_files(row)
     reply = under_policy(as_recorded(row, needs_output), failures)
     row.status = row.status.lower() if row.status and reply.status == "error" else reply.status
     row.reason = reply.reason or row.reason

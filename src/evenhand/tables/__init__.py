@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Collection, Iterator
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ def read_table(
     table = Table(path, source_name(source), source, key, names)
     try:
         read = _reader(table)
-        rows = with_our_names(prepare(read(table)), table)
+        rows = with_our_names(prepare(_when_asked(read, table)), table)
         rows = with_whole_ids(rows) if read is read_delimited else rows
         yield from _in_tasks(rows, task_column) if task_column else rows
     except UNREADABLE as error:
@@ -73,6 +74,11 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def _when_asked(read: Callable[[Table], Iterator[TableRow]], table: Table) -> Iterator[TableRow]:
+    """`prepare` may have the rows already, and then the file is not opened."""
+    return chain.from_iterable(map(read, [table]))
 
 
 def id_in_task(task: str, sample_id: str) -> str:

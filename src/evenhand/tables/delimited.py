@@ -18,7 +18,7 @@ _FLOATED = re.compile(r"\d+\.0")
 
 def read_delimited(table: Table) -> Iterator[TableRow]:
     csv.field_size_limit(MAX_ROW_CHARACTERS)
-    yield from read_grid(_records(table, _dialect(table)), table, ragged=False)
+    return read_grid(_records(table, _dialect(table)), table, ragged=False)
 
 
 def with_whole_ids(rows: Iterator[TableRow]) -> Iterator[TableRow]:

@@ -28,7 +28,7 @@ _lenient = json.JSONDecoder(
 
 
 def read_json(table: Table) -> Iterator[TableRow]:
-    yield from _read_lines(table) if _has_a_row_a_line(table) else _read_document(table)
+    return _read_lines(table) if _has_a_row_a_line(table) else _read_document(table)
 
 
 def _has_a_row_a_line(table: Table) -> bool:
