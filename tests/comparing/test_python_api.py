@@ -58,7 +58,7 @@ def test_a_notebook_shows_the_conclusion_with_text_escaped():
 def test_the_page_shows_the_answer_that_was_extracted(tmp_path):
     arms = frames(old=answers(1, 1), new=answers(0, 1))
     comparing.compare(pd.DataFrame(sums(1)), arms, extract=r"(\d)$").write(tmp_path)
-    assert '"answer":"2"' in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert '"read":"2"' in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_our_own_results_keep_their_details(compare, tmp_path):
 
 
 def test_given_scores_have_a_range_and_a_direction(compare):
-    old, new = scores([5, 6, 7, 6, 5, 7]), scores([2, 2, 3, 4, 1, None])
+    old, new = scores([5, 6, 7, 6, 5, 6, 7]), scores([2, 2, 3, 4, 1, 2, None])
     report = compare("--range", "0", "10", "--better", "lower", old=old, new=new).report
     assert (report["comparisons"][0]["verdict"], report["worst_score"]) == ("better", 10)
     report = compare(old=old, new=new).report

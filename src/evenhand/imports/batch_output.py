@@ -22,6 +22,7 @@ _UNFINISHED = (
     "reasoning_deadline_exceeded",
 )
 """The endings that leave no whole answer, though neither the token limit nor a filter did it."""
+_OF_A_REQUEST = {"custom_id", "method", "url", "body", "params"}
 _WHAT = "a batch's output"
 
 
@@ -72,7 +73,7 @@ def read(wanted: Wanted, start: str) -> Recording | None:
     if not _START.match(start):
         return None
     first = first_row(wanted)
-    if isinstance(first.get("body") or first.get("params"), dict) and "output" not in first:
+    if _at(first, "body.model", "params.messages") and first.keys() <= _OF_A_REQUEST:
         raise InputError(f"{wanted.path} holds a batch's requests. Give the batch's output file.")
     is_openai = _at(first, "response.body") or _at(first, "response.status_code")
     failed = "response" in first and first["response"] is None and "error" in first
