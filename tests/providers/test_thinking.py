@@ -2,11 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand.providers.status import as_kept, as_recorded
+from evenhand.config.study import Failures
+from evenhand.providers.status import as_kept, as_recorded, under_policy
 from evenhand.providers.thinking import set_aside
 from evenhand.records.calls import Completion
 from evenhand.records.messages import ToolCall
 from evenhand.records.rows import Row
+from support.calling import Pretend, pretend_run
 from support.comparing import answers, sums
 from support.wire import openai, parse
 
@@ -110,6 +112,15 @@ def test_a_second_pass_changes_nothing(texts):
         once = set_aside(text)
         assert once[0] in text
         assert set_aside(*once) == once
+
+
+def test_a_journal_that_holds_the_marks_replays_without_them(tmp_path, monkeypatch):
+    server = Pretend(lambda call: "[THINK]Say 5.[/THINK]14")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("evenhand.providers.status.set_aside", lambda *both: both)
+        assert pretend_run(tmp_path, server, 1)[0].thinking == ""
+    done = under_policy(pretend_run(tmp_path, server, 1)[0], Failures())
+    assert (done.output, done.thinking, len(server.calls)) == ("14", "Say 5.", 1)
 
 
 def test_compare_scores_the_answer_and_not_the_thinking(compare):

@@ -212,6 +212,7 @@ def under_policy(reply: Completion, failures: Failures) -> Completion:
     """The status that a reply is judged with. The journal keeps the reply as it came."""
     if reply.final:
         return reply
+    reply = as_kept(reply)
     if reply.status == "invalid_output" and reply.thinking.strip() and not reply.output.strip():
         if failures.thinking_only == "score":
             return replace(reply, status="ok", reason=None, output=reply.thinking)
