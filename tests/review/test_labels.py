@@ -269,6 +269,8 @@ def test_a_models_text_stays_text_and_a_long_one_is_kept_whole(tmp_path):
     assert {(cell.data_type, cell.alignment.wrap_text) for cell in cells} == {("s", True)}
     assert {cell.value for cell in cells} > set(texts[:4])
     long = max((cell.value for cell in cells), key=len)
+    assert long.startswith("[Open the cell")
+    assert max(one.height for one in cells[0].parent.row_dimensions.values()) == 409
     assert len(long.encode("utf-16")) / 2 < 32_767
     assert (tmp_path / re.search(r"in (\S+)]", long)[1]).read_text(encoding="utf-8") == texts[-1]
 

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from rich.cells import cell_len
+
 from evenhand.config.samples import Source
 from evenhand.errors import InputError
 from evenhand.records.files import replacing
@@ -28,6 +30,8 @@ _ITEM = re.compile("k[0-9a-f]{12}")
 _LONGEST_CELL = 16_000
 """Excel holds 32,767 units of text in a cell, and a character may take two."""
 _WIDTHS = {"item": 15, "input": 42, "reference": 18, "output": 56, "question": 22, "score": 9}
+_LINE_POINTS, _MOST_LINES = 15, 27
+"""A row of Excel's is at most 409 points high."""
 
 
 class Returned(NamedTuple):
@@ -143,6 +147,11 @@ def _write_csv(file: BinaryIO, rows: list[list[str]], _: Answers) -> None:
     file.write(text.getvalue().encode("utf-8-sig"))  # Excel knows UTF-8 by its mark.
 
 
+def _lines(text: str, width: int) -> int:
+    """About how many it takes when wrapped, erring on the high side."""
+    return sum(cell_len(line) * 9 // (8 * width) + 1 for line in text.split("\n"))
+
+
 def _write_workbook(file: BinaryIO, rows: list[list[str]], answers: Answers) -> None:
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Font, PatternFill
@@ -154,8 +163,12 @@ def _write_workbook(file: BinaryIO, rows: list[list[str]], answers: Answers) -> 
     sheet.title, sheet.freeze_panes = "labels", "A2"
     wrapped, yellow = Alignment(wrap_text=True, vertical="top"), PatternFill("solid", "FFF8DC")
     for at, row in enumerate(rows, 1):
+        lines = [_lines(text, _WIDTHS[name]) for name, text in zip(header, row, strict=True)]
+        # LibreOffice would show a row's first line alone, and people would score that.
+        sheet.row_dimensions[at].height = _LINE_POINTS * min(max(lines), _MOST_LINES) + 4
         for column, text in enumerate(row, 1):
-            cell = sheet.cell(at, column, text or None)
+            note = "[Open the cell to read all of it.]\n" * (lines[column - 1] > _MOST_LINES)
+            cell = sheet.cell(at, column, note + text or None)
             cell.alignment = wrapped
             if text:  # It is text whatever it starts with, and stays so when it is edited.
                 cell.data_type, cell.quotePrefix = "s", True
