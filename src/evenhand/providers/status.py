@@ -111,6 +111,8 @@ def is_empty(reply: Completion) -> bool:
 
 
 def _of_text(output: str, thinking: str, truncated: bool) -> tuple[Status, str | None]:
+    if output.strip():
+        return "ok", None
     said = Said(output=output, thinking=thinking)
     return _at_the_limit(said) if truncated else _at_the_end(said)
 
@@ -212,7 +214,8 @@ def under_policy(reply: Completion, failures: Failures) -> Completion:
     """The status that a reply is judged with. The journal keeps the reply as it came."""
     if reply.final:
         return reply
-    reply = as_kept(reply)
+    if reply.key:
+        reply = as_kept(reply)
     if reply.status == "invalid_output" and reply.thinking.strip() and not reply.output.strip():
         if failures.thinking_only == "score":
             return replace(reply, status="ok", reason=None, output=reply.thinking)
