@@ -1,6 +1,6 @@
 # @package _global_
-# An application as an arm: evenhand run +study=retrieval. It needs no key, and takes about a
-# minute. src/study/retrieval.py finds a passage of a handbook, and has SmolLM2 answer from it.
+# An application as an arm: evenhand run +study=retrieval. It needs no key, and takes a minute
+# or two. src/study/retrieval.py finds a passage of a handbook, and has SmolLM2 answer from it.
 defaults:
   - override /arms: []          # the arms are below
   - override /judge: contains   # the application answers in sentences
