@@ -59,7 +59,7 @@ model:
   doc_url: https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct  # recorded in the protocol
 decoding:
   temperature: 0                    # no randomness
-  top_p: null                       # sample only from the likeliest tokens that add up to this
+  top_p: null                       # the server's own
   max_tokens: 256                   # for thinking and answer together
   seed: 0                           # each repeat adds 1
   think: null                       # false, true or a level such as low, for a model that can think
@@ -78,6 +78,8 @@ effective:                          # worked out from the rest, for dvc.yaml
     judge/contains:
       name: contains
       ignore_case: true
-    judge: fe95213f1711f3d4
-  conf_digest: a11f0e479b109f4c     # stops `dvc repro` once conf/ has changed
+      ignore_marks: false
+      split_reference: null
+    judge: 65746ce109ffb666
+  conf_digest: 11529137b1dde5d2     # stops `dvc repro` once conf/ has changed
   outside_stamp: null               # changes with any file that is read from outside data/

@@ -20,7 +20,7 @@ from evenhand.config.calls import Calls
 from evenhand.config.study import Job
 from evenhand.errors import EvenhandError
 from evenhand.providers.base import Fault
-from evenhand.providers.status import is_empty
+from evenhand.providers.status import as_kept, is_empty
 from evenhand.records.calls import Completion, Request, matches_pin
 from evenhand.records.workspace import Workspace
 
@@ -45,7 +45,8 @@ class Line:
         kept = journal.get(call.key, self.since)
         if kept is None or not matches_pin(kept.identity.digest, self.job.arm.model.digest):
             return None
-        return replace(kept, key=call.key.hex(), cost_usd=cost_of(self.job.arm, call.request, kept))
+        cost = cost_of(self.job.arm, call.request, kept)
+        return replace(as_kept(kept), key=call.key.hex(), cost_usd=cost)
 
 
 class Payer(Protocol):

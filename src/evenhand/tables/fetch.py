@@ -49,7 +49,7 @@ def _on_disk(name: str, sha256: str | None, root: Path, key: str) -> Path:
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
         siblings = [child.name for child in path.parent.glob("[!.]*")][:20]
         hint = suggest(path.name, siblings) or "Check the path."
-        raise InputError(f"{key}: {name} does not exist. {hint}")
+        raise InputError(f"{key}: {name} does not exist. {hint} If DVC keeps it, run `dvc pull`.")
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{key}: {name} is a pipe or a device. Save the data in a file.")
     if sha256 is not None and not _has_hash(path, sha256):
