@@ -2,10 +2,13 @@
 stages:
   watch:                        # note a change in weights, a judge's files and the like in params.yaml
     foreach: ${effective.watched}
-    do: {cmd: evenhand stage watch, deps: ["${item.path}"]}
+    do:
+      cmd: evenhand stage watch ${item.n}
+      deps: ["${item.path}"]
+      outs: ["out/watched/${item.n}": {persist: true}]  # puts it before freeze, and past the run cache
   freeze:                       # render and hash every input once, and fix the protocol
     cmd: evenhand stage freeze
-    deps: [conf, data, src/study, "${effective.samples}"]
+    deps: [conf, data, src/study, "${effective.samples}", "${effective.after}"]
     params: [name, question, mode, varies, unaligned, samples, arms, grid, checkpoints, model,
       decoding, prompt, system, strategy, extract, judge, metric, failures, effective]
     outs: [out/frozen, out/protocol.json]

@@ -54,7 +54,7 @@ def test_a_secondary_judge_must_pass_its_own_controls(here, study, server):
     study.write("src/study/kind.py", "def kind(sample, reply):\n    return True\n")
     said = here("run", "secondary.kind.judge=study.kind.kind").exits(2).text
     assert "judge_failed_control" in said
-    assert "secondary.kind" in said
+    assert "of secondary.kind" in said
     assert server.calls == []
 
 

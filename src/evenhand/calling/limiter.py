@@ -3,6 +3,9 @@
 import asyncio
 from collections import deque
 
+# Calls that start together come back together, and the server idles while we read them all.
+_SPREAD_S, _UNSPREAD = 0.0008, 16
+
 
 class Limiter:
     """`async with limiter`: a first-come queue whose width shrinks under 429 and grows back."""
@@ -13,7 +16,7 @@ class Limiter:
         self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
         self._next_start = 0.0
         self._narrowed_at = float("-inf")
-        self._active = 0
+        self._active = self._started = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
 
     async def __aenter__(self) -> None:
@@ -21,10 +24,12 @@ class Limiter:
             await self._wait_for_turn()
         else:
             self._active += 1
-        if self._gap:
+        self._started += 1
+        is_early = _UNSPREAD < self._started <= self._widest
+        if gap := max(self._gap, _SPREAD_S if is_early else 0):
             now = asyncio.get_running_loop().time()
             start = max(now, self._next_start)
-            self._next_start = start + self._gap
+            self._next_start = start + gap
             try:
                 await asyncio.sleep(start - now)
             except asyncio.CancelledError:

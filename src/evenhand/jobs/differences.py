@@ -78,5 +78,8 @@ def undeclared_differences(protocol: Protocol, arms: Mapping[str, Settings]) -> 
 def dropped_parameters(protocol: Protocol, arm: Arm) -> Iterator[Finding]:
     for key, why in backend_for(arm).unsupported().items():
         item = f"decoding.{key}"
-        problem = f"{item} would not reach {arm.name}'s model: {why.rstrip('.')}. Set {item}=null"
+        problem = (
+            f"{item} would not reach {arm.name}'s model: {why.rstrip('.')}. Set {item}=null, "
+            "or use the decoding that the model's file names"
+        )
         yield from unless_unaligned(protocol, arm.name, item, problem)

@@ -4,8 +4,9 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from math import isclose
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from evenhand.config.extract import extractor
@@ -38,7 +39,7 @@ def rival_of(repeat: int, answered: Mapping[int, T]) -> T | None:
     return answered.get(repeat) or next(iter(answered.values()), None)
 
 
-class Submission(NamedTuple):
+class Submission(msgspec.Struct, frozen=True, gc=False):
     scorer: "Scorer"
     sample: Sample
     result: Result
@@ -119,8 +120,13 @@ class Scorer:
         result = one.result
         if not slots:
             return _unscored(result, result.status, result.reason)
-        reply, given = slots[0], iter(rulings)
-        ruling, *more = [next(given) if isinstance(slot, Reply) else slot for slot in slots]
+        reply = slots[0]
+        more: list[Ruling | None] = []
+        if len(slots) == len(rulings) == 1:  # nearly every row
+            ruling: Ruling | None = rulings[0]
+        else:
+            given = iter(rulings)
+            ruling, *more = [next(given) if isinstance(slot, Reply) else slot for slot in slots]
         assert ruling is not None
         again = more.pop() if more and isinstance(reply, Reply) and slots[-1] is reply else None
         opinion = ruling if isinstance(ruling, Opinion) else None

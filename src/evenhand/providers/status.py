@@ -214,8 +214,6 @@ def under_policy(reply: Completion, failures: Failures) -> Completion:
     """The status that a reply is judged with. The journal keeps the reply as it came."""
     if reply.final:
         return reply
-    if reply.key:
-        reply = as_kept(reply)
     if reply.status == "invalid_output" and reply.thinking.strip() and not reply.output.strip():
         if failures.thinking_only == "score":
             return replace(reply, status="ok", reason=None, output=reply.thinking)

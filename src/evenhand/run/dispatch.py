@@ -3,10 +3,12 @@
 import shutil
 from collections.abc import Collection
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evenhand.config.study import Study
 from evenhand.errors import InputError, suggest
+from evenhand.records.files import write_text
 from evenhand.records.workspace import Workspace
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import load_study, refresh_params
@@ -48,6 +50,7 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
     study = load_study(workspace)
     if name == WATCH:
         refresh_params(workspace)
+        mark_watched(workspace, arm)
         return
     unedited = Unedited(workspace, study)
     if name in ("controls", "generate", "score"):
@@ -92,6 +95,11 @@ def _frozen_arm(workspace: Workspace, study: Study, name: str | None) -> "Frozen
     if name not in arms:
         raise InputError(f'There is no arm "{name}". {suggest(name or "", arms)}')
     return frozen_arm(workspace, study, arms[name])
+
+
+def mark_watched(workspace: Workspace, number: str | None) -> None:
+    """Only an output makes DVC run one stage before another."""
+    write_text(workspace.out / "watched" / Path(number or "0").name, "watched\n")
 
 
 def remove_report(workspace: Workspace) -> None:

@@ -75,7 +75,8 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     effective = {
         "arms": [arm.name for arm in study.arms],
         "samples": main_table(study),
-        "watched": [{"path": path} for path in outside.watched],
+        "watched": [{"n": n, "path": path} for n, path in enumerate(outside.watched)],
+        "after": "out/watched" if outside.watched else "conf",
         # `controls` and `score` depend on this key, in every dvc.yaml that was ever shipped.
         "files": files | ({"judge": outside.judge} if outside.judge else {}),
         "conf_digest": conf_digest(workspace),

@@ -15,7 +15,7 @@ from evenhand.records.files import read_lines, write_text
 from evenhand.records.join import joined
 from evenhand.records.results import Result
 from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import STAGES, WATCH, remove_report, run_stage
+from evenhand.run.dispatch import STAGES, WATCH, mark_watched, remove_report, run_stage
 from evenhand.run.dvc import DvcPipeline, RunStage
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import refresh_params, write_params
@@ -211,6 +211,7 @@ class Runner:
     def _run_stage(self, words: list[str]) -> None:
         name, workspace = words[0], self._workspace
         if name == WATCH:  # params.yaml was composed a moment ago.
+            mark_watched(workspace, words[1])
             return
         self._unedited.check(name)
         if name not in ("freeze", "controls"):

@@ -16,6 +16,8 @@ _TURN = 'Write each turn like {"role": "user", "content": "..."}.'
 
 
 def is_blank(value: Any) -> bool:
+    if type(value) is str:
+        return not value.strip()
     return not isinstance(value, list | dict) and not as_text(value)
 
 
@@ -54,7 +56,7 @@ def reference_in(row: TableRow, extract: Extract | None, extract_option: str) ->
 
 def messages_in(row: TableRow) -> tuple[Message, ...]:
     value = row.values.get("messages")
-    if is_blank(value):
+    if value is None or is_blank(value):
         return ()
     turns = _list_in(value)
     if turns is None:
@@ -66,7 +68,7 @@ def file_names_in(row: TableRow) -> tuple[str, ...]:
     names: list[Any] = []
     for column in ("file", "files"):
         value = row.values.get(column)
-        if is_blank(value):
+        if value is None or is_blank(value):
             continue
         if (listed := _list_in(value)) is not None:
             names += listed
@@ -74,6 +76,8 @@ def file_names_in(row: TableRow) -> tuple[str, ...]:
             names += filter(str.strip, re.split("[;\n]", value))
         else:
             names.append(value)
+    if not names:
+        return ()
     if any(isinstance(name, list | dict | bytes) or is_blank(name) for name in names):
         raise InputError(f"{row.where}: a file is not given as a path. Save it, and give its path.")
     return tuple(map(as_text, names))

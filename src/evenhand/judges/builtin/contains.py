@@ -40,5 +40,12 @@ def contains(
 
 def holds_reference(sample: Sample, text: str) -> bool:
     """What `contains` says under its default options."""
+    # Most wrong answers are one plain word or number, which holds only itself.
+    if (
+        type(right := sample.reference) is str
+        and (both := text + right).isascii()
+        and both.isalnum()
+    ):
+        return bool(right) and text.lower() == right.lower()
     folded = Folded(text)
     return any(any(folded.find(Folded(right).text)) for right in right_answers(sample, None))

@@ -48,7 +48,7 @@ def _targets(sample: Sample) -> list[Number]:
     operands="the number in the answer and the reference",
     needs_reference=True,
     check=lambda sample, _: _targets(sample),
-    control_options={"tolerance": 0, "relative_tolerance": 0},
+    control_options={"tolerance": 0, "relative_tolerance": 0, "pick": "stated"},
     controls=[
         accept("It costs $18.00.", reference="18"),
         accept("1,000", reference="1000"),
