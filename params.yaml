@@ -74,6 +74,7 @@ effective:                          # worked out from the rest, for dvc.yaml
   arms: [zero-shot, few-shot]       # one generate stage for each
   samples: data/samples.jsonl       # watched for changes
   watched: []                       # all else that the study reads from outside data/ and src/study/
+  after: conf
   files:                            # the files that are named above, and a hash of all that the judge reads
     judge/contains:
       name: contains
@@ -81,5 +82,5 @@ effective:                          # worked out from the rest, for dvc.yaml
       ignore_marks: false
       split_reference: null
     judge: 65746ce109ffb666
-  conf_digest: 11529137b1dde5d2     # stops `dvc repro` once conf/ has changed
+  conf_digest: 7858642b3c709085     # stops `dvc repro` once conf/ has changed
   outside_stamp: null               # changes with any file that is read from outside data/
