@@ -73,7 +73,8 @@ class Amounts(Scores):
         """The percentile interval, widened as t widens a normal one, which few samples need."""
         low, high = np.quantile(draws, (ALPHA, 1 - ALPHA), method="nearest")
         units = int(self._units.max()) + 1
-        step = sqrt(units / (units - 1)) / z_of(LEVEL_90)
+        # With the usual units - 1, ten heavy-tailed samples meet a limit 8% of the time.
+        step = sqrt(units / (units - 3)) / z_of(LEVEL_90)
         below, above = (max(float(reach), 0.0) * step for reach in (centre - low, high - centre))
         return from_errors("paired bootstrap", centre, below, above, units - 1, self.rules)
 
