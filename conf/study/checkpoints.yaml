@@ -1,5 +1,5 @@
 # @package _global_
-# One model at three precisions: evenhand run +study=checkpoints. See docs/checkpoints.md.
+# One model at three precisions: evenhand run +study=checkpoints. See docs/studies.md.
 name: quantised-checkpoints     # amendments are tracked per name
 question: Does a small model give more right answers with more bits to a weight?  # heads the report
 varies: [quantisation]          # for the checkpoints of a training run, [model]
