@@ -74,7 +74,7 @@ effective:                          # worked out from the rest, for dvc.yaml
   arms: [zero-shot, few-shot]       # one generate stage for each
   samples: data/samples.jsonl       # watched for changes
   watched: []                       # all else that the study reads from outside data/ and src/study/
-  after: conf
+  after: conf                       # what orders the watch stages before freeze
   files:                            # the files that are named above, and a hash of all that the judge reads
     judge/contains:
       name: contains

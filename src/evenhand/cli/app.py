@@ -1,7 +1,8 @@
 """The commands, by name."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any
 
 import typer
 
@@ -46,9 +47,14 @@ def evenhand(
         raise InputError(context.get_help())
 
 
+@cache
+def _command() -> Any:
+    return typer.main.get_command(app)
+
+
 def invoke(arguments: Sequence[str]) -> int:
     try:
-        code = app(list(arguments), prog_name="evenhand", standalone_mode=False)
+        code = _command()(list(arguments), prog_name="evenhand", standalone_mode=False)
     except typer.Abort:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:

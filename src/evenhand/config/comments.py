@@ -11,6 +11,7 @@ _EFFECTIVE = {
     "effective.arms": "one generate stage for each",
     "effective.samples": "watched for changes",
     "effective.watched": "all else that the study reads from outside data/ and src/study/",
+    "effective.after": "what orders the watch stages before freeze",
     "effective.files": "the files that are named above, and a hash of all that the judge reads",
     "effective.conf_digest": "stops `dvc repro` once conf/ has changed",
     "effective.outside_stamp": "changes with any file that is read from outside data/",

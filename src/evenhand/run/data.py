@@ -14,7 +14,8 @@ from evenhand.config.study import Study
 from evenhand.errors import InputError
 from evenhand.records.files import write_text
 from evenhand.records.workspace import Workspace
-from evenhand.run.dvc import careful_yaml, ensure_git, opened_repo
+from evenhand.run.dvc import ensure_git, opened_repo
+from evenhand.run.dvc_yaml import careful_yaml
 from evenhand.terminal import say
 
 _NOT_DATA = ("conf", "src", "out", "ledger", "reports", "reproductions")

@@ -1,6 +1,5 @@
-"""DVC, driven from this process. No other file imports it."""
+"""DVC, driven from this process. Only this file and dvc_yaml.py import it."""
 
-import io
 import logging
 import os
 import pickle
@@ -10,16 +9,18 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from evenhand.errors import EvenhandError, InputError
-from evenhand.records.files import write_text
+from evenhand.run.dvc_yaml import careful_yaml
 
 RunStage = Callable[[list[str]], None]
 """Takes the words after `evenhand stage`."""
-_parsed: dict[str, Any] = {}
+
+
+class Deferred(Exception):
+    """Raised for a stage that is due and would pay, to leave it until that has been agreed to."""
 
 
 class DvcPipeline:
@@ -43,9 +44,17 @@ class DvcPipeline:
             self._repo = Repo(str(root))
 
     def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
-        """`alone` leaves out the stages that the targets depend on."""
+        """`alone` leaves out what the targets depend on, and goes on past a deferred one."""
+        from dvc.repo.reproduce import _reproduce_stage
+
+        def each(stage: Any, **options: Any) -> Any:
+            with suppress(*[Deferred] * alone):
+                return _reproduce_stage(stage, **options)
+
         with _explained(), careful_yaml(), self._calling_directly():
-            self._repo.reproduce(list(targets) or None, single_item=alone, force=force)
+            self._repo.reproduce(
+                list(targets) or None, single_item=alone, force=force, repro_fn=each
+            )
 
     def restore(self) -> None:
         """Puts the outputs of the stages before `score` back as dvc.lock has them, if it can."""
@@ -151,32 +160,3 @@ def discard_emptied_locks(root: Path) -> None:
     for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock"):
         if path.is_file() and not path.stat().st_size:
             path.unlink()
-
-
-@contextmanager
-def careful_yaml() -> Iterator[None]:
-    """Has DVC write dvc.lock whole or not at all, and parse each text once, not dozens of times."""
-    from dvc.utils import strictyaml
-    from dvc.utils.serialize import _common, _yaml
-
-    parse, dump = _yaml.parse_yaml, _common._dump_data
-
-    def parse_once(text: str, path: str, typ: str = "safe") -> Any:
-        if typ != "safe":
-            return parse(text, path, typ)
-        if text not in _parsed:
-            _parsed[text] = parse(text, path)
-        return deepcopy(_parsed[text])
-
-    _yaml.parse_yaml = strictyaml.parse_yaml = parse_once
-    _common._dump_data = _dump_whole
-    try:
-        yield
-    finally:
-        _yaml.parse_yaml = strictyaml.parse_yaml = parse
-        _common._dump_data = dump
-
-
-def _dump_whole(path: str, data: Any, dumper: Callable[..., object], fs: object = None) -> None:
-    dumper(data, text := io.StringIO())
-    write_text(Path(path), text.getvalue())

@@ -16,7 +16,7 @@ from evenhand.records.join import joined
 from evenhand.records.results import Result
 from evenhand.records.workspace import Workspace
 from evenhand.run.dispatch import STAGES, WATCH, mark_watched, remove_report, run_stage
-from evenhand.run.dvc import DvcPipeline, RunStage
+from evenhand.run.dvc import Deferred, DvcPipeline, RunStage
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import refresh_params, write_params
 from evenhand.stages import generate, score, smoke
@@ -43,18 +43,16 @@ class EachOnce:
         self._run_stage, self._done = run_stage, set[str]()
 
     def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
-        last = max(map(self._order.index, targets), default=len(self._order))
-        for name in targets if alone else self._order[: last + 1]:
+        named = [one for one in self._order if one in targets or one.split("@")[0] in targets]
+        last = self._order.index(named[-1]) if named else len(self._order)
+        for name in named if alone else self._order[: last + 1]:
             if force or name not in self._done:
-                self._run_stage(name.split("@"))
-                self._done.add(name)
+                with suppress(*[Deferred] * alone):
+                    self._run_stage(name.split("@"))
+                    self._done.add(name)
 
     def close(self) -> None:
         pass
-
-
-class Deferred(Exception):
-    """Raised for a stage that is due and would pay, to leave it until that has been agreed to."""
 
 
 class Runner:
@@ -148,9 +146,7 @@ class Runner:
         arms = self._arms()
         if self._deferred - {"score"}:
             # Each other arm is up to date, or is restored from DVC's cache, or is due too.
-            for arm in [arm for arm in arms if arm.stage not in self._deferred]:
-                with suppress(Deferred):
-                    self._pipeline.reproduce(arm.stage, alone=True)
+            self._pipeline.reproduce("generate", alone=True)
         again = {
             job.stage: None
             for job in (*arms, *self._judge_jobs())
