@@ -100,8 +100,8 @@ def small(options: argparse.Namespace) -> list[Ratio]:
     ours, peer = race(5000, options.peers, options)
     least = 5000 / AT_ONCE * DELAY_S
     return [
-        Ratio("5,000 calls: whole job / faster peer", ours.seconds / peer.seconds, 0.5),
-        Ratio("5,000 calls: first to last / server's limit", ours.calls_seconds / least, 2),
+        Ratio("5,000 calls: whole job / faster peer", ours.seconds / peer.seconds, 0.25),
+        Ratio("5,000 calls: first to last / server's limit", ours.calls_seconds / least, 1.15),
     ]
 
 
@@ -109,8 +109,8 @@ def large(options: argparse.Namespace) -> list[Ratio]:
     """Without Inspect, which would take many minutes and is not the faster peer."""
     ours, peer = race(50_000, ["lm-eval"], options)
     return [
-        Ratio("50,000 calls: whole job / faster peer", ours.seconds / peer.seconds, 1),
-        Ratio("50,000 calls: memory / that peer's", ours.megabytes / peer.megabytes, 1),
+        Ratio("50,000 calls: whole job / faster peer", ours.seconds / peer.seconds, 1 / 3),
+        Ratio("50,000 calls: memory / that peer's", ours.megabytes / peer.megabytes, 1 / 3),
     ]
 
 
@@ -123,7 +123,34 @@ def idle(options: argparse.Namespace) -> list[Ratio]:
         timed(commands["dvc repro"], folder)
         rounds = [[timed(one, folder) for one in commands.values()] for _ in range(5)]
     ours, dvc = map(middle, commands, map(list, zip(*rounds, strict=True)))
-    return [Ratio("Nothing to do: run / dvc repro", ours.seconds / dvc.seconds, 2)]
+    return [Ratio("Nothing to do: run / dvc repro", ours.seconds / dvc.seconds, 1.2)]
+
+
+def arms(options: argparse.Namespace) -> list[Ratio]:
+    print("A sweep of 20 arms and one of 200, on 50 samples", flush=True)
+    costs = []
+    for count in (20, 200):
+        with serving(0) as url, new_folder() as folder:
+            run = harnesses.evenhand(folder, Job(url, 100, AT_ONCE), options.tools)
+            words = [word for word in run.words if not str(word).startswith("arms=")]
+            sweep = Command([*words, "-m", f"decoding.seed=range(0,{count})"])
+            costs.append(middle(f"{count} arms", [timed(sweep, folder)]))
+    return [Ratio("200 arms / 20 arms", costs[1].seconds / costs[0].seconds, 12)]
+
+
+def tasks(options: argparse.Namespace) -> list[Ratio]:
+    print("6,000 samples on two arms, as one task and as 60", flush=True)
+    costs = []
+    for count in (1, 60):
+        with serving(0) as url, new_folder() as folder:
+            run = harnesses.evenhand(folder, Job(url, 12_000, AT_ONCE), options.tools)
+            rows = (folder / "data/samples.jsonl").read_bytes().splitlines(keepends=True)
+            for n in range(count):
+                (folder / f"data/t{n}.jsonl").write_bytes(b"".join(rows[n::count]))
+            suite = {f"t{n}": {"samples": {"path": f"data/t{n}.jsonl"}} for n in range(count)}
+            (folder / "conf/tasks/all.yaml").write_text(json.dumps(suite), encoding="utf-8")
+            costs.append(middle(f"{count}", [timed(Command([*run.words, "tasks=all"]), folder)]))
+    return [Ratio("60 tasks / one task", costs[1].seconds / costs[0].seconds, 1.5)]
 
 
 def embedded(options: argparse.Namespace) -> list[Ratio]:
@@ -149,7 +176,7 @@ def generation_seconds(folder: Path) -> float:
     return max(at + row["latency_s"] for at, row in zip(starts, rows, strict=True)) - min(starts)
 
 
-ROWS = {row.__name__: row for row in (small, large, idle, embedded)}
+ROWS = {row.__name__: row for row in (small, large, idle, arms, tasks, embedded)}
 
 
 def main() -> int:
@@ -168,7 +195,7 @@ def main() -> int:
     print()
     for measure, value, most in ratios:
         print(
-            f"{measure:<46}{value:5.2f}  at most {most:<4g}{'met' if value <= most else 'MISSED'}"
+            f"{measure:<46}{value:5.2f}  at most {most:<5.3g}{'met' if value <= most else 'MISSED'}"
         )
     return int(any(ratio.value > ratio.most for ratio in ratios))
 

@@ -11,8 +11,8 @@ from support.studies import new_calls
 def test_the_shipped_study_shows_both_readings(here, study):
     here("run").exits(0)
     lenient = study.report["secondary"]["lenient"]
-    assert study.report["arms"]["zero-shot"]["intersection"]["score"] == pytest.approx(1 / 3)
-    assert lenient["arms"]["zero-shot"]["intersection"]["score"] == 1
+    assert study.report["arms"]["zero-shot"]["score"] == pytest.approx(1 / 3)
+    assert lenient["arms"]["zero-shot"]["score"] == 1
     assert "format_decides_verdict" in study.findings
     assert "lenient" in study.call("dvc", "metrics", "show").exits(0).text
 
@@ -23,7 +23,7 @@ def test_a_guardrail_added_later_makes_no_call_and_is_an_amendment(here, study, 
     wordy = ("secondary.wordy.measure=output_tokens", "secondary.wordy.max_ratio=0.9")
     assert "Guardrail wordy: output_tokens, under 0.9" in here("plan", *wordy).exits(0).text
     here("run", *wordy).exits(0, 1)
-    assert study.report["decision"]["guardrails"]["few-shot"]["wordy"] == "met"
+    assert study.report["secondary"]["wordy"]["comparisons"][0]["guardrail"] == "met"
     here("run", wordy[0], "secondary.wordy.max_ratio=2").exits(0, 1)
     assert server.calls == []
     assert json.dumps(study.report["amendments"]).count("secondary.wordy") == 2
@@ -64,7 +64,7 @@ def test_a_model_may_be_a_secondary_judge(here, study, server):
     assert "secondary.graded.judge: " in here("plan", *overrides).exits(0).text
     here("run", *overrides).exits(0, 1)
     assert by_whom(server.calls)[1] == study.report["judge_cost"]["calls"] > 12
-    assert study.report["secondary"]["graded"]["arms"]["few-shot"]["intersection"]["n"] == 12
+    assert study.report["secondary"]["graded"]["arms"]["few-shot"]["n"] == 12
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_each_task_weighs_the_same_and_is_called_and_scored_alone(here, suite, s
     assert all("A. red\nB. green\nC. blue" in call.text for call in new_calls(server))
     report = suite.report
     assert {name: task["n"] for name, task in report["tasks"].items()} == {"sums": 30, "exam": 10}
-    assert report["arms"]["zero-shot"]["intersection"]["score"] == 0.75
+    assert report["arms"]["zero-shot"]["score"] == 0.75
     assert suite.results("few-shot")[-1]["sample_id"].startswith("exam/")
     assert report["level"] != "critical"
 
