@@ -7,7 +7,7 @@ BIN := .venv/bin
 # uv installs the same files several times faster.
 INSTALL := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/pip install)
 
-.PHONY: run setup test bench lock stamp clear-examples upgrade
+.PHONY: run setup test bench reference lock stamp clear-examples upgrade
 
 run: setup  # make run ARGS='model=ollama'; a warning (exit 1) is no failure
 	@$(BIN)/evenhand run $(ARGS) || [ $$? -eq 1 ]
@@ -26,6 +26,9 @@ test: .venv/requirements-dev.installed
 
 bench: .venv/requirements-dev.installed
 	$(BIN)/python benchmarks/peers.py $(ARGS)
+
+reference: setup  # after a change to a key, flag, judge or finding
+	$(BIN)/python docs/make_reference.py
 
 $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "evenhand needs Python 3.11 to 3.13. Name one: make PYTHON=PATH"; exit 1; }

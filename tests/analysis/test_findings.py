@@ -1,17 +1,14 @@
 """Each finding fires on its flaw, and stays silent on the nearest thing that is none."""
 
-import re
-
 import pytest
 
 from evenhand.analysis import before
-from evenhand.analysis.findings import LEVELS, finding
+from evenhand.analysis.findings import finding
 from evenhand.records.calls import Identity
 from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
 from evenhand.records.protocol import Unaligned
 from evenhand.records.report import Amendment
 from support.analysed import JUDGE, analysed, codes, paired, rows
-from support.data import ROOT
 
 OLD, NEW = paired(40, 25, 5, 30)
 ROUTES = {
@@ -328,8 +325,3 @@ def test_tools_that_add_no_tokens_were_not_delivered():
     assert before.tools_not_delivered("a", 40, 40)[0].level == "critical"
     assert before.tools_not_delivered("a", 190, 40) == []
     assert before.tools_not_delivered("a", None, 40) == []
-
-
-def test_the_docs_list_every_code_with_its_level():
-    page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
-    assert dict(re.findall(r"^\| `(\w+)` \| (critical|warning|note) \|", page, re.M)) == LEVELS

@@ -1,4 +1,4 @@
-"""Every finding's code and level. docs/findings.md says when each one fires."""
+"""Every finding's code and level. docs/reference.md says when each one fires."""
 
 from collections.abc import Iterable
 from itertools import islice

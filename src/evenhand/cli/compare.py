@@ -103,7 +103,7 @@ def compare(
         ),
     ] = None,
     yes: Annotated[
-        bool, _option(None, _MODEL, "Pay for its calls without being asked.", "--yes", "-y")
+        bool, _option(None, _MODEL, "Pay for a model judge without being asked.", "--yes", "-y")
     ] = False,
     budget_usd: Annotated[
         float | None,
@@ -113,7 +113,7 @@ def compare(
         bool, _option(None, _MODEL, "Ask again what the journal holds already.", "--fresh")
     ] = False,
     concurrency: Annotated[
-        int | None, _option("N", _MODEL, "How many of its calls run at once, in place of 8.")
+        int | None, _option("N", _MODEL, "A model judge's calls at once, in place of 8.")
     ] = None,
     varies: Varies = None,
     repeat_of: Annotated[

@@ -25,8 +25,11 @@ class Judge(Section):
     model_config = ConfigDict(extra="allow", serialize_by_alias=True)
 
     name: str | None = None
+    """A built-in judge."""
     target: str | None = Field(default=None, alias="_target_")
+    """Your own function's dotted path. Other keys are the judge's options."""
     controls: tuple[WrittenControl, ...] = ()
+    """Replies of known ruling: `{must, reply, prompt, reference, columns, against}`."""
 
     @property
     def options(self) -> dict[str, Any]:

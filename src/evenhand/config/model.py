@@ -45,9 +45,9 @@ class Model(Application):
     provider: ProviderName
     """The API or engine that answers, such as ollama, openai, openai_responses or anthropic."""
     id: str
-    """For `embedded`: a hub repo, or the path of a GGUF file or a safetensors folder."""
+    """The model's name. For `embedded`: a hub repo, a GGUF file or a safetensors folder."""
     base_url: str | tuple[str, ...] | None = None
-    """Several are replicas of one model."""
+    """The server's address. Several are replicas of one model."""
     api_key_env: str | None = None
     """The variable, in the environment or .env, that holds the key."""
     access: Literal["official_direct", "self_hosted", "relay"] = "self_hosted"
@@ -87,7 +87,7 @@ class Model(Application):
     quantisation: Literal["F16", "Q8_0", "Q4_0"] | None = None
     """What `embedded` converts safetensors to."""
     outputs: Outputs | None = None
-    """The file that `recorded` plays."""
+    """What `recorded` plays: `path` to `encoding` as in `samples`, and `prompt_extract`."""
 
     @field_validator("ignores")
     @classmethod

@@ -11,14 +11,19 @@ class Source(Section):
     """A table: a file, a folder of files, or a URL with its hash."""
 
     path: str | None = None
+    """A file or a folder."""
     url: str | None = None
+    """A published file, in place of `path`."""
     sha256: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
+    """That file's hash, which `url` needs."""
     columns: dict[str, str] = Field(default_factory=dict)
     """Our name for a column, and the file's name or dotted path for it."""
     rows: str | None = None
     """The dotted path of the list of rows in a JSON file."""
     sheet: str | None = None
+    """The sheet of a workbook."""
     encoding: str | None = None
+    """Of a file that is not UTF-8 or UTF-16."""
 
 
 class Outputs(Source):
@@ -36,6 +41,7 @@ class Preprocess(Section):
     size: str | None = Field(default=None, pattern=r"^[1-9]\d*x[1-9]\d*$")
     """Every image is stretched to exactly this."""
     format: Literal["png", "jpeg", "webp"] = "png"
+    """What the frozen images are saved as."""
 
     @model_validator(mode="after")
     def _one_way_to_resize(self) -> Self:
@@ -60,6 +66,7 @@ class Samples(Source):
     extract: str | None = None
     """A regex. The reference is the first group of its last match."""
     limit: int | None = Field(default=None, gt=0)
+    """Draw this many. A higher limit keeps the earlier draw."""
     seed: int = 0
     """Of the draw that `limit` makes."""
     base_dir: str | None = None
@@ -72,4 +79,6 @@ class Samples(Source):
     store: Literal["git", "dvc"] = "git"
     """`dvc` puts the samples and their files under DVC, unless git tracks them."""
     source: str | None = None
+    """Where the samples come from, for the report."""
     leakage: str | None = None
+    """Whether a model may have seen them, for the report."""

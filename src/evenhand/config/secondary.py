@@ -26,7 +26,7 @@ class Secondary(Section):
     range: tuple[float | None, float | None] | None = None
     """Of that column: its least and greatest possible score."""
     measure: protocol.Measure | None = None
-    """In place of a judge: failures, latency, cost or output_tokens."""
+    """In place of a judge."""
     quantile: float | None = Field(default=None, gt=0, lt=1)
     """Of latency, cost or tokens, in place of the mean."""
     margin: float | None = Field(default=None, gt=0)

@@ -17,6 +17,7 @@ _AGENT = {"tools": ("list_files", "read_file", "write_file"), "max_steps": 10}
 
 class StrategyConfig(Section):
     name: str = "single"
+    """Or self_critique, best_of_n, reask, agent, edit_chain, resize_only."""
     n: int | None = Field(default=None, gt=0)
     """Rounds of self_critique, the most tries of best_of_n and reask, or edits in a chain."""
     checker: Judge | None = None
@@ -28,7 +29,9 @@ class StrategyConfig(Section):
     tools: tuple[str, ...] = ()
     """Shipped tools by name, and the study's own by dotted path."""
     max_steps: int | None = Field(default=None, gt=0)
+    """An agent's calls in one episode: 10 unless set."""
     max_total_tokens: int | None = Field(default=None, gt=0)
+    """An agent's input and output tokens in one episode."""
     tolerate: tuple[Symptom, ...] = ()
     """Signs of a broken set-up that are not to stop an agent's run."""
 

@@ -27,9 +27,12 @@ class Arm(Section):
     model: Model
     decoding: Decoding = Decoding()
     prompt: str = "plain"
+    """A template in conf/prompts/."""
     system: str | None = None
+    """Another, sent as the system message."""
     strategy: StrategyConfig = StrategyConfig()
     extract: str | None = None
+    """A regex. The answer is the first group of its last match."""
     repeat_of: str | None = None
     """The arm that this one runs again, with calls of its own, to show the noise floor."""
     step: int | None = None
@@ -53,30 +56,41 @@ class Arm(Section):
 
 class Unaligned(Section):
     arm: str
+    """Its name, or `*` for all."""
     item: str
+    """What could not be made equal."""
     note: str
+    """Why, for the report."""
     favours: str | None = None
     """The arm that the difference is likely to help."""
 
 
 class Metric(Section):
     aggregate: Aggregate = "mean"
+    """How an arm's scores are summed up."""
     k: int | None = Field(default=None, gt=0)
     """For pass_at_k and pass_all_k."""
     margin: float | None = Field(default=None, gt=0)
+    """The largest difference that does not matter."""
     breakdown: tuple[str, ...] = ()
+    """Columns to split the scores by."""
     stop_early: bool = False
     """Call the samples in a seeded order, and stop at the first planned look that decides."""
     blind_spots: str | tuple[str, ...] | None = None
+    """What the judge cannot see, for the report."""
 
 
 class Failures(Section):
     max_retries: int = Field(default=2, ge=0)
+    """After a server error or a timeout."""
     truncated: Literal["invalid_output", "score"] = "invalid_output"
+    """An output that hit the token limit."""
     unparsable: Literal["invalid_output", "wrong"] = "invalid_output"
+    """An output that holds no answer."""
     thinking_only: Literal["invalid_output", "score"] = "invalid_output"
+    """Thinking with no answer after it."""
     refusals: str | None = "builtin"
-    """The check for refusals in prose: `builtin`, a function's dotted path, or None for none."""
+    """The check for refusals in prose: `builtin`, a function's dotted path, or null."""
 
 
 class Seat(NamedTuple):
@@ -92,9 +106,13 @@ class Seat(NamedTuple):
 
 class Study(Section):
     name: str
+    """Amendments are tracked by name, so a new one starts afresh."""
     question: str = ""
+    """Heads the report."""
     mode: Mode = "model_only"
+    """In `end_to_end`, resizing and the like count against an arm."""
     varies: tuple[str, ...] = ()
+    """All that the arms may differ in."""
     unaligned: tuple[Unaligned, ...] = ()
     samples: Samples
     arms: tuple[Arm, ...]

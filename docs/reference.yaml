@@ -1,0 +1,79 @@
+# The words of reference.md that the code does not hold. `make reference` writes the page, and
+# stops where the names here are not those in the code.
+exit codes:
+  0: All is well.
+  1: A warning. `make run` and the DVC stages still succeed.
+  2: A critical finding, or a gate that was not passed.
+  3: It could not run. Finished calls are kept.
+
+statuses:
+  ok: An answer.
+  refused: The model declined, in prose or by the API's own field.
+  content_filter: The provider's filter blocked it.
+  error: The call failed after its retries, or the judge could not rule.
+  timeout: No whole reply came in time.
+  invalid_output: Empty, malformed, cut off, only thinking, or unparsable.
+
+keys:
+  arms: By name, each with what differs from the study's keys. The first is the baseline.
+  grid: In place of `arms`, one for every combination of its lists.
+  checkpoints: In place of `arms`, one for each checkpoint in a folder or list.
+  extract_match: By default `last`, or `first` for a model that writes on after its answer.
+
+items:
+  model: The id, revision or file. It covers `route`, `extra_body`, `options` and the weights' properties.
+  route: The provider and address. It covers `template` and `options`.
+  quantisation, template, tokenizer: The weights' properties. Between checkpoints each must be named.
+  extra_body, options, tool_format: That key of the model. `options` stands for all of an application's settings.
+  prompt, system: That template's content.
+  strategy: The strategy and its options, but for the next three.
+  tools, max_steps, max_total_tokens: An agent's tools and caps.
+  decoding: Every decoding key. `decoding.KEY` is one.
+
+controls:
+  reference: The reference itself, unless you declare a reply to accept.
+  empty: Nothing. The only kind that needs no reference.
+  other_answer: Another sample's reference.
+  prompt_echoed: The prompt.
+  digit_changed: The reference with one digit changed.
+  row_dropped, row_repeated, rows_swapped: A table with that done to its rows.
+  value_exchanged: A table with one cell given another value from its column.
+
+findings:
+  input_mismatch: A row's `input_sha256` differs from the manifest's.
+  undeclared_difference: Arms differ in something that is not [declared](#declaring-a-difference).
+  params_vary_within_arm: An arm's rows hold several sets of parameters, beyond a seed for each repeat.
+  served_model_changed: An arm's rows name several served models or digests.
+  judge_failed_control: The judge got a control wrong, or none shows that it can give a low score.
+  judge_changed: A model judge's served model or digest differs between rows.
+  prompt_truncated: A long prompt counts under one token for 12 characters, or the longest all count the same.
+  tools_not_delivered: A request counts no more input tokens with its tools than without.
+  empty_intersection: No sample was answered by every arm.
+  policy_flips_verdict: The full set and the intersection give different verdicts.
+  judge_biased: The judge's difference lies outside the interval that people's labels give.
+  format_decides_verdict: Under `exact`, a verdict would change if containing the reference counted. A note where a secondary judge is declared.
+  arm_at_floor: On 20 or more samples, one arm always gets the worst score and another does not.
+  tied_medians: The scores take too few values for a median.
+  low_intersection: The intersection holds under 80% of the samples.
+  uneven_failures: One arm fails at least 5 points more often than another (p < 0.001).
+  thinking_ate_budget: A reply reached the token limit while thinking.
+  truncated_outputs: Over 5% of an arm's rows reached the token limit.
+  hidden_prompt_tokens: Two routes to one model count the same messages a median of over 4 tokens apart.
+  route_differs: Two routes to one model differ in the served name, in thinking, or by a quarter in output length (p < 0.001).
+  arms_not_concurrent: Hosted arms were called over 7 days apart.
+  hardware_differs: Arms ran on different CPUs, GPUs or versions of the embedded engine.
+  mixed_access: An arm goes through a relay, so its score is that route's.
+  identical_arms: Two arms sent the same requests to the same model, or all their long outputs are the same.
+  duplicate_samples: Several samples have one input.
+  leakage: A prompt's examples or `samples.training_data` hold a sample's input.
+  unknown_ids: Rows have ids outside the manifest, and are left out.
+  conflicting_rows: One id and repeat has `ok` rows that disagree. The last is used.
+  protocol_amended: A [rule changed](method.md#amendments) after a report existed.
+  judge_same_family: A model judge has the `family` of some arms but not all.
+  judge_position_bias: A pairwise judge's preference moves 10 points or more with the order shown (p < 0.01).
+  judge_unsteady: Shown 40 replies of each arm twice, the judge changed a score. A model judge is not tested so.
+  judge_overruled: In `evenhand review`, you disagreed with the judge.
+  floor_or_ceiling: All arms' means lie within 2% of one end of the judge's range.
+  params_missing: Rows hold no `params` or no `input_sha256`, which went unchecked.
+  single_draw: An arm samples at random, with one repeat.
+  underpowered: A verdict is inconclusive. It gives the difference that this n could detect.
