@@ -14,6 +14,7 @@ from support.agents import agent
 from support.cluster import Cluster, family, kill_family, until
 from support.project import Project
 from support.scripted import Scripted
+from support.studies import reader
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra evenhand[ray]")
 
@@ -275,6 +276,16 @@ def test_applications_answer_on_the_driver_and_a_worker_judges_their_extras(clus
         reasons = [row["reason"] for row in project.rows(f"out/scores/{name}.jsonl")]
         assert len(reasons) == 3
         assert set(reasons) <= {"head 7", "node 7"}
+
+
+def test_a_study_stops_early_on_a_cluster_with_a_second_judge(cluster, tmp_path):
+    project = project_on(cluster, tmp_path)
+    with Scripted(reader) as server:
+        project.add_model("scripted", server)
+        study = ("model=scripted", "metric.stop_early=true")
+        project.evenhand("run", *study, *cluster.overrides).exits(0)
+        assert (project.report["stopped"]["n"], len(server.calls)) == (30, 60)
+    assert project.report["secondary"]["lenient"]["arms"]["zero-shot"]["score"] == 1
 
 
 def scoring(*cases):

@@ -7,6 +7,7 @@ from evenhand.records.workspace import Workspace
 from evenhand.run.data import pull, track_samples
 from evenhand.run.dvc import opened_repo
 from evenhand.run.params import compose_study
+from support.studies import SAMPLES
 
 
 @pytest.fixture
@@ -81,3 +82,17 @@ def test_missing_data_says_dvc_pull(tracked, here, study):
     shutil.rmtree(study.root / ".dvc/cache")
     with pytest.raises(InputError, match="`dvc push` where the data was made"):
         pull(study.root, [path])
+
+
+def test_an_old_commit_gives_its_old_samples_and_report(here, study):
+    study.commit()
+    texts = []
+    for count in (6, 8):
+        study.write_rows("data/mine.jsonl", SAMPLES[:count])
+        here("run", "samples.store=dvc", "samples.path=data/mine.jsonl").exits(0, 1)
+        study.commit()
+        texts.append((study.read("data/mine.jsonl"), study.report))
+    assert not study.call("git", "ls-files", "data/mine.jsonl").text
+    study.call("git", "checkout", "-q", "HEAD~").exits(0)
+    study.call("dvc", "checkout").exits(0)
+    assert (study.read("data/mine.jsonl"), study.report) == texts[0] != texts[1]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from evenhand.run.dvc import opened_repo
 from support.data import ROOT
 from support.graded import graded_study, is_judges, sum_in
 from support.released import answer
@@ -121,6 +122,9 @@ def test_plain_dvc_notices_a_file_outside_data(here, study):
     study.call("dvc", "repro").exits(0)
     assert study.results("plain")[0]["output"] == "Vienna"
     assert "up to date" in study.call("dvc", "repro").exits(0).text
+    with opened_repo(study.root) as repo:
+        edges = {(after.name, before.name) for after, before in repo.index.graph.edges}
+    assert ("freeze", "watch@0") in edges, "With no edge, DVC runs them in either order."
 
 
 def test_a_change_of_the_judges_model_falls_on_both_arms_and_is_critical(here, study, server):
