@@ -39,6 +39,10 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
 def blocks(page):
     """The language and the text of each, with a list item's indent taken off."""
     found = re.findall(r"(?ms)^( *)```(\w*)\n(.*?)^\1```", text_of(page))
@@ -113,14 +117,18 @@ def follow(here, study, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "sh" in dict(blocks(page))], ids=lambda page: page.stem
+    "page", [page for page in PAGES if "sh" in dict(blocks(page))], ids=name_of
 )
 def test_a_page_s_commands_run_in_order(follow, study, page):
     study.write_rows("data/samples.jsonl", SAMPLES[:60])
-    shutil.copytree(ROOT / "tests/comparing/fixtures", study.root / "tests/comparing/fixtures")
     study.write("conf/model/smollm2.yaml", study.read("conf/model/scripted.yaml"))
     study.commit()
     follow(script(page))
+
+
+def test_the_python_example_runs(capsys):
+    exec(dict(blocks(ROOT / "docs/compare.md"))["python"], {})
+    assert capsys.readouterr().out == "better\n"
 
 
 def test_a_wrong_command_in_a_page_is_noticed(follow):
@@ -145,7 +153,7 @@ def unknown_words(line):
     return [flag for flag in given if flag not in flags]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_commands_that_are_only_shown_exist(page):
     shown = "".join(text for kind, text in blocks(page) if kind == "console").replace("\\\n", " ")
     lines = re.findall(r"(?m)^\w*\$ (?:.*[ /])??evenhand ([^\n#|;&]*)", shown)
@@ -168,7 +176,7 @@ def leads_somewhere(target, anchor):
 @pytest.mark.parametrize(
     "page",
     [*PAGES, *sorted(ROOT.glob("reproductions/**/README.md"))],
-    ids=lambda page: str(page.relative_to(ROOT)),
+    ids=name_of,
 )
 def test_every_link_leads_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page))
@@ -187,7 +195,7 @@ def test_every_page_that_the_code_names_exists():
         if file.suffix in (".py", ".yaml", ".yml", ".j2", ".md", ".html", ".js")
     ]
     named = {
-        (str(file.relative_to(ROOT)), path, anchor)
+        (name_of(file), path, anchor)
         for file in files
         for path, anchor in re.findall(r"(?<![\w/])(docs/[\w-]+\.md)#?([\w-]*)", text_of(file))
     }
@@ -195,9 +203,9 @@ def test_every_page_that_the_code_names_exists():
     assert sorted(one for one in named if not leads_somewhere(ROOT / one[1], one[2])) == []
 
 
-def test_the_readme_lists_every_page():
-    readme = text_of(PAGES[0])
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in readme] == []
+def test_the_index_lists_every_page():
+    index = text_of(ROOT / "docs/README.md")
+    assert {page.name for page in PAGES if f"({page.name}" not in index} == {"README.md"}
 
 
 @pytest.fixture
