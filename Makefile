@@ -7,22 +7,26 @@ BIN := .venv/bin
 # uv installs the same files several times faster.
 INSTALL := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/pip install)
 
-.PHONY: run setup test bench reference lock stamp clear-examples upgrade
+.PHONY: run setup test test-all bench reference lock stamp clear-examples upgrade
 
 run: setup  # make run ARGS='model=ollama'; a warning (exit 1) is no failure
 	@$(BIN)/evenhand run $(ARGS) || [ $$? -eq 1 ]
 
 setup: .venv/requirements.installed
 
+ONLY := and not slow
 test: .venv/requirements-dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/evenhand claim audit
-	$(BIN)/pytest -q -n 3 --dist worksteal -m "not model"
+	$(BIN)/pytest -q -n 3 --dist worksteal -m "not model $(ONLY)"
 	@# A model takes every core, and two at once are many times slower than one after the other.
-	$(BIN)/pytest -q -m model
+	$(BIN)/pytest -q -m "model $(ONLY)"
+
+test-all:  # with those in tests/slow.txt too
+	$(MAKE) test ONLY=
 
 bench: .venv/requirements-dev.installed
 	$(BIN)/python benchmarks/peers.py $(ARGS)

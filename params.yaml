@@ -82,5 +82,5 @@ effective:                          # worked out from the rest, for dvc.yaml
       ignore_marks: false
       split_reference: null
     judge: 65746ce109ffb666
-  conf_digest: 7858642b3c709085     # stops `dvc repro` once conf/ has changed
+  conf_digest: c37a9153619a0ee9     # stops `dvc repro` once conf/ has changed
   outside_stamp: null               # changes with any file that is read from outside data/

@@ -1,5 +1,7 @@
+import gc
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -16,6 +18,17 @@ settings.load_profile("seeded")
 
 # A job in the background ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    slow = tuple(Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines())
+    for item in items:
+        if item.nodeid.startswith(slow):
+            item.add_marker("slow")
+    # As the command does: most objects are modules, which the collector would walk many times.
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 100)
 
 
 @pytest.fixture

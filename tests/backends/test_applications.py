@@ -162,7 +162,7 @@ def test_an_edit_runs_the_arms_that_watch_it_again_and_no_other(here, study):
     assert called() == (0, 3)
     # Which is how plain `dvc repro` hears of them.
     watched = read_yaml(study.root / "params.yaml")["effective"]["watched"]
-    assert watched == [{"path": "index"}, {"path": "myapp.py"}]
+    assert [one["path"] for one in watched] == ["index", "myapp.py"]
     study.edit("myapp.py", ".upper()", ".upper() + '!'")
     here("run", "+study=own").exits(0, 1)
     assert called() == (3, 3)

@@ -44,7 +44,7 @@ def test_dvc_experiments_compose_overrides_and_show_each_arm_s_score(here, study
     (score,) = (
         one
         for key, one in changes["out/report/metrics.json"].items()
-        if key.endswith("score.zero-shot")
+        if key == "score.zero-shot"
     )
     assert (round(score["old"], 2), score["new"]) == (0.33, 1)
     study.call("dvc", "plots", "show").exits(0)

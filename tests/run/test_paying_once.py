@@ -112,13 +112,13 @@ def test_a_judges_failed_and_unreadable_verdicts_are_asked_again_on_request(here
 
     server.script = script
     here("run").exits(0, 1)
-    assert study.report["n_common"] < 12
+    assert study.report["n_common"] == 9
     server.script = answer
     new_calls(server)
     here("run").exits(0, 1)
     assert server.calls == []
     here("run", "--retry-failed").exits(0)
-    assert (by_whom(server.calls), study.report["n_common"]) == ((0, 2), 12)
+    assert (by_whom(server.calls), study.report["n_common"]) == ((0, 3), 12)
 
 
 def test_an_unreadable_reply_to_a_control_is_not_kept(here, study, server):

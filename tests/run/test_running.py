@@ -22,7 +22,7 @@ def test_a_run_records_what_was_sent_and_ends_on_the_conclusion(here, study, ser
     bodies = (json.dumps(call.body, separators=(",", ":")).encode() for call in server.calls)
     assert row["request_sha256"] in {hashlib.sha256(body).hexdigest() for body in bodies}
     assert json.loads(study.read("out/protocol.json"))["n_samples"] == 30
-    assert study.report["findings"] == []
+    assert (study.report["level"], study.findings) == ("ok", {"format_decides_verdict"})
 
 
 def test_only_calls_that_were_never_made_are_paid_for(here, study, server):

@@ -48,7 +48,7 @@ def test_each_task_weighs_the_same_and_is_called_and_scored_alone(here, suite, s
 
     said = here("run", "tasks=[sums,exam]", "tasks.sums.judge=exact").exits(0, 1).text
     assert server.calls == []
-    assert "Scored 60 " in said
+    assert "Kept the scores of 1 of 2 tasks" in said
     assert "tasks.sums.judge" in json.dumps(suite.report["amendments"])
 
 

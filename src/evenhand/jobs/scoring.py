@@ -75,7 +75,7 @@ class Panel:
 
     def _scorers_of(self, task: str, arm: str, extract: str | None) -> list[Scorer]:
         unparsable, store = self._study.failures.unparsable, self._workspace.arm_store(arm)
-        scorers = [Scorer(self.deciding[task], extract, unparsable, store, f"{arm}: extract")]
+        scorers = [Scorer(self.deciding[task], extract, unparsable, store, f"arms.{arm}.extract")]
         for name, judge in self._beside.items():
             own, key = self._study.secondary[name].extract, f"secondary.{name}.extract"
             scorers.append(
