@@ -21,9 +21,9 @@ test: .venv/requirements-dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/evenhand claim audit
-	$(BIN)/pytest -q -n 3 --dist worksteal -m "not model $(ONLY)"
+	$(BIN)/pytest -q --durations=15 -n 3 --dist worksteal -m "not model $(ONLY)"
 	@# A model takes every core, and two at once are many times slower than one after the other.
-	$(BIN)/pytest -q -m "model $(ONLY)"
+	$(BIN)/pytest -q --durations=8 -m "model $(ONLY)"
 
 test-all:  # with those in tests/slow.txt too
 	$(MAKE) test ONLY=

@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * 0"
 
 permissions:
   contents: read
@@ -11,7 +13,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -26,4 +28,4 @@ jobs:
         with:
           path: ~/.cache/evenhand
           key: weights-${{ hashFiles('conf/model/smollm2.yaml') }}
-      - run: .ci/run
+      - run: .ci/run ${{ github.event_name == 'schedule' && 'test-all' || 'test' }}

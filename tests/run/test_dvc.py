@@ -42,9 +42,7 @@ def test_dvc_experiments_compose_overrides_and_show_each_arm_s_score(here, study
     assert all(f"score.{arm}" in shown for arm in ("zero-shot", "few-shot", "plain"))
     changes = json.loads(study.call("dvc", "metrics", "diff", "--json").exits(0).text)
     (score,) = (
-        one
-        for key, one in changes["out/report/metrics.json"].items()
-        if key == "score.zero-shot"
+        one for key, one in changes["out/report/metrics.json"].items() if key == "score.zero-shot"
     )
     assert (round(score["old"], 2), score["new"]) == (0.33, 1)
     study.call("dvc", "plots", "show").exits(0)
