@@ -43,7 +43,7 @@ def imports_of(module: str) -> Imports:
         top = name.partition(".")[0]
         if top in sys.stdlib_module_names or top == "evenhand" or not (path := _source_of(name)):
             continue
-        if _is_installed(str(path)):
+        if is_installed(str(path)):
             libraries.add(top)
         elif (imported := _imported_by(name, path)) is not None:
             files.add(path)
@@ -115,7 +115,7 @@ def _names_in(tree: ast.Module, package: str) -> Iterator[str]:
             yield from (f"{base}.{alias.name}" for alias in node.names)
 
 
-def _is_installed(path: str) -> bool:
+def is_installed(path: str) -> bool:
     library = f"{sysconfig.get_path('stdlib')}{os.sep}"
     return path.startswith(library) or bool(re.search(r"[\\/](site|dist)-packages[\\/]", path))
 
@@ -149,6 +149,6 @@ def _own_file(name: str, folder: Path) -> Path | None:
     """None for a file of the system, of a library, of a cache or of evenhand's own store."""
     path = (folder / (source_from_cache(name) if name.endswith(".pyc") else name)).resolve()
     hidden = any(part[0] == "." for part in set(path.parts) - set(folder.resolve().parts))
-    theirs = str(path).startswith((*_SYSTEM, _ENGINE)) or _is_installed(str(path))
+    theirs = str(path).startswith((*_SYSTEM, _ENGINE)) or is_installed(str(path))
     blank = path.name == "__init__.py"  # `imports_of` has those that hold code.
     return None if hidden or theirs or blank or _STORED.fullmatch(path.stem) else path

@@ -10,7 +10,7 @@ from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
-from evenhand.config.code import forget_code, imports_of, noting_files
+from evenhand.config.code import forget_code, imports_of, is_installed, noting_files
 from evenhand.errors import InputError, suggest
 from evenhand.records.files import sha256_file, sha256_json
 
@@ -23,8 +23,10 @@ def use_code_in(folder: Path) -> None:
     packages = {child.stem for child in folder.glob("*")} - {"evenhand", "hydra_plugins"}
     used = set(map(str, forget_code()))
     for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__") if used else None
-        if name.partition(".")[0] in packages or (file in used and name != "__main__"):
+        file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
+        named = top in packages or (file in used and name != "__main__")
+        # A file such as random.jsonl or numpy.csv is no reason to import a library twice.
+        if named and top not in sys.stdlib_module_names and not is_installed(str(file)):
             del sys.modules[name]
     importlib.invalidate_caches()
 
