@@ -85,7 +85,8 @@ def test_a_suite_that_cannot_run_is_refused(here, suite, override, said):
 
 
 @needs_data
-def test_the_shipped_task_files_read_their_sources(here, study):
+def test_the_shipped_task_files_read_their_sources(here, study, monkeypatch):
+    monkeypatch.setenv("EVENHAND_DATA_MIRROR", str(DATA))
     said = here("plan", "tasks=[gsm8k,bbh]", "arms=[plain,step-by-step]").exits(0).text
     assert "gsm8k: 1,319 samples, judged by number" in said
     assert "bbh-snarks: 178 samples, judged by label" in said

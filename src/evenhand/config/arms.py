@@ -44,7 +44,7 @@ def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> b
     top = key.partition(".")[0]
     if top == "arms":
         return bool(params.get("grid") or params.get("checkpoints"))
-    if top not in SHARED or top not in params:
+    if top not in SHARED or top not in params or top == "extract_match":
         return False
     mark, shared = object(), _filled({}, {top: params[top]}, read_group)[top]
 
