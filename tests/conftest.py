@@ -22,7 +22,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    slow = tuple(Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines())
+    lines = Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines()
+    slow = tuple(filter(None, lines))  # Every id starts with an empty line.
     for item in items:
         if item.nodeid.startswith(slow):
             item.add_marker("slow")
