@@ -14,3 +14,8 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     code = "import sys, evenhand.cli.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "scipy", "dvc", "httpx", "hydra", "ray"} & set(loaded)
+
+
+def test_a_run_with_nothing_to_do_needs_no_pandas():
+    code = "import sys, evenhand.run.runner, evenhand.report.index; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

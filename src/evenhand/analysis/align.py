@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evenhand.analysis.findings import SHOWN
-from evenhand.analysis.frames import BLANK
 from evenhand.analysis.inference import Groups, Values
 from evenhand.analysis.params import Params, distinct_params
+from evenhand.analysis.phrases import BLANK
 from evenhand.analysis.rules import METHOD, Rules
 from evenhand.analysis.stopping import rules_at
 from evenhand.records.calls import Identity

@@ -26,12 +26,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from evenhand.analysis.phrases import setting
+from evenhand.analysis.phrases import BLANK, setting
 from evenhand.batching import batched
 from evenhand.records.files import sha256
 from evenhand.records.rows import Row
 
-BLANK = "(blank)"
 MOST_IN_A_WORD = 500
 SECONDARY = "secondary:"
 _CHUNK, _FEW = 20_000, 200

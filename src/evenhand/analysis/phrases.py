@@ -15,6 +15,8 @@ from evenhand.records.report import Interval, Report
 
 ABSENT = "n/a"
 
+BLANK, OTHER = "(blank)", "(all other values)"
+
 
 def count(n: SupportsIndex, noun: str) -> str:
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from evenhand.analysis.align import Aligned, tally
 from evenhand.analysis.inference import Inference, holm
 from evenhand.analysis.intervals import ALPHA, z_of
+from evenhand.analysis.phrases import OTHER
 from evenhand.analysis.power import detectable_from, rounded_up, samples_needed, samples_to_clear
 from evenhand.analysis.scores import Scores
 from evenhand.records.report import Comparison, Interval, Rank, Slice, TaskReport, Verdict, View
 
 MOST_REGRESSED = 1_000
 MOST_SLICES = 30
-OTHER = "(all other values)"
 
 
 def view_of(scores: Scores, margin: float | None) -> View:

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from evenhand.analysis import phrases
-from evenhand.analysis.frames import BLANK
-from evenhand.analysis.phrases import ABSENT, count, listed, percent, units_of
-from evenhand.analysis.verdicts import OTHER
+from evenhand.analysis.phrases import ABSENT, BLANK, OTHER, count, listed, percent, units_of
 from evenhand.records.report import Report, Slice, View
 from evenhand.report import cells
 from evenhand.report.blocks import Block, Heading, Table, counted, short, table
