@@ -191,7 +191,9 @@ def test_the_shipped_study_gives_the_same_rows_as_local(survivor, project):
     timing = ("called_at", "latency_s", "attempts", "worker")
 
     def compared(rows):
-        return [row | dict.fromkeys(timing) for row in rows]
+        # How much of a prompt was cached depends on the call before it on that engine.
+        uncached = (row | {"usage": row["usage"] | {"cached_tokens": None}} for row in rows)
+        return [row | dict.fromkeys(timing) for row in uncached]
 
     project.evenhand("run", DRAW).exits(0, 1)
     assert compared(rows_of(survivor)) == compared(rows_of(project))
