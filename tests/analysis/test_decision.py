@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec import json
 from pytest import approx
 
-from evenhand.analysis.before import check_protocol
+from evenhand.analysis.soundness import check_protocol
 from evenhand.errors import InputError
 from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
 from evenhand.records.protocol import Secondary

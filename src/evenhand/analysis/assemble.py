@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from evenhand.analysis import verdicts
 from evenhand.analysis.align import Aligned, align
 from evenhand.analysis.audit import audit, outcome
-from evenhand.analysis.before import audit_protocol, check_protocol, failed_controls, judge_named
+from evenhand.analysis.before import audit_protocol, failed_controls, judge_named
 from evenhand.analysis.conclusion import conclude
 from evenhand.analysis.corrected import correct
 from evenhand.analysis.decision import decide
@@ -20,6 +20,7 @@ from evenhand.analysis.phrases import listed, units_of
 from evenhand.analysis.rules import METHOD
 from evenhand.analysis.scores import Scores, both_sets, judged, worst_score
 from evenhand.analysis.secondary import secondary_report
+from evenhand.analysis.soundness import check_protocol
 from evenhand.analysis.standing import deciding
 from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport

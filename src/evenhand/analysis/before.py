@@ -5,7 +5,6 @@ from typing import Any
 
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import count, in_task, listed, short
-from evenhand.analysis.soundness import check_protocol as check_protocol
 from evenhand.records.files import sha256_json
 from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport

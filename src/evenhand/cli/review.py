@@ -57,8 +57,8 @@ def label(
     ] = None,
 ) -> int:
     """Score the outputs of a random draw of samples, blind, to correct the judge's verdict."""
-    from evenhand.analysis.before import check_protocol
     from evenhand.analysis.phrases import count
+    from evenhand.analysis.soundness import check_protocol
     from evenhand.review.labels import labels_file, open_questions
     from evenhand.review.sitting import sit_labelling
 

@@ -9,8 +9,8 @@ import msgspec
 import pandas as pd
 
 from evenhand.analysis import analyse
-from evenhand.analysis.before import check_protocol
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
+from evenhand.analysis.soundness import check_protocol
 from evenhand.batching import batched
 from evenhand.comparing import checks, outcomes
 from evenhand.comparing.labelled import LabelsFile
