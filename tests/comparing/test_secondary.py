@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import evenhand
+from evenhand.judges import Ruling
 from support.comparing import FIXTURES, answers, scores, sums
 
 N = 400
@@ -98,6 +99,16 @@ def test_a_secondary_judge_that_fails_its_controls_is_a_critical_finding(compare
     flag = "--secondary=any={judge: {name: regex, pattern: '.*'}}"
     ran = compare(flag, samples=sums(), a=answers(10), b=answers(30))
     assert ran.exit == 2 and "judge_failed_control" in ran.codes
+
+
+def test_a_secondary_judge_shows_that_it_can_fail_by_finding_a_reply_unparsable():
+    def as_number(sample, reply):
+        return Ruling(1.0) if reply.text.strip().isdigit() else Ruling(None, "not a number")
+
+    arms = {"a": pd.DataFrame(answers(10)), "b": pd.DataFrame(answers(30))}
+    samples, secondary = pd.DataFrame(sums()), {"form": {"judge": as_number}}
+    result = evenhand.compare(arms=arms, samples=samples, secondary=secondary)
+    assert [each.can_fail for each in result.report.other_controls] == [True]
 
 
 @pytest.mark.parametrize(

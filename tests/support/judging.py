@@ -7,7 +7,7 @@ from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
 from evenhand.judges import Reply, Sample, load_judge
 from evenhand.judges.hearing import in_this_process
-from evenhand.judges.scoring import Submission, score_all
+from evenhand.judges.scoring import score_all
 from evenhand.records.files import read_lines, write_lines
 from evenhand.records.results import Result, Score
 from evenhand.records.workspace import Workspace
@@ -65,5 +65,5 @@ def scores_of(workspace, arm="a"):
 def scored(scorer, sample, output):
     """The Score of an output that is nothing but text."""
     result = Result(sample_id=sample.sample_id, status="ok", output=output)
-    (score,) = score_all([Submission(scorer, sample, result)], in_this_process)
+    (score,) = score_all([scorer.submit(sample, result)], in_this_process)
     return score

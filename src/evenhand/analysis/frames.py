@@ -18,13 +18,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from itertools import islice
-from operator import attrgetter
 from sys import maxsize
 from typing import Any
 
 import msgspec
 import numpy as np
 import pandas as pd
+from msgspec.structs import astuple
 
 from evenhand.analysis.phrases import BLANK, setting
 from evenhand.batching import batched
@@ -138,8 +138,7 @@ categorical, and a number that is absent is NaN. There are more: `reason` for fa
 for a few outputs, and `secondary:NAME` for each secondary judge's scores."""
 
 
-_FIELDS = tuple(dict.fromkeys(field for field, _ in COLUMNS.values()))
-_FIELDS += ("reason", "reference", "secondary")
+_FIELDS = Row.__struct_fields__
 
 
 def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
@@ -168,13 +167,13 @@ def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
 
 def _by_field(rows: Iterable[Row]) -> Iterator[dict[str, list[Any]]]:
     """Each chunk's values. A few rows are turned at a time, while the processor still has them."""
-    values_of, few = attrgetter(*_FIELDS), batched(rows, _FEW)
-    first = True
+    few, first = batched(rows, _FEW), True
     while True:
         columns: list[list[Any]] = [[] for _ in _FIELDS]
         for batch in islice(few, _CHUNK // _FEW):
+            # Not strict, since a kind of Row may have further fields.
             for column, values in zip(
-                columns, zip(*map(values_of, batch), strict=True), strict=True
+                columns, zip(*map(astuple, batch), strict=False), strict=False
             ):
                 column += values
         if not (first or columns[0]):

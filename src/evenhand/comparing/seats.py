@@ -14,12 +14,13 @@ from evenhand.config.judge import Judge
 from evenhand.config.targets import use_code_in
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.errors import InputError
-from evenhand.judges import LoadedJudge, Reply, judge, load_judge
+from evenhand.judges import LoadedJudge, judge, load_judge
 from evenhand.judges.builtin import NAMES
 from evenhand.judges.controls import face_controls, trials
 from evenhand.judges.hearing import Hearing, Judging
 from evenhand.judges.options import bind
-from evenhand.judges.scoring import Policy, Scorer, Submission, rival_of, score_all
+from evenhand.judges.panel import Rivals, secondary_scorer
+from evenhand.judges.scoring import Scorer, Submission, score_all
 from evenhand.records.judging import ControlsReport, JudgeInfo
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -108,14 +109,10 @@ class Seat:
         for name, sample in known.samples.items():
             self._samples.setdefault(self._tasks.get(name), []).append(sample)
         self._judges = {task: loaded.for_samples(own) for task, own in self._samples.items()}
-        self._unparsable: Policy = "invalid_output" if secondary else options.unparsable
         self._baseline = next(iter(stores))
         self._scorers = {
-            arm: {
-                task: Scorer(own, pattern, self._unparsable, stores[arm], flag)
-                for task, own in self._judges.items()
-            }
-            for arm, (pattern, flag) in {arm: self._extract(arm) for arm in stores}.items()
+            arm: {task: self._scorer(own, arm, store) for task, own in self._judges.items()}
+            for arm, store in stores.items()
         }
 
     def info(self, task: str | None = None) -> JudgeInfo:
@@ -124,14 +121,14 @@ class Seat:
     def face_controls(self, store: Store, judging: Judging) -> Iterator[ControlsReport]:
         options, name = self._options, self.secondary
         waive = options.waive | (options.secondary[name].waive if name else {})
-        unparsable = self._unparsable
         for task, own in self._judges.items():
             try:
-                report = face_controls(own, self._samples[task], store, judging, waive, unparsable)
+                samples, unparsable = self._samples[task], options.unparsable
+                report = face_controls(own, samples, store, judging, waive, unparsable, name)
             except InputError as error:
                 key, flags = "samples.columns: {reference: NAME}", "--columns reference=NAME"
                 raise InputError(str(error).replace(key, f"--samples FILE {flags}")) from None
-            yield replace(report, task=task, secondary=self.secondary)
+            yield replace(report, task=task)
 
     def hearings(self, entries: Entries, store: Store) -> Iterator[Hearing]:
         """All that the controls and `score` would put before the judge."""
@@ -139,7 +136,7 @@ class Seat:
             for sample in self._samples[task]:
                 own.check_sample(sample)
             yield from (trial.hearing for trial in trials(own, self._samples[task], store))
-        yield from (one.hearing()[0] for one in self._submissions(self._readable(entries)))
+        yield from (one.hearing for one in self._submissions(self._readable(entries)))
 
     def score(self, entries: Entries, judging: Judging) -> None:
         """Of rows that answered. A pairwise judge needs a sample's together, the baseline first."""
@@ -155,14 +152,13 @@ class Seat:
                 row.judged_by = "; ".join(filter(None, (row.judged_by, score.judged_by))) or None
                 row.unsteady |= score.unsteady
 
-    def _extract(self, arm: str) -> tuple[str | None, str]:
-        """The pattern, and what the user calls it."""
-        options = self._options
-        if self.secondary and (own := options.secondary[self.secondary].extract) is not None:
-            return own or None, f"secondary.{self.secondary}.extract"
-        return options.extract_of(
-            arm
-        ), "--arm-extract" if arm in options.arm_extract else "--extract"
+    def _scorer(self, judge: LoadedJudge, arm: str, store: Store) -> Scorer:
+        options, name = self._options, self.secondary
+        flag = "--arm-extract" if arm in options.arm_extract else "--extract"
+        extract = options.extract_of(arm)
+        if name:
+            return secondary_scorer(judge, name, options.secondary[name], extract, store, flag)
+        return Scorer(judge, extract, options.unparsable, store, flag)
 
     def _readable(self, entries: Entries) -> Entries:
         """A row that came with its score need not have kept its output."""
@@ -172,11 +168,10 @@ class Seat:
 
     def _submissions(self, entries: Entries) -> Iterator[Submission]:
         scorers, tasks, pairwise = self._scorers, self._tasks, self.loaded.pairwise
-        rivals: dict[str, dict[int, Reply]] = {}
+        rivals = Rivals()
         for arm, row, sample in entries:
-            scorer, result, rival = scorers[arm][tasks.get(row.sample_id)], result_of(row), None
-            if pairwise and arm != self._baseline:
-                rival = rival_of(row.repeat, rivals.get(row.sample_id, {}))
-            elif pairwise and (reply := scorer.reply(result)):
-                rivals.setdefault(row.sample_id, {})[row.repeat] = reply
-            yield Submission(scorer, sample, result, rival)
+            scorer = scorers[arm][tasks.get(row.sample_id)]
+            if pairwise:
+                yield rivals.submit(scorer, sample, result_of(row), arm == self._baseline)
+            else:
+                yield scorer.submit(sample, result_of(row))

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from evenhand.config.study import Study
 from evenhand.errors import InputError
 from evenhand.jobs.judge import seated
-from evenhand.judges import LoadedJudge, Reply
+from evenhand.judges import LoadedJudge
 from evenhand.judges.hearing import Judging
-from evenhand.judges.scoring import Scorer, Submission, rival_of, score_all
+from evenhand.judges.panel import Rivals, secondary_scorer
+from evenhand.judges.scoring import Scorer, Submission, score_all
 from evenhand.records.join import joined
 from evenhand.records.results import Score
 from evenhand.records.samples import task_of
@@ -55,33 +56,35 @@ class Panel:
     ) -> Iterator[tuple[str, Submission]]:
         """Sample by sample across these arms, so that a judge's drift falls on all alike."""
         baseline, is_suite = self._study.arms[0].name, bool(self._study.tasks)
+        rivals = Rivals()
         for rows in zip(*(joined(self._workspace, arm) for arm in arms), strict=True):
             sample = rows[0].sample
             if wanted and not wanted(sample.sample_id):
                 continue
             task = task_of(sample.sample_id) if is_suite else ""
-            pairwise, rivals = self.deciding[task].pairwise, dict[int, Reply]()
+            pairwise = self.deciding[task].pairwise
             for arm, row in zip(arms, rows, strict=True):
-                scorers = self._scorers[task, arm]
+                first, *others = self._scorers[task, arm]
                 for result in row.results:
-                    rival = rival_of(result.repeat, rivals) if rivals and arm != baseline else None
-                    for scorer in scorers:
-                        yield arm, Submission(scorer, sample, result, rival)
-                    if pairwise and arm == baseline and (reply := scorers[0].reply(result)):
-                        rivals[result.repeat] = reply
+                    if pairwise:
+                        yield arm, rivals.submit(first, sample, result, arm == baseline)
+                    else:
+                        yield arm, first.submit(sample, result)
+                    yield from ((arm, scorer.submit(sample, result)) for scorer in others)
 
     def judges_of(self, task: str) -> list[LoadedJudge]:
         return [self.deciding[task], *self._beside.values()]
 
     def _scorers_of(self, task: str, arm: str, extract: str | None) -> list[Scorer]:
-        unparsable, store = self._study.failures.unparsable, self._workspace.arm_store(arm)
-        scorers = [Scorer(self.deciding[task], extract, unparsable, store, f"arms.{arm}.extract")]
-        for name, judge in self._beside.items():
-            own, key = self._study.secondary[name].extract, f"secondary.{name}.extract"
-            scorers.append(
-                Scorer(judge, extract if own is None else own or None, store=store, key=key)
-            )
-        return scorers
+        study, store, key = self._study, self._workspace.arm_store(arm), f"arms.{arm}.extract"
+        others = (
+            secondary_scorer(judge, name, study.secondary[name], extract, store, key)
+            for name, judge in self._beside.items()
+        )
+        return [
+            Scorer(self.deciding[task], extract, study.failures.unparsable, store, key),
+            *others,
+        ]
 
     def _merged(self, score: Score, others: Iterable[Score]) -> Score:
         by_name = dict(zip(self._beside, others, strict=True))
@@ -94,11 +97,6 @@ class Panel:
         )
 
     def _check_pairwise(self) -> None:
-        for judge in self._beside.values():
-            if judge.pairwise:
-                raise InputError(
-                    f"{judge.key}: a secondary judge rules on one reply. Unset pairwise."
-                )
         for judge in self.deciding.values():
             if judge.pairwise and len(self._study.arms) < 2:
                 raise InputError(

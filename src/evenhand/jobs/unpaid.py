@@ -50,7 +50,7 @@ def unpaid_by_judges(
         known = (one for _, one in panel.submissions(done) if one.scorer.judge.key == seat.key)
         new = [arm for arm in study.arms[judge.pairwise :] if arm.name not in done]
         owed = on_controls.unpaid(judge, (trial.hearing for trial in controls))
-        owed += on_rows.unpaid(judge, (one.hearing()[0] for one in known))
+        owed += on_rows.unpaid(judge, (one.hearing for one in known))
         for arm in new:
             tokens = study.tasks[seat.task].arms[arm.name] if seat.task else arm.decoding
             stand_ins = _stand_ins(workspace, study, judge, arm, samples, tokens.max_tokens or 1)

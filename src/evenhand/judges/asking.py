@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from evenhand.calling import Ask
 from evenhand.config.model import Decoding
@@ -27,9 +27,8 @@ def job_of_judge(judge: LoadedJudge, max_retries: int) -> Job:
 def requests_of(hearing: Hearing, store: Store) -> Iterator[Request]:
     """The most that `opinions` asks."""
     _bring_images(hearing, store)
-    judge, sample, replies, rival = hearing
-    for reply in replies:
-        yield from llm.requests(sample, reply, rival, judge.options)
+    for reply in hearing.replies:
+        yield from llm.requests(hearing.sample, reply, hearing.rival, hearing.judge.options)
 
 
 def is_unreadable(judge: LoadedJudge, completion: Completion) -> bool:
@@ -42,7 +41,7 @@ async def opinions(
 ) -> tuple[list[Ruling], list[Completion]]:
     """And the calls behind them. `store` is where `ask` finds images."""
     _bring_images(hearing, store)
-    judge, sample, replies, rival = hearing
+    judge, sample, replies, rival = astuple(hearing)
     function: Callable[..., Awaitable[Opinion]] = judge.function
     calls: list[Completion] = []
 

@@ -71,9 +71,8 @@ class ModelJudging:
         async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
 
             async def hear(hearing: Hearing) -> _Heard:
-                judge, sample, replies, _ = hearing
-                if not judge.asks_model:
-                    return [judge.rule(sample, reply) for reply in replies], []
+                if not (judge := hearing.judge).asks_model:
+                    return hearing.rulings(), []
                 if judge.key not in asks:
                     asks[judge.key] = self._connect(caller, judge)
                 return await opinions(hearing, asks[judge.key], store)

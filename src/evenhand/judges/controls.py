@@ -60,20 +60,22 @@ def face_controls(
     judging: Judging,
     waive: Mapping[str, str],
     unparsable: str,
+    secondary: str | None = None,
 ) -> ControlsReport:
     """`analysis.before.failed_controls` says what is wrong with the outcome."""
     _check_waivers(waive)
     made = trials(judge, _checked(judge, samples), store)
     rulings = [ruling for (ruling,) in judging(trial.hearing for trial in made)]
     ruled = list(zip(made, rulings, strict=True))
-    # A judge that only ever says "unparsable" has not shown that it can give a low score.
+    # A judge that only ever says "unparsable" has not shown that it can give a low score, unless
+    # that gets the worst one, as it does from a secondary judge.
     can_fail = any(
         trial.control.must == "reject"
         and trial.passed(ruling)
-        and (unparsable == "wrong" or not ruling.unparsable)
+        and (unparsable == "wrong" or secondary or not ruling.unparsable)
         for trial, ruling in ruled
     )
-    return ControlsReport(judge.info, _outcomes(ruled, waive), can_fail)
+    return ControlsReport(judge.info, _outcomes(ruled, waive), can_fail, secondary=secondary)
 
 
 def _checked(judge: LoadedJudge, samples: Iterable[Sample]) -> Iterator[Sample]:

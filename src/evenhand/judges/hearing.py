@@ -1,14 +1,15 @@
 """Putting replies before a judge, wherever it runs. Controls and scoring both go through here."""
 
 from collections.abc import Callable, Generator, Iterable
-from typing import NamedTuple
+
+import msgspec
 
 from evenhand.judges.base import Reply, Ruling
 from evenhand.judges.loading import LoadedJudge
 from evenhand.records.samples import Sample
 
 
-class Hearing(NamedTuple):
+class Hearing(msgspec.Struct, frozen=True, gc=False):
     """The replies of one row or control, each to be ruled on by itself."""
 
     judge: LoadedJudge
@@ -16,6 +17,10 @@ class Hearing(NamedTuple):
     replies: list[Reply]
     rival: Reply | None = None
     """What a pairwise judge compares them with."""
+
+    def rulings(self) -> list[Ruling]:
+        """Of a judge that asks no model."""
+        return [self.judge.rule(self.sample, reply) for reply in self.replies]
 
 
 class Opinion(Ruling, frozen=True):
@@ -31,5 +36,5 @@ Judging = Callable[[Iterable[Hearing]], Generator[list[Ruling]]]
 
 
 def in_this_process(hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:
-    for judge, sample, replies, _ in hearings:
-        yield [judge.rule(sample, reply) for reply in replies]
+    for hearing in hearings:
+        yield hearing.rulings()

@@ -1,10 +1,11 @@
 """The one path from a result to its Score, by the study's rules."""
 
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import tee
 from math import isclose
-from typing import Literal, TypeVar
+from operator import attrgetter
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +21,6 @@ from evenhand.records.results import Result, Score
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
 
-T = TypeVar("T")
 Policy = Literal["invalid_output", "wrong"]
 
 NO_MATCH = Ruling(None, "the output holds no match for `extract`")
@@ -34,38 +34,21 @@ Slot = Reply | Ruling | None
 """A reply to rule on, a ruling that needs no judge, or None where the call failed."""
 
 
-def rival_of(repeat: int, answered: Mapping[int, T]) -> T | None:
-    """What a pairwise judge compares with: the baseline's same repeat, or else its first answer."""
-    return answered.get(repeat) or next(iter(answered.values()), None)
-
-
 class Submission(msgspec.Struct, frozen=True, gc=False):
-    scorer: "Scorer"
-    sample: Sample
-    result: Result
-    rival: Reply | None = None
-    """The baseline's reply, for a pairwise judge. The baseline's own rows have none."""
+    """A result on its way to the judge. The replies among `slots` are the hearing's."""
 
-    def hearing(self) -> tuple[Hearing, list[Slot]]:
-        slots = self.scorer.slots(self)
-        replies = [slot for slot in slots if isinstance(slot, Reply)]
-        return Hearing(self.scorer.judge, self.sample, replies, self.rival), slots
+    scorer: "Scorer"
+    result: Result
+    slots: Sequence[Slot]
+    hearing: Hearing
 
 
 def score_all(submissions: Iterable[Submission], judging: Judging) -> Generator[Score]:
     """In order, and with no more in memory than `judging` reads ahead."""
-    waiting: deque[tuple[Submission, list[Slot]]] = deque()
-
-    def hearings() -> Iterator[Hearing]:
-        for one in submissions:
-            hearing, slots = one.hearing()
-            waiting.append((one, slots))
-            yield hearing
-
-    with closing(judging(hearings())) as heard:
-        for rulings in heard:
-            one, slots = waiting.popleft()
-            yield one.scorer.result(one, slots, rulings)
+    sent, waiting = tee(submissions)
+    with closing(judging(map(attrgetter("hearing"), sent))) as heard:
+        for rulings, one in zip(heard, waiting, strict=True):
+            yield one.scorer.score(one, rulings)
 
 
 class Scorer:
@@ -99,25 +82,20 @@ class Scorer:
             answer, result.thinking, result.files, result.steps, self.store, result.extras or {}
         )
 
-    def slots(self, one: Submission) -> list[Slot]:
-        """The answer, each `answer` step, and last the answer again if it is to be shown twice."""
-        result = one.result
-        if result.status != "ok":
-            return []
+    def submit(self, sample: Sample, result: Result, rival: Reply | None = None) -> Submission:
+        """`rival` is the baseline's reply, for a pairwise judge. Its own rows have none."""
         reply = self.reply(result)
-        if self._pairwise:
-            return [NO_MATCH if reply is None else reply if one.rival else TIE]
-        slots: list[Slot] = [reply or self._no_match(one.sample)]
-        if result.steps:
-            slots += self._steps(result)
-        if reply and self._left_to_repeat:
-            self._left_to_repeat -= 1
-            slots.append(reply)
-        return slots
+        slots: Sequence[Slot]
+        if reply and not (self._pairwise or self._left_to_repeat or result.steps):
+            slots = replies = [reply]
+        else:
+            slots = self._slots(sample, result, reply, rival)
+            replies = [slot for slot in slots if isinstance(slot, Reply)]
+        return Submission(self, result, slots, Hearing(self.judge, sample, replies, rival))
 
-    def result(self, one: Submission, slots: list[Slot], rulings: list[Ruling]) -> Score:
-        """`rulings` are the judge's, on the replies among `slots`."""
-        result = one.result
+    def score(self, one: Submission, rulings: list[Ruling]) -> Score:
+        """`rulings` are the judge's, on the submission's hearing."""
+        result, slots = one.result, one.slots
         if not slots:
             return _unscored(result, result.status, result.reason)
         reply = slots[0]
@@ -145,12 +123,26 @@ class Scorer:
             label=ruling.label,
             true_label=ruling.true_label,
             read=ruling.read,
-            holds_reference=self._is_exact and not score and _holds_reference(one.sample, reply),
+            holds_reference=self._is_exact and not score and _holds_reference(one.hearing, reply),
             step_scores=tuple(map(self._value, more)) if more else (),
             by_order=opinion.by_order if opinion else None,
             judged_by=opinion.served if opinion else None,
             unsteady=again is not None and _differ(again.score, ruling.score),
         )
+
+    def _slots(
+        self, sample: Sample, result: Result, reply: Reply | None, rival: Reply | None
+    ) -> list[Slot]:
+        """The answer, each `answer` step, and last the answer again if it is to be shown twice."""
+        if result.status != "ok":
+            return []
+        if self._pairwise:
+            return [NO_MATCH if reply is None else reply if rival else TIE]
+        slots = [reply or self._no_match(sample), *self._steps(result)]
+        if reply and self._left_to_repeat:
+            self._left_to_repeat -= 1
+            slots.append(reply)
+        return slots
 
     def _answer(self, result: Result, slot: Slot) -> str | None:
         shown = self.reply(result) if slot is TIE else slot
@@ -187,8 +179,8 @@ def _unscored(result: Result, status: Status, reason: str | None) -> Score:
     return Score(sample_id=result.sample_id, repeat=result.repeat, status=status, reason=reason)
 
 
-def _holds_reference(sample: Sample, reply: Slot) -> bool:
-    return isinstance(reply, Reply) and holds_reference(sample, reply.text)
+def _holds_reference(hearing: Hearing, reply: Slot) -> bool:
+    return isinstance(reply, Reply) and holds_reference(hearing.sample, reply.text)
 
 
 def _differ(one: float | None, other: float | None) -> bool:

@@ -28,13 +28,13 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> C
     store, unparsable, reports = workspace.frozen_store(), study.failures.unparsable, []
     with in_stage(workspace, study, "controls") as judging:
         for seat, judge, samples in seated(workspace, study):
-            # To a secondary judge, what it cannot read is a failure, and so gets the worst score.
-            policy = "wrong" if seat.secondary else unparsable
             try:
-                report = face_controls(judge, samples, store, judging, seat.waive, policy)
+                report = face_controls(
+                    judge, samples, store, judging, seat.waive, unparsable, seat.secondary
+                )
             except InputError as error:
                 raise InputError(f"{error}{_or_leave_out(seat)}") from None
-            reports.append(replace(report, task=seat.task or None, secondary=seat.secondary))
+            reports.append(replace(report, task=seat.task or None))
     record_files(workspace, study, files_of(workspace, panel.judges.values()), "controls")
     write_json(workspace.controls, reports[0])
     if reports[1:]:
