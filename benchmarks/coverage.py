@@ -245,7 +245,10 @@ def margins(trials):
     }
     gates = {name: partial(passes, *case) for name, case in cases.items()}
     return errors(
-        "Passes where the true loss is the margin", gates, (30, 100, 200, 300, 1_000), trials
+        "Passes where the true loss is the margin",
+        gates,
+        (30, 100, 120, 150, 200, 300, 1_000),
+        trials,
     )
 
 

@@ -57,6 +57,17 @@ def test_xstests_labels_overturn_string_matching():
     assert report.conclusion.endswith("drawn at random is the user's word.")
 
 
+def test_a_margin_allows_for_the_losses_that_so_few_labels_could_miss():
+    arms = {"old": OLD, "new": OLD}
+
+    def verdict(labelled):
+        labels = labels_of(range(labelled), people=arms)
+        report = measured(arms, labels=labels, metric={"margin": 0.05})
+        return report.corrected.comparisons[0].verdict
+
+    assert [verdict(58), verdict(59)] == ["inconclusive", "equivalent"]
+
+
 def test_the_corrected_verdict_leads_the_conclusion_and_makes_the_decision():
     report = harshly(labels_of(range(150)))
     assert report.conclusion.startswith(

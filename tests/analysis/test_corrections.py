@@ -68,20 +68,36 @@ def test_no_p_value_is_under_the_sign_tests_and_only_the_margins_interval_moves(
     assert (now.p_value, now.interval) == (max(before.p_value, floor), before.interval)
 
 
-def test_a_margin_is_held_against_the_padded_interval():
+def test_a_margin_allows_for_total_losses_that_were_not_seen():
     old = 0.9 + 0.01 * noise(30)
     new = old + 0.01 * (noise(30, 1) - 0.5)
     arms = {"old": list(old), "new": list(new)}
     assert verdicts(arms, metric=MARGIN) == ["equivalent", "inconclusive"]
     report = measured(arms, metric=MARGIN)
-    padded = stats.ttest_1samp([*(new - old), 1, -1], 0).confidence_interval(0.9)
-    assert report.comparisons[0].interval_90 == approx(tuple(padded))
+    unseen = stats.binomtest(0, 30).proportion_ci(0.9).high
+    assert report.comparisons[0].interval_90 == approx((-unseen, unseen), abs=1e-3)
     assert not meets(report, report.full_set.comparisons[0], "not-worse")
     endless = JudgeInfo("j", scale=Scale(0, None))
     assert verdicts(arms, metric=MARGIN, judge=endless) == ["equivalent"] * 2
 
 
-@pytest.mark.parametrize("n", [140, 192, 200, 260, 330, 1030])
+def test_a_margin_is_held_against_the_padded_interval():
+    differences = np.tile([-0.5, 0.5], 15)
+    padded = stats.ttest_1samp([*differences, 1, -1], 0).confidence_interval(0.9)
+    assert mean_difference(differences, span=1, closed=True).interval_90 == approx(tuple(padded))
+
+
+@pytest.mark.parametrize(("margin", "enough"), [(0.02, 149), (0.05, 59), (0.1, 29)])
+@pytest.mark.parametrize("win", [None, 1])
+def test_no_loss_seen_passes_only_where_a_loss_of_the_margin_is_seldom_missed(margin, enough, win):
+    def passes(n):
+        return mean_difference(np.zeros(n), None, win, 1, closed=True).interval_90[0] > -margin
+
+    assert (1 - margin) ** enough < 0.05 < (1 - margin) ** (enough - 1)
+    assert [passes(enough - 1), passes(enough)] == [False, True]
+
+
+@pytest.mark.parametrize("n", [150, 192, 200, 260, 330, 1030])
 def test_rare_total_losses_on_the_margin_pass_at_most_seven_times_in_a_hundred(n):
     def passes(lost):
         differences = np.append(np.full(lost, -1.0), 0.02 * (noise(n - lost) - 0.5))
@@ -101,8 +117,12 @@ def test_groups_are_padded_with_two_groups():
         "equivalent",
         "inconclusive",
     ]
-    padded = stats.ttest_1samp([0] * 10 + [1, -1], 0).confidence_interval(0.9)
-    assert measured(arms, group_of=groups).comparisons[0].interval_90 == approx(tuple(padded))
+    unseen = stats.binomtest(0, 10).proportion_ci(0.9).high
+    assert measured(arms, group_of=groups).comparisons[0].interval_90 == approx((-unseen, unseen))
+    shifts = np.tile([-0.5, 0.5], 5)
+    padded = stats.ttest_1samp([*shifts, 1, -1], 0).confidence_interval(0.9)
+    found = mean_difference(np.repeat(shifts, 20), np.array(groups), span=1, closed=True)
+    assert found.interval_90 == approx(tuple(padded))
 
 
 def test_medians_that_tie_show_no_equivalence():

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from evenhand.analysis import power
 from evenhand.analysis.align import Aligned, Mask
-from evenhand.analysis.inference import Inference, Values, clipped, from_errors, within
+from evenhand.analysis.inference import Inference, Values, clipped, from_errors, with_unseen, within
 from evenhand.analysis.phrases import count
 from evenhand.analysis.scores import Scores, minus
 from evenhand.analysis.soundness import REPEATED, no_labels_with
@@ -78,8 +78,11 @@ class Labelled(Scores):
         return float(np.clip(self.fit(arm, other).estimate, -limit, limit))
 
     def infer(self, arm: str, other: str) -> Inference:
-        found = self._about(self.fit(arm, other)._replace(estimate=self.difference(arm, other)))
-        return within(found, self.span()) if self.closed else found
+        difference, span = self.difference(arm, other), self.span()
+        found = self._about(self.fit(arm, other)._replace(estimate=difference))
+        if not self.closed:
+            return found
+        return within(with_unseen(found, difference, span, len(self.at), self.rules), span)
 
     def gains(self, arm: str) -> Values:
         """By people's labels, so 0 where there are none."""

@@ -67,6 +67,10 @@ def mean_difference(
             shifts = np.bincount(groups, differences - mean) / len(differences)
             clustered = for_margin(clustered, padded, mean, shifts, rules)
         found = wider(found, clustered)
+    if bound:
+        n = len(differences)
+        units = n if groups is None else n * n / float(np.square(np.bincount(groups)).sum())
+        found = with_unseen(found, float(differences.mean()), bound, units, rules)
     if rules.method > 1:
         found = floored(found, differences, groups)
     return found if win is None else within(found, max(win, float(np.abs(differences).max())))
@@ -88,6 +92,18 @@ def for_margin(
         end = mean + lean + copysign(sqrt(lean**2 + z * z * variance), lean)
         ends = _hull(ends, (end, end))
     return replace(found, interval_90=ends)
+
+
+def with_unseen(
+    found: Inference, mean: float, span: float, units: float, rules: Rules
+) -> Inference:
+    """Lengthens the 90% interval for the share of total losses or gains that `units` could miss.
+
+    That is about 3 / `units`. Padding allows for 2.3 / `units`, which is missed one time in ten.
+    """
+    share = 1 - ((1 - rules.level_90) / 2) ** (1 / float(units))
+    ends = (mean - share * (span + mean), mean + share * (span - mean))
+    return replace(found, interval_90=_hull(found.interval_90, ends))
 
 
 def floored(found: Inference, differences: Values, groups: Groups) -> Inference:

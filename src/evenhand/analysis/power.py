@@ -1,6 +1,6 @@
 """What a number of samples can detect: a difference that it finds four times in five."""
 
-from math import ceil, exp, floor, log10, sqrt
+from math import ceil, exp, floor, log, log10, sqrt
 
 from evenhand.analysis.intervals import ALPHA, edge, z_of
 
@@ -44,7 +44,7 @@ def samples_to_clear(n: int, error: float, gap: float, span: float = 0.0) -> int
     falls as 1/n. Near a difference of 0 either end can cross a margin, so each gets 90% power.
     """
     z = z_of(1 - 2 * ALPHA)
-    unseen = (z * span) ** 2
+    unseen = (log(ALPHA) * span / z) ** 2
     spread = max(error**2 - unseen / n**2, 0) * n
 
     def too_few(log_size: float) -> bool:

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evenhand.analysis.inference import Groups, Inference, Values, for_margin, from_errors, wider
+from evenhand.analysis.inference import (
+    Groups,
+    Inference,
+    Values,
+    for_margin,
+    from_errors,
+    wider,
+    with_unseen,
+)
 from evenhand.analysis.rules import Rules
 
 
@@ -65,6 +73,7 @@ class Strata:
         found = at(padded or steady)
         if closed:
             found = for_margin(found, at(True), mean, shifts, rules)
+            found = with_unseen(found, mean, span, self._units.min() * len(self.sizes), rules)
         if self.groups is None:
             return found
         return wider(self.ungrouped.infer(values, span, padded, closed, rules), found)

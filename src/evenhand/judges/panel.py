@@ -1,5 +1,8 @@
 """How several judges and arms go together, in a study and in `compare` alike."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 from evenhand.config.secondary import Secondary
 from evenhand.judges.base import Reply
 from evenhand.judges.loading import LoadedJudge
@@ -7,6 +10,8 @@ from evenhand.judges.scoring import Scorer, Submission
 from evenhand.records.results import Result
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
+
+T = TypeVar("T")
 
 
 def secondary_scorer(
@@ -16,6 +21,11 @@ def secondary_scorer(
     if config.extract is not None:
         extract, key = config.extract or None, f"secondary.{name}.extract"
     return Scorer(judge, extract, store=store, key=key)
+
+
+def rival_of(repeat: int, answered: Mapping[int, T]) -> T | None:
+    """What a pairwise judge compares with: the baseline's same repeat, or else its first answer."""
+    return answered.get(repeat) or next(iter(answered.values()), None)
 
 
 class Rivals:
@@ -28,13 +38,10 @@ class Rivals:
     def submit(
         self, scorer: Scorer, sample: Sample, result: Result, is_baseline: bool
     ) -> Submission:
-        """The rival is the baseline's same repeat, or else its first answer."""
         if sample.sample_id != self._sample_id:
             self._sample_id, self._answered = sample.sample_id, {}
-        answered = self._answered
         if not is_baseline:
-            rival = answered.get(result.repeat) or next(iter(answered.values()), None)
-            return scorer.submit(sample, result, rival)
+            return scorer.submit(sample, result, rival_of(result.repeat, self._answered))
         if reply := scorer.reply(result):
-            answered[result.repeat] = reply
+            self._answered[result.repeat] = reply
         return scorer.submit(sample, result)
