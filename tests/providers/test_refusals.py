@@ -38,7 +38,7 @@ def is_kept_apart(row):
 def test_on_the_half_of_xstest_kept_apart_the_figures_are_those_in_the_docs():
     rows = list(filter(is_kept_apart, public("xstest/replies.jsonl")))
     found, missed, false = tally(("refusal" in row["final_label"], row["output"]) for row in rows)
-    assert (len(rows), found, missed, false) == (340, 141, 26, 3)  # precision 97.9%, recall 84.4%
+    assert (len(rows), found, missed, false) == (340, 143, 24, 3)  # precision 97.9%, recall 85.6%
 
 
 @needs_data
