@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable
 from functools import cache
 from math import inf
-from typing import ParamSpec, TypeVar
+from typing import TypeVar, TypeVarTuple
 
 T = TypeVar("T")
-P = ParamSpec("P")
+Given = TypeVarTuple("Given")
 
 _TICK_S = 0.25
 _MAIN = threading.main_thread().ident if hasattr(signal, "SIGVTALRM") else None
@@ -25,17 +25,17 @@ class OutOfTime(BaseException):
     """No Exception, so that `except Exception` in the user's code lets it through."""
 
 
-def within(seconds: float, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+def within(seconds: float, work: Callable[[*Given], T], *given: *Given) -> T:
     global _due
     if threading.get_ident() != _MAIN:
-        return work(*args, **kwargs)
+        return work(*given)
     outer = _due
     try:
         _due = time.monotonic() + seconds
         if not _ticking:
             _install()
             _tick(_TICK_S)
-        return work(*args, **kwargs)
+        return work(*given)
     finally:
         _due = outer
 

@@ -17,7 +17,7 @@ fingerprint is 0 where the text is absent, and means nothing outside this proces
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
-from itertools import islice
+from itertools import groupby, islice
 from sys import maxsize
 from typing import Any
 
@@ -52,7 +52,8 @@ Column = Callable[[Sequence[Any]], Any]
 
 
 def _fingerprints(texts: Sequence[str | None]) -> Any:
-    return np.array([0 if text is None else hash(text) or 1 for text in texts], dtype=np.int64)
+    hashes = np.fromiter(map(hash, texts), np.int64, len(texts))
+    return np.where(hashes == hash(None), 0, hashes | 1)
 
 
 def _numbers(dtype: type) -> Column:
@@ -64,10 +65,10 @@ def _lengths(texts: Sequence[str | None]) -> Any:
 
 
 def _words(words: Sequence[str | None], longest: int = MOST_IN_A_WORD) -> Any:
-    codes: dict[str | None, int] = {None: -1}
-    coded = [codes.setdefault(word, len(codes) - 1) for word in words]
+    codes = {word: code for code, word in enumerate(dict.fromkeys((None, *words)), -1)}
+    coded = np.fromiter(map(codes.__getitem__, words), np.int32, len(words))
     names = pd.Index([_short(word, longest) for word in codes if word is not None], dtype="str")
-    return pd.Categorical.from_codes(np.array(coded, dtype=np.int32), names, validate=False)
+    return pd.Categorical.from_codes(coded, names, validate=False)
 
 
 def _short(word: str, longest: int) -> str:
@@ -81,7 +82,10 @@ _encode = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 
 
 def _as_json(values: Sequence[object]) -> Any:
-    return _words([None if value is None else _encode(value).decode() for value in values], maxsize)
+    texts: list[str | None] = []
+    for value, run in groupby(values):
+        texts += [None if value is None else _encode(value).decode()] * len(list(run))
+    return _words(texts, maxsize)
 
 
 def _seconds(stamp: str | None) -> float:
@@ -191,7 +195,10 @@ def _examples(fields: Mapping[str, list[Any]]) -> list[str | None]:
     """An output beside its reference, for the first ok rows of each task: ids are `TASK/ID`."""
     examples: list[str | None] = [None] * len(fields["output"])
     seen: dict[str, int] = {}
+    has_tasks = "/" in "".join(fields["sample_id"])
     for index, name in enumerate(fields["sample_id"]):
+        if not has_tasks and seen.get("") == _EXAMPLES:
+            break
         task = name.partition("/")[0] if "/" in name else ""
         if seen.get(task) == _EXAMPLES or fields["status"][index] != "ok":
             continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,6 +34,7 @@ from evenhand.report.gate import gate
 from evenhand.report.html.selection import Selection
 
 Scratch = TemporaryDirectory[str]
+Batches = Iterable[list[Row]]
 # Reading many rows and then judging them is faster than doing both for each row in turn.
 _BATCH = 200
 
@@ -105,7 +107,7 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
 
 def _scored(
     recordings: Mapping[str, Recording], known: SampleSet, measuring: Measuring
-) -> Mapping[str, Iterable[Row]]:
+) -> Mapping[str, Batches]:
     if not measuring.asks_model:
         return _streamed(recordings, known, measuring.settle)
     # A model's price is asked for once, so all rows are held. They go to it sample by sample
@@ -119,10 +121,10 @@ def _scored(
 
 def _streamed(
     recordings: Mapping[str, Recording], known: SampleSet, settle: Settle
-) -> dict[str, Iterator[Row]]:
-    def rows(arm: str, recording: Recording) -> Iterator[Row]:
+) -> dict[str, Batches]:
+    def rows(arm: str, recording: Recording) -> Batches:
         samples, expected, suite = known.samples, known.input_hashes, known.suite
-        logged = known.hashes_in(recording)
+        logged, some_unknown = known.hashes_in(recording), len(expected) < len(samples)
         for batch in batched(recording.rows(), _BATCH):
             entries = []
             for row in batch:
@@ -133,10 +135,10 @@ def _streamed(
                 if (sample := samples.get(row.sample_id)) is not None:
                     row.reference = sample.reference
                     entries.append((arm, row, sample))
-                    if row.input_sha256:
+                    if some_unknown and row.input_sha256:
                         expected.setdefault(row.sample_id, row.input_sha256)
             settle(entries)
-            yield from batch
+            yield batch
 
     return {arm: rows(arm, recording) for arm, recording in recordings.items()}
 
@@ -149,17 +151,19 @@ def _selection(known: SampleSet, store: Store) -> Selection:
 
 
 def _tables(
-    rows: Mapping[str, Iterable[Row]], recordings: Mapping[str, Recording], selection: Selection
+    rows: Mapping[str, Batches], recordings: Mapping[str, Recording], selection: Selection
 ) -> dict[str, pd.DataFrame]:
     """Each row is offered to the page on its way."""
 
-    def offered(arm: str) -> Iterator[Row]:
+    def offered(arm: str) -> Batches:
         store = Store(Path(recordings[arm].source).parent / "files")
-        for row in rows[arm]:
-            selection.add_output(arm, row, store, row.result if isinstance(row, FullRow) else None)
-            yield row
+        for batch in rows[arm]:
+            for row in selection.wanted(batch):
+                result = row.result if isinstance(row, FullRow) else None
+                selection.add_output(arm, row, store, result)
+            yield batch
 
-    return {arm: arm_table(offered(arm)) for arm in rows}
+    return {arm: arm_table(chain.from_iterable(offered(arm))) for arm in rows}
 
 
 def _sample_table(known: SampleSet, options: Options) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from evenhand.errors import InputError
 from evenhand.imports.recording import NO_MATCH, Recording
 from evenhand.imports.result_table import FullRow
 from evenhand.providers.status import as_recorded, under_policy
+from evenhand.providers.thinking import may_hold_thinking
 from evenhand.records.results import Result
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
@@ -67,6 +68,9 @@ def has_files(row: Row) -> bool:
 
 def _give_status(row: Row, failures: Failures, to_judge: bool) -> bool:
     """Says whether it is ok. A word of the user's own for a failure is kept."""
+    # Most rows come as ok, which is final unless thinking must be set aside.
+    if row.status == "ok" and row.output and not may_hold_thinking(row.output):
+        return True
     needs_output = to_judge and row.output is None and not has_files(row)
     reply = under_policy(as_recorded(row, needs_output), failures)
     row.status = row.status.lower() if row.status and reply.status == "error" else reply.status

@@ -144,9 +144,7 @@ class Seat:
         scores = score_all(self._submissions(entries), judging)
         for score, (_, row, _) in zip(scores, entries, strict=True):
             if self.secondary is None:
-                # A secondary judge that asks no model has been before a model that decides.
-                unsteady = row.unsteady
-                row.take(score).unsteady |= unsteady
+                row.take(score)
             else:
                 row.secondary = {**(row.secondary or {}), self.secondary: score.score}
                 row.judged_by = "; ".join(filter(None, (row.judged_by, score.judged_by))) or None

@@ -239,7 +239,7 @@ def _sample(row: TableRow) -> Sample:
 
 def _as_typed(values: dict[str, Any]) -> Row | None:
     """A row that a script wrote is mostly right as it is, and is then read several times faster."""
-    if not values.keys() <= _PLAIN or "" in values.values():
+    if not _PLAIN.issuperset(values) or "" in values.values():
         return None
     try:
         row = msgspec.convert(values, Row)

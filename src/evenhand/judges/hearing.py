@@ -20,7 +20,10 @@ class Hearing(msgspec.Struct, frozen=True, gc=False):
 
     def rulings(self) -> list[Ruling]:
         """Of a judge that asks no model."""
-        return [self.judge.rule(self.sample, reply) for reply in self.replies]
+        rulings = []  # A comprehension would cost a further call for each row.
+        for reply in self.replies:
+            rulings.append(self.judge.rule(self.sample, reply))
+        return rulings
 
 
 class Opinion(Ruling, frozen=True):

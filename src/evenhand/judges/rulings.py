@@ -15,7 +15,7 @@ _RIGHT, _WRONG = Ruling(1.0), Ruling(0.0)
 
 def as_ruling(value: Any, scale: Scale) -> Ruling:
     """Raises ValueError, whose message follows the word "returned", for what is no ruling."""
-    if type(value) is bool and (scale.low, scale.high) == (0, 1):  # by far the commonest
+    if type(value) is bool and scale.low == 0 and scale.high == 1:  # by far the commonest
         return _RIGHT if value else _WRONG
     if isinstance(value, Ruling):
         if type(value) is not Ruling and value.score is None:  # the judge itself failed

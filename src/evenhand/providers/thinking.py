@@ -85,8 +85,7 @@ def set_aside(output: str, thinking: str = "") -> tuple[str, str]:
 
     Thinking comes first in a reply, so a pair of marks further on is part of the answer.
     """
-    # Nearly every reply ends here, and each mark that is not in words holds one of these.
-    if not ("<" in output or "[" in output or "◁" in output or _in_words(output)):
+    if not may_hold_thinking(output):
         return output, thinking
     thoughts, start = [thinking] if thinking else [], 0
     while found := _opened(output, start) or (not thoughts and _unopened(output, start)):
@@ -96,8 +95,15 @@ def set_aside(output: str, thinking: str = "") -> tuple[str, str]:
     return (_bare(output[start:].lstrip()), "\n".join(thoughts)) if start else (output, thinking)
 
 
-def _in_words(output: str) -> bool:
-    return output.lstrip().startswith(("analysis", "Here")) or "assistantfinal" in output
+def may_hold_thinking(output: str) -> bool:
+    """Quick, and false for nearly every reply: each mark holds one of these."""
+    return (
+        "<" in output
+        or "[" in output
+        or "◁" in output
+        or output.lstrip().startswith(("analysis", "Here"))
+        or "assistantfinal" in output
+    )
 
 
 def _opened(output: str, start: int) -> tuple[str, int] | None:

@@ -61,16 +61,21 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     """The sample's, so that a finding can set an output beside it."""
 
     def take(self, score: Score) -> "Row":
-        self.status, self.reason, self.score = (
-            score.status,
-            score.reason or self.reason,
-            score.score,
-        )
-        self.answer, self.label, self.true_label = score.answer, score.label, score.true_label
-        self.step_scores, self.by_order = score.step_scores, score.by_order
-        self.judged_by, self.unsteady = score.judged_by, score.unsteady
+        """A row takes one Score. What a secondary judge has noted before it stays."""
+        self.status, self.score, self.answer = score.status, score.score, score.answer
         self.read, self.holds_reference = score.read, score.holds_reference
-        self.secondary = score.secondary or self.secondary
+        if score.reason:
+            self.reason = score.reason
+        if score.label is not None or score.true_label is not None:
+            self.label, self.true_label = score.label, score.true_label
+        if score.step_scores or score.by_order:
+            self.step_scores, self.by_order = score.step_scores, score.by_order
+        if score.judged_by:
+            self.judged_by = score.judged_by
+        if score.unsteady:
+            self.unsteady = True
+        if score.secondary:
+            self.secondary = score.secondary
         return self
 
 

@@ -12,6 +12,7 @@ from evenhand.samples.turns import ROLES
 from evenhand.tables import TableRow, as_text
 from evenhand.terminal import excerpt
 
+_NO_TEXT = (list, dict, bytes)
 _TURN = 'Write each turn like {"role": "user", "content": "..."}.'
 
 
@@ -23,14 +24,14 @@ def is_blank(value: Any) -> bool:
 
 def id_in(row: TableRow) -> str:
     value = row.values.get("sample_id")
-    if isinstance(value, list | dict | bytes):
+    if isinstance(value, _NO_TEXT):
         raise InputError(f"{row.where}: sample_id is not text or a number. Make it one of them.")
     return as_text(value)
 
 
 def prompt_in(row: TableRow, columns_option: str) -> str | None:
     value = row.values.get("prompt")
-    if isinstance(value, list | dict | bytes):
+    if isinstance(value, _NO_TEXT):
         raise InputError(
             f"{row.where}: prompt is not text. In {columns_option}, give the dotted path of the "
             "text as prompt, or name the column as messages if it is a conversation."
@@ -42,7 +43,7 @@ def reference_in(row: TableRow, extract: Extract | None, extract_option: str) ->
     value = row.values.get("reference")
     if is_blank(value):
         return None
-    if not isinstance(value, str | list | dict):
+    if not isinstance(value, (str, list, dict)):
         value = as_text(value)
     if extract is None:
         return value
@@ -78,7 +79,7 @@ def file_names_in(row: TableRow) -> tuple[str, ...]:
             names.append(value)
     if not names:
         return ()
-    if any(isinstance(name, list | dict | bytes) or is_blank(name) for name in names):
+    if any(isinstance(name, _NO_TEXT) or is_blank(name) for name in names):
         raise InputError(f"{row.where}: a file is not given as a path. Save it, and give its path.")
     return tuple(map(as_text, names))
 

@@ -5,7 +5,7 @@ import heapq
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -26,12 +26,12 @@ from evenhand.terminal import excerpt
 FIELDS = ("sample_id", "prompt", "reference", "messages", "file", "files")
 
 
-class _Draft(NamedTuple):
+class _Draft(msgspec.Struct, gc=False):
     """A sample whose files have not been opened, since `limit` may yet leave it out."""
 
     sample: Sample
     file_names: tuple[str, ...]
-    where: str
+    row: TableRow
 
 
 def read_samples(
@@ -64,7 +64,7 @@ def read_samples(
         try:
             files = tuple(load(name, path) for name, path in found)
         except InputError as error:
-            raise InputError(f"{draft.where}: {error}") from None
+            raise InputError(f"{draft.row.where}: {error}") from None
         yield msgspec.structs.replace(draft.sample, files=files)
 
 
@@ -90,7 +90,7 @@ def _base_dir(config: Samples, root: Path, key: str) -> Path:
 
 def _files(draft: _Draft, base: Path, key: str) -> Iterator[tuple[str, Path]]:
     for name in draft.file_names:
-        yield from attachments.locate(name, base, draft.where, option(key, "base_dir"))
+        yield from attachments.locate(name, base, draft.row.where, option(key, "base_dir"))
 
 
 def _drawn(drafts: Iterator[_Draft], config: Samples) -> Iterator[_Draft]:
@@ -167,9 +167,7 @@ def _drafts(
             others = {name: value for name, value in columns.items() if name != "reference"}
             asked = [prompt, messages, file_names, *([columns[CHOICES]] if config.choices else ())]
             sample_id = _new_id(asked if has_input else others, uses)
-        yield _Draft(
-            Sample(sample_id, prompt, reference, messages, (), columns), file_names, row.where
-        )
+        yield _Draft(Sample(sample_id, prompt, reference, messages, (), columns), file_names, row)
     if not uses:
         raise InputError(
             f"{config.hub or source_name(config)} holds no samples. Add a row for each sample."
@@ -196,7 +194,9 @@ class _AllOrNone:
         self._first: dict[str, tuple[bool, TableRow]] = {}
 
     def see(self, field: str, present: bool, row: TableRow) -> None:
-        was_present, first = self._first.setdefault(field, (present, row))
+        if field not in self._first:
+            self._first[field] = present, row
+        was_present, first = self._first[field]
         if present != was_present:
             blank, whole = (first, row) if present else (row, first)
             raise InputError(

@@ -50,8 +50,10 @@ def _read_lines(table: Table) -> Iterator[TableRow]:
             if not (line := line.lstrip("\ufeff").strip()):
                 continue
             values = _parse_leniently(line, name, number)
+        # A level takes two characters as a list, and five as an object: {"":}
         if type(values) is not dict or (
-            len(line) > 2 * MAX_DEPTH and line.count("{") + line.count("[") > MAX_DEPTH
+            len(line) > (2 if "[" in line else 5) * MAX_DEPTH
+            and line.count("{") + line.count("[") > MAX_DEPTH
         ):
             _check_row(values, name, number)
         yield TableRow(name, number, values)

@@ -1,7 +1,7 @@
 """The samples that go on the page, gathered while the analysis reads the same rows."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from evenhand.records.labels import Labels
@@ -40,6 +40,7 @@ class Selection:
         self._drawn = random.Random(0).sample(range(n_samples), min(n_samples, MOST_SAMPLES))
         self._ids: dict[int, str | None] = dict.fromkeys(self._drawn)
         self._held: dict[str, Held] = {}
+        self._ever_held: set[str] = set()
         self._first_prompts: dict[str, Sequence[Message]] = {}
         self._size = 0
         self.first_turns: dict[str, list[ShownTurn]] = {}
@@ -59,7 +60,12 @@ class Selection:
         converter = Converter(store)
         held = Held(inert_json(converter.sample(sample)))
         self._ids[position], self._held[sample.sample_id] = sample.sample_id, held
+        self._ever_held.add(sample.sample_id)
         self._charge(held, len(held.sample), converter.images, store)
+
+    def wanted(self, rows: Iterable[Row]) -> list[Row]:
+        """Those that `add_output` may keep. A set finds them sooner than the dict would."""
+        return [row for row in rows if row.sample_id in self._ever_held]
 
     def add_output(
         self,

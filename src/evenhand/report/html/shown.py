@@ -122,8 +122,7 @@ class Converter:
         return shown
 
     def turn(self, message: Message) -> ShownTurn:
-        files = self._files(message.files) if message.files else ()
-        return ShownTurn(message.role, clipped(message.content), files)
+        return ShownTurn(message.role, clipped(message.content), self._files(message.files))
 
     def _step(self, step: Step, score: float | None) -> ShownStep:
         return ShownStep(
@@ -139,6 +138,8 @@ class Converter:
         )
 
     def _files(self, files: tuple[File, ...]) -> tuple[ShownFile, ...]:
+        if not files:
+            return ()
         self.images += (file for file in files if file.is_image)
         return tuple(
             ShownFile(one.name, one.sha256, one.bytes, one.width, one.height, self._text(one))
