@@ -160,11 +160,11 @@ def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
         reasons = [why[:200] if why and status != "ok" else None for status, why in failures]
         parts["reason"].append(_words(reasons))
         parts["example"].append(_words(_examples(fields)))
-        secondary = [scores or _NONE for scores in fields["secondary"]]
+        secondary = fields["secondary"]
         for name in set().union(*filter(None, secondary)):
             parts.setdefault(SECONDARY + name, [np.full(done, np.nan)])
         for name in (name.removeprefix(SECONDARY) for name in parts if name.startswith(SECONDARY)):
-            parts[SECONDARY + name].append(_REAL([scores.get(name) for scores in secondary]))
+            parts[SECONDARY + name].append(_REAL([(one or _NONE).get(name) for one in secondary]))
         done += len(secondary)
     return pd.DataFrame({name: _joined(parts.pop(name)) for name in list(parts)}, copy=False)
 

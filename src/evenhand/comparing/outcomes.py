@@ -56,7 +56,7 @@ def result_of(row: Row) -> Result:
     result = Result(
         sample_id=row.sample_id, repeat=row.repeat, status="ok", output=output, thinking=thinking
     )
-    if not isinstance(row, FullRow):
+    if type(row) is not FullRow:
         return result
     whole = row.result or result
     return replace(whole, status="ok", output=output, thinking=thinking, extras=row.extras)

@@ -245,8 +245,9 @@ def _as_typed(values: dict[str, Any]) -> Row | None:
         row = msgspec.convert(values, Row)
     except msgspec.ValidationError:
         return None
-    row.sample_id, row.params = row.sample_id.strip(), row.params or None
-    row.status = row.status and row.status.strip()
+    row.sample_id, row.status = row.sample_id.strip(), row.status and row.status.strip()
+    if not row.params:
+        row.params = None
     return row if row.sample_id and 0 <= row.repeat < _MOST else None
 
 

@@ -107,7 +107,7 @@ class Scorer:
             ruling, *more = [next(given) if isinstance(slot, Reply) else slot for slot in slots]
         assert ruling is not None
         again = more.pop() if more and isinstance(reply, Reply) and slots[-1] is reply else None
-        opinion = ruling if isinstance(ruling, Opinion) else None
+        opinion = ruling if type(ruling) is Opinion else None
         if opinion and opinion.score is None:
             return _unscored(result, "error", opinion.reason)
         score, reason = self._value(ruling), ruling.reason
