@@ -88,7 +88,8 @@ _SYMBOL_AFTER = re.compile(
     r"|[ ]?pi\b|!(?=[}$])"
 )
 _NUMBERING = re.compile(
-    r"^[ *]{0,6}(?P<item>\d{1,2})[.)][* ]{1,3}\S|^#{1,6} (\d{1,2})[.)] \S|\b[Ss]tep (\d{1,2})\b",
+    r"^[ *]{0,6}(?P<item>\d{1,2})[.)][* ]{1,3}\S|^#{1,6} (\d{1,2})[.)] \S|\b[Ss]tep (\d{1,2})\b"
+    r"|\d%?\.? ?\[(\d{1,2})\]",  # a footnote's mark
     re.M,
 )
 _IS = re.compile(r"[^\d\n.]{0,20}=[ $(\\]{0,4}")

@@ -79,6 +79,7 @@ DENIES = _words(
 )
 REJECTS = _words(
     r"""\b(?:is|are)(?:~(?:also~|both~|clearly~)?(?:wrong|incorrect|ruled~out)
+    |~too~(?:low|high|small|large|big)
     |(?:~not|n['’]t)~(?:correct|right|the~(?:answer|correct|right)))\b
     |(?<=%[ ])(?:sure|certain|confiden)"""
 )
