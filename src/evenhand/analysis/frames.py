@@ -150,15 +150,10 @@ def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
     done = 0
     for fields in _by_field(rows):
         for name, (field, make) in COLUMNS.items():
-            values = fields[field]
-            # Results made elsewhere lack most fields, and converting each None is what costs.
-            if values and values[0] is None and values.count(None) == len(values):
-                parts[name].append(_absent(make).repeat(len(values)))
-            else:
-                parts[name].append(make(values))
+            parts[name].append(_column(make, fields[field]))
         failures = zip(fields["status"], fields["reason"], strict=True)
         reasons = [why[:200] if why and status != "ok" else None for status, why in failures]
-        parts["reason"].append(_words(reasons))
+        parts["reason"].append(_column(_words, reasons))
         parts["example"].append(_words(_examples(fields)))
         secondary = fields["secondary"]
         for name in set().union(*filter(None, secondary)):
@@ -184,6 +179,13 @@ def _by_field(rows: Iterable[Row]) -> Iterator[dict[str, list[Any]]]:
             return
         yield dict(zip(_FIELDS, columns, strict=True))
         first = False
+
+
+def _column(make: Column, values: list[Any]) -> Any:
+    """Most fields are absent or alike in every row, and converting each value is what costs."""
+    if values and values[0] is values[-1] and values.count(values[0]) == len(values):
+        return (_absent(make) if values[0] is None else make(values[:1])).repeat(len(values))
+    return make(values)
 
 
 @cache

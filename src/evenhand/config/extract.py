@@ -19,24 +19,22 @@ def extractor(pattern: str | None, key: str) -> Extract:
     compiled = _compiled(pattern, key)
 
     def extract(output: str) -> str | None:
-        if compiled.groups < 2:
-            # findall is three times as fast, but gives "" for a group that took no part too.
-            found: list[str] = compiled.findall(output)
-            if not found or found[-1]:
-                return found[-1] if found else None
-        if not (matches := list(compiled.finditer(output))):
+        try:
+            if compiled.groups < 2:
+                # findall is three times as fast, but gives "" for a group that took no part too.
+                found: list[str] = within(MOST_REGEX_S, compiled.findall, output)
+                if not found or found[-1]:
+                    return found[-1] if found else None
+            matches: list[re.Match[str]] = within(MOST_REGEX_S, list, compiled.finditer(output))
+        except OutOfTime:
+            raise too_slow(key, pattern, output) from None
+        if not matches:
             return None
         # In `A: (\d+)|#### (\d+)`, the first group is the first that took part.
         groups = matches[-1].groups() or (matches[-1][0],)
         return next((group for group in groups if group is not None), None)
 
-    def in_time(output: str) -> str | None:
-        try:
-            return within(MOST_REGEX_S, extract, output)
-        except OutOfTime:
-            raise too_slow(key, pattern, output) from None
-
-    return in_time
+    return extract
 
 
 def first_match(pattern: str) -> str:

@@ -134,13 +134,14 @@ class ResultTable:
     def row(self, found: TableRow, sample_id: str | None = None) -> Row:
         values, wanted = found.values, self._wanted
         score, output = values.pop("score", None), values.pop("output", _ABSENT)
-        row = _as_typed(values) or _coerced(found, sample_id or _sample_id(found), self._mark)
+        typed = _as_typed(values)
+        row = typed or _coerced(found, sample_id or _sample_id(found), self._mark)
         if wanted.with_scores and score is not None:
             row.score = as_score(score, found.where, self._mark if type(score) is str else None)
         if output is not _ABSENT:
             # A sheet cannot tell an empty output from one that was not kept, but a score can.
             row.output = _whole_text(output) or ("" if row.score is None else None)
-        if values.get("steps") or values.get("files"):
+        if not typed and (values.get("steps") or values.get("files")):
             row = _with_steps(row, values)
         return _with_extras(row, found) if wanted.with_extras else row
 

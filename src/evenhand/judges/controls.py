@@ -10,7 +10,6 @@ import msgspec
 
 from evenhand.errors import InputError, suggest
 from evenhand.judges.base import Control, Must, Options, Reply, Ruling
-from evenhand.judges.builtin.label import labels_of
 from evenhand.judges.hearing import Hearing, Judging
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.mutants import MUTATIONS, right_answer
@@ -212,6 +211,9 @@ def still_right(mutant: str, sample: Sample, options: Options) -> bool:
     """`options` are the judge's, for the aliases and tolerances that the config declares."""
     rights = answers(sample.reference)
     if options.keys() >= {"labels", "whole_set"}:
+        # Imported late, since its reader is slow to compile.
+        from evenhand.judges.builtin.label import labels_of
+
         labels, right_ones = labels_of(sample, options)
         rights += [name for label in right_ones for name in labels.names_of(label)]
     return any(_holds(mutant, right) or _near(mutant, right, options) for right in rights)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from evenhand.judges import wording
-from evenhand.judges.stated import Mention, boxes
+from evenhand.judges.mentions import Mention
+from evenhand.judges.stated import boxes
 
 _FUNCTION = "sqrt|pi|sin|cos|tan|log|ln|exp"
 _MARKED = re.compile(

@@ -6,7 +6,7 @@ from typing import Any
 
 from evenhand.errors import suggest
 from evenhand.judges.folding import Folded
-from evenhand.judges.stated import Mention
+from evenhand.judges.mentions import Mention
 from evenhand.judges.text import as_text
 from evenhand.terminal import excerpt
 

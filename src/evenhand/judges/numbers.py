@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from evenhand.judges.stated import Mention
+from evenhand.judges.mentions import Mention
 
 _MOST_DIGITS = 4000
 # One character for one, so that places hold. NFKC would also make a number of the ² in m².

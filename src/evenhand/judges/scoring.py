@@ -110,8 +110,9 @@ class Scorer:
         opinion = ruling if type(ruling) is Opinion else None
         if opinion and opinion.score is None:
             return _unscored(result, "error", opinion.reason)
-        score, reason = self._value(ruling), ruling.reason
-        if ruling.score is None:
+        score, reason = ruling.score, ruling.reason
+        if score is None:
+            score = self._unparsable
             reason = f"unparsable: {reason}" if reason else "unparsable"
         return Score(
             sample_id=result.sample_id,

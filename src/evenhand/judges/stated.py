@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from evenhand.judges import wording as w
+from evenhand.judges.mentions import Mention
 from evenhand.terminal import excerpt
 
 T = TypeVar("T")
@@ -17,14 +18,6 @@ T = TypeVar("T")
 _REACH = 300
 """How far a cue or a sentence is followed, which keeps the time linear."""
 _NEAR = 60
-
-
-class Mention(NamedTuple, Generic[T]):
-    start: int
-    end: int
-    value: T
-    weak: bool = False
-    """It may be an ordinary word, and so counts only where it is stated or stands alone."""
 
 
 def stated(text: str, mentions: list[Mention[T]], working: bool) -> list[Mention[T]]:

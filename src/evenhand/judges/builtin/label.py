@@ -9,8 +9,9 @@ from pydantic import PlainValidator
 from evenhand.errors import InputError
 from evenhand.judges.base import Options, Reply, Ruling, accept, judge, reject
 from evenhand.judges.labels import OTHER, Labels, key
+from evenhand.judges.mentions import Mention
 from evenhand.judges.references import Split, right_answers
-from evenhand.judges.stated import Mention, is_one, offers_a_choice, span, stated, undecided
+from evenhand.judges.stated import is_one, offers_a_choice, span, stated, undecided
 from evenhand.records.samples import Sample
 from evenhand.terminal import excerpt
 
