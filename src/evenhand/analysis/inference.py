@@ -67,7 +67,8 @@ def mean_difference(
             shifts = np.bincount(groups, differences - mean) / len(differences)
             clustered = for_margin(clustered, padded, mean, shifts, rules)
         found = wider(found, clustered)
-    if bound:
+    # Tango's own allowance is enough once any sample differs.
+    if bound and not (win and found.method == "Tango" and differences.any()):
         n = len(differences)
         units = n if groups is None else n * n / float(np.square(np.bincount(groups)).sum())
         found = with_unseen(found, float(differences.mean()), bound, units, rules)
