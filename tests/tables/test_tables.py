@@ -112,7 +112,8 @@ def test_every_ordinary_form_gives_the_clean_rows(read, name):
 FAULTS = [
     ("a.jsonl", JSONL + '{"prompt": "cut', r"a.jsonl, row 3 is not valid JSON"),
     ("a.jsonl", JSONL + '"text"\n', "row 3 is not one JSON object"),
-    ("a.jsonl", '{"a":' * 101 + "1" + "}" * 101, "more than 100 levels"),
+    ("a.jsonl", '{"":' * 100 + "{}" + "}" * 100, "more than 100 levels"),
+    ("a.jsonl", '{"":' + "[" * 100 + "]" * 100 + "}", "more than 100 levels"),
     ("a.json", "[" * 100_000, "more than 100 levels"),
     ("a.jsonl", '{"a": 1, "b": NaN, "c": ' + "9" * 5000 + "}", "number too long"),
     ("a.jsonl", '{"Prompt": "a", "PROMPT": "b"}', "could both be prompt"),
