@@ -55,23 +55,23 @@ def mean_difference(
         # Also for win rates: they may have no ties, and Tango then covers 92% at n = 10.
         found = _padded(differences, win, rules)
     bound = (win or (span if closed else 0.0)) if rules.method > 1 else 0.0
+    n, mean, any_differ = len(differences), float(differences.mean()), differences.any()
+    counted = win and found.method == "Tango"
     # A rare total loss is seldom among a few samples, and a margin must not pass for that.
-    if bound and found.interval and differences.any() and not (win and found.method == "Tango"):
-        n, mean = len(differences), float(differences.mean())
+    if bound and found.interval and any_differ and not counted:
         padded = _padded(differences, bound, rules)
         found = for_margin(found, padded, mean, (differences - mean) / n, rules)
     if groups is not None:
         clustered = _clustered(differences, groups, rules)
         if bound and clustered.interval:
-            mean, padded = float(differences.mean()), _clustered(differences, groups, rules, bound)
-            shifts = np.bincount(groups, differences - mean) / len(differences)
+            padded = _clustered(differences, groups, rules, bound)
+            shifts = np.bincount(groups, differences - mean) / n
             clustered = for_margin(clustered, padded, mean, shifts, rules)
         found = wider(found, clustered)
-    # Tango's own allowance is enough once any sample differs.
-    if bound and not (win and found.method == "Tango" and differences.any()):
-        n = len(differences)
+    # For independent samples, Tango's own allowance is enough once any of them differs.
+    if bound and not (counted and any_differ and groups is None):
         units = n if groups is None else n * n / float(np.square(np.bincount(groups)).sum())
-        found = with_unseen(found, float(differences.mean()), bound, units, rules)
+        found = with_unseen(found, mean, bound, units, rules)
     if rules.method > 1:
         found = floored(found, differences, groups)
     return found if win is None else within(found, max(win, float(np.abs(differences).max())))

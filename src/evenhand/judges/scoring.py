@@ -112,7 +112,7 @@ class Scorer:
             return _unscored(result, "error", opinion.reason)
         score, reason = ruling.score, ruling.reason
         if score is None:
-            score = self._unparsable
+            score = self._value(ruling)
             reason = f"unparsable: {reason}" if reason else "unparsable"
         return Score(
             sample_id=result.sample_id,

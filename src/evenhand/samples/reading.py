@@ -194,9 +194,7 @@ class _AllOrNone:
         self._first: dict[str, tuple[bool, TableRow]] = {}
 
     def see(self, field: str, present: bool, row: TableRow) -> None:
-        if field not in self._first:
-            self._first[field] = present, row
-        was_present, first = self._first[field]
+        was_present, first = self._first.setdefault(field, (present, row))
         if present != was_present:
             blank, whole = (first, row) if present else (row, first)
             raise InputError(
