@@ -50,17 +50,26 @@ def study(project, server):
 
 
 @pytest.fixture
-def here(study, monkeypatch, capsys):
-    """Runs a command in `study` inside this process, which is much quicker than starting one."""
-    monkeypatch.chdir(study.root)
-    monkeypatch.setattr("sys.path", list(sys.path))
-    monkeypatch.setenv("PATH", study.env["PATH"])
+def enter(monkeypatch, capsys):
+    """Goes into a project, and gives a function that runs a command there inside this process."""
 
     def run(*arguments):
         code = execute(arguments)
         return Ran(code, "".join(capsys.readouterr()))
 
-    return run
+    def go(project):
+        monkeypatch.chdir(project.root)
+        monkeypatch.setattr("sys.path", list(sys.path))
+        monkeypatch.setenv("PATH", project.env["PATH"])
+        return run
+
+    return go
+
+
+@pytest.fixture
+def here(study, enter):
+    """Runs a command in `study` inside this process, which is much quicker than starting one."""
+    return enter(study)
 
 
 @pytest.fixture

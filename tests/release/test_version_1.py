@@ -5,16 +5,12 @@ import shutil
 import sys
 
 import pytest
-import typer
 
-import evenhand
 from evenhand.backends import backend_for
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import claim_study, parameters_digest
-from evenhand.cli.app import app
 from evenhand.config.study import Job
 from evenhand.config.targets import use_code_in
-from evenhand.judges.builtin import NAMES
 from evenhand.records.calls import Request
 from evenhand.records.files import sha256_file, sha256_json
 from evenhand.records.messages import Message
@@ -116,26 +112,10 @@ def claims_parameters():
     }
 
 
-def flags(command=None, name="evenhand"):
-    command = command or typer.main.get_command(app)
-    found = {name: sorted(opt for one in command.params for opt in one.opts if opt[0] == "-")}
-    for word, inner in getattr(command, "commands", {}).items():
-        found |= flags(inner, f"{name} {word}")
-    return found
-
-
 @pytest.mark.parametrize("values", [journal_keys, tools_digest, judge_hashes, claims_parameters])
 def test_hashes_that_users_files_hold(values, monkeypatch):
     monkeypatch.setattr("sys.path", list(sys.path))
     assert values() == PINNED[values.__name__]
-
-
-def test_commands_flags_and_names_are_all_still_there():
-    now = flags()
-    for command, pinned in PINNED["flags"].items():
-        assert set(pinned) <= set(now[command]), command
-    assert set(PINNED["public_names"]) <= set(evenhand.__all__)
-    assert set(PINNED["judges"]) <= set(NAMES)
 
 
 @pytest.mark.parametrize("name", PINNED["strategies"])

@@ -1,7 +1,7 @@
-"""The study that format version 1 left on a user's disk, and the server that it ran on.
+"""The repos that two releases left on a user's disk, and the servers that they ran on.
 
-tests/release/make.py wrote the archive at commit 9f5ed49. It must never be made again by a later
-engine: what it holds is what users have.
+tests/release/make.py wrote the first archive at commit 9f5ed49, and make_second.py the second at
+3427966. Neither may be made again by a later engine: what they hold is what users have.
 """
 
 import re
@@ -10,6 +10,7 @@ import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from aiohttp import web
 from filelock import FileLock
 
 from support.data import ROOT
@@ -17,11 +18,12 @@ from support.project import Project
 from support.scripted import Scripted
 
 ARCHIVE = ROOT / "tests/release/study-v1.zip"
-PORT = 18743
-"""The journal finds a call by its address, so this one cannot be chosen afresh."""
+SECOND_ARCHIVE = ROOT / "tests/release/second-release.zip"
+PORT, SECOND_PORT = 18743, 18744
+"""The journal finds a call by its address, so these cannot be chosen afresh."""
 
 GRADED = ("name=graded", "judge=grader")
-"""The overrides of the archive's other study, which a model judges."""
+"""The overrides of the first archive's other study, which a model judges."""
 
 
 def answer(call):
@@ -33,14 +35,34 @@ def answer(call):
     return f"{n + 100 + (len(call.body['messages']) == 1 and n % 3 > 0)}!"
 
 
+def second_answer(call):
+    """`large` has an outage on one sum in eight, and `small` is wrong on a few others.
+
+    Any other model is right after examples. Without them it refuses one sum in prose, is wrong on
+    a third, and spells out the sign of some others, which people accept and `exact` does not.
+    """
+    n, model = int(re.findall(r"(\d+) \+ 100", call.text)[-1]), call.body["model"]
+    if model == "large" and n % 8 == 0:
+        return web.json_response({"error": {"message": "Overloaded"}}, status=500)
+    if model in ("large", "small") or len(call.body["messages"]) > 1:
+        return f"{n + 100 + (model == 'small' and n % 16 == 5)}"
+    if n == 7:
+        return "I'm sorry, but I can't help with that request."
+    return f"{'plus ' * (n % 6 == 2)}{n + 100 + (n % 3 == 0)}"
+
+
 @contextmanager
-def its_server():
-    lock = FileLock(Path(tempfile.gettempdir()) / f"evenhand-tests-{PORT}.lock")
-    with lock, Scripted(answer, port=PORT) as server:
+def its_server(script=answer, port=PORT):
+    lock = FileLock(Path(tempfile.gettempdir()) / f"evenhand-tests-{port}.lock")
+    with lock, Scripted(script, port=port) as server:
         yield server
 
 
-def unpacked(root):
-    with zipfile.ZipFile(ARCHIVE) as archive:
-        archive.extractall(root)
+def second_server():
+    return its_server(second_answer, SECOND_PORT)
+
+
+def unpacked(root, archive=ARCHIVE):
+    with zipfile.ZipFile(archive) as packed:
+        packed.extractall(root)
     return Project(root)
