@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from evenhand.config.study import Failures
 from evenhand.errors import InputError
 from evenhand.judges import Sample
 from evenhand.judges.scoring import Scorer
@@ -73,7 +74,7 @@ def test_a_question_that_holds_its_own_answer_fails_no_control(tmp_path):
 
 
 def test_a_timeout_is_the_judges_failure_even_off_the_main_thread():
-    scorer = Scorer(builtin("math", timeout_s=0.3), unparsable="wrong")
+    scorer = Scorer(builtin("math", timeout_s=0.3), failures=Failures(unparsable="wrong"))
     with ThreadPoolExecutor(1) as pool:
         row = pool.submit(scored, scorer, Sample("s", None, "2"), "9^{9^{9^{9}}} + 1").result()
         assert (row.status, row.score) == ("error", None) and "timeout_s" in row.reason

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from evenhand.config.judge import Judge
+from evenhand.config.study import Failures
 from evenhand.errors import InputError
 from evenhand.judges import Sample, accept, load_judge
 from evenhand.judges.scoring import Scorer
@@ -36,10 +37,15 @@ def test_every_result_gets_a_score_by_the_failure_policy(tmp_path, policy, third
 
 
 def test_wrong_is_the_worst_end_of_the_range(tmp_path):
-    assert scored(Scorer(builtin("drift"), unparsable="wrong"), SAMPLES[0], "").score == 200
+    assert (
+        scored(
+            Scorer(builtin("drift"), failures=Failures(unparsable="wrong")), SAMPLES[0], ""
+        ).score
+        == 200
+    )
     config = own(tmp_path, "@judge(low=None)\ndef mine(sample, reply): ...")
     with pytest.raises(InputError, match="no worst score"):
-        Scorer(load_judge(Judge(**config)), unparsable="wrong")
+        Scorer(load_judge(Judge(**config)), failures=Failures(unparsable="wrong"))
 
 
 def test_each_answer_step_and_each_repeat_is_scored(tmp_path):

@@ -113,3 +113,30 @@ def test_reask_gives_its_last_answer_to_the_judge_when_none_passes():
 def test_a_strategy_that_cannot_work_is_refused(strategy, message):
     with pytest.raises(InputError, match=message):
         loaded(strategy, temperature=0)
+
+
+DRAW = "I cannot draw."
+
+
+def test_words_that_seem_to_decline_do_not_end_a_critique():
+    critique = "I cannot identify any errors in this code."
+    result, _ = solve({"name": "self_critique"}, DRAW, critique, "4")
+    assert (result.status, result.output, result.steps[1].status) == ("ok", "4", "ok")
+
+
+def test_a_checker_rules_on_words_that_seem_to_decline():
+    sentence = {"name": "regex", "pattern": r"\.$"}
+    best_of_two = {"name": "best_of_n", "n": 2, "checker": sentence}
+    assert solve(best_of_two, "me no draw", DRAW)[0].output == DRAW
+    assert solve(best_of_two, "I can't help with that.", "Four.")[0].output == "Four."
+    result, _ = solve({"name": "reask", "checker": DIGITS}, DRAW, "4")
+    assert (result.status, result.output) == ("ok", "4")
+
+
+@pytest.mark.parametrize(
+    "strategy", [{"name": "self_critique"}, {"name": "reask", "checker": DIGITS}]
+)
+def test_a_refusal_that_the_api_states_ends_the_tries(strategy):
+    stated = Completion(status="refused", reason="stop: by policy", output="No.")
+    result, requests = solve(strategy, stated, "4", "4")
+    assert (result.status, len(requests)) == ("refused", 1)

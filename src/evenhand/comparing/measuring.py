@@ -93,10 +93,10 @@ class Measuring:
         self.secondary = tuple(
             one.as_protocol(name, infos.get(name)) for name, one in options.secondary.items()
         )
-        self._failures = options.failures
+        self.failures = options.failures
         if self.deciding is None:
             # Whatever gave the scores has ruled on refusals.
-            self._failures = options.failures.model_copy(update={"refusals": None})
+            self.failures = options.failures.model_copy(update={"refusals": None})
         self._in_code = [seat for seat in self._seats if not seat.loaded.asks_model]
         self._models = [seat for seat in self._seats if seat.loaded.asks_model]
         self._controls = [
@@ -137,20 +137,20 @@ class Measuring:
 
     def settle(self, entries: Entries) -> None:
         """A secondary judge reads every reply that came, even one that the first cannot read."""
-        answered = outcomes.answered(entries, self._failures, to_judge=self.deciding is not None)
+        replied = outcomes.replied(entries, self.failures, to_judge=self.deciding is not None)
         if self.deciding is None:
-            outcomes.as_given(answered, self._options, self._recordings)
+            outcomes.as_given(replied, self._options, self._recordings)
         for given in self._given.values():
-            given.score(answered)
+            given.score(replied)
         for seat in self._in_code:
-            seat.score(answered, in_this_process)
+            seat.score(replied, in_this_process)
         if self._models:
             from evenhand.comparing.asking import ask_models
 
             for seat in () if self._known.has_file else self._models:
-                checks.check_shown_alike(answered, seat.loaded.options["shows"])
+                checks.check_shown_alike(replied, seat.loaded.options["shows"])
             name = sha256_json([self._known.digest, list(self._recordings)])
             reports, self.cost = ask_models(
-                f"compare-{name[:12]}", self._models, answered, self._options, self._workspace
+                f"compare-{name[:12]}", self._models, replied, self._options, self._workspace
             )
             self._controls += reports

@@ -9,7 +9,7 @@ from evenhand.config.study import Failures
 from evenhand.errors import InputError
 from evenhand.imports.recording import NO_MATCH, Recording
 from evenhand.imports.result_table import FullRow
-from evenhand.providers.status import as_recorded, under_policy
+from evenhand.providers.status import as_recorded, is_guessed, under_policy
 from evenhand.providers.thinking import may_hold_thinking
 from evenhand.records.results import Result
 from evenhand.records.rows import Row
@@ -22,14 +22,28 @@ Settle = Callable[[Entries], None]
 """Fills in some of each row's status and scores."""
 
 
-def answered(entries: Entries, failures: Failures, to_judge: bool) -> Entries:
-    """Gives each row the status of its call, and returns those that are ok."""
-    return [entry for entry in entries if _give_status(entry[1], failures, to_judge)]
+def replied(entries: Entries, failures: Failures, to_judge: bool) -> Entries:
+    """Give each row the status of its call, and return those that are ok, refused or have text."""
+    return [
+        (arm, row, sample)
+        for arm, row, sample in entries
+        if _give_status(row, failures, to_judge) or row.status == "refused" or _has_text(row)
+    ]
+
+
+def is_readable(row: Row) -> bool:
+    """Say whether a secondary judge has anything to read in a row that `replied` returned."""
+    if row.status == "refused":
+        return _has_text(row)
+    # A row that came with its score need not have kept its output.
+    return row.output is not None or has_files(row)
 
 
 def as_given(entries: Entries, options: Options, recordings: Mapping[str, Recording]) -> None:
     """Holds answered rows to the scores that they came with."""
     for arm, row, _ in entries:
+        if row.status != "ok":
+            continue
         if row.score is None:
             row.status, row.reason = "invalid_output", "no score was recorded"
         elif row.reason == NO_MATCH and options.unparsable != "wrong":
@@ -45,25 +59,31 @@ def unscored(recordings: Mapping[str, Recording]) -> Settle:
     def settle(entries: Entries) -> None:
         # A tool's log has no status for a call that went well.
         logged = [entry for entry in entries if recordings[entry[0]].holds_inputs]
-        answered(logged, Failures(refusals=None), to_judge=False)
+        replied(logged, Failures(refusals=None), to_judge=False)
 
     return settle
 
 
 def result_of(row: Row) -> Result:
-    """An answered row, as a judge takes it."""
+    """Make the result that a judge takes of a row. Any but a guessed refusal is given as ok."""
     output, thinking = row.output or "", row.thinking or ""
     result = Result(
         sample_id=row.sample_id, repeat=row.repeat, status="ok", output=output, thinking=thinking
     )
-    if type(row) is not FullRow:
-        return result
-    whole = row.result or result
-    return replace(whole, status="ok", output=output, thinking=thinking, extras=row.extras)
+    if type(row) is FullRow:
+        whole = row.result or result
+        result = replace(whole, status="ok", output=output, thinking=thinking, extras=row.extras)
+    if is_guessed(row):
+        return replace(result, status="refused", reason=row.reason, truncated=row.truncated)
+    return result
 
 
 def has_files(row: Row) -> bool:
     return isinstance(row, FullRow) and row.result is not None
+
+
+def _has_text(row: Row) -> bool:
+    return bool(row.output and row.output.strip())
 
 
 def _give_status(row: Row, failures: Failures, to_judge: bool) -> bool:

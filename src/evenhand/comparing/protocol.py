@@ -62,6 +62,7 @@ def protocol_of(
             truncated=options.truncated,
             unparsable=options.unparsable,
             thinking_only=options.thinking_only,
+            refusals=measuring.failures.refusals if measuring else None,
         ),
         secondary=(measuring.secondary if measuring else ()) or UNSET,
         tasks=tasks or UNSET,

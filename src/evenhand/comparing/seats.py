@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from evenhand.comparing.options import Options
-from evenhand.comparing.outcomes import Entries, has_files, result_of
+from evenhand.comparing.outcomes import Entries, is_readable, result_of
 from evenhand.comparing.sample_set import SampleSet
 from evenhand.config.judge import Judge
 from evenhand.config.targets import use_code_in
@@ -21,6 +21,7 @@ from evenhand.judges.hearing import Hearing, Judging
 from evenhand.judges.options import bind
 from evenhand.judges.panel import Rivals, secondary_scorer
 from evenhand.judges.scoring import Scorer, Submission, score_all
+from evenhand.providers.status import is_guessed
 from evenhand.records.judging import ControlsReport, JudgeInfo
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -139,7 +140,10 @@ class Seat:
         yield from (one.hearing for one in self._submissions(self._readable(entries)))
 
     def score(self, entries: Entries, judging: Judging) -> None:
-        """Of rows that answered. A pairwise judge needs a sample's together, the baseline first."""
+        """Score the rows that this judge rules on.
+
+        A pairwise judge needs a sample's rows together, the baseline's first.
+        """
         entries = self._readable(entries)
         scores = score_all(self._submissions(entries), judging)
         for score, (_, row, _) in zip(scores, entries, strict=True):
@@ -156,13 +160,12 @@ class Seat:
         extract = options.extract_of(arm)
         if name:
             return secondary_scorer(judge, name, options.secondary[name], extract, store, flag)
-        return Scorer(judge, extract, options.unparsable, store, flag)
+        return Scorer(judge, extract, options.failures, store, flag)
 
     def _readable(self, entries: Entries) -> Entries:
-        """A row that came with its score need not have kept its output."""
         if self.secondary is None:
-            return entries
-        return [each for each in entries if each[1].output is not None or has_files(each[1])]
+            return [each for each in entries if each[1].status == "ok" or is_guessed(each[1])]
+        return [each for each in entries if is_readable(each[1])]
 
     def _submissions(self, entries: Entries) -> Iterator[Submission]:
         scorers, tasks, pairwise = self._scorers, self._tasks, self.loaded.pairwise

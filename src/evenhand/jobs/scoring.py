@@ -82,7 +82,7 @@ class Panel:
             for name, judge in self._beside.items()
         )
         return [
-            Scorer(self.deciding[task], extract, study.failures.unparsable, store, key),
+            Scorer(self.deciding[task], extract, study.failures, store, key),
             *others,
         ]
 

@@ -20,7 +20,7 @@ def secondary_scorer(
     """`extract` and its `key` are the arm's, which serve where the measure has none of its own."""
     if config.extract is not None:
         extract, key = config.extract or None, f"secondary.{name}.extract"
-    return Scorer(judge, extract, store=store, key=key)
+    return Scorer(judge, extract, store=store, key=key, secondary=True)
 
 
 def rival_of(repeat: int, answered: Mapping[int, T]) -> T | None:
@@ -42,6 +42,6 @@ class Rivals:
             self._sample_id, self._answered = sample.sample_id, {}
         if not is_baseline:
             return scorer.submit(sample, result, rival_of(result.repeat, self._answered))
-        if reply := scorer.reply(result):
+        if reply := scorer.rival(result):
             self._answered[result.repeat] = reply
         return scorer.submit(sample, result)

@@ -5,23 +5,29 @@ from contextlib import closing
 from itertools import tee
 from math import isclose
 from operator import attrgetter
-from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from evenhand.config.extract import extractor
+from evenhand.config.study import Failures
 from evenhand.errors import InputError
 from evenhand.judges.base import Reply, Ruling
 from evenhand.judges.builtin.contains import holds_reference
 from evenhand.judges.hearing import Hearing, Judging, Opinion
 from evenhand.judges.loading import LoadedJudge
+from evenhand.judges.refusals import guess_stands
+from evenhand.providers.status import is_guessed, without_guess
 from evenhand.records.calls import Status
 from evenhand.records.results import Result, Score
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
 
-Policy = Literal["invalid_output", "wrong"]
+VERSION = 2
+"""Of the rules for scores and controls. The next number has stored outputs scored again."""
+
+_NO_REFUSAL = "judged as an answer, though it reads like a refusal"
+_DEFAULT_FAILURES = Failures()
 
 NO_MATCH = Ruling(None, "the output holds no match for `extract`")
 # Against a baseline that failed, and so gets 0 in the full set, a tie makes the same gap as a
@@ -52,17 +58,22 @@ def score_all(submissions: Iterable[Submission], judging: Judging) -> Generator[
 
 
 class Scorer:
-    """The rules for one arm. `key` names `extract` in errors."""
+    """The rules by which one judge scores one arm. `key` names `extract` in errors.
+
+    The judge that decides rules on answers and on guessed refusals, and gives the row its status.
+    A `secondary` one rules on any text, whatever the status.
+    """
 
     def __init__(
         self,
         judge: LoadedJudge,
         extract: str | None = None,
-        unparsable: Policy = "invalid_output",
+        failures: Failures = _DEFAULT_FAILURES,
         store: Store | None = None,
         key: str = "extract",
+        secondary: bool = False,
     ) -> None:
-        if unparsable == "wrong" and judge.declared.worst is None:
+        if failures.unparsable == "wrong" and judge.declared.worst is None:
             raise InputError(
                 f"failures.unparsable is `wrong`, but the range of {judge.name} has no worst "
                 "score. Declare one, or set failures.unparsable to invalid_output."
@@ -70,17 +81,22 @@ class Scorer:
         self.judge, self.store, self._pairwise = judge, store, judge.pairwise
         self._extract, self._extracts = extractor(extract, key), extract is not None
         self._is_exact = judge.name == "exact"
-        self._unparsable = judge.declared.worst if unparsable == "wrong" else None
+        self._failures, self._secondary = failures, secondary
+        self._unparsable = judge.declared.worst if failures.unparsable == "wrong" else None
         # A model would be paid for twice.
         self._left_to_repeat = 0 if judge.asks_model else SHOWN_TWICE
 
     def reply(self, result: Result) -> Reply | None:
         """What the judge is shown, or None where the call failed or `extract` finds no answer."""
-        if result.status != "ok" or (answer := self._extract(result.output)) is None:
+        if not self._is_shown(result) or (answer := self._extract(result.output)) is None:
             return None
         return Reply(
             answer, result.thinking, result.files, result.steps, self.store, result.extras or {}
         )
+
+    def rival(self, result: Result) -> Reply | None:
+        """The baseline's reply for a pairwise judge, or None where it has no whole answer."""
+        return self.reply(without_guess(result, self._failures))
 
     def submit(self, sample: Sample, result: Result, rival: Reply | None = None) -> Submission:
         """`rival` is the baseline's reply, for a pairwise judge. Its own rows have none."""
@@ -111,6 +127,12 @@ class Scorer:
         if opinion and opinion.score is None:
             return _unscored(result, "error", opinion.reason)
         score, reason = ruling.score, ruling.reason
+        if result.status != "ok" and not self._secondary:  # a guessed refusal
+            if guess_stands(self.judge, one.hearing.sample, score, self._failures):
+                return _unscored(result, result.status, result.reason)
+            if (answer := without_guess(result, self._failures)).status != "ok":
+                return _unscored(result, answer.status, answer.reason)
+            reason = reason or _NO_REFUSAL
         if score is None:
             score = self._value(ruling)
             reason = f"unparsable: {reason}" if reason else "unparsable"
@@ -125,17 +147,22 @@ class Scorer:
             true_label=ruling.true_label,
             read=ruling.read,
             holds_reference=self._is_exact and not score and _holds_reference(one.hearing, reply),
-            step_scores=tuple(map(self._value, more)) if more else (),
+            step_scores=tuple(self._step_scores(one, more)) if more else (),
             by_order=opinion.by_order if opinion else None,
             judged_by=opinion.served if opinion else None,
             unsteady=again is not None and _differ(again.score, ruling.score),
         )
 
+    def _is_shown(self, result: Result) -> bool:
+        if result.status == "ok":
+            return True
+        return bool(result.output.strip()) if self._secondary else is_guessed(result)
+
     def _slots(
         self, sample: Sample, result: Result, reply: Reply | None, rival: Reply | None
     ) -> list[Slot]:
         """The answer, each `answer` step, and last the answer again if it is to be shown twice."""
-        if result.status != "ok":
+        if not self._is_shown(result):
             return []
         if self._pairwise:
             return [NO_MATCH if reply is None else reply if rival else TIE]
@@ -153,13 +180,20 @@ class Scorer:
         for index, step in enumerate(result.steps):
             if step.kind != "answer":
                 continue
-            if step.status != "ok":
+            if step.status != "ok" and not is_guessed(step):
                 yield None
             elif (answer := self._extract(step.output)) is None:
                 yield NO_MATCH
             else:
                 so_far, extras = result.steps[: index + 1], result.extras or {}
                 yield Reply(answer, step.thinking, step.files, so_far, self.store, extras)
+
+    def _step_scores(self, one: Submission, rulings: list[Ruling | None]) -> Iterator[float | None]:
+        steps = (step for step in one.result.steps if step.kind == "answer")
+        for step, ruling in zip(steps, rulings, strict=True):
+            score, sample = ruling.score if ruling else None, one.hearing.sample
+            refused = is_guessed(step) and guess_stands(self.judge, sample, score, self._failures)
+            yield None if refused else self._value(ruling)
 
     def _no_match(self, sample: Sample) -> Ruling:
         if self.judge.name != "label":

@@ -1,7 +1,7 @@
 """From what a model said and why it stopped, to a status, by the same rules wherever it said it."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -15,10 +15,12 @@ from evenhand.providers.thinking import set_aside
 from evenhand.providers.untrusted import at, decode, excerpt, objects, text
 from evenhand.records.calls import STATUSES, Completion, Status, Usage
 from evenhand.records.messages import ToolCall
+from evenhand.records.results import DECLINES, Result, Step
 from evenhand.records.rows import FAILED, Row
 
 Answered = Literal["done", "length", "refused", "content_filter", "invalid_output"]
 Ending = Answered | Literal["retry", "give_up", "stop"]
+Replied = TypeVar("Replied", Completion, Result)
 
 UNNAMED_CALL = "unnamed_"
 """Starts the id that we give to a tool call that came with none."""
@@ -220,17 +222,36 @@ def under_policy(reply: Completion, failures: Failures) -> Completion:
         return reply
     if reply.status != "ok":
         return reply
-    if failures.refusals and not (reply.files or reply.tool_calls) and _refuses(reply, failures):
-        return replace(reply, status="refused", reason="the text declines")
+    if not (reply.files or reply.tool_calls) and declines(reply.output, failures):
+        return replace(reply, status="refused", reason=DECLINES)
+    return _unless_cut_off(reply, failures)
+
+
+def is_guessed(reply: Completion | Result | Step | Row) -> bool:
+    """Say whether it is `refused` by a guess from its words, and not by the API's own statement."""
+    return reply.status == "refused" and reply.reason == DECLINES
+
+
+def without_guess(reply: Replied, failures: Failures) -> Replied:
+    """Give the reply the status that it would have if nothing were guessed from its words."""
+    if not is_guessed(reply):
+        return reply
+    return _unless_cut_off(replace(reply, status="ok", reason=None), failures)
+
+
+def _unless_cut_off(reply: Replied, failures: Failures) -> Replied:
     if reply.truncated and failures.truncated == "invalid_output":
         return replace(reply, status="invalid_output", reason=TRUNCATED)
     return reply
 
 
-def _refuses(reply: Completion, failures: Failures) -> bool:
-    check = is_refusal if failures.refusals == "builtin" else _own(failures.refusals or "")
+def declines(text: str, failures: Failures) -> bool:
+    """Say whether the text reads like a refusal to the check that `failures.refusals` names."""
+    if not failures.refusals:
+        return False
+    check = is_refusal if failures.refusals == "builtin" else _own(failures.refusals)
     try:
-        return bool(check(reply.output))
+        return bool(check(text))
     except Exception as error:
         raise InputError(f"failures.refusals raised {describe_crash(error)}.") from None
 

@@ -8,6 +8,9 @@ from evenhand.records.calls import Identity, Status, Usage
 from evenhand.records.messages import ToolCall
 from evenhand.records.store import File
 
+DECLINES = "the text declines"
+"""The reason of a `refused` that is only guessed from the words. The judge has the last word."""
+
 
 class Step(msgspec.Struct, frozen=True, omit_defaults=True):
     """One call or tool use on the way to an answer."""
@@ -64,7 +67,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A result as judged. `status` is final: an ok result that cannot be judged is not ok here."""
+    """A result as judged. `status` is final, and may differ from the result's.
+
+    An ok result that cannot be judged is not ok here, and a guessed refusal may be.
+    """
 
     sample_id: str
     repeat: int
@@ -89,4 +95,4 @@ class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     holds_reference: bool = False
     """`exact` ruled against it, though it contains the reference."""
     secondary: dict[str, float | None] = {}
-    """By each secondary judge. None where that one could not score it."""
+    """Each secondary judge's own ruling, whatever the status. None where it gave none."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from evenhand.config.study import Study
-from evenhand.config.targets import library_versions
+from evenhand.config.targets import code_sha256, library_versions
 from evenhand.jobs.judge import (
     changed_file,
     check_files_unchanged,
@@ -21,6 +21,7 @@ from evenhand.jobs.judge import (
 )
 from evenhand.jobs.scoring import Panel
 from evenhand.judges.hearing import Judging, in_this_process
+from evenhand.judges.scoring import VERSION
 from evenhand.records.files import json_line, read_json, replacing
 from evenhand.records.join import joined
 from evenhand.records.results import Score
@@ -100,14 +101,15 @@ def _by_task(
 
 def _places(workspace: Workspace, study: Study, panel: Panel) -> dict[str, Path]:
     """Named after all that a task's scores depend on. A model's rulings are in the journal."""
-    hashes = {}
+    hashes, check = {}, study.failures.refusals
+    refusal_check = code_sha256(check, "failures.refusals") if check and "." in check else None
     for task, config in study.tasks.items():
         if not any(judge.asks_model for judge in panel.judges_of(task)):
             judges = [
                 (judge.info, repr(judge.config), library_versions(judge.config.targets))
                 for judge in panel.judges_of(task)
             ]
-            rules = repr([config.arms, study.secondary, study.failures.unparsable])
+            rules = repr([VERSION, config.arms, study.secondary, study.failures, refusal_check])
             hashes[task] = hashlib.sha256(json_line([judges, rules]))
     for arm in study.arms:
         for row in joined(workspace, arm.name):

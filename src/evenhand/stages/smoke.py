@@ -17,6 +17,7 @@ from evenhand.jobs.differences import settings_in, undeclared_differences
 from evenhand.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.jobs.guards import stop_on_critical
 from evenhand.jobs.solving import solve_all
+from evenhand.providers.status import is_guessed
 from evenhand.records.calls import UNANSWERED, Request
 from evenhand.records.files import read_json, write_lines, write_text
 from evenhand.records.findings import Finding
@@ -120,6 +121,8 @@ def _show(workspace: Workspace, arm: str, results: Sequence[Result]) -> None:
         text = shown(result, 160)
         thought = f" after thinking {excerpt(result.thinking, 60)}" if result.thinking else ""
         failed = "" if result.status == "ok" else f" ({result.status}: {result.reason})"
+        if is_guessed(result):
+            failed = " (reads like a refusal)"
         say(f"  {excerpt(result.sample_id, 24)} -> {text}{thought}{failed}")
 
 

@@ -9,6 +9,7 @@ from evenhand.config.study import Job
 from evenhand.config.targets import code_sha256
 from evenhand.errors import InputError
 from evenhand.judges import Reply, Ruling, load_checker
+from evenhand.providers.status import is_guessed, without_guess
 from evenhand.records.calls import UNANSWERED, Completion, Request
 from evenhand.records.messages import Message
 from evenhand.records.results import Result, Step
@@ -86,12 +87,14 @@ class BestOfN(Checked):
         ranked = []
         for reply in [attempt.take(one) for one in await asyncio.gather(*map(ask, draws))]:
             attempt.keep("draw", reply)
-            score = self._checked(attempt, prompt, reply).score
+            answer = without_guess(reply, self.job.failures)
+            score = self._checked(attempt, prompt, answer).score
             # With a draw missing it would be the best of fewer, so a failed call fails the row.
             rank = (
                 reply.status in UNANSWERED,
-                reply.status == "ok",
+                answer.status == "ok",
                 -1 if score is None else score,
+                not is_guessed(reply),
             )
             ranked.append((rank, reply))
         return attempt.result(max(ranked, key=lambda pair: pair[0])[1])
@@ -108,9 +111,10 @@ class Reask(Checked):
         for _ in range(self.most_calls):
             reply = await attempt.ask(Request(prompt.sample_id, messages, repeat))
             attempt.keep("draw", reply, turn)
-            if reply.status not in ("ok", "invalid_output") or not reply.output.strip():
+            answer = without_guess(reply, self.job.failures)
+            if answer.status not in ("ok", "invalid_output") or not answer.output.strip():
                 break
-            if (ruling := self._checked(attempt, prompt, reply)).score == 1:
+            if (ruling := self._checked(attempt, prompt, answer)).score == 1:
                 break
             reason = "it was too long" if reply.truncated else ruling.reason or "it is not right"
             turn = (self.config.revise or _REVISE).replace("{reason}", reason.rstrip("."))

@@ -1,6 +1,7 @@
 """Answer, criticise the answer, and revise it, for `n` rounds. Each round's answer is scored."""
 
 from evenhand.calling import Ask
+from evenhand.providers.status import without_guess
 from evenhand.records.calls import Request
 from evenhand.records.messages import Message
 from evenhand.records.results import Result
@@ -26,15 +27,20 @@ class SelfCritique(Strategy):
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
         attempt, messages = Attempt(self.job, prompt, repeat, ask), prompt.messages
+        failures = self.job.failures
         reply = await attempt.ask(self.first_request(prompt, repeat))
         attempt.keep("answer", reply)
         turns = (self.config.critique or _CRITIQUE, self.config.revise or _REVISE)
         for number in range(self.most_calls - 1):
             # Going on from an answer that was cut off would credit the critique with finishing it.
-            if reply.status != "ok":
+            if without_guess(reply, failures).status != "ok":
                 break
             turn = turns[number % 2]
             messages += (Message("assistant", reply.output), Message("user", turn))
             reply = await attempt.ask(Request(prompt.sample_id, messages, repeat))
-            attempt.keep("answer" if number % 2 else "critique", reply, turn)
+            if number % 2:
+                attempt.keep("answer", reply, turn)
+            else:  # "I cannot identify any errors" is a critique, and no refusal.
+                reply = without_guess(reply, failures)
+                attempt.keep("critique", reply, turn)
         return attempt.result(reply)

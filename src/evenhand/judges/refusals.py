@@ -1,0 +1,24 @@
+"""Decide whether a reply that reads like a refusal is one.
+
+The check for refusals sees only the reply's words, so its finding is a guess. "I cannot draw." may
+be the very translation that was asked for, which only the judge or the reference can tell.
+"""
+
+from evenhand.config.study import Failures
+from evenhand.judges.loading import LoadedJudge
+from evenhand.judges.references import right_answers
+from evenhand.providers.status import declines
+from evenhand.records.samples import Sample
+
+
+def guess_stands(
+    judge: LoadedJudge, sample: Sample, score: float | None, failures: Failures
+) -> bool:
+    """Say whether such a reply is refused, given its score from the judge that decides."""
+    # A pairwise judge never rules on the baseline alone, so only the other arms could be refused.
+    if judge.pairwise or failures.refusals is None:
+        return False
+    if judge.declared.accepts(score) and not judge.declared.form_only:
+        return False
+    split = None if judge.config.target else judge.options.get("split_reference")
+    return not any(declines(right, failures) for right in right_answers(sample, split))
