@@ -59,14 +59,18 @@ def label(
     """Score the outputs of a random draw of samples, blind, to correct the judge's verdict."""
     from evenhand.analysis.phrases import count
     from evenhand.analysis.soundness import check_protocol
-    from evenhand.review.labels import labels_file, open_questions
+    from evenhand.review.labels import open_questions
+    from evenhand.review.ledger import LabelLedger
     from evenhand.review.sitting import sit_labelling
 
     if export and returned:
         raise InputError("--export and --import are two steps. Give one of them.")
+    if sheet and not returned:
+        raise InputError("--sheet names the sheet to import. Add --import FILE, or leave it out.")
     workspace = Workspace()
     with _finished_run(workspace, "label") as (study, protocol):
         check_protocol(protocol, labelled=True)
+        ledger = LabelLedger(workspace, protocol)
         if export:
             return _export(workspace, protocol, n, export)
         with _then_reporting(workspace, study):
@@ -74,7 +78,7 @@ def label(
                 _import(workspace, protocol, returned, sheet)
             elif questions := open_questions(workspace, protocol, n):
                 saved = count(sit_labelling(workspace, protocol, questions), "label")
-                say(f"\nSaved {saved} in {labels_file(workspace, protocol)}.")
+                say(f"\nSaved {saved} in {ledger.path}.")
             else:
                 say(_all_labelled(protocol, n))
     return conclude(workspace)
@@ -98,7 +102,8 @@ def _export(workspace: Workspace, protocol: Protocol, n: int, path: Path) -> int
 
 def _import(workspace: Workspace, protocol: Protocol, path: Path, sheet: str | None) -> None:
     from evenhand.analysis.phrases import count
-    from evenhand.review.labels import add_labels, labels_file
+    from evenhand.review.labels import add_labels
+    from evenhand.review.ledger import labels_file
     from evenhand.review.sheets import read_returned
 
     labels, n_blank, n_outdated = read_returned(workspace, protocol, path, sheet)

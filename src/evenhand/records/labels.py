@@ -3,7 +3,7 @@
 import msgspec
 
 
-class Label(msgspec.Struct, frozen=True, kw_only=True):
+class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A row of ledger/NAME.labels.jsonl. It names no arm: it counts wherever that output stands."""
 
     sample_id: str
@@ -11,6 +11,15 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     """Of the sample, the output and the judge's scale. The label counts for nothing else."""
     score: float | None
     """None where the output was skipped."""
+    criteria_sha256: str | None = None
+    """Of the criteria that the person was shown, or of their absence. Early rows have none."""
+    adopted: bool = False
+    """It is an early row, and its `criteria_sha256` was filled in later."""
+
+    @property
+    def is_early(self) -> bool:
+        """Whether it dates from when an answer was corrected by adding a row below it."""
+        return self.adopted or self.criteria_sha256 is None
 
 
 class Labels(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,4 +35,4 @@ class Labels(msgspec.Struct, frozen=True, kw_only=True):
     vouched: bool = False
     """The draw was the user's own, who vouches that it was random."""
     n_outdated: int = 0
-    """How many labels were of an output that is no longer there."""
+    """How many labels were of an output that is no longer there, or given under other criteria."""

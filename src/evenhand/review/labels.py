@@ -2,25 +2,21 @@
 
 from collections.abc import Collection, Iterable
 from itertools import takewhile
-from pathlib import Path
 
-from evenhand.records.files import read_log, write_lines
+from evenhand.records.files import append_line, read_log, write_lines
 from evenhand.records.labels import Label, Labels
 from evenhand.records.protocol import Protocol
 from evenhand.records.workspace import Workspace
+from evenhand.review.ledger import LabelLedger, labels_file
 from evenhand.review.questions import Question, draw, questions
 
 
-def labels_file(workspace: Workspace, protocol: Protocol) -> Path:
-    """Never in the scratch folder: a claim's re-run reads the labels that the claim keeps."""
-    return workspace.root / "ledger" / f"{protocol.name}.labels.jsonl"
-
-
 def current_labels(workspace: Workspace, protocol: Protocol) -> Labels | None:
-    """None where the study has no labels."""
-    recorded = _recorded(workspace, protocol)
-    if not recorded:
+    """Return the labels that count for today's outputs, or None where the study has none."""
+    ledger = LabelLedger(workspace, protocol)
+    if not ledger.rows:
         return None
+    recorded = ledger.answers
     touched = {label.sample_id for label in recorded.values()}
     drawn = _as_far_as(touched, draw(workspace, protocol))
     given: list[tuple[str, str, float]] = []
@@ -45,6 +41,7 @@ def current_labels(workspace: Workspace, protocol: Protocol) -> Labels | None:
         if sample_id in counted:
             scores[arm][sample_id] = score
     n_outdated = sum(label.score is not None for label in gone.values())
+    n_outdated += len(ledger.scored_under_other_criteria())
     return Labels(scores=scores, drawn=tuple(drawn), n_outdated=n_outdated)
 
 
@@ -54,7 +51,7 @@ def open_questions(workspace: Workspace, protocol: Protocol, n: int) -> list[Que
     They come in the order of the draw, so that to stop at any point leaves a random set. Those
     that were skipped come again at the end.
     """
-    recorded = _recorded(workspace, protocol)
+    recorded = LabelLedger(workspace, protocol).answers
     touched = {label.sample_id for label in recorded.values()}
     order = enumerate(draw(workspace, protocol))
     place = {sample_id: at for at, sample_id in order if at < n or sample_id in touched}
@@ -72,8 +69,9 @@ def open_questions(workspace: Workspace, protocol: Protocol, n: int) -> list[Que
 
 def add_labels(workspace: Workspace, protocol: Protocol, labels: Iterable[Label]) -> int:
     """Saves all or none, and returns how many are new. Outputs passed over count as skipped."""
-    path, recorded = labels_file(workspace, protocol), _recorded(workspace, protocol)
-    new = {one.seen_sha256: one for one in labels if recorded.get(one.seen_sha256) != one}
+    ledger = LabelLedger(workspace, protocol)
+    recorded = {seen: label.score for seen, label in ledger.answers.items()}
+    new = {one.seen_sha256: one for one in labels if recorded.get(one.seen_sha256) != one.score}
     passed = _as_far_as({one.sample_id for one in new.values()}, draw(workspace, protocol))[:-1]
     skipped = {
         question.seen_sha256: question.label(None)
@@ -81,13 +79,17 @@ def add_labels(workspace: Workspace, protocol: Protocol, labels: Iterable[Label]
         if question.seen_sha256 not in recorded
     }
     if new:
-        write_lines(path, [*read_log(path, Label), *(skipped | new).values()])
+        write_lines(ledger.path, [*ledger.rows, *(skipped | new).values()])
     return len(new)
 
 
-def _recorded(workspace: Workspace, protocol: Protocol) -> dict[str, Label]:
-    """The last answer to each question."""
-    return {one.seen_sha256: one for one in read_log(labels_file(workspace, protocol), Label)}
+def save_answer(workspace: Workspace, protocol: Protocol, label: Label, old: Label | None) -> None:
+    """Save one answer. `old` is what the same person gave before going back, and is removed."""
+    path = labels_file(workspace, protocol)
+    if old is None:
+        append_line(path, label)
+    else:
+        write_lines(path, [*(row for row in read_log(path, Label) if row != old), label])
 
 
 def _as_far_as(sample_ids: Collection[str], order: list[str]) -> list[str]:

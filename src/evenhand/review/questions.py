@@ -24,7 +24,23 @@ class Question:
     """What a model judge was told to look for, so that people score the same thing."""
 
     def label(self, score: float | None) -> Label:
-        return Label(sample_id=self.sample.sample_id, seen_sha256=self.seen_sha256, score=score)
+        """Make the ledger's row for this answer. None is a skip."""
+        return Label(
+            sample_id=self.sample.sample_id,
+            seen_sha256=self.seen_sha256,
+            score=score,
+            criteria_sha256=criteria_sha256(self.criteria),
+        )
+
+
+def criteria_of(protocol: Protocol) -> str | None:
+    """Return what the study's judge is told to look for, where it is a model."""
+    return (protocol.judge and protocol.judge.criteria) or None
+
+
+def criteria_sha256(criteria: str | None) -> str:
+    """Hash the criteria, or their absence. Spacing and line breaks make no difference."""
+    return sha256_json((criteria or "").split())[:16]
 
 
 def draw(workspace: Workspace, protocol: Protocol) -> list[str]:
@@ -46,4 +62,4 @@ def questions(
         for case in ruled_on(workspace, protocol, arm.name):
             if case.sample.sample_id in sample_ids:
                 seen = sha256_json([case.sample, seen_of(case.result), judge.scale])
-                yield Question(arm.name, case.sample, case.result, seen, judge.criteria or None)
+                yield Question(arm.name, case.sample, case.result, seen, criteria_of(protocol))

@@ -13,23 +13,24 @@ from rich.cells import cell_len
 from evenhand.config.samples import Source
 from evenhand.errors import InputError
 from evenhand.records.files import replacing
+from evenhand.records.ignoring import keep_out_of_git
 from evenhand.records.labels import Label
 from evenhand.records.protocol import Protocol
 from evenhand.records.store import File, Store
 from evenhand.records.workspace import Workspace
 from evenhand.report.files import inert
 from evenhand.review.answers import Answers, answers_for
+from evenhand.review.items import ITEM, check_belongs, item_of, output_in
+from evenhand.review.ledger import LabelLedger
 from evenhand.review.questions import Question, draw, questions
 from evenhand.review.shown import Field, copying_to, input_fields, reference_field, reply_fields
 from evenhand.tables import TableRow, as_text, read_table
 from evenhand.tables.numbers import decimal_mark
 from evenhand.terminal import excerpt, visible
 
-_ITEM = re.compile("k[0-9a-f]{12}")
-"""It starts with a letter, so that no spreadsheet takes it for a number or a date."""
 _LONGEST_CELL = 16_000
 """Excel holds 32,767 units of text in a cell, and a character may take two."""
-_WIDTHS = {"item": 15, "input": 42, "reference": 18, "output": 56, "question": 22, "score": 9}
+_WIDTHS = {"item": 27, "input": 42, "reference": 18, "output": 56, "question": 22, "score": 9}
 _LINE_POINTS, _MOST_LINES = 15, 27
 """A row of Excel's is at most 409 points high."""
 
@@ -42,12 +43,13 @@ class Returned(NamedTuple):
 
 
 def export(workspace: Workspace, protocol: Protocol, asked: Sequence[Question], to: Path) -> None:
-    """Images, and texts too long for a cell, go into `files_beside(to)`."""
+    """Write a sheet to fill in. Images and very long texts go into `files_beside(to)`."""
     write = {".xlsx": _write_workbook, ".csv": _write_csv}.get(to.suffix.lower())
     if write is None:
         raise InputError(f"--export: {to} must end in .xlsx or .csv.")
     if to.exists():
         raise InputError(f"--export: {to} is there already, and may hold answers. Name a new file.")
+    keep_out_of_git(to, files_beside(to))
     answers, beside = answers_for(workspace, protocol), Store(files_beside(to))
     copy = copying_to(files_beside(to), workspace, protocol)
     task = f"{answers.question} Write {answers.allowed} under score."
@@ -70,7 +72,7 @@ def export(workspace: Workspace, protocol: Protocol, asked: Sequence[Question], 
 
     def row(question: Question) -> dict[str, str]:
         return {
-            "item": _item(question),
+            "item": item_of(question, protocol),
             "input": cell(input_fields(question.sample, locate)),
             "reference": cell([reference_field(question.sample)]),
             "output": cell([*reply_fields("Output", question.result, locate)]),
@@ -90,7 +92,7 @@ def files_beside(path: Path) -> Path:
 def read_returned(
     workspace: Workspace, protocol: Protocol, path: Path, sheet: str | None = None
 ) -> Returned:
-    """Only `item` and `score` are read, so the rows and other columns may be in any state."""
+    """Read the labels in a sheet. Its rows may be in any order, and its texts in any state."""
     if not path.is_file():
         raise InputError(f"--import: there is no file {path}.")
     # Latin-1 reads any bytes, and the two columns come out the same in every code page.
@@ -101,15 +103,19 @@ def read_returned(
             f'{path} has no rows under a column "{missing[0]}". Give the file that '
             "`evenhand label --export` wrote, with its header."
         )
+    keep_out_of_git(path)
     scored = [row for row in rows if as_text(row.values.get("score"))]
     if not scored:
         raise InputError(f'{path} has nothing under "score". Was it saved after it was filled in?')
     scores = _scores(scored, answers_for(workspace, protocol))
-    labels = {
-        item: question.label(scores[item])
-        for question in questions(workspace, protocol, set(draw(workspace, protocol)))
-        if (item := _item(question)) in scores
-    }
+    for row in scored:
+        check_belongs(row, protocol)
+    ledger, labels = LabelLedger(workspace, protocol), {}
+    for question in questions(workspace, protocol, set(draw(workspace, protocol))):
+        if (output := output_in(item_of(question, protocol))) in scores:
+            score, row = scores[output]
+            labels[output] = question.label(score)
+            ledger.check_agrees(labels[output], row.where)
     if not labels:
         raise InputError(
             f"{path} holds none of the outputs that {protocol.name} has now. It is of another "
@@ -118,27 +124,24 @@ def read_returned(
     return Returned(list(labels.values()), len(rows) - len(scored), len(scores) - len(labels))
 
 
-def _item(question: Question) -> str:
-    return f"k{question.seen_sha256[:12]}"
-
-
-def _scores(rows: Sequence[TableRow], answers: Answers) -> dict[str, float]:
+def _scores(rows: Sequence[TableRow], answers: Answers) -> dict[str, tuple[float, TableRow]]:
+    """Each output's score, and the row that gives it."""
     mark = decimal_mark(row.values["score"] for row in rows)
     first: dict[str, tuple[float, TableRow]] = {}
     for row in rows:
         item, cell = as_text(row.values.get("item")).lower(), row.values["score"]
         # A workbook's own number has no decimal mark to be mistaken.
         score = answers.read(as_text(cell), mark if isinstance(cell, str) else ".")
-        if not _ITEM.fullmatch(item):
+        if not ITEM.fullmatch(item):
             fault = f"the item {excerpt(item)} is none that was exported. Put it back as it was"
         elif score is None:
             fault = f"the score {excerpt(as_text(cell))} cannot be read. Write {answers.allowed}"
-        elif first.setdefault(item, (score, row))[0] != score:
-            fault = f"the same item has another score in {first[item][1].place}. Keep one of them"
+        elif (known := first.setdefault(output_in(item), (score, row)))[0] != score:
+            fault = f"the same item has another score in {known[1].place}. Keep one of them"
         else:
             continue
         raise InputError(f"{row.where}: {fault}, or empty the score. Nothing was imported.")
-    return {item: score for item, (score, _) in first.items()}
+    return first
 
 
 def _write_csv(file: BinaryIO, rows: list[list[str]], _: Answers) -> None:

@@ -6,12 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evenhand.records.files import append_line
+from evenhand.records.labels import Label
 from evenhand.records.protocol import Protocol
 from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 from evenhand.review.answers import answers_for
 from evenhand.review.cases import Case, case_text
-from evenhand.review.labels import labels_file
+from evenhand.review.labels import save_answer
 from evenhand.review.questions import Question
 from evenhand.review.reviews import reviews_file
 from evenhand.review.shown import (
@@ -59,7 +60,7 @@ def sit_labelling(workspace: Workspace, protocol: Protocol, questions: Sequence[
     def meaning(line: str) -> float | str | None:
         return _word(line, "back", "skip", "quit") or answers.read(line)
 
-    at, given = 0, dict[int, float | None]()
+    at, given = 0, dict[int, Label]()
     say(f"The arms' names and the judge's rulings are hidden. {how}")
     with (
         _copies(workspace, protocol) as locate,
@@ -80,10 +81,11 @@ def sit_labelling(workspace: Workspace, protocol: Protocol, questions: Sequence[
             if answer == "back":
                 at = max(at - 1, 0)
                 continue
-            given[at] = None if isinstance(answer, str) else answer
-            append_line(labels_file(workspace, protocol), question.label(given[at]))
+            label = question.label(None if isinstance(answer, str) else answer)
+            save_answer(workspace, protocol, label, given.get(at))
+            given[at] = label
             at += 1
-    return sum(score is not None for score in given.values())
+    return sum(label.score is not None for label in given.values())
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from evenhand.jobs.guards import stop_on_critical
 from evenhand.jobs.judge import load_seat
 from evenhand.records.files import (
     json_line,
+    read_json,
     read_lines,
     replacing,
     sha256_file,
@@ -24,10 +25,12 @@ from evenhand.records.files import (
     write_json,
 )
 from evenhand.records.findings import Finding
+from evenhand.records.judging import ControlsReport, JudgeInfo
 from evenhand.records.protocol import Protocol
 from evenhand.records.samples import ManifestRow, Prompt, Sample, task_of
 from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
+from evenhand.review.ledger import adopt_early_labels
 from evenhand.stages.freeze.forms import Form, Forms, forms_of
 from evenhand.stages.freeze.images import check_image_study, left_to_the_server
 from evenhand.stages.freeze.leaks import leaks
@@ -49,6 +52,7 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
     adopt_calls(workspace)
     frozen = freeze(workspace, study)
     stop_on_critical(frozen.findings, expected)
+    adopt_early_labels(workspace, frozen.protocol, _known_judges(workspace, frozen.protocol))
     prune_dropped_arms(workspace, study)
     protocol = frozen.protocol
     say(f"Froze {protocol.n_samples:,} samples, manifest {protocol.manifest_digest[:12]}.")
@@ -102,6 +106,14 @@ def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
     for folder in (workspace.out / "arms").glob("*"):
         if folder.is_dir() and folder not in kept:
             shutil.rmtree(folder)
+
+
+def _known_judges(workspace: Workspace, protocol: Protocol) -> Iterator[JudgeInfo]:
+    """Today's judge, and then the last run's."""
+    if protocol.judge:
+        yield protocol.judge
+    if workspace.controls.exists():
+        yield read_json(workspace.controls, ControlsReport).judge
 
 
 def _columns_read(readers: Iterable[Form | Strategy]) -> list[str]:
