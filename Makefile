@@ -7,15 +7,21 @@ BIN := .venv/bin
 # uv installs the same files several times faster.
 INSTALL := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/pip install)
 
-.PHONY: run setup test test-all bench reference lock stamp clear-examples upgrade
+.PHONY: run setup test check test-all bench reference lock stamp clear-examples upgrade
 
 run: setup  # make run ARGS='model=ollama'; a warning (exit 1) is no failure
 	@$(BIN)/evenhand run $(ARGS) || [ $$? -eq 1 ]
 
 setup: .venv/requirements.installed
 
+DEV := .venv/requirements-dev.installed
+TEMPLATE := $(BIN)/python -P tests/support/template.py
 ONLY := and not slow
-test: .venv/requirements-dev.installed
+
+test: $(DEV)  # `make check` in a copy of the template as shipped, whatever you have run or edited
+	@$(if $(wildcard tests/template.zip),$(TEMPLATE) run) $(MAKE) --no-print-directory -o $(DEV) check
+
+check: $(DEV)  # the checks, on the files as they are here
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -28,7 +34,7 @@ test: .venv/requirements-dev.installed
 test-all:  # with those in tests/slow.txt too
 	$(MAKE) test ONLY=
 
-bench: .venv/requirements-dev.installed
+bench: $(DEV)
 	$(BIN)/python benchmarks/peers.py $(ARGS)
 
 reference: setup  # after a change to a key, flag, judge or finding
@@ -51,7 +57,8 @@ lock:  # after a change to the dependencies in pyproject.toml; needs uv
 	$(COMPILE) -o requirements.lock
 	$(COMPILE) -o requirements-dev.lock --all-extras --group dev -c requirements.lock
 
-stamp: setup  # in the template's own repo, before a release: notes which files are the template's
+stamp: setup  # in the template's own repo: notes which files are the template's, and what they hold
+	@$(TEMPLATE) stamp
 	@$(BIN)/evenhand clear-examples --stamp
 
 clear-examples: setup  # removes the template's claims, examples and tests, and nothing of yours

@@ -9,17 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support.data import ROOT
+from support.template import IDENTITY
 
-SHIPPED = ("conf", "data", "ledger", "src/study", ".dvc/plots")
+SHIPPED = ("conf", "data", "src/study", ".dvc/plots")
 SHIPPED_FILES = (
-    *("dvc.yaml", "params.yaml", ".dvc/config", ".dvc/.gitignore"),
+    *("dvc.yaml", "params.yaml", "ledger/README.md", ".dvc/config", ".dvc/.gitignore"),
     *(".dvcignore", ".gitignore", ".gitattributes"),
 )
-IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in (("NAME", "test"), ("EMAIL", "test@example.invalid"))
-}
 
 
 @dataclass
@@ -47,6 +43,7 @@ class Project:
         for name in (*SHIPPED, *more):
             shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
         for name in SHIPPED_FILES:
+            (root / name).parent.mkdir(exist_ok=True)
             shutil.copy(ROOT / name, root / name)
         return cls(root)
 
