@@ -5,10 +5,13 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from evenhand.cli import execute, starting
 from evenhand.errors import InputError
+from evenhand.starter import upgrading
 from evenhand.starter.examples import clear_examples, known_here, write_stamp
 from evenhand.starter.merging import merged
 from evenhand.starter.template import fetched
@@ -220,6 +223,55 @@ def test_only_examples_that_are_ours_unedited_and_unused_are_cleared(mine):
     removed = clear_examples(mine.root, known_here(mine.root)).removed
     assert removed == ["conf/study/vision.yaml", "src/study/see.py", "tests/test_b.py"]
     assert before.keys() - files_of(mine).keys() == set(removed)
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "kept"),
+    [
+        ("app/main.py", "from study import (\n    see,\n)", {"src/study/see.py"}),
+        ("src/shop.py", "DATA / 'pics' / name", {"data/pics/all.jsonl", "data/pics/1.png"}),
+        ("go.sh", "evenhand run +study=vision", {*SMALL} - {"tests/test_a.py", "tests/test_b.py"}),
+        ("tests/test_mine.py", "from tests import test_a", {"tests/test_a.py"}),
+        ("node_modules/one/index.js", "'data/pics'", set()),
+    ],
+)
+def test_examples_that_the_users_code_needs_stay_wherever_it_lies(
+    small, tmp_path, path, code, kept
+):
+    mine = change(small.clone(tmp_path / "mine"), {path: code}, commit=False)
+    cleared = clear_examples(mine.root, known_here(mine.root))
+    unclaimed = {one for one in (*cleared.kept, *cleared.removed) if "reproductions" not in one}
+    assert set(cleared.kept) == kept & unclaimed
+
+
+@pytest.mark.parametrize("stopped_at", ["a file", "the list"])
+def test_an_upgrade_that_was_cut_short_shows_its_clashes_when_run_again(
+    small, tmp_path, monkeypatch, capsys, stopped_at
+):
+    mine = change(copy_of(small, tmp_path / "mine", "zip"), {"Makefile": LINES.replace("b", "my")})
+    change(small, {"Makefile": LINES.replace("b", "new"), "docs/page.md": "New\n"})
+    monkeypatch.chdir(mine.root)
+    settled = SimpleNamespace(run=lambda *_, **__: SimpleNamespace(returncode=0))
+    monkeypatch.setattr(starting, "subprocess", settled)
+    replacing = upgrading.replacing
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched:
+        if stopped_at == "the list":
+            patched.setattr(starting, "say", interrupt)
+        else:
+            patched.setattr(
+                upgrading,
+                "replacing",
+                lambda path: interrupt() if path.name == ".examples.lock" else replacing(path),
+            )
+        assert execute(["upgrade", "--from", str(small.root)]) == 3
+    assert execute(["upgrade", "--from", str(small.root)]) == 1
+    assert "Both changed the same lines" in capsys.readouterr().out
+    assert "+new" in next(mine.root.glob("Makefile.*.diff")).read_text()
+    assert "-my" in next(mine.root.glob("Makefile.*.diff")).read_text()
 
 
 def test_history_vouches_for_what_is_newer_than_the_stamp_but_not_for_a_colleague(small, tmp_path):

@@ -3,13 +3,16 @@
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evenhand.cli.options import Overrides
 from evenhand.errors import InputError
 from evenhand.terminal import complain, say
+
+if TYPE_CHECKING:
+    from evenhand.starter.upgrading import Upgrade
 
 
 def init(
@@ -53,7 +56,6 @@ def upgrade(
     ref: Annotated[str, typer.Option(help="Its branch, tag or commit.")] = "HEAD",
 ) -> int:
     """Take a newer template, and keep what is yours. Exits 1 where a merge needs your eye."""
-    from evenhand.analysis.phrases import count
     from evenhand.records.workspace import Workspace
     from evenhand.run.lock import only_run_in
     from evenhand.starter.template import fetched
@@ -65,7 +67,13 @@ def upgrade(
             say(f"This repo has {template.commit[:7]} already.")
             return 0
         keep = ["--keep"] if plan.has_own_study and _params_are_current() else []
-        plan.apply(workspace.root)
+        with plan.applied(workspace.root):
+            return _finish_upgrade(plan, keep)
+
+
+def _finish_upgrade(plan: "Upgrade", keep: list[str]) -> int:
+    from evenhand.analysis.phrases import count
+
     taken = count(len(plan.taken), "file")
     say(f"Upgraded from {plan.base[:7]} to {plan.commit[:7]}: {taken} added, replaced or removed.")
     if plan.base == plan.commit:

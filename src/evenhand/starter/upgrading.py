@@ -1,13 +1,14 @@
 """Takes a newer template into a repo. All is worked out before the first file is written."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evenhand.analysis.phrases import listed
 from evenhand.errors import InputError
-from evenhand.records.files import replacing
+from evenhand.records.files import replacing, write_text
 from evenhand.starter import layout, owned
 from evenhand.starter.examples import STAMP, stamp_text
 from evenhand.starter.git import blob_of, git
@@ -52,7 +53,19 @@ class Upgrade:
         return name
 
     def apply(self, root: Path) -> None:
-        """The record comes last, so that an upgrade that was cut short can be run again."""
+        """Write all of the upgrade."""
+        with self.applied(root):
+            pass
+
+    @contextmanager
+    def applied(self, root: Path) -> Iterator[None]:
+        """Write the files, and record the upgrade as taken once the block has ended.
+
+        Until then the record names the old commit, which half-replaced files no longer show. So an
+        upgrade that was cut short can be run again, and finds the same clashes.
+        """
+        if self.base != self.commit:
+            write_text(root / RECORD, f"{self.base}\n")
         for path, content in self.writes.items():
             if content is None:
                 owned.remove(root, path)
@@ -62,6 +75,8 @@ class Upgrade:
                 file.write(content)
             if mode or path in self.programs:
                 (root / path).chmod(mode or 0o755)
+        yield
+        write_text(root / RECORD, f"{self.commit}\n")
 
 
 def plan_upgrade(root: Path, template: Template) -> Upgrade | None:
@@ -111,7 +126,6 @@ def plan_upgrade(root: Path, template: Template) -> Upgrade | None:
         blobs = {path: one.blob for path, one in new.items()}
         examples = {path for path, one in new.items() if one.is_example}
         upgrade.writes[STAMP] = stamp_text(template.commit, blobs, examples).encode()
-    upgrade.writes[RECORD] = f"{template.commit}\n".encode()
     return upgrade
 
 
