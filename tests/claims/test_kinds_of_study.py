@@ -1,6 +1,7 @@
 """Guardrails, suites, early stops, labels and applications are filed, audited and run again."""
 
 import json
+import shutil
 
 from evenhand.config.yaml import read_yaml
 from evenhand.records.files import read_json
@@ -104,3 +105,38 @@ def test_a_file_that_the_judge_opens_goes_along(here, study):
     (study.root / "data/worth.txt").unlink()
     here("claim", "rerun", "mine", "--require-same").exits(0)
     assert study.rows("reproductions/mine/history.jsonl")[-1]["changed"] == []
+
+
+def with_a_function(study):
+    """Gives the overrides for arms that a function in src/study/shop.py answers."""
+    known = {sample["prompt"]: sample["reference"] for sample in SAMPLES}
+    study.write(
+        "src/study/shop.py",
+        f"KNOWN = {known!r}\n"
+        "def answer(request):\n"
+        "    right = len(request.messages) > 2\n"
+        "    return next(a for q, a in KNOWN.items() if q in request.prompt) if right else 'no'\n",
+    )
+    model = {"provider": "python", "id": "shop", "_target_": "study.shop.answer"}
+    study.write("conf/model/shop.yaml", json.dumps(model))
+    return "run", "model=shop"
+
+
+def test_a_study_of_functions_that_may_stop_early_is_filed_while_it_is_unchanged(here, study):
+    here(*with_a_function(study), "++metric.stop_early=true").exits(0, 1)
+    here("claim", "new", "mine").exits(0)
+    study.write_rows("data/samples.jsonl", SAMPLES[:29])
+    assert "have changed" in here("claim", "new", "later").exits(3).text
+
+
+def test_a_function_in_the_judges_package_is_asked_as_it_is_today(here, study):
+    here(*with_a_function(study), "judge=same-words").exits(0, 1)
+    here("claim", "new", "mine").exits(0)
+    assert "This is a reproduction" in here("claim", "rerun", "mine").exits(0).text
+    # Earlier releases filed the package with the claim.
+    copy = study.root / "reproductions/mine/src/study"
+    shutil.copytree(study.root / "src/study", copy, dirs_exist_ok=True)
+    study.edit("src/study/shop.py", "> 2", "<= 2")
+    assert "Delete reproductions/mine/src/study" in here("claim", "rerun", "mine").exits(3).text
+    shutil.rmtree(copy)
+    assert "contradicted" in here("claim", "rerun", "mine").exits(2).text

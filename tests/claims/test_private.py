@@ -13,6 +13,7 @@ from evenhand.config.samples import Samples
 from evenhand.errors import InputError
 from evenhand.run.dvc import opened_repo
 from evenhand.samples.reading import read_samples
+from support.project import Project
 from support.studies import SAMPLES, new_calls, reader
 
 SAID = "said-in-confidence"
@@ -104,6 +105,36 @@ def test_an_export_audits_and_runs_in_an_empty_folder(here, filed, server, tmp_p
     report = json.loads((tmp_path / "empty/reproductions/mine/out/report/report.json").read_text())
     assert report["comparisons"] == filed.report["comparisons"]
     assert "exists" in here("claim", "import", str(archive)).exits(3).text
+
+
+def test_git_gets_no_export_and_no_imported_report(here, filed, tmp_path, monkeypatch):
+    here("claim", "new", "mine").exits(0)
+    here("claim", "export", "mine", "--to", "sent/mine.zip").exits(0)
+    assert "mine.zip" not in filed.call("git", "add", "-An").text
+    here("claim", "new", "open", "--public").exits(0)
+    assert "named open" in here("claim", "export", "open", "--to", "sent/mine.zip").exits(3).text
+    here("claim", "export", "open", "--to", "sent/open.zip").exits(0)
+
+    (other := Project(tmp_path / "other")).write("README.md", "No study")
+    other.commit()
+    monkeypatch.chdir(other.root)
+    here("claim", "import", str(filed.root / "sent/mine.zip")).exits(0)
+    assert SAID.encode() not in in_git(other)
+    here("claim", "import", str(filed.root / "sent/open.zip")).exits(0)
+    assert "report.html" not in other.call("git", "add", "-An").text
+
+
+def test_a_kill_while_filing_leaves_no_claim_and_no_text_for_git(here, filed):
+    killed = (
+        "import os; from evenhand.claims import filing; from evenhand.cli import execute\n"
+        "filing.keep = lambda _: os._exit(9)\n"
+        "execute(['claim', 'new', 'mine'])"
+    )
+    filed.call("python", "-c", killed).exits(9)
+    assert "mine" not in here("claim", "audit").exits(0).text
+    assert b"patient-" not in in_git(filed)
+    here("claim", "new", "mine").exits(0)
+    assert "mine: ok" in here("claim", "audit").exits(0).text
 
 
 def test_only_the_drawn_samples_files_go_along(tmp_path):

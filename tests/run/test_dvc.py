@@ -1,7 +1,12 @@
 """Plain DVC commands, each stage in a process of its own."""
 
 import json
+from types import SimpleNamespace
 
+import psutil
+import pytest
+
+from evenhand.run.dvc import is_forced
 from support.studies import SAMPLES, new_calls
 
 
@@ -55,3 +60,31 @@ def test_a_stage_of_the_user_s_own_runs_under_evenhand_run(here, study):
     study.edit("dvc.yaml", "stages:\n", f"stages:\n{own}")
     here("run").exits(0)
     assert "few-shot is better" in study.read("kept.md")
+
+
+def test_dvc_repro_puts_new_samples_under_dvc(here, study):
+    study.commit()
+    study.write_rows("data/mine.jsonl", SAMPLES[:6])
+    here("compose", "samples.store=dvc", "samples.path=data/mine.jsonl").exits(0)
+    study.call("dvc", "repro", "freeze").exits(0)
+    study.commit()
+    assert study.call("git", "ls-files", "data/mine*").text == "data/mine.jsonl.dvc\n"
+    assert "up to date" in study.call("dvc", "status", "freeze").text
+
+
+@pytest.mark.parametrize(
+    ("command", "forced"),
+    [
+        ("python bin/dvc exp run -nfirst", False),
+        ("python bin/dvc exp run -Sjudge=f", False),
+        ("python bin/dvc exp run -fnfirst", True),
+        ("python -m dvc repro -sf score", True),
+        ("dvc -q repro --force", True),
+        ("dvc repro --force-d", None),
+        ("dvc repro --of-a-later-version", None),
+    ],
+)
+def test_only_dvcs_own_force_flag_makes_fresh_calls(monkeypatch, command, forced):
+    parent = SimpleNamespace(cmdline=command.split)
+    monkeypatch.setattr(psutil.Process, "parents", lambda _: [parent])
+    assert is_forced() is forced

@@ -22,6 +22,7 @@ from evenhand.claims.studies import claim_study
 from evenhand.config.yaml import Tree, read_yaml, yaml_text
 from evenhand.errors import InputError
 from evenhand.records.files import replacing
+from evenhand.records.ignoring import keep_out_of_git
 from evenhand.records.workspace import Workspace
 from evenhand.run.data import sources_of
 from evenhand.terminal import excerpt
@@ -31,13 +32,15 @@ _MARK = b"An evenhand claim"
 
 
 def export_claim(folder: ClaimFolder, target: Path) -> None:
-    _check_may_write(target)
+    """Pack a claim into one zip file, which git ignores since it holds all the claim's text."""
+    _check_may_write(folder, target)
     bring(folder, outputs=True)
     if fault := next(faults(folder), None):
         raise InputError(f"{folder.name} fails its audit, so it is not exported. {fault}")
     runs = [line for line in folder.history() if line.evidence]
     if not runs:
         raise InputError(f"{folder.name} has no run yet. Run `evenhand claim rerun {folder.name}`.")
+    keep_out_of_git(target)
     files = {path.relative_to(folder.path).as_posix(): path for path in _files(folder, target)}
     with TemporaryDirectory() as scratch:
         report = _report(folder, runs[-1], Path(scratch))
@@ -75,6 +78,7 @@ def import_claim(repo: Path, source: Path) -> ClaimFolder:
     try:
         with zipfile.ZipFile(source) as packed:
             folder = new_folder(repo, _claim_in(packed, source))
+            keep_out_of_git(Workspace(repo).state)
             Workspace(repo).state.mkdir(exist_ok=True)
             with TemporaryDirectory(dir=Workspace(repo).state) as scratch:
                 packed.extractall(scratch)
@@ -83,8 +87,7 @@ def import_claim(repo: Path, source: Path) -> ClaimFolder:
                 if fault := next(faults(unpacked), None):
                     fault = fault.replace(f"{Path(scratch)}{os.sep}", "").partition(" Restore")[0]
                     raise InputError(f"{source} fails its audit. {fault} Ask for a new export.")
-                if unpacked.claim.evidence == "private":
-                    hide_from_git(unpacked)
+                hide_from_git(unpacked)  # Any claim's report shows the text of its samples.
                 folder.path.parent.mkdir(exist_ok=True)
                 shutil.move(unpacked.path, folder.path)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
@@ -96,14 +99,17 @@ def import_claim(repo: Path, source: Path) -> ClaimFolder:
     return folder
 
 
-def _check_may_write(target: Path) -> None:
-    """An earlier export may be replaced, and no other file."""
+def _check_may_write(folder: ClaimFolder, target: Path) -> None:
+    """An earlier export of this claim may be replaced, and no other file."""
     if target.is_file() and zipfile.is_zipfile(target):
         with zipfile.ZipFile(target) as packed:
-            if packed.comment == _MARK:
+            if packed.comment == _MARK and f"{HOME}/{folder.name}/claim.yaml" in packed.namelist():
                 return
     if target.exists():
-        raise InputError(f"{target} exists, and is no exported claim. Give --to another name.")
+        raise InputError(
+            f"{target} exists, and is no exported claim named {folder.name}. "
+            "Give --to another name."
+        )
 
 
 def _files(folder: ClaimFolder, target: Path) -> Iterator[Path]:

@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from evenhand.backends import backend_for
 from evenhand.backends.recorded import recorded_files
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import pointing_from
@@ -69,11 +71,20 @@ def _key_of(name: str, tasks: Tree) -> Any:
 
 
 def _code_of(workspace: Workspace, study: Study) -> set[Path]:
-    """The packages and modules in src/ that the study's own functions import."""
+    """The packages and modules in src/ that the study's own functions import.
+
+    Those that a `python` application uses too are left out. A process has one package of a name,
+    so the claim's copy would answer in place of the application as it is today.
+    """
     code = workspace.code.resolve()
+
+    def tops(files: Iterable[Path]) -> set[Path]:
+        return {code / one.relative_to(code).parts[0] for one in files if code in one.parents}
+
     own = set(study.targets) - {arm.model.target for arm in study.arms}
-    files = (path for target in own for path in imports_of(module_of(target)).files)
-    return {code / path.relative_to(code).parts[0] for path in files if path.is_relative_to(code)}
+    functions = (backend_for(arm, workspace) for arm in study.arms if arm.model.target)
+    theirs = tops(path for backend in functions for path in backend.paths())
+    return tops(path for target in own for path in imports_of(module_of(target)).files) - theirs
 
 
 def judge_reads(workspace: Workspace, study: Study) -> list[str]:

@@ -15,6 +15,7 @@ from evenhand.claims.copying import copy_study, judge_reads
 from evenhand.claims.folder import ClaimFolder, new_folder
 from evenhand.claims.history import Line
 from evenhand.claims.lines import add_run, models_used
+from evenhand.claims.page import write_page
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep
 from evenhand.claims.schema import Keeps, Outcome
 from evenhand.claims.studies import claim_study
@@ -23,15 +24,19 @@ from evenhand.config.yaml import Tree, yaml_text
 from evenhand.errors import EvenhandError, InputError, Unfair
 from evenhand.jobs.frozen import frozen_arm
 from evenhand.jobs.judge import check_files_unchanged, judge_files_in
-from evenhand.records.files import FORMAT, read_json, write_text
+from evenhand.records.files import FORMAT, read_json, read_lines, sha256_json, write_text
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report
+from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 from evenhand.report.markdown import escape
 from evenhand.run.data import absolute, sources_of
+from evenhand.run.lock import only_run_in
 from evenhand.run.params import load_study
 from evenhand.stages.freeze import freeze
 
+_DRAFTS = ".claim-draft"
+"""As deep as reproductions/, so that a claim's relative paths hold in both."""
 _DVC_YAML = """\
 stages:
   rerun:                      # freeze, controls, smoke, generate, score and report, on params.yaml
@@ -60,7 +65,28 @@ evenhand claim rerun {folder}
 def file_claim(
     workspace: Workspace, name: str, statement: str | None, source: str | None, public: bool = False
 ) -> Line:
-    folder, study = new_folder(workspace.root, name), load_study(workspace)
+    """File the last run as a claim. Its folder appears in reproductions/ whole or not at all."""
+    with only_run_in(workspace):
+        folder, drafts = new_folder(workspace.root, name), workspace.root / _DRAFTS
+        shutil.rmtree(drafts, ignore_errors=True)
+        try:
+            line = _write_claim(workspace, ClaimFolder(drafts / name), statement, source, public)
+            folder.path.parent.mkdir(exist_ok=True)
+            (drafts / name).rename(folder.path)
+        finally:
+            shutil.rmtree(drafts, ignore_errors=True)
+        write_page(workspace.root)
+        return line
+
+
+def _write_claim(
+    workspace: Workspace,
+    folder: ClaimFolder,
+    statement: str | None,
+    source: str | None,
+    public: bool,
+) -> Line:
+    study = load_study(workspace)
     if not (path := workspace.report / "report.json").exists():
         raise InputError("There is no report to file. Run `evenhand run` first.")
     report = read_json(path, Report)
@@ -74,29 +100,26 @@ def file_claim(
     files |= {absolute(workspace.root / name) for name in reads if name.startswith("data/")}
     private = is_private(workspace.root, study, files)
     tree["evidence"] = "outputs" if public else "private" if private else _for_git(study)
-    try:
-        write_text(
-            folder.path / "claim.yaml", yaml_text(tree | ({"judge_reads": reads} if reads else {}))
-        )
-        if private and not public:
-            hide_from_git(folder)
-        copy_study(workspace, study, folder, only_drawn=private)
-        write_pipeline(folder.path)
-        own = claim_study(folder)
-        _check_is_what_ran(workspace, study, folder, own, report.protocol)
-        readme = _README.format(
-            name=escape(name),
-            folder=name,
-            statement=escape(tree["statement"]),
-            conclusion=escape(report.conclusion),
-            models=escape(listed(dict.fromkeys(arm.model.id for arm in study.arms))),
-        )
-        write_text(folder.path / "README.md", readme)
-        keep(folder)
-        return add_run(folder, own, (), {None: workspace})
-    except BaseException:
-        shutil.rmtree(folder.path, ignore_errors=True)
-        raise
+    write_text(
+        folder.path / "claim.yaml", yaml_text(tree | ({"judge_reads": reads} if reads else {}))
+    )
+    if private and not public:
+        hide_from_git(folder)
+    copy_study(workspace, study, folder, only_drawn=private)
+    own = claim_study(folder)
+    _check_is_what_ran(workspace, study, folder, own, report.protocol)
+    readme = _README.format(
+        name=escape(folder.name),
+        folder=folder.name,
+        statement=escape(tree["statement"]),
+        conclusion=escape(report.conclusion),
+        models=escape(listed(dict.fromkeys(arm.model.id for arm in study.arms))),
+    )
+    write_text(folder.path / "README.md", readme)
+    keep(folder)
+    line = add_run(folder, own, (), {None: workspace})
+    write_pipeline(folder.path)
+    return line
 
 
 def write_pipeline(folder: Path) -> None:
@@ -192,9 +215,9 @@ def _check_is_what_ran(
     with TemporaryDirectory() as folder_name:
         scratch = replace(Workspace(folder.path), scratch=Path(folder_name))
         same = _essence(freeze(scratch, own).protocol) == _essence(ran)
-        filed = [frozen_arm(scratch, own, arm).job.digests for arm in own.arms]
+        filed = _inputs(scratch, own)
     try:
-        same &= filed == [frozen_arm(workspace, study, arm).job.digests for arm in study.arms]
+        same &= filed == _inputs(workspace, study)
         check_files_unchanged(workspace, judge_files_in(workspace, "score").files)
     except EvenhandError:
         same = False
@@ -203,6 +226,17 @@ def _check_is_what_ran(
             "The samples, models, prompts or judge have changed since the report was made. "
             "Run `evenhand run` with the same overrides, and file the claim then."
         )
+
+
+def _inputs(workspace: Workspace, study: Study) -> list[object]:
+    """The frozen samples, and the digests of what each arm reads.
+
+    An early stop's digest is left out. It is made of these, the protocol and paths, and the paths
+    of an application or of weights are others in a claim.
+    """
+    digests = (frozen_arm(workspace, study, arm).job.digests for arm in study.arms)
+    kept = [{what: one for what, one in arm.items() if what != "stop"} for arm in digests]
+    return [kept, [sha256_json(sample) for sample in read_lines(workspace.samples, Sample)]]
 
 
 def _essence(protocol: Protocol) -> list[object]:

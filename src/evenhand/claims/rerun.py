@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 
+from evenhand.backends import backend_for
 from evenhand.claims.deciding import check_rule
-from evenhand.claims.folder import ClaimFolder
+from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
 from evenhand.claims.lines import add_failure, add_run
 from evenhand.claims.private import bring, keep
 from evenhand.claims.studies import claim_study
-from evenhand.errors import EvenhandError
+from evenhand.config.study import Study
+from evenhand.errors import EvenhandError, InputError
 from evenhand.records.workspace import Workspace
 from evenhand.run.data import absolute
 from evenhand.run.lock import only_run_in
@@ -36,6 +38,7 @@ def rerun(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> Line:
 def _rerun(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> Line:
     claim, out = folder.claim, Workspace(folder.path).out
     studies = {judge: claim_study(folder, overrides, judge) for judge in (None, *claim.judges)}
+    _check_asks_todays_application(folder, studies[None])
     guarded = [name for name, one in studies[None].secondary.items() if one.margin or one.max_ratio]
     for rule in claim.rule:
         check_rule(rule, [arm.name for arm in studies[None].arms], guarded)
@@ -54,3 +57,19 @@ def _rerun(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> Line:
             why = str(error).replace(f"{folder.repo.resolve()}/", "")
             return add_failure(folder, studies[None], overrides, why)
         return add_run(folder, studies[None], overrides, runs)
+
+
+def _check_asks_todays_application(folder: ClaimFolder, study: Study) -> None:
+    """Stop where the claim's copy of a package would answer for an application that has changed."""
+    claim = Workspace(folder.path)
+    code, today = claim.code.resolve(), Workspace(folder.repo).code
+    functions = (backend_for(arm, claim) for arm in study.arms if arm.model.target)
+    for path in (path for backend in functions for path in backend.paths()):
+        if code in path.parents and path.is_file():
+            name = path.relative_to(code)
+            if (today / name).is_file() and text_sha256(today / name) != text_sha256(path):
+                raise InputError(
+                    f"{today / name} has changed, but the claim's old copy of it would answer for "
+                    f"the application. Delete {claim.code / name.parts[0]}, and the claim uses "
+                    "today's code."
+                )

@@ -9,6 +9,7 @@ from evenhand.claims.folder import ClaimFolder
 from evenhand.config.application import APPLICATIONS
 from evenhand.config.compose import overridden
 from evenhand.config.study import Study
+from evenhand.config.targets import use_code_in
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.records.files import sha256_json
 from evenhand.records.workspace import Workspace
@@ -29,6 +30,9 @@ def claim_study(
         params = pointing_from(folder, overridden(params, conf, overrides), _folders_in(params))
     if judge:
         params["judge"] = folder.claim.judges[judge].model_dump(mode="json", exclude_unset=True)
+    if _folders_in(params):
+        # Code that an application shares with the judge is the repo's. The claim's own comes first.
+        use_code_in(Workspace(folder.repo).code)
     params, study = complete(Workspace(folder.path), params | {"effective": effective}, conf)
     check_overrides_arrive(Workspace(folder.path), params, overrides)
     return study

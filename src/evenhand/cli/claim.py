@@ -196,7 +196,7 @@ def export(
     export_claim(folder := claim_named(Path(), name), to)
     say(f"Wrote {to}. In any study, unzip it or run `evenhand claim import {to.name}`.")
     if folder.claim.evidence == "private":
-        say("It holds the text of the samples and outputs, so keep it out of git.")
+        say("It holds the private text of the samples and outputs, so take care who gets it.")
     if needed := left_outside(folder):
         say(f"A re-run also needs {listed(needed)}.")
     return 0

@@ -241,7 +241,7 @@ def intersect(
     """Find the samples that are ok in every arm, and audit the results without scoring them."""
     from evenhand.comparing.engine import intersect_files
     from evenhand.comparing.options import Options
-    from evenhand.report.files import withdraw_report
+    from evenhand.report.folder import withdraw_report
 
     arms = _arms(arm)
     withdraw_report(out_dir)

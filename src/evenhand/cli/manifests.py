@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +52,7 @@ def freeze(
         raise InputError(f"--out: {out} is no place for it. Name a file like run/manifest.jsonl.")
     if out.exists() and not force:
         raise InputError(f"{out} exists. Choose another --out, or replace it with --force.")
+    _check_overwrites_only_its_own(out, force)
     try:
         digest = write_manifest(out, frozen)
     except OSError as error:
@@ -72,6 +74,37 @@ def freeze(
             "Each copy adds weight to that input and overstates n; remove those not meant."
         )
     return 1 if summary.identical else 0
+
+
+def _check_overwrites_only_its_own(out: Path, force: bool) -> None:
+    """--force replaces a manifest and its digest, and never a file of another kind."""
+    from evenhand.records.files import sha256_file
+    from evenhand.samples.manifest import digest_path
+
+    if out == (digest := digest_path(out)):
+        raise InputError(f"--out: {out} is its digest's name. Name a file like run/manifest.jsonl.")
+    if out.exists() and not _is_manifest(out):
+        raise InputError(f"{out} exists, and is no manifest. Choose another --out.")
+    if not digest.is_file() or not (recorded := digest.read_text("utf-8", "replace").strip()):
+        return
+    if not re.fullmatch("[0-9a-f]{64}", recorded):
+        raise InputError(f"{digest} exists, and is no digest. Choose another folder for --out.")
+    for other in () if force else filter(Path.is_file, out.parent.glob("*.jsonl")):
+        if sha256_file(other) == recorded:
+            raise InputError(
+                f"{digest} belongs to {other}. Choose another folder for --out, or replace the "
+                "digest with --force."
+            )
+
+
+def _is_manifest(path: Path) -> bool:
+    from evenhand.records.files import read_lines
+    from evenhand.records.samples import ManifestRow
+
+    try:
+        return all(set(row) <= set(ManifestRow.__struct_fields__) for row in read_lines(path, dict))
+    except InputError:
+        return False
 
 
 def verify(

@@ -3,8 +3,8 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from evenhand.errors import InputError
@@ -12,6 +12,8 @@ from evenhand.records.files import replacing, write_json, write_text
 from evenhand.records.report import Comparison, Estimate, Report
 from evenhand.report.blocks import short
 from evenhand.report.cells import outcome
+from evenhand.report.folder import put_report
+from evenhand.report.folder import withdraw_report as withdraw_report
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
 from evenhand.report.markdown import markdown
@@ -19,32 +21,26 @@ from evenhand.report.measures import corrected_view
 from evenhand.report.tasks import lines
 from evenhand.report.tex import table_tex
 
-_REPORT_FILES = (
-    "report.json",
-    "report.md",
-    "report.html",
-    "common_ids.txt",
-    "metrics.json",
-    "table.csv",
-    "table.tex",
-)
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def write_report(
     report: Report, common_ids: Iterable[str], folder: Path, selection: Selection | None = None
 ) -> None:
-    """`selection` holds the outputs that report.html shows."""
+    """Write a report's files to `folder`. `selection` holds the outputs that report.html shows."""
     try:
-        write_json(folder / "report.json", report)
-        write_text(folder / "report.md", markdown(report))
-        write_page(report, selection or Selection(0), folder / "report.html")
-        with replacing(folder / "common_ids.txt") as file:
-            file.writelines(f"{sample_id}\n".encode() for sample_id in common_ids)
-        write_json(folder / "metrics.json", metrics(report))
-        write_text(folder / "table.csv", table_csv(report))
-        write_text(folder / "table.tex", table_tex(report))
-        write_text(folder / "plots" / "scores.csv", scores_csv(report))
+        with TemporaryDirectory(prefix="evenhand-") as scratch:
+            made = Path(scratch)
+            write_json(made / "report.json", report)
+            write_text(made / "report.md", markdown(report))
+            write_page(report, selection or Selection(0), made / "report.html")
+            with replacing(made / "common_ids.txt") as file:
+                file.writelines(f"{sample_id}\n".encode() for sample_id in common_ids)
+            write_json(made / "metrics.json", metrics(report))
+            write_text(made / "table.csv", table_csv(report))
+            write_text(made / "table.tex", table_tex(report))
+            write_text(made / "plots" / "scores.csv", scores_csv(report))
+            put_report(made, folder)
     except OSError as error:
         raise InputError(
             f"The report cannot be written to {folder}: {error.strerror}. Choose another folder, "
@@ -118,10 +114,3 @@ def _rounded(values: dict[str, float | None]) -> dict[str, float]:
 def inert(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
-
-
-def withdraw_report(out_dir: Path) -> None:
-    """If this run fails, no earlier report may pass for its result."""
-    for name in _REPORT_FILES if (out_dir / "report.json").is_file() else ():
-        with suppress(OSError):  # Writing the new one will say what is wrong with the folder.
-            (out_dir / name).unlink()

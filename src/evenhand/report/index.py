@@ -1,6 +1,6 @@
 """reports/: the latest report of each study in a repo, and a page that lists them.
 
-The folder may be the user's already, so nothing in it is deleted, and only ours is replaced.
+The folder may be the user's already, so only our own files in it are replaced or removed.
 """
 
 import re
@@ -16,8 +16,7 @@ from evenhand.records.files import read_json, replacing, write_json, write_text
 from evenhand.records.report import Report, ReportLevel
 from evenhand.records.workspace import Workspace
 from evenhand.report.blocks import short
-from evenhand.report.html.templates import render
-from evenhand.report.sections import opening
+from evenhand.report.folder import remove_unedited
 
 _ENTRY = ".study.json"
 _OURS = b'<meta name="generator" content="evenhand">'
@@ -29,6 +28,7 @@ class Entry(msgspec.Struct, frozen=True):
     name: str
     question: str
     decision: str
+    """Empty from the start of a run until it has made its report."""
     level: ReportLevel
     n_samples: int
     n_arms: int
@@ -36,6 +36,8 @@ class Entry(msgspec.Struct, frozen=True):
 
 def publish(workspace: Workspace) -> Path:
     """Copies the workspace's report to reports/NAME, and returns the path of the index."""
+    from evenhand.report.sections import opening
+
     report = read_json(workspace.report / "report.json", Report)
     name, question = short(report.protocol.name), short(report.protocol.question, 1_000)
     said = short(opening(report)[0], 1_000)
@@ -51,14 +53,32 @@ def publish(workspace: Workspace) -> Path:
                 replacing(folder / path.relative_to(workspace.report)) as copy,
             ):
                 shutil.copyfileobj(source, copy)
-        known = ((one.name, _entry(one)) for one in sorted(home.iterdir()))
-        write_text(index, render("index.html.j2", studies=[pair for pair in known if pair[1]]))
+        _write_index(index)
     except OSError as error:
         raise InputError(
             f"The report is in {workspace.report}, but cannot be copied to {home}: "
             f"{error.strerror}. Make room for that folder."
         ) from None
     return index
+
+
+def unpublish(workspace: Workspace, name: str) -> None:
+    """Take the study's report out of reports/ and off the index, until a run makes a new one."""
+    home = workspace.root / "reports"
+    with suppress(OSError):  # `publish` says what is wrong with the folder.
+        folder = _folder(home, short(name))
+        if (entry := _entry(folder)) and entry.decision:
+            remove_unedited(folder)
+            write_json(folder / _ENTRY, msgspec.structs.replace(entry, decision=""))
+            _write_index(_index(home))
+
+
+def _write_index(index: Path) -> None:
+    from evenhand.report.html.templates import render
+
+    known = ((one.name, _entry(one)) for one in sorted(index.parent.iterdir()))
+    studies = [(folder, entry) for folder, entry in known if entry and entry.decision]
+    write_text(index, render("index.html.j2", studies=studies))
 
 
 def _entry(folder: Path) -> Entry | None:

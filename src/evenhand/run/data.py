@@ -13,9 +13,11 @@ from evenhand.config.samples import Samples
 from evenhand.config.study import Study
 from evenhand.errors import InputError
 from evenhand.records.files import write_text
+from evenhand.records.ignoring import keep_out_of_git
 from evenhand.records.workspace import Workspace
 from evenhand.run.dvc import ensure_git, opened_repo
 from evenhand.run.dvc_yaml import careful_yaml
+from evenhand.run.pointers import check_is_not_stale, note_agreement
 from evenhand.terminal import say
 
 _NOT_DATA = ("conf", "src", "out", "ledger", "reports", "reproductions")
@@ -62,33 +64,53 @@ def is_for_dvc(study: Study) -> bool:
 
 
 def track_samples(workspace: Workspace, study: Study) -> None:
-    """Under `samples.store: dvc`, puts the data that git does not track under `dvc add`."""
+    """Under `samples.store: dvc`, put the data that git does not track under `dvc add`."""
     root = absolute(workspace.root)
-    if not is_for_dvc(study) or not (root / ".dvc").is_dir():
+    if not (root / ".dvc").is_dir():
         return
     ensure_git(root)
-    in_git = tracked_by_git(root)
-    units = {
-        unit for files in data_files(study, root, "dvc") for unit in _units(files, root, in_git)
-    }
-    pointers = {unit: unit.with_name(f"{unit.name}.dvc") for unit in units}
+    in_git, units = tracked_by_git(root), set(_with_emptied_pointers(root))
+    if is_for_dvc(study):
+        units.update(*(_units(files, root, in_git) for files in data_files(study, root, "dvc")))
     # Where git would not take the pointer either, the user has kept that folder out on purpose.
-    ignored = ignored_by_git(root, pointers.values())
-    outermost = [unit for unit in sorted(units) if units.isdisjoint(unit.parents)]
-    for path in track(root, [unit for unit in outermost if pointers[unit] not in ignored]):
+    ignored = ignored_by_git(root, map(_pointer_beside, units))
+    wanted = [
+        unit
+        for unit in sorted(units)
+        if units.isdisjoint(unit.parents) and _pointer_beside(unit) not in ignored
+    ]
+    mixed = [unit for unit in wanted if unit in in_git and unit.is_dir()]
+    for folder in mixed:
+        keep_out_of_git(folder)
+        name = folder.relative_to(root).as_posix()
+        say(
+            f"git tracks something in {name}, so DVC cannot keep that folder. git ignores the rest "
+            f"of it, which is on this machine alone. To share it, run `git rm -r --cached {name}` "
+            f"for DVC to take the folder, or `git add -f {name}` to put it in git."
+        )
+    for path in track(root, [unit for unit in wanted if unit not in mixed]):
         name = path.relative_to(root).as_posix()
         say(f"DVC keeps {name} as it is now. Commit {name}.dvc, and `dvc push` the data.")
 
 
 def track(root: Path, paths: Collection[Path]) -> list[Path]:
-    """`dvc add`s those that are new or have changed, and gives them."""
+    """Put these under `dvc add` where they are new or edited, and return those that were."""
     if not paths:
         return []
+    root, paths = absolute(root), [absolute(path) for path in paths]
+    ensure_git(root)
+    # First, and whether or not they are due: a `dvc add` that fails leaves them for git to take.
+    keep_out_of_git(*sorted(set(paths) - ignored_by_git(root, paths)))
+    for path in _with_emptied_pointers(root):
+        keep_out_of_git(path)
+        _pointer_beside(path).unlink()
     with careful_yaml(), opened_repo(root) as repo:
-        due = [path for path in map(absolute, paths) if _is_due(repo, path)]
+        due = [path for path in paths if _is_due(repo, path)]
         if due:
             # Relinking would touch the user's files, which then look edited.
             repo.add([str(path) for path in due], relink=False)
+        for pointer in filter(Path.is_file, map(_pointer_beside, paths)):
+            note_agreement(repo.stage.load_one(str(pointer)))
         told = Workspace(root).state / "told-of-no-remote"
         if not repo.config["remote"] and not told.exists():
             say(_NO_REMOTE)
@@ -121,7 +143,7 @@ def pointer_of(path: Path, root: Path) -> Path | None:
     """The .dvc file of this path, or of a folder that holds it."""
     path, root = absolute(path), absolute(root)
     inside = (one for one in (path, *path.parents) if root in one.parents)
-    return next(filter(Path.is_file, (one.with_name(f"{one.name}.dvc") for one in inside)), None)
+    return next(filter(Path.is_file, map(_pointer_beside, inside)), None)
 
 
 def data_files(study: Study, root: Path, store: str | None = None) -> Iterator[list[Path]]:
@@ -159,14 +181,22 @@ def absolute(path: Path) -> Path:
 
 
 def _units(files: list[Path], root: Path, in_git: set[Path]) -> Iterator[Path]:
-    """What gets a pointer: the table, and the outermost folders beside it that hold its files."""
+    """What gets a pointer: the table, and the outermost folders beside it that hold its files.
+
+    A folder that holds both private files and some of git's is given too, though it can get none.
+    """
     table = files[0]
     named = {path for path in files[1:] if table == root or table not in path.parents}
+    if table.is_dir() and any(path not in in_git for path in set(files[1:]) - named):
+        in_git = in_git - {table}
     reserved = {root / name for name in _NOT_DATA}
 
-    def is_free(folder: Path) -> bool:
-        ours = folder in in_git or folder in reserved or root not in folder.parents
+    def is_for_data(folder: Path) -> bool:
+        ours = folder in reserved or root not in folder.parents
         return not ours and not any(_pointers_in(folder))
+
+    def is_free(folder: Path) -> bool:
+        return folder not in in_git and is_for_data(folder)
 
     counts = Counter(path.parent for path in named)
     whole: dict[Path, Path | None] = {}
@@ -174,23 +204,42 @@ def _units(files: list[Path], root: Path, in_git: set[Path]) -> Iterator[Path]:
         beside = [one for one in _up(folder) if one not in (table, *table.parents)]
         crowded = [folder] if count > _MOST_LOOSE else []
         whole[folder] = next(filter(is_free, [*reversed(beside), *crowded]), None)
+        # It may be read whole, and then a pointer in it would be taken for one of its files.
+        if (
+            not whole[folder]
+            and folder in beside
+            and folder != root / "data"
+            and is_for_data(folder)
+        ):
+            whole[folder] = folder
     for path in {table, *named}:
         if pointer := pointer_of(path, root):
             yield pointer.with_suffix("")
         elif root in path.parents and path not in in_git and not _is_linked(path, root):
-            if folder_of_it := whole.get(path.parent):
-                yield folder_of_it
-            # In a folder that is read whole, a pointer would be taken for one of its files.
-            elif path.parent in table.parents or path.parent not in in_git:
-                yield path
+            yield whole.get(path.parent) or path
 
 
 def _is_due(repo: Any, path: Path) -> bool:
     """What was imported, or is made by a stage, is for DVC's own commands to update."""
-    if (pointer := path.with_name(f"{path.name}.dvc")).is_file():
+    if (pointer := _pointer_beside(path)).is_file():
         stage = repo.stage.load_one(str(pointer))
-        return path.exists() and not stage.deps and any(out.changed() for out in stage.outs)
+        if stage.deps or not path.exists():
+            return False
+        check_is_not_stale(stage)
+        return any(out.changed() for out in stage.outs)
     return not any(Path(out.fs_path) in _up(path) for out in repo.index.outs)
+
+
+def _pointer_beside(path: Path) -> Path:
+    return path.with_name(f"{path.name}.dvc")
+
+
+def _with_emptied_pointers(root: Path) -> list[Path]:
+    """The data whose pointer a full disk has left empty. Such a pointer stops every DVC command."""
+    names = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "?*.dvc")
+    pointers = filter(Path.is_file, (root / name for name in dict.fromkeys(names)))
+    emptied = (one.with_suffix("") for one in pointers if not one.stat().st_size)
+    return list(filter(Path.exists, emptied))
 
 
 def _is_linked(path: Path, root: Path) -> bool:

@@ -2,14 +2,19 @@
 
 import shutil
 from collections.abc import Collection
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evenhand.config.study import Study
+from evenhand.config.yaml import read_yaml
 from evenhand.errors import InputError, suggest
 from evenhand.records.files import write_text
 from evenhand.records.workspace import Workspace
+from evenhand.report.index import unpublish
+from evenhand.run.data import track_samples
+from evenhand.run.dvc import beside_running_dvc, is_forced
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import load_study, refresh_params
 
@@ -52,6 +57,9 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
         refresh_params(workspace)
         mark_watched(workspace, arm)
         return
+    if name == "freeze":
+        with beside_running_dvc():
+            track_samples(workspace, study)
     unedited = Unedited(workspace, study)
     if name in ("controls", "generate", "score"):
         _follow_force(workspace, study, name, arm)
@@ -65,7 +73,6 @@ def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None
     """`dvc repro -f` makes fresh calls, and a stage that lost its outputs replays the journal."""
     from evenhand.jobs.frozen import FrozenJob, start_afresh
     from evenhand.jobs.judge import judge_jobs
-    from evenhand.run.dvc import is_forced
     from evenhand.stages.generate import is_filled
     from evenhand.stages.score import forget_scores
 
@@ -103,5 +110,11 @@ def mark_watched(workspace: Workspace, number: str | None) -> None:
 
 
 def remove_report(workspace: Workspace) -> None:
-    """So that a run which fails leaves no earlier report looking current. DVC's cache keeps it."""
+    """Remove the study's report, so that it cannot pass for the result of a run that fails.
+
+    DVC's cache keeps it.
+    """
     shutil.rmtree(workspace.report, ignore_errors=True)
+    if (workspace.root / "reports").is_dir():
+        with suppress(InputError):  # The run says what is wrong with params.yaml.
+            unpublish(workspace, str(read_yaml(workspace.params).get("name")))

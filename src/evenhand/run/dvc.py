@@ -3,17 +3,17 @@
 import logging
 import os
 import pickle
-import re
 import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from evenhand.errors import EvenhandError, InputError
 from evenhand.run.dvc_yaml import careful_yaml
+from evenhand.run.pointers import check_is_not_stale, note_agreement
 
 RunStage = Callable[[list[str]], None]
 """Takes the words after `evenhand stage`."""
@@ -48,6 +48,11 @@ class DvcPipeline:
         from dvc.repo.reproduce import _reproduce_stage
 
         def each(stage: Any, **options: Any) -> Any:
+            if stage.is_data_source and not stage.deps:  # DVC would write any change into it.
+                check_is_not_stale(stage)
+                changed = _reproduce_stage(stage, **options)
+                note_agreement(stage)
+                return changed
             with suppress(*[Deferred] * alone):
                 return _reproduce_stage(stage, **options)
 
@@ -90,9 +95,25 @@ def opened_repo(root: Path) -> Iterator[Any]:
     from dvc.repo import Repo
 
     ensure_git(root)
+    discard_emptied_locks(root)
     logging.getLogger("dvc").setLevel(logging.ERROR)
     with _explained(), Repo(str(root)) as repo:
         yield repo
+
+
+@contextmanager
+def beside_running_dvc() -> Iterator[None]:
+    """Let a stage `dvc add` its own inputs, which the DVC that started it has locked for reading.
+
+    That is safe since we add without relinking, which writes a pointer and never the data.
+    """
+    from dvc import rwlock
+
+    locking, rwlock.rwlock = rwlock.rwlock, lambda *_: nullcontext()
+    try:
+        yield
+    finally:
+        rwlock.rwlock = locking
 
 
 def is_forced() -> bool | None:
@@ -107,11 +128,22 @@ def is_forced() -> bool | None:
             words = parent.cmdline()
             if "exec-run" in words:
                 return _was_queued_with_force()
-            if "dvc" in (Path(word).stem for word in words[:3]) and {"repro", "run"} & set(words):
-                if any(re.fullmatch(r"--force|-[a-zA-Z]*f[a-zA-Z]*", word) for word in words):
-                    return True
-                return None if "--force-downstream" in words else False
+            stems = [Path(word).stem for word in words[:3]]
+            if "dvc" in stems and {"repro", "run"} & set(words):
+                return _has_force(words[len(stems) - stems[::-1].index("dvc") :])
     return None
+
+
+def _has_force(arguments: list[str]) -> bool | None:
+    from dvc.cli import DvcParserError, parse_args
+
+    try:
+        flags = vars(parse_args(arguments))
+    except DvcParserError:  # It is another version of DVC.
+        return None
+    if flags.get("force"):
+        return True
+    return None if flags.get("force_downstream") else False
 
 
 def _was_queued_with_force() -> bool:
@@ -145,11 +177,17 @@ def put_own_programs_on_path() -> None:
 @contextmanager
 def _explained() -> Iterator[None]:
     from dvc.exceptions import DvcException, ReproductionError
+    from dvc.rwlock import RWLockFileCorruptedError, RWLockFileFormatError
 
     try:
         yield
     except DvcException as error:
         cause = error.__cause__
+        if {type(error), type(cause)} & {RWLockFileCorruptedError, RWLockFileFormatError}:
+            raise InputError(
+                ".dvc/tmp/rwlock is damaged. It only lists the DVC commands that are at work, so "
+                "delete it when none is, and run again."
+            ) from None
         if isinstance(error, ReproductionError) and cause and not isinstance(cause, DvcException):
             raise cause from None
         raise EvenhandError(f"DVC stopped: {error}{f': {cause}' if cause else ''}") from None
@@ -157,6 +195,6 @@ def _explained() -> Iterator[None]:
 
 def discard_emptied_locks(root: Path) -> None:
     """DVC empties these before it writes them, and after a kill in between it refuses to run."""
-    for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock"):
+    for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock", *root.glob("*/*/dvc.lock")):
         if path.is_file() and not path.stat().st_size:
             path.unlink()

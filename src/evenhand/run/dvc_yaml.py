@@ -42,7 +42,7 @@ def careful_yaml() -> Iterator[None]:
         _parsed[text] = lock
 
     _yaml.parse_yaml = strictyaml.parse_yaml = parse_once
-    _common._dump_data = _dump_whole
+    _common._dump_data = _yaml._dump_data = _dump_whole
     dvcfile.modify_yaml = lambda path, fs=None: (
         modify_lock(path) if path.endswith("dvc.lock") else modify(path, fs)
     )
@@ -50,7 +50,8 @@ def careful_yaml() -> Iterator[None]:
         yield
     finally:
         _yaml.parse_yaml = strictyaml.parse_yaml = parse
-        _common._dump_data, dvcfile.modify_yaml = dump, modify
+        _common._dump_data = _yaml._dump_data = dump
+        dvcfile.modify_yaml = modify
 
 
 def _shallow(value: Any) -> Any:
