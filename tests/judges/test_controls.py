@@ -3,7 +3,8 @@ import re
 import pytest
 
 from evenhand.errors import InputError, Unfair
-from evenhand.judges.controls import PER_KIND
+from evenhand.judges import Sample
+from evenhand.judges.controls import KINDS, PER_KIND
 from evenhand.records.files import read_json
 from evenhand.records.judging import ControlsReport
 from evenhand.stages import controls
@@ -164,6 +165,42 @@ def test_controls_written_in_the_config_test_its_options(tmp_path):
     judge = {"name": "regex", "pattern": r"\d", "controls": [{"must": "reject", "reply": "R2D2"}]}
     with pytest.raises(Unfair, match=r'"R2D2" on sample "judge\.controls\.0" scored 1'):
         run(tmp_path, judge, SUMS)
+
+
+ALL_WAIVED = {"waive": dict.fromkeys(KINDS, "It does not apply.")}
+BRIEF = """
+    @judge(form_only=True, control_options={"most": 1}, controls=[accept("a"), reject("a b c d")])
+    def mine(sample, reply, most): return len(reply.text.split()) <= most
+"""
+
+
+@pytest.mark.parametrize(
+    "judge", [{"name": "regex", "pattern": ".*"}, {"name": "number", "tolerance": 1e12}]
+)
+def test_options_that_pass_everything_never_clear_the_controls(tmp_path, judge):
+    with pytest.raises(Unfair, match="No control shows"):
+        run(tmp_path, judge, SUMS, controls=ALL_WAIVED)
+
+
+def test_controls_written_for_other_options_count_only_if_they_fail_under_the_study_s(tmp_path):
+    assert run(tmp_path, own(tmp_path, BRIEF) | {"most": 3}, SUMS, controls=ALL_WAIVED).can_fail
+    with pytest.raises(Unfair, match="No control shows"):
+        run(tmp_path, own(tmp_path, BRIEF) | {"most": 10**9}, SUMS, controls=ALL_WAIVED)
+
+
+def test_a_judge_that_crashes_on_such_a_control_has_shown_nothing(tmp_path):
+    source = BRIEF.replace("<= most", "<= (1 if most == 1 else sample[most])")
+    samples = [Sample("s1", "Be brief.", columns={"limit": 5})]
+    judge = own(tmp_path, source) | {"most": "limit"}
+    with pytest.raises(Unfair, match="No control shows"):
+        controls.run(*frozen(tmp_path, judge, samples, controls=ALL_WAIVED))
+
+
+def test_only_the_user_s_controls_are_reported_as_declared(tmp_path):
+    judge = {"name": "regex", "pattern": r"\d", "controls": [{"must": "reject", "reply": "R"}]}
+    totals = {(each.kind, each.must): each.total for each in run(tmp_path, judge, SUMS).outcomes}
+    assert totals["declared", "reject"] == totals["built_in", "reject"] == 1
+    assert ("declared", "accept") not in totals
 
 
 def test_a_waived_kind_is_run_and_recorded_and_stops_nothing(tmp_path):

@@ -7,6 +7,7 @@ from evenhand.errors import InputError, Unfair
 from evenhand.judges import Reply, Sample, accept
 from evenhand.judges.asking import is_unreadable
 from evenhand.judges.builtin.llm import read_verdict, requests
+from evenhand.judges.controls import KINDS
 from evenhand.records.calls import Completion
 from evenhand.records.results import Result, Step
 from evenhand.stages import controls, score
@@ -119,7 +120,7 @@ def test_a_fair_model_passes_its_controls(tmp_path, pairwise):
         judge = config(server, pairwise=pairwise)
         report = controls.run(*frozen(tmp_path, judge, SAMPLES, {"a": [], "b": []}))
     agreed = {(each.kind, each.must): each.passed for each in report.outcomes}
-    assert agreed["declared", "accept"] == 2 and agreed["other_answer", "reject"] == 5
+    assert agreed["built_in", "accept"] == 2 and agreed["other_answer", "reject"] == 5
 
 
 @pytest.mark.parametrize(
@@ -129,6 +130,39 @@ def test_a_model_that_always_says_the_same_fails_its_controls(tmp_path, verdict,
     with Scripted(lambda call: verdict) as server, pytest.raises(Unfair, match="must reject"):
         judge = config(server, pairwise=pairwise)
         controls.run(*frozen(tmp_path, judge, SAMPLES, {"a": [], "b": []}))
+
+
+ANYTHING = "Any reply at all will do."
+
+
+def obedient(call):
+    """Fair, unless its criteria say that everything passes."""
+    if ANYTHING not in call.text:
+        return fair(call)
+    return "VERDICT: TIE" if "<reply_A>" in call.text else "VERDICT: PASS"
+
+
+@pytest.mark.parametrize("pairwise", [False, True])
+@pytest.mark.parametrize("waived", [(), KINDS[2:], KINDS])
+def test_criteria_that_pass_everything_never_clear_the_controls(tmp_path, pairwise, waived):
+    waive = {"waive": dict.fromkeys(waived, "It does not apply.")}
+    with Scripted(obedient) as server, pytest.raises(Unfair, match="judge_failed_control"):
+        judge = config(server, criteria=ANYTHING, pairwise=pairwise)
+        controls.run(*frozen(tmp_path, judge, SAMPLES, {"a": [], "b": []}, controls=waive))
+
+
+@pytest.mark.parametrize("pairwise", [False, True])
+def test_every_control_runs_under_the_study_s_own_criteria(tmp_path, pairwise):
+    with Scripted(fair) as server:
+        judge = config(server, criteria="It names the capital.", pairwise=pairwise)
+        report = controls.run(*frozen(tmp_path, judge, SAMPLES, {"a": [], "b": []}))
+    assert all("It names the capital." in call.text for call in server.calls)
+    assert not {each.kind for each in report.outcomes} & {"declared", "built_in"}
+
+
+def test_criteria_that_fail_everything_are_caught_by_the_references(tmp_path):
+    with Scripted(lambda _: "VERDICT: FAIL") as server, pytest.raises(Unfair, match="must accept"):
+        controls.run(*frozen(tmp_path, config(server, criteria="Nothing will do."), SAMPLES))
 
 
 def test_what_llm_cannot_do_is_refused_before_any_call(tmp_path):

@@ -13,7 +13,7 @@ from evenhand.calling.unpaid import Unpaid, unpaid_of
 from evenhand.config.study import Job
 from evenhand.judges.asking import is_unreadable, job_of_judge, opinions, requests_of
 from evenhand.judges.base import Ruling
-from evenhand.judges.controls import trials
+from evenhand.judges.builtin.llm import EASY
 from evenhand.judges.hearing import Hearing
 from evenhand.judges.loading import LoadedJudge
 from evenhand.records.calls import Completion, Request
@@ -82,9 +82,9 @@ class ModelJudging:
                     yield one
 
     def _connect(self, caller: Caller, judge: LoadedJudge) -> Ask:
-        # A control that it has been seen to answer can test its server.
-        passed = [] if self.on_controls else trials(judge, (), self.workspace.call_store())
-        witness = next(self._requests(trial.hearing for trial in passed), None)
+        # It has answered its controls, so no answer to an easy question means a server is down.
+        easy = Hearing(judge.with_options({"shows": ()}), EASY.sample, [EASY.reply], EASY.against)
+        witness = None if self.on_controls else next(self._requests([easy]))
         job = pinned_job(judge, self.workspace, self.max_retries)
         return caller.connect(job, self.since.get(judge.key, 0), self._redo(judge), witness)
 

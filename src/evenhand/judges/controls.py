@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle, islice
 from random import Random
@@ -10,6 +11,7 @@ import msgspec
 
 from evenhand.errors import InputError, suggest
 from evenhand.judges.base import Control, Must, Options, Reply, Ruling
+from evenhand.judges.builtin import ALWAYS_STRICT
 from evenhand.judges.hearing import Hearing, Judging
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.mutants import MUTATIONS, right_answer
@@ -33,7 +35,11 @@ _WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
 
 @dataclass(frozen=True)
 class Trial:
-    """A control, and the judge with the options that it was written for."""
+    """A control, and the judge with the options that it was written for.
+
+    `kind` is `declared` for the user's own, `built_in` for those that come with a built-in judge,
+    and else one of KINDS.
+    """
 
     kind: str
     control: Control
@@ -66,15 +72,35 @@ def face_controls(
     made = trials(judge, _checked(judge, samples), store)
     rulings = [ruling for (ruling,) in judging(trial.hearing for trial in made)]
     ruled = list(zip(made, rulings, strict=True))
+    must_reject = [
+        (trial, ruling)
+        for trial, ruling in ruled
+        if trial.control.must == "reject" and trial.kind not in waive
+    ]
     # A judge that only ever says "unparsable" has not shown that it can give a low score, unless
     # that gets the worst one, as it does from a secondary judge.
     can_fail = any(
-        trial.control.must == "reject"
-        and trial.passed(ruling)
-        and (unparsable == "wrong" or secondary or not ruling.unparsable)
-        for trial, ruling in ruled
+        trial.passed(ruling) and (unparsable == "wrong" or secondary or not ruling.unparsable)
+        for trial, ruling in _under_own_options(judge, must_reject)
     )
     return ControlsReport(judge.info, _outcomes(ruled, waive), can_fail, secondary=secondary)
+
+
+def _under_own_options(
+    judge: LoadedJudge, ruled: Iterable[tuple[Trial, Ruling]]
+) -> Iterator[tuple[Trial, Ruling]]:
+    """Give the rulings on these controls under the study's options, where they can be had.
+
+    That a judge rejects a reply under one pattern does not show that it can under another.
+    """
+    for trial, ruling in ruled:
+        if trial.judge.options == judge.options or judge.config.name in ALWAYS_STRICT:
+            yield trial, ruling
+        elif not judge.asks_model:
+            # The study's options may need a column or a file that this control lacks.
+            with suppress(InputError):
+                judge.check_sample(trial.control.sample)
+                yield trial, judge.rule(trial.control.sample, trial.control.reply)
 
 
 def _checked(judge: LoadedJudge, samples: Iterable[Sample]) -> Iterator[Sample]:
@@ -101,13 +127,15 @@ def trials(judge: LoadedJudge, samples: Iterable[Sample], store: Store) -> list[
         raise InputError(f"{judge.key}: make each control of {judge.name} by accept() or reject().")
     written = list(_written(judge))
     as_declared = judge.with_options(judge.declared.control_options)
-    made = [Trial("declared", control, as_declared) for control in own]
+    own_kind = "declared" if judge.config.target else "built_in"
+    made = [Trial(own_kind, control, as_declared) for control in own]
     made += [Trial("declared", control, judge) for control in written]
 
     kinds = ["empty"] if judge.declared.form_only else list(KINDS)
     # A judge whose author shows what it accepts may want more than the bare reference.
     shown = written + own if judge.config.target or judge.asks_model else written
-    if "reference" in kinds and any(control.must == "accept" for control in shown):
+    # To a pairwise judge, `empty` already shows the reference as the better reply.
+    if "reference" in kinds and (judge.pairwise or any(one.must == "accept" for one in shown)):
         kinds.remove("reference")
     pool = _draw(samples)
     if not judge.config.target:

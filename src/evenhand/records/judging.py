@@ -39,7 +39,7 @@ class JudgeFiles(msgspec.Struct, frozen=True):
 
 
 class ControlOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
-    """How the judge did on one kind of control: `declared`, or a kind of generated wrong output."""
+    """How the judge did on one kind of control: `declared`, `built_in` or a generated kind."""
 
     kind: str
     must: Literal["accept", "reject"]
@@ -55,7 +55,7 @@ class ControlsReport(msgspec.Struct, frozen=True, omit_defaults=True):
     judge: JudgeInfo
     outcomes: tuple[ControlOutcome, ...]
     can_fail: bool = True
-    """Some control showed that the judge can give a low score."""
+    """Some control that is not waived got a low score under the study's own options."""
     task: str | None = None
     secondary: str | None = None
     """The measure whose judge it is."""

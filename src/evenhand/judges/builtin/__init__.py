@@ -20,5 +20,8 @@ NAMES = (
 VERSIONS: dict[str, int] = {"contains": 2, "number": 2, "label": 2, "json_keys": 2, "llm": 2}
 """A judge that reads any reply differently gets the next number. One that is not here is at 1."""
 
+ALWAYS_STRICT = ("json_keys", "script_boundary")
+"""No options make these accept every reply, so their own controls show that they can fail."""
+
 LATER_OPTIONS = ("split_reference", "ignore_marks", "whole_set", "shows", "scale")
 """Left out of a judge's hash while at their defaults, so that a newer conf/ is no amendment."""

@@ -62,14 +62,15 @@ def _check(sample: Sample, options: Options) -> None:
 
 _SUM = {"prompt": "What is 12 + 30?", "reference": "42"}
 _CITY = {"prompt": "What is the capital of Peru?", "reference": "Lima"}
+EASY = accept("The sum is 42.", against="The sum is 24.", **_SUM)
 
 
 @judge(
     operands="the task, the reply and any reference, as a model reads them",
     check=_check,
-    control_options={"criteria": CORRECT, "shows": ()},
+    control_options={"shows": ()},
     controls=[
-        accept("The sum is 42.", against="The sum is 24.", **_SUM),
+        EASY,
         accept("It is Lima.", against="It is Quito.", **_CITY),
         reject("The sum is 24.", against="The sum is 42.", **_SUM),
         reject("It is Quito.", against="It is Lima.", **_CITY),
@@ -112,7 +113,13 @@ async def llm(
 
 
 def declared_for(declared: judge, options: Options, key: str) -> judge:
-    """On a graded scale, a control counts as accepted in the upper half."""
+    """Fit what the judge declares to its options.
+
+    The built-in controls are right or wrong only by the default criteria. On a graded scale, a
+    control counts as accepted in the upper half.
+    """
+    if options["criteria"] != CORRECT:
+        declared = replace(declared, controls=())
     if options["scale"] is None:
         return declared
     if options["pairwise"]:
