@@ -41,6 +41,11 @@ def shout(path: Path) -> str:
     return f"{node()} {os.environ.get('MODEL_KEY')}"
 
 
+def hang() -> str:
+    """Never return."""
+    time.sleep(600)
+
+
 @judge(controls=[accept(prompt="a", files={"loud.txt": "A"}), reject(prompt="a")])
 def loud(sample, reply, hang=None, die=False, crash=False):
     if node() == "node" and hang:
@@ -240,11 +245,13 @@ def agents(cluster, tmp_path_factory):
         project.write(f"data/notes/{n}/note.txt", f"word {n}")
     rows = [{"sample_id": f"s{n}", "prompt": f"word {n}", "file": f"notes/{n}"} for n in range(8)]
     project.write_rows("data/samples.jsonl", rows)
-    script = agent(lambda results: "Done." if results else [("shout", {"path": "note.txt"})])
+    uses = [("shout", {"path": "note.txt"}), ("hang", {})]
+    script = agent(lambda results: "Done." if results else uses)
     with Scripted(script) as server:
         project.add_model("hosted", server, api_key_env="MODEL_KEY")
         study = ["model=hosted", "judge=loud", "arms=[plain]", "strategy.name=agent"]
-        tools = "+strategy.tools=[read_file,study.own.shout]"
+        study += ["+strategy.tool_timeout_s=1", "+strategy.tolerate=[tool_crash]"]
+        tools = "+strategy.tools=[read_file,study.own.shout,study.own.hang]"
         project.evenhand("run", *study, tools, *cluster.overrides).exits(0, 1)
     return project
 
@@ -253,6 +260,10 @@ def test_the_users_tool_runs_on_workers_that_lack_the_key_and_its_files_come_bac
     for row in agents.results("plain"):
         assert row["steps"][1]["output"] in ("head None", "node None")
         assert [file["name"] for file in row["files"]] == ["loud.txt"]
+
+
+def test_a_tool_that_hangs_on_a_worker_is_given_up_on(agents):
+    assert {row["steps"][2]["reason"] for row in agents.results("plain")} == {"timeout"}
 
 
 def test_the_users_judge_runs_on_workers_and_reads_the_files(agents):

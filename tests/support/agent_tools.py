@@ -1,8 +1,12 @@
 """A study's own tools, good and bad."""
 
+import asyncio
 import re
+import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -50,6 +54,57 @@ def exits():
 def meet():
     """Returns only once every episode is inside it."""
     everyone.wait(30)
+
+
+def waits():
+    """Waits for ever."""
+    threading.Event().wait()
+
+
+stopped = threading.Event()
+
+
+def spins():
+    """Works for ever, and notes when it is stopped."""
+    try:
+        while True:
+            time.sleep(0.01)
+    finally:
+        stopped.set()
+
+
+async def awaits():
+    """Awaits for ever, and notes when it is stopped."""
+    try:
+        await asyncio.Event().wait()
+    finally:
+        stopped.set()
+
+
+async def blocks():
+    """Blocks its event loop for ever."""
+    waits()
+
+
+async def awaits_a_thread():
+    """Awaits a thread that never ends."""
+    await asyncio.to_thread(waits)
+
+
+def waits_in_a_pool():
+    """Waits for a pool, whose threads Python joins before it exits."""
+    with ThreadPoolExecutor() as pool:
+        pool.submit(waits).result()
+
+
+def runs_a_program():
+    """Waits for a program that holds the command's output open."""
+    subprocess.run([sys.executable, "-c", "import time; time.sleep(900)"], check=True)
+
+
+def read_for_ever(path: Path):
+    """Never gets to the end of a file."""
+    waits()
 
 
 def read_pdf(path: Path):

@@ -15,8 +15,8 @@ from evenhand.terminal import complain
 if TYPE_CHECKING:
     from evenhand.backends.embedded import Engine
 
-RunTool = Callable[[str, dict[str, Any], Path], Awaitable[Step]]
-"""Takes a tool's dotted path, its arguments and the episode's folder."""
+RunTool = Callable[[str, dict[str, Any], Path, float], Awaitable[Step]]
+"""Takes a tool's dotted path, its arguments, the episode's folder and a time limit."""
 
 
 class Fleet:

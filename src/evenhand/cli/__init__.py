@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from evenhand.deadlines import exit_if_work_was_left
 from evenhand.errors import EvenhandError
 from evenhand.records.files import allow_many_open_files
 from evenhand.terminal import complain
@@ -19,6 +20,7 @@ def main() -> None:
     gc.set_threshold(100_000, 20, 100)
     allow_many_open_files()
     code = execute(sys.argv[1:])
+    exit_if_work_was_left(code)
     gc.freeze()
     sys.exit(code)
 

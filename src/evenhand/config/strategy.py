@@ -9,8 +9,10 @@ from evenhand.config.judge import Judge
 
 Symptom = Literal["unreadable_input", "tool_crash", "complaint", "circles"]
 
-EQUIPMENT = ("tools", "max_steps", "max_total_tokens")
+EQUIPMENT = ("tools", "max_steps", "max_total_tokens", "tool_timeout_s")
 """What agents must have alike, even where `strategy` varies."""
+
+TOOL_TIMEOUT_S = 60.0
 
 _AGENT = {"tools": ("list_files", "read_file", "write_file"), "max_steps": 10}
 
@@ -32,6 +34,8 @@ class StrategyConfig(Section):
     """An agent's calls in one episode: 10 unless set."""
     max_total_tokens: int | None = Field(default=None, gt=0)
     """An agent's input and output tokens in one episode."""
+    tool_timeout_s: float = Field(default=TOOL_TIMEOUT_S, gt=0, le=86_400)
+    """For one use of a tool. Then the model is told that it did not finish."""
     tolerate: tuple[Symptom, ...] = ()
     """Signs of a broken set-up that are not to stop an agent's run."""
 

@@ -51,8 +51,10 @@ class ClusterFleet(Fleet):
             self._pool = Pool(self._executor, GenerateActor, self._executor, pack_code(self._code))
         return self._pool
 
-    async def _run_tool(self, target: str, arguments: dict[str, Any], folder: Path) -> Step:
-        use = pack((target, arguments, await in_thread(Snapshot.of, folder)))
+    async def _run_tool(
+        self, target: str, arguments: dict[str, Any], folder: Path, timeout_s: float
+    ) -> Step:
+        use = pack((target, arguments, await in_thread(Snapshot.of, folder), timeout_s))
         result: ToolResult = await self._workers().run(lambda one: one.actor.use_tool.remote(use))
         step, after = result.open()
         await in_thread(after.restore, folder)

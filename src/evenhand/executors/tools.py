@@ -36,13 +36,13 @@ class Snapshot:
             (folder / name).chmod(mode)
 
 
-ToolUse = Parcel[tuple[str, dict[str, Any], Snapshot]]
+ToolUse = Parcel[tuple[str, dict[str, Any], Snapshot, float]]
 ToolResult = Parcel[tuple[Step, Snapshot]]
 
 
 def use_tool(use: ToolUse) -> ToolResult:
-    target, arguments, before = use.open()
+    target, arguments, before, timeout_s = use.open()
     with empty_folder() as folder:
         before.restore(folder)
-        step = run_tool(target, arguments, folder)
+        step = run_tool(target, arguments, folder, timeout_s)
         return pack((step, Snapshot.of(folder)))

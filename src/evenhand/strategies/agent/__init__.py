@@ -33,7 +33,7 @@ from evenhand.terminal import excerpt, say
 
 
 class Agent(Strategy):
-    options = ("tools", "max_steps", "max_total_tokens", "tolerate")
+    options = ("tools", "max_steps", "max_total_tokens", "tool_timeout_s", "tolerate")
     attaches_files = False
     resends_replies = True
 
@@ -122,7 +122,7 @@ class Agent(Strategy):
                 ) from None
             if "unreadable_input" in self.config.tolerate:
                 return
-            if fault := unreadable(folder, self._tools):
+            if fault := unreadable(folder, self._tools, self.config.tool_timeout_s):
                 raise InputError(
                     f"The tools of {self.job.arm.name} cannot read a file of {sample}, {fault}. "
                     "No model was called. Convert the file, or add a tool that reads it, named "
@@ -133,10 +133,10 @@ class Agent(Strategy):
         if call.name not in self._targets:
             others = suggest(call.name, self._targets)
             return failure("unknown_tool", f"There is no tool {excerpt(call.name)}. {others}")
-        target = self._targets[call.name]
+        target, timeout_s = self._targets[call.name], self.config.tool_timeout_s
         if self.run_tool and "." in target:
-            return await self.run_tool(target, call.arguments, folder)
-        return await in_thread(run_tool, target, call.arguments, folder)
+            return await self.run_tool(target, call.arguments, folder, timeout_s)
+        return await in_thread(run_tool, target, call.arguments, folder, timeout_s)
 
     def _is_spent(self, replies: Sequence[Completion]) -> bool:
         if (cap := self.config.max_total_tokens) is not None:

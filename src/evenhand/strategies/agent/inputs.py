@@ -7,7 +7,7 @@ from pathlib import Path
 from evenhand.records.messages import Tool
 from evenhand.records.results import Step
 from evenhand.strategies.agent.folder import files_in
-from evenhand.strategies.agent.tools import run_tool
+from evenhand.strategies.agent.tools import TIMEOUT, run_tool
 from evenhand.terminal import excerpt
 
 # By name, since trying every tool would also run the one that deletes a file or mails it.
@@ -15,7 +15,7 @@ _READER = re.compile(r"(read|open|view|load|extract)(_|$)")
 _FAILURE = re.compile(r"\W*(error|unsupported|cannot|can't|could not|unable|failed)\b", re.I)
 
 
-def unreadable(folder: Path, tools: Mapping[str, Tool]) -> str | None:
+def unreadable(folder: Path, tools: Mapping[str, Tool], timeout_s: float) -> str | None:
     """The first file that no tool can read, and what each made of it. `tools` is by target."""
     readers = {
         target: tool
@@ -25,10 +25,11 @@ def unreadable(folder: Path, tools: Mapping[str, Tool]) -> str | None:
     for name, path in files_in(folder).items():
         data, faults = path.read_bytes(), []
         for target, tool in readers.items():
-            step = run_tool(target, {tool.parameters["required"][0]: name}, folder)
+            step = run_tool(target, {tool.parameters["required"][0]: name}, folder, timeout_s)
             if (fault := _fault(step, data)) is None:
                 break
-            faults.append(f"{tool.name} {fault}")
+            late = " (see strategy.tool_timeout_s)" if step.reason == TIMEOUT else ""
+            faults.append(f"{tool.name} {fault}{late}")
         else:
             return f"{excerpt(name, 200)}: {'; '.join(faults) or 'none of them reads files'}"
     return None

@@ -8,7 +8,7 @@ from evenhand.config.strategy import Symptom
 from evenhand.records.files import sha256_json
 from evenhand.records.messages import ToolCall
 from evenhand.records.results import Result, Step
-from evenhand.strategies.agent.tools import CRASH
+from evenhand.strategies.agent.tools import CRASH, TIMEOUT
 from evenhand.terminal import excerpt
 
 _TIMES = 3
@@ -45,6 +45,8 @@ def symptoms(results: Sequence[Result]) -> Iterator[tuple[Symptom, str]]:
         steps = [step for call, step in used if call.name == name]
         if all(step.reason == CRASH for step in steps):
             yield "tool_crash", f"had {name} crash on every use: {excerpt(steps[0].output, 200)}"
+        elif all(step.reason in (CRASH, TIMEOUT) for step in steps):
+            yield "tool_crash", f"never had {name} finish within strategy.tool_timeout_s"
     for result in results:
         sample = f"on sample {excerpt(result.sample_id, 40)}"
         said = [step.output for step in result.steps if step.kind == "action"] + [result.output]

@@ -9,7 +9,9 @@ from typing import Any
 
 import msgspec
 
+from evenhand.config.strategy import TOOL_TIMEOUT_S
 from evenhand.config.targets import describe_crash, load_target
+from evenhand.deadlines import OutOfTime, in_thread_within
 from evenhand.errors import InputError, suggest
 from evenhand.records.messages import Tool
 from evenhand.records.results import Step
@@ -21,7 +23,7 @@ from evenhand.strategies.agent.folder import (
     without_location,
 )
 
-CRASH = "crash"
+CRASH, TIMEOUT = "crash", "timeout"
 
 _FOLDER = "folder"
 _MOST_CHARACTERS = 20_000
@@ -88,12 +90,23 @@ def describe(target: str, key: str) -> Tool:
     return Tool(name, description, parameters)
 
 
-def run_tool(target: str, arguments: dict[str, Any], folder: Path) -> Step:
+def run_tool(
+    target: str, arguments: dict[str, Any], folder: Path, timeout_s: float = TOOL_TIMEOUT_S
+) -> Step:
     """One call, from plain data to plain data. Whatever goes wrong is told to the model."""
     function, reason = _function(target, "strategy.tools"), None
-    try:
+
+    def use() -> str:
         returned = function(**_bound(function, arguments, folder))
-        text = _as_text(asyncio.run(returned) if inspect.iscoroutine(returned) else returned)
+        if inspect.iscoroutine(returned):
+            returned = asyncio.run(asyncio.wait_for(returned, timeout_s))
+        return _as_text(returned)
+
+    try:
+        text = in_thread_within(timeout_s, use)
+    except OutOfTime:
+        reason = TIMEOUT
+        text = f"The tool did not finish in {timeout_s:g} seconds, which is its time limit."
     except OutsideFolder as error:
         reason, text = "outside_folder", str(error)
     except msgspec.ValidationError as error:
