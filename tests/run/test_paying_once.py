@@ -123,7 +123,7 @@ def test_a_judges_failed_and_unreadable_verdicts_are_asked_again_on_request(here
 
 def test_an_unreadable_reply_to_a_control_is_not_kept(here, study, server):
     graded_study(study, server)
-    server.script = lambda call: "Hm." if "It is Lima" in call.text else answer(call)
+    server.script = lambda call: "Hm." if "<reply>\n</reply>" in call.text else answer(call)
     assert "judge_failed_control" in here("run").exits(2).text
     server.script = answer
     here("run").exits(0)
