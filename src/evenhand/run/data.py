@@ -5,7 +5,7 @@ import os
 import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from evenhand.errors import InputError
 from evenhand.records.files import write_text
 from evenhand.records.ignoring import keep_out_of_git
 from evenhand.records.workspace import Workspace
-from evenhand.run.dvc import ensure_git, opened_repo
+from evenhand.run.dvc import beside_running_dvc, ensure_git, opened_repo
 from evenhand.run.dvc_yaml import careful_yaml
 from evenhand.run.pointers import check_is_not_stale, note_agreement
 from evenhand.terminal import say
@@ -63,8 +63,11 @@ def is_for_dvc(study: Study) -> bool:
     return any(samples.store == "dvc" for samples in sources_of(study).values())
 
 
-def track_samples(workspace: Workspace, study: Study) -> None:
-    """Under `samples.store: dvc`, put the data that git does not track under `dvc add`."""
+def track_samples(workspace: Workspace, study: Study, in_stage: bool = False) -> None:
+    """Under `samples.store: dvc`, put the data that git does not track under `dvc add`.
+
+    `in_stage` says that this process is a stage of a DVC command.
+    """
     root = absolute(workspace.root)
     if not (root / ".dvc").is_dir():
         return
@@ -88,12 +91,12 @@ def track_samples(workspace: Workspace, study: Study) -> None:
             f"of it, which is on this machine alone. To share it, run `git rm -r --cached {name}` "
             f"for DVC to take the folder, or `git add -f {name}` to put it in git."
         )
-    for path in track(root, [unit for unit in wanted if unit not in mixed]):
+    for path in track(root, [unit for unit in wanted if unit not in mixed], in_stage):
         name = path.relative_to(root).as_posix()
         say(f"DVC keeps {name} as it is now. Commit {name}.dvc, and `dvc push` the data.")
 
 
-def track(root: Path, paths: Collection[Path]) -> list[Path]:
+def track(root: Path, paths: Collection[Path], in_stage: bool = False) -> list[Path]:
     """Put these under `dvc add` where they are new or edited, and return those that were."""
     if not paths:
         return []
@@ -108,7 +111,8 @@ def track(root: Path, paths: Collection[Path]) -> list[Path]:
         due = [path for path in paths if _is_due(repo, path)]
         if due:
             # Relinking would touch the user's files, which then look edited.
-            repo.add([str(path) for path in due], relink=False)
+            with beside_running_dvc() if in_stage else nullcontext():
+                repo.add([str(path) for path in due], relink=False)
         for pointer in filter(Path.is_file, map(_pointer_beside, paths)):
             note_agreement(repo.stage.load_one(str(pointer)))
         told = Workspace(root).state / "told-of-no-remote"

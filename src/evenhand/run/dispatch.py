@@ -14,7 +14,7 @@ from evenhand.records.files import write_text
 from evenhand.records.workspace import Workspace
 from evenhand.report.index import unpublish
 from evenhand.run.data import track_samples
-from evenhand.run.dvc import beside_running_dvc, is_forced
+from evenhand.run.dvc import is_forced
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import load_study, refresh_params
 
@@ -58,8 +58,7 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
         mark_watched(workspace, arm)
         return
     if name == "freeze":
-        with beside_running_dvc():
-            track_samples(workspace, study)
+        track_samples(workspace, study, in_stage=True)
     unedited = Unedited(workspace, study)
     if name in ("controls", "generate", "score"):
         _follow_force(workspace, study, name, arm)
