@@ -81,7 +81,7 @@ def test_dvc_repro_puts_new_samples_under_dvc(here, study):
         ("python -m dvc repro -sf score", True),
         ("dvc -q repro --force", True),
         ("dvc repro --force-d", None),
-        ("dvc repro --of-a-later-version", None),
+        ("dvc repro --of-a-later-version -f", True),
     ],
 )
 def test_only_dvcs_own_force_flag_makes_fresh_calls(monkeypatch, command, forced):

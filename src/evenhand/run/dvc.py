@@ -135,12 +135,10 @@ def is_forced() -> bool | None:
 
 
 def _has_force(arguments: list[str]) -> bool | None:
-    from dvc.cli import DvcParserError, parse_args
+    from dvc.cli.parser import get_main_parser
 
-    try:
-        flags = vars(parse_args(arguments))
-    except DvcParserError:  # It is another version of DVC.
-        return None
+    # Another version of DVC may have started us, with flags that this one does not know.
+    flags = vars(get_main_parser().parse_known_args(arguments)[0])
     if flags.get("force"):
         return True
     return None if flags.get("force_downstream") else False
