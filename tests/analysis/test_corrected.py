@@ -165,3 +165,11 @@ def test_a_smaller_difference_needs_more_labels_until_none_will_do():
         1000,
         None,
     ]
+
+
+@pytest.mark.parametrize(("gained", "verdict"), [(4, "inconclusive"), (8, "better")])
+def test_a_corrected_winner_needs_enough_labelled_samples_that_differ(gained, verdict):
+    old, new = [0] * 1000, [float(i < gained or 40 <= i < 340) for i in range(1000)]
+    labels = labels_of(range(40), people={"old": old, "new": new})
+    [found] = measured({"old": old, "new": new}, labels=labels).corrected.comparisons
+    assert (found.verdict, found.p_value >= 2 ** (1 - gained)) == (verdict, True)

@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from msgspec import json
 from pytest import approx
 
+from evenhand.analysis.intervals import tango
 from evenhand.analysis.soundness import check_protocol
 from evenhand.errors import InputError
 from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
 from evenhand.records.protocol import Secondary
 from evenhand.records.report import Report
+from evenhand.report.gate import gate
 from support.analysed import paired, protocol_of, rows
 from support.measured import measured, noise, said
 
@@ -51,13 +53,60 @@ def test_a_migration_chooses_the_cheaper_arm_and_says_why_not_the_cheapest():
     )
 
 
-def test_the_cheapest_of_those_that_tie_with_the_best_is_chosen():
+def test_the_cheapest_that_is_not_worse_than_the_best_is_chosen():
     arms = {"a": right(80, 1), "b": right(160, 3), "c": right(159, 2), "d": right(120, 0.1)}
-    decision = measured(arms).decision
+    decision = measured(arms, metric={"margin": 0.05}).decision
     assert (decision.choose, decision.qualifies) == ("c", ("b", "c", "d"))
     assert "b qualifies too, but costs more" in decision.why
     assert "d qualifies too, but is behind b." in decision.why
     assert measured({"a": right(80), "b": right(159), "c": right(160)}).decision.choose == "c"
+
+
+def test_a_cheaper_arm_that_may_be_worse_than_the_best_does_not_displace_it():
+    best, cheap = paired(120, 23, 37, 20)
+    arms = {"a": right(40, 1), "best": rows(best, cost_usd=3), "cheap": rows(cheap, cost_usd=1)}
+    decision = measured(arms, metric={"margin": 0.02}).decision
+    assert (decision.choose, decision.qualifies) == ("best", ("best", "cheap"))
+    assert "cheap costs less, but may be worse than best by more than 2 points." in decision.why
+
+
+def test_with_no_margin_the_best_is_chosen_and_cheaper_arms_near_it_are_named():
+    decision = measured({"a": right(80, 1), "b": right(160, 3), "c": right(159, 2)}).decision
+    assert decision.choose == "b"
+    assert "c costs less and cannot be told from b" in decision.why
+    tied = measured({"a": right(80, 1), "b": right(160, 3), "c": right(160, 2)}).decision
+    assert tied.choose == "c"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "choice", "words"),
+    [
+        (1, 10, "old", "new is not worse than old, but costs 10 times as much."),
+        (0, 1, "old", "but is not free."),
+        (1, 1.01, "old", "but costs a little more."),
+        (0.1, 0.1, "new", "costs about as much"),
+        (None, 10, "new", "not worse"),
+    ],
+)
+def test_an_arm_that_is_only_not_worse_replaces_no_cheaper_baseline(old, new, choice, words):
+    ours, theirs = paired(800, 10, 35, 155)
+    arms = {"old": rows(ours, cost_usd=old), "new": rows(theirs, cost_usd=new)}
+    report = measured(arms, metric={"margin": 0.05})
+    assert (report.decision.choose, report.decision.qualifies) == (choice, ("new",))
+    assert words in report.decision.why
+    assert gate(report, "not-worse").passed
+
+
+def test_a_choice_among_many_arms_is_stricter_than_the_gate():
+    old, new = paired(800, 40, 50, 110)
+    assert measured({"old": old, "new": new}, metric=MARGIN).decision.choose == "new"
+    report = measured({"old": old} | {f"new{i}": new for i in range(20)}, metric=MARGIN)
+    assert (report.decision.choose, report.decision.qualifies) == ("old", ())
+    assert "a choice among 20 arms" in report.decision.why
+    assert report.qualifying.comparisons[0].interval_for_choice == approx(
+        tango(40, 50, 1000, 1 - 0.1 / 20)
+    )
+    assert gate(report, "not-worse").passed
 
 
 def test_the_baseline_stays_where_no_arm_qualifies():
@@ -89,8 +138,7 @@ def test_one_arm_or_many_get_a_short_decision():
     many = measured(
         {f"arm{k}": right(k, k + 1, 60) for k in (30, *range(0, 30, 5), *range(49, 61))}
     )
-    # Nine to nothing is the least that Holm's correction over the nine nearest lets through.
-    assert many.decision.choose == "arm52"
+    assert many.decision.choose == "arm60"
     assert len(many.decision.why) < 700
 
 

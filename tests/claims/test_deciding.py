@@ -1,7 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from evenhand.analysis import METHOD
 from evenhand.claims.deciding import check_rule, measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged, Run
 from evenhand.claims.history import Line, Measure, ModelUsed, run_before, what_changed
@@ -9,7 +11,7 @@ from evenhand.claims.schema import Claim, Rule
 from evenhand.config.validation import validated
 from evenhand.errors import InputError
 from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo
-from evenhand.records.protocol import ArmProtocol, Metric, Protocol
+from evenhand.records.protocol import ArmProtocol, Metric, Protocol, Secondary
 
 DROPPED = {"rate": {"event": "the space was dropped", "score": 0, "below": 0.1}}
 
@@ -28,7 +30,9 @@ def rows(scores, arm="a", repeats=1):
     ]
 
 
-def measure(rule, recorded, critical=(), expects=(), margin=None, controls=()):
+def measure(
+    rule, recorded, critical=(), expects=(), margin=None, controls=(), method=METHOD, **more
+):
     arms = tuple(ArmProtocol(name=name) for name in dict.fromkeys(row.arm for row in recorded))
     judge = JudgeInfo("exact")
     protocol = Protocol(
@@ -39,6 +43,7 @@ def measure(rule, recorded, critical=(), expects=(), margin=None, controls=()):
         arms=arms,
         judge=judge,
         metric=Metric(margin=margin),
+        **more,
     )
     judged = Judged(
         judge=None,
@@ -50,7 +55,7 @@ def measure(rule, recorded, critical=(), expects=(), margin=None, controls=()):
     )
 
     class InMemory(Evidence):
-        run = Run(rule=[rule], expects=expects, own_files={}, judged=(judged,))
+        run = Run(rule=[rule], expects=expects, own_files={}, judged=(judged,), method=method)
 
         def rows(self, _):
             return recorded
@@ -132,6 +137,66 @@ def test_a_verdict_is_that_of_the_named_view(view, claimed, outcome):
     recorded = rows([0] * 20 + [1] * 80) + rows([1] * 40 + [None] * 60, "b")
     rule = {"verdict": {"arm": "b", "view": view, "is": claimed}}
     assert measure(rule, recorded, margin=0.05).outcome == outcome
+
+
+def with_outages(recorded, n):
+    return [replace(row, status="error", score=None) for row in recorded[:n]] + recorded[n:]
+
+
+def claim_of(claimed):
+    return {"verdict": {"arm": "b", "view": "full_set", "is": claimed}}
+
+
+def test_the_baselines_outages_uphold_no_claim_but_one_that_was_decided_by_them():
+    recorded = with_outages(rows([1] * 300), 45) + rows([1] * 270 + [0] * 30, "b")
+    outcomes = [
+        measure(claim_of("not_worse"), recorded, margin=0.03, method=method).outcome
+        for method in (METHOD, 2)
+    ]
+    assert outcomes == ["contradicted", "holds"]
+
+
+@pytest.mark.parametrize(
+    ("claimed", "outcome"),
+    [("not_worse", "inconclusive"), ("equivalent", "inconclusive"), ("worse", "contradicted")],
+)
+def test_an_arms_outages_neither_contradict_a_claim_nor_make_it_worse(claimed, outcome):
+    recorded = rows([1] * 300) + with_outages(rows([1] * 300, "b"), 45)
+    assert measure(claim_of(claimed), recorded, margin=0.03).outcome == outcome
+
+
+def test_a_claim_that_an_arm_is_not_worse_holds_where_it_is_better():
+    recorded = rows([0.5] * 30) + rows([0.53, 0.54] * 15, "b")
+    assert measure(claim_of("not_worse"), recorded, margin=0.02).outcome == "holds"
+
+
+def test_copies_of_a_sample_uphold_no_verdict():
+    recorded = rows([0] * 60) + rows(([1] * 4 + [0] * 16) * 3, "b")
+    copies = [replace(row, input_sha256=str(n % 20)) for n, row in enumerate(recorded)]
+    outcomes = [measure(claim_of("better"), copies, method=one).outcome for one in (METHOD, 2)]
+    assert outcomes == ["inconclusive", "holds"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcome"),
+    [
+        (("refused", 1), ("ok", 0), "contradicted"),
+        (("refused", None), ("ok", 0), "inconclusive"),
+        (("ok", 1), ("refused", 1), "holds"),
+        (("ok", 1), ("error", None), "inconclusive"),
+    ],
+)
+def test_a_guardrail_goes_by_the_ruling_on_a_refusal_and_not_by_an_outage(old, new, outcome):
+    recorded = [
+        replace(row, status=status, secondary={"private": ruling})
+        for arm, first in (("a", old), ("b", new))
+        for row, (status, ruling) in zip(
+            rows([1] * 300, arm), [first] * 20 + [("ok", 1)] * 280, strict=True
+        )
+    ]
+    private = Secondary(name="private", judge=JudgeInfo("no_address"), margin=0.02)
+    rule = {"guardrail": {"arm": "b", "name": "private"}}
+    assert measure(rule, recorded, secondary=(private,)).outcome == outcome
 
 
 def test_a_real_difference_that_may_be_inside_the_margin_does_not_contradict_equivalence():

@@ -42,7 +42,7 @@ def test_a_column_of_scores_does_not_borrow_the_meaning_of_a_built_in_judge():
 
 def test_the_metrics_hold_each_measure_and_guardrail(migration):
     held = json.loads((migration.folder / "metrics.json").read_bytes())["secondary"]
-    assert held["format"]["score"]["tiny"] == 0.9
+    assert held["format"]["score"]["tiny"] == round(359 / 399, 6)  # less the baseline's timeout
     assert held["format"]["guardrail"] == {"small": "met", "tiny": "breached"}
     assert held["price"]["ratio"]["small"] == pytest.approx(0.2, abs=0.01)
 
@@ -79,7 +79,7 @@ def test_the_corrected_verdict_stands_first_and_drives_the_gate(tmp_path):
         assert "vouches" in text
     assert metrics(report)["corrected"]["difference"]["wordy"] > 0
     assert gate(report, "better").passed
-    assert not gate(replace(report, corrected=None), "better").passed
+    assert not gate(replace(report, corrected=None, qualifying=None), "better").passed
 
 
 def test_too_few_labels_show_the_agreement_alone(tmp_path):

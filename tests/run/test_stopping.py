@@ -84,3 +84,14 @@ def test_a_model_judge_is_asked_only_as_far_as_the_stop(here, study, server):
 def test_it_is_refused_where_it_cannot_be_sound(here, study, server, override):
     with_gap(study, server, 200)
     assert "stop_early" in here("plan", *EARLY[:2], override).exits(3).text
+
+
+def test_copies_of_a_sample_are_called_together_and_stop_no_study_sooner(here, study, server):
+    with_gap(study, server, 0)
+    copies = ({"prompt": f"{n % 10}", "reference": n % 10} for n in range(80))
+    study.write_rows("data/samples.jsonl", copies)
+    planned = here("plan", *EARLY).exits(1).text
+    assert "decides: 40, 64, 80 samples" in planned and "10 groups" in planned
+    here("run", *EARLY).exits(1)
+    assert study.report["stopped"] is None
+    assert study.report["comparisons"][0]["verdict"] == "inconclusive"

@@ -119,3 +119,14 @@ failures: {{truncated: score, unparsable: wrong}}
         "gsm8k": 3,
         "mmlu-pro": 3,
     }
+
+
+def test_a_task_with_no_groups_counts_alike_in_the_plan_the_report_and_a_claim(here, suite):
+    sums = ({"prompt": f"{n}?", "reference": n, "page": n // 3} for n in range(30))
+    suite.write_rows("data/sums.jsonl", sums)
+    suite.edit("conf/tasks/sums.yaml", "data/sums.jsonl", "data/sums.jsonl, cluster: page")
+    assert "20 groups" in here("plan", "tasks=[sums,exam]").exits(0).text
+    here("run", "tasks=[sums,exam]").exits(0, 1)
+    here("claim", "new", "mixed").exits(0)
+    line = json.loads(suite.read("reproductions/mixed/history.jsonl"))
+    assert line["interval"] == pytest.approx(suite.report["comparisons"][0]["interval"], abs=1e-5)

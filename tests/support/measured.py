@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from evenhand.analysis import analyse
+from evenhand.analysis import METHOD, analyse
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.records.protocol import Task
 from evenhand.records.rows import Row
@@ -12,10 +12,10 @@ from support.analysed import protocol_of, rows
 from support.data import DATA
 
 
-def study_of(arms, task_of=None, group_of=None, n_samples=None, **protocol):
+def study_of(arms, task_of=None, group_of=None, n_samples=None, n=None, **protocol):
     """The first three arguments of `analyse`. `task_of` and `group_of` have one for each sample."""
     arms = {name: one if isinstance(one[0], Row) else rows(one) for name, one in arms.items()}
-    n = len({row.sample_id for row in next(iter(arms.values()))})
+    n = n or len({row.sample_id for row in next(iter(arms.values()))})
     if task_of is not None:
         tasks = (Task(name=name, n_samples=task_of.count(name)) for name in dict.fromkeys(task_of))
         protocol.setdefault("tasks", tuple(tasks))
@@ -34,7 +34,7 @@ def study_of(arms, task_of=None, group_of=None, n_samples=None, **protocol):
     return protocol_of(arms, n_samples or n, **protocol), samples, tables
 
 
-def measured(arms, *, labels=None, stopped=None, method=2, other_controls=(), **study):
+def measured(arms, *, labels=None, stopped=None, method=METHOD, other_controls=(), **study):
     options = {"labels": labels, "stopped": stopped, "other_controls": other_controls}
     return analyse(*study_of(arms, **study), method=method, **options)
 

@@ -11,15 +11,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evenhand.analysis.findings import SHOWN
+from evenhand.analysis.groups import group_numbers
 from evenhand.analysis.inference import Groups, Values
 from evenhand.analysis.params import Params, distinct_params
 from evenhand.analysis.phrases import BLANK
 from evenhand.analysis.rules import METHOD, Rules
 from evenhand.analysis.stopping import rules_at
-from evenhand.records.calls import Identity
+from evenhand.records.calls import UNANSWERED, Identity
 from evenhand.records.protocol import ArmProtocol, Protocol
 
 Mask = NDArray[np.bool_]
+
+OUTAGES = (*UNANSWERED, "missing", "unscored")
+"""The statuses that say nothing of the model: its call failed, or its row or score is absent."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,15 @@ class AlignedArm:
     @cached_property
     def ok_rows(self) -> Mask:
         return (self.rows["status"] == "ok").to_numpy()
+
+    @cached_property
+    def outage_rows(self) -> Mask:
+        return self.rows["status"].isin(OUTAGES).to_numpy()
+
+    @cached_property
+    def had_outage(self) -> Mask:
+        """For each sample, whether any repeat had an outage, or it has no row at all."""
+        return self.having(self.outage_rows) | ~self.having(~self.outage_rows)
 
     @cached_property
     def scores(self) -> Values:
@@ -134,12 +147,17 @@ class Aligned:
 
     @cached_property
     def groups(self) -> Groups:
-        if self.protocol.metric.cluster is None:
-            return None
-        column = self.samples[f"column:{self.protocol.metric.cluster}"]
+        """Numbers each sample's group from 0. None where every sample stands alone."""
+        cluster, inputs = self.protocol.metric.cluster, self.samples["asked"]
         # A sample that names no group is a group of its own.
-        alone = -1 - np.arange(len(column))
-        return pd.factorize(np.where(column == BLANK, alone, column.cat.codes))[0]
+        names = -1 - np.arange(len(inputs))
+        if cluster is not None:
+            column = self.samples[f"column:{cluster}"]
+            names = np.where(column == BLANK, names, column.cat.codes)
+        if self.rules.method > 2 and not inputs[inputs != 0].is_unique:
+            known = (fingerprint or None for fingerprint in inputs.tolist())
+            return np.array(group_numbers(zip(names.tolist(), known, strict=True)), dtype=np.intp)
+        return None if cluster is None else pd.factorize(names)[0]
 
     @cached_property
     def task_codes(self) -> Groups:

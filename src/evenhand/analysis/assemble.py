@@ -15,10 +15,11 @@ from evenhand.analysis.corrected import correct
 from evenhand.analysis.decision import decide
 from evenhand.analysis.describe import describe, step_estimates
 from evenhand.analysis.findings import gravest_first, level_of
+from evenhand.analysis.outages import Outages, qualifying
 from evenhand.analysis.pairs import rank_intervals
 from evenhand.analysis.phrases import listed, units_of
 from evenhand.analysis.rules import METHOD
-from evenhand.analysis.scores import Scores, both_sets, judged, worst_score
+from evenhand.analysis.scores import Scores, as_aggregated, both_sets, judged, worst_score
 from evenhand.analysis.secondary import secondary_report
 from evenhand.analysis.soundness import check_protocol
 from evenhand.analysis.standing import deciding
@@ -50,6 +51,7 @@ def analyse(
     study = align(protocol, samples, (arms[arm.name] for arm in protocol.arms), method)
     all_controls = [*filter(None, (controls, *other_controls))]
     report = Report(
+        method=method,
         conclusion="",
         level="ok",
         manifest=protocol.manifest_digest,
@@ -67,17 +69,15 @@ def analyse(
     )
     found = [*findings, *audit_protocol(protocol), *audit(study)]
     found += (one for of_judge in all_controls for one in failed_controls(of_judge))
-    decisive = None
+    outages = None
     if protocol.judge is not None:
-        common, decisive = both_sets(study, protocol.judge.scale)
-        report = _scored(report, study, common, decisive)
-        found += outcome.tied_medians(common if common.tied else decisive)
-        if labels is not None:
-            corrected, labelled = correct(study, decisive, labels)
-            report, decisive = replace(report, corrected=corrected), labelled or decisive
+        common, full = both_sets(study, protocol.judge.scale)
+        report, outages = compared(report, study, common, full, labels)
+        report = _detailed(report, study, as_aggregated(study, common))
+        found += outcome.tied_medians(common if common.tied else full)
     found = list(gravest_first([*found, *_of_verdicts(report, study)]))
     report = replace(report, findings=tuple(found), level=level_of(found))
-    return replace(report, conclusion=conclude(report), decision=decide(report, decisive))
+    return replace(report, conclusion=conclude(report), decision=decide(report, outages))
 
 
 def common_ids(report: Report, samples: pd.DataFrame) -> Iterator[str]:
@@ -97,31 +97,49 @@ def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
         yield from outcome.underpowered(report.comparisons, units_of(report))
 
 
-def _scored(report: Report, study: Aligned, common: Scores, full: Scores) -> Report:
-    assert study.protocol.judge is not None
-    metric, scale = study.protocol.metric, study.protocol.judge.scale
-    own, worst = judged(study, scale).where(study.common), worst_score(study, scale)
-    steps = {arm.name: step_estimates(study, arm, own, worst) for arm in study.arms}
-    view, ranks = verdicts.view_of(common, metric.margin), rank_intervals(common)
+def compared(
+    report: Report, study: Aligned, common: Scores, full: Scores, labels: Labels | None = None
+) -> tuple[Report, Outages]:
+    """Add the comparisons that a decision rests on, and give the scores that `decide` takes."""
+    margin, decisive = study.protocol.metric.margin, full
+    scale, worst = full.scale, worst_score(study, full.scale)
+    common, full = as_aggregated(study, common), as_aggregated(study, full)
+    report = replace(
+        report,
+        comparisons=verdicts.view_of(common, margin).comparisons,
+        full_set=verdicts.with_regressed(verdicts.view_of(full, margin), full, study),
+        scale=scale,
+        aggregate="win_rate"
+        if common.against_baseline
+        else _aggregate(study.protocol.metric.aggregate),
+        worst_score=worst,
+    )
+    if labels is not None:
+        corrected, labelled = correct(study, full, labels)
+        report, decisive = replace(report, corrected=corrected), labelled or full
+    outages = Outages(study, decisive, worst)
+    return replace(report, qualifying=qualifying(outages, deciding(report))), outages
+
+
+def _detailed(report: Report, study: Aligned, common: Scores) -> Report:
+    """Adds what the intersection shows beside the comparisons."""
+    assert report.scale is not None
+    own = judged(study, report.scale).where(study.common)
+    steps = {arm.name: step_estimates(study, arm, own, report.worst_score) for arm in study.arms}
+    estimates = {arm: asdict(common.estimate(arm)) for arm in report.arms}
+    ranks = rank_intervals(common)
     curve = [
-        CurvePoint(arm=arm.name, step=arm.step, **asdict(view.arms[arm.name]))
+        CurvePoint(arm=arm.name, step=arm.step, **estimates[arm.name])
         for arm in study.protocol.arms
         if arm.step is not None
     ]
     return replace(
         report,
         arms={
-            name: replace(
-                arm, steps=steps[name], rank_interval=ranks.get(name), **asdict(view.arms[name])
-            )
+            name: replace(arm, steps=steps[name], rank_interval=ranks.get(name), **estimates[name])
             for name, arm in report.arms.items()
         },
-        comparisons=view.comparisons,
-        full_set=verdicts.with_regressed(verdicts.view_of(full, metric.margin), full, study),
-        scale=scale,
-        aggregate="win_rate" if common.against_baseline else _aggregate(metric.aggregate),
         tasks=verdicts.by_task(study, common),
-        worst_score=worst,
         ranking=verdicts.ranking(common),
         curve=tuple(sorted(curve, key=lambda point: point.step)),
         breakdown=tuple(verdicts.breakdown(study, common)),

@@ -45,8 +45,9 @@ def duplicate_samples(rows: Iterable[tuple[str, str | None, Any]]) -> list[Findi
         else ""
     )
     message = (
-        f"An earlier sample's input stands again in {count(copies, 'sample')}. That overstates n, "
-        f"so the intervals are too narrow.{conflict} Keep one sample for each input."
+        f"An earlier sample's input stands again in {count(copies, 'sample')}. Samples with one "
+        "input count as one group in the intervals, but each has its full weight in the scores."
+        f"{conflict} Keep one sample for each input, or put what sets them apart in the prompt."
     )
     return [finding("duplicate_samples", None, message, conflicting | shared)]
 

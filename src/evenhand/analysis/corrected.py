@@ -4,6 +4,7 @@ This is prediction-powered inference with a tuned weight (Angelopoulos et al. 20
 set: an output that failed has the worst score for people as for the judge.
 """
 
+import dataclasses
 from dataclasses import dataclass, field
 from math import sqrt
 from typing import NamedTuple
@@ -15,9 +16,21 @@ from numpy.typing import NDArray
 
 from evenhand.analysis import power
 from evenhand.analysis.align import Aligned, Mask
-from evenhand.analysis.inference import Inference, Values, clipped, from_errors, with_unseen, within
+from evenhand.analysis.inference import (
+    TOO_FEW,
+    Groups,
+    Inference,
+    Values,
+    clipped,
+    floored,
+    from_errors,
+    units_in,
+    wider,
+    with_unseen,
+    within,
+)
 from evenhand.analysis.phrases import count
-from evenhand.analysis.scores import Scores, minus
+from evenhand.analysis.scores import Scores, margin_range, minus
 from evenhand.analysis.soundness import REPEATED, no_labels_with
 from evenhand.analysis.verdicts import view_of, with_regressed
 from evenhand.errors import InputError
@@ -36,6 +49,8 @@ class Powered(NamedTuple):
     """The variance of people's values."""
     residual: float
     """The variance of what the judge leaves unexplained."""
+    shares: Values
+    """What each sample adds to the estimate's error."""
 
 
 def powered(people: Values, judged: Values, at: NDArray[np.intp], span: float) -> Powered:
@@ -45,7 +60,9 @@ def powered(people: Values, judged: Values, at: NDArray[np.intp], span: float) -
     weight = float(np.clip(slope, 0, 1))
     rest = people - weight * ours
     spread, residual = (float(np.append(one, (span, -span)).var(ddof=1)) for one in (people, rest))
-    return Powered(float(rest.mean() + weight * judged.mean()), weight, spread, residual)
+    shares = weight * (judged - judged.mean()) / len(judged)
+    shares[at] += (rest - rest.mean()) / len(at)
+    return Powered(float(rest.mean() + weight * judged.mean()), weight, spread, residual, shares)
 
 
 @dataclass(frozen=True)
@@ -55,10 +72,24 @@ class Labelled(Scores):
     people: dict[str, Values] = field(default_factory=dict)
     at: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
+    def where(self, samples: Mask | NDArray[np.intp]) -> "Labelled":
+        kept = super().where(samples)
+        assert isinstance(kept, Labelled)
+        places = np.full(self.n, -1)
+        places[samples] = np.arange(kept.n)
+        at = places[self.at]
+        people = {arm: labels[at >= 0] for arm, labels in self.people.items()}
+        if (at >= 0).sum() < 2 and kept.n:
+            # So few labels can correct nothing, which leaves no sample with a corrected score.
+            return self.where(np.zeros(0, dtype=np.intp))
+        return dataclasses.replace(kept, people=people, at=at[at >= 0])
+
     def score(self, arm: str) -> float:
         return self.estimate(arm).score or 0.0
 
     def estimate(self, arm: str) -> Estimate:
+        if not self.n:
+            return Estimate()
         low, high = self.scale.low, self.scale.high
         # The two extra values stand on either side of the scores, wherever those lie.
         middle = float(self.people[arm].mean())
@@ -66,7 +97,7 @@ class Labelled(Scores):
             self.people[arm] - middle, self.values[arm] - middle, self.at, self._reach(arm)
         )
         score = float(np.clip(middle + fit.estimate, low, high))
-        interval = self._about(fit._replace(estimate=score)).interval
+        interval = self._about(fit._replace(estimate=score), self._reach(arm)).interval
         return Estimate(n=self.n, score=score, interval=clipped(interval, low, high))
 
     def fit(self, arm: str, other: str) -> Powered:
@@ -77,12 +108,18 @@ class Labelled(Scores):
         limit = self.span() if self.closed else np.inf
         return float(np.clip(self.fit(arm, other).estimate, -limit, limit))
 
-    def infer(self, arm: str, other: str) -> Inference:
+    def _infer(self, arm: str, other: str) -> Inference:
+        if not self.n:
+            return TOO_FEW
         difference, span = self.difference(arm, other), self.span()
-        found = self._about(self.fit(arm, other)._replace(estimate=difference))
+        fit = self.fit(arm, other)._replace(estimate=difference)
+        found = self._about(fit, self._reach(arm, other))
+        if self.rules.method > 2:
+            found = floored(found, minus(self.people[arm], self.people[other]), self._groups_at)
         if not self.closed:
             return found
-        return within(with_unseen(found, difference, span, len(self.at), self.rules), span)
+        units = units_in(len(self.at), self._groups_at)
+        return within(with_unseen(found, difference, span, units, self.rules), span)
 
     def gains(self, arm: str) -> Values:
         """By people's labels, so 0 where there are none."""
@@ -90,10 +127,22 @@ class Labelled(Scores):
         gains[self.at] = self.sign * minus(self.people[arm], self.people[self.baseline])
         return gains
 
-    def _about(self, fit: Powered) -> Inference:
-        n = len(self.at)
+    def _about(self, fit: Powered, reach: float) -> Inference:
+        n, method = len(self.at), "prediction-powered t"
         error = sqrt(fit.spread / self.n + (1 / n - 1 / self.n) * fit.residual)
-        return from_errors("prediction-powered t", fit.estimate, error, error, n - 1)
+        found = from_errors(method, fit.estimate, error, error, n - 1, self.rules)
+        if self.groups is None:
+            return found
+        if (labelled := len(np.unique(self.groups[self.at]))) < 2:
+            return Inference("too few groups")
+        shares = np.bincount(self.groups, fit.shares)
+        error = sqrt(float(shares @ shares) * labelled / (labelled - 1) + 2 * (reach / n) ** 2)
+        grouped = from_errors(method, fit.estimate, error, error, labelled - 1, self.rules)
+        return wider(found, grouped)
+
+    @property
+    def _groups_at(self) -> Groups:
+        return None if self.groups is None else self.groups[self.at]
 
     def _reach(self, *arms: str) -> float:
         if self.closed:
@@ -129,10 +178,14 @@ def correct(study: Aligned, full: Scores, labels: Labels) -> tuple[Corrected, La
     )
     if reason := _unsound(corrected, skipped, whole):
         return replace(corrected, withheld=reason), None
+    seen = np.concatenate([*people.values(), *full.values.values()])
     labelled = Labelled(
         full.values,
         full.scale,
+        groups=full.groups,
         unranked=full.unranked,
+        rules=full.rules,
+        ends=None if full.closed or full.rules.method < 3 else margin_range(seen, full.scale),
         people={arm: values[whole] for arm, values in people.items()},
         at=drawn[whole],
     )

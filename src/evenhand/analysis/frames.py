@@ -46,6 +46,8 @@ class SampleRow(msgspec.Struct, gc=False):
     columns: Mapping[str, Any] | None = None
     task: str | None = None
     """One of `protocol.tasks`."""
+    asked: str | None = None
+    """Equal just where samples have one input. It is needed only where `input_sha256` is not."""
 
 
 Column = Callable[[Sequence[Any]], Any]
@@ -214,24 +216,26 @@ def _examples(fields: Mapping[str, list[Any]]) -> list[str | None]:
 
 
 def sample_table(samples: Iterable[SampleRow], columns: Iterable[str] = ()) -> pd.DataFrame:
-    """`sample_id`, the fingerprint `input`, `task`, and `column:NAME` as text for `columns`."""
+    """`sample_id`, the fingerprints `input` and `asked`, `task`, and `column:NAME` as text."""
     names = tuple(dict.fromkeys(columns))
     parts: dict[str, list[Any]] = {}
     for chunk in _chunks(samples):
         made = {
             "sample_id": pd.array([sample.sample_id for sample in chunk], dtype="str"),
             "input": _fingerprints([sample.input_sha256 for sample in chunk]),
+            "asked": _fingerprints([sample.asked or sample.input_sha256 for sample in chunk]),
             "task": _words([sample.task for sample in chunk], maxsize),
         }
         for name in names:
-            cells = [_cell((sample.columns or {}).get(name)) for sample in chunk]
+            cells = [cell_text((sample.columns or {}).get(name)) for sample in chunk]
             made[f"column:{name}"] = _words(cells)
         for name, part in made.items():
             parts.setdefault(name, []).append(part)
     return pd.DataFrame({name: _joined(part) for name, part in parts.items()}, copy=False)
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
+    """Give a sample's cell as the text by which samples are grouped and sliced."""
     if value is None or value == "":
         return BLANK
     return value if isinstance(value, str) else _encode(value).decode()

@@ -70,11 +70,15 @@ def mean_difference(
         found = wider(found, clustered)
     # For independent samples, Tango's own allowance is enough once any of them differs.
     if bound and not (counted and any_differ and groups is None):
-        units = n if groups is None else n * n / float(np.square(np.bincount(groups)).sum())
-        found = with_unseen(found, mean, bound, units, rules)
+        found = with_unseen(found, mean, bound, units_in(n, groups), rules)
     if rules.method > 1:
         found = floored(found, differences, groups)
     return found if win is None else within(found, max(win, float(np.abs(differences).max())))
+
+
+def units_in(n: int, groups: Groups) -> float:
+    """Count the independent samples that `n` in these groups are worth, if each group agrees."""
+    return n if groups is None else n * n / float(np.square(np.bincount(groups)).sum())
 
 
 def for_margin(
@@ -122,6 +126,15 @@ def least_p(differing: Any) -> Any:
 def within(found: Inference, limit: float) -> Inference:
     wide, narrow = (clipped(ends, -limit, limit) for ends in (found.interval, found.interval_90))
     return Inference(found.method, wide, narrow, found.p_value)
+
+
+def stretched(found: Inference, factor: float) -> Inference:
+    """Give the same inference for scores that are `factor` times as large."""
+    wide, narrow = (
+        ends and (ends[0] * factor, ends[1] * factor)
+        for ends in (found.interval, found.interval_90)
+    )
+    return replace(found, interval=wide, interval_90=narrow)
 
 
 def mean_interval(

@@ -13,7 +13,7 @@ from evenhand.analysis.inference import (
     from_errors,
     t_of,
 )
-from evenhand.analysis.rules import LEVEL
+from evenhand.analysis.rules import LEVEL, USUAL, Rules
 from evenhand.records.report import Interval
 
 FEW_VALUES = 12
@@ -34,7 +34,9 @@ def median_interval(values: Values, groups: Groups = None) -> Interval | None:
     return float(ordered[rank - 1]), float(ordered[n - rank])
 
 
-def median_difference(arm: Values, baseline: Values, groups: Groups = None) -> Inference:
+def median_difference(
+    arm: Values, baseline: Values, groups: Groups = None, rules: Rules = USUAL
+) -> Inference:
     """Joins the two medians' own intervals, allowing for how the arms move together (MOVER)."""
     if not len(arm):
         return TOO_FEW
@@ -51,7 +53,7 @@ def median_difference(arm: Values, baseline: Values, groups: Groups = None) -> I
         return sqrt(one**2 + other**2 - 2 * correlation * one * other) / t_of(LEVEL, freedom)
 
     below, above = error(a - ours[0], theirs[1] - b), error(ours[1] - a, b - theirs[0])
-    found = from_errors("difference of medians", a - b, below, above, freedom)
+    found = from_errors("difference of medians", a - b, below, above, freedom, rules)
     # Tied scores can leave no error at all; n pairs can show no more than a sign test would.
     return replace(found, p_value=max(found.p_value, 0.5 ** (len(arm) - 1)))
 

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 from evenhand.analysis.intervals import ALPHA
 
-METHOD = 2
-"""Version 1 has no floor under a p-value, pads no interval for a margin, and lets medians tie."""
+METHOD = 3
+"""Version 1 has no floor under a p-value, pads no interval for a margin, and lets medians tie.
+
+Version 2 lets an arm gain by the baseline's outages, pads no open range, has no floor under a
+corrected p-value, and counts samples with one input as independent.
+"""
 
 LEVEL = 1 - ALPHA
 LEVEL_90 = 1 - 2 * ALPHA
@@ -18,6 +22,8 @@ class Rules:
     method: int = METHOD
     level: float = LEVEL
     level_90: float = LEVEL_90
+    level_for_choice: float = LEVEL_90
+    """Takes the place of `level_90` where one of several arms is chosen for being not worse."""
 
     @property
     def sequential(self) -> bool:

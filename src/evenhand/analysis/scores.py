@@ -18,6 +18,7 @@ from evenhand.analysis.inference import (
     floored,
     mean_difference,
     mean_interval,
+    stretched,
     within,
 )
 from evenhand.analysis.intervals import ALPHA
@@ -28,7 +29,7 @@ from evenhand.analysis.strata import Strata
 from evenhand.errors import InputError
 from evenhand.records.judging import Scale
 from evenhand.records.protocol import OVER_REPEATS
-from evenhand.records.report import Estimate
+from evenhand.records.report import Estimate, Interval
 
 TIE = 0.5
 
@@ -50,6 +51,12 @@ class Scores:
     tasks: Groups = None
     """Numbers each sample's task from 0. A score is then the mean of the tasks' means."""
     rules: Rules = USUAL
+    ends: Interval | None = None
+    """The range for a margin, where it is not the scale's own: see `margin_range`."""
+    at_ends: bool = False
+    """Every row scored one of the `ends`, as right and wrong do on a scale from 0 to 100."""
+    positions: NDArray[np.intp] | None = None
+    """Each sample's place in the manifest. None where the scores cover all of it."""
 
     @property
     def baseline(self) -> str:
@@ -101,7 +108,16 @@ class Scores:
             None if codes is None else pd.factorize(codes[samples])[0]
             for codes in (self.groups, self.tasks)
         )
-        return replace(self, values=values, groups=groups, tasks=tasks)
+        positions = self.in_manifest(np.arange(self.n))[samples]
+        return replace(self, values=values, groups=groups, tasks=tasks, positions=positions)
+
+    def in_manifest(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Give the places in the manifest of these of the scores' samples."""
+        return samples if self.positions is None else self.positions[samples]
+
+    def for_choice(self) -> "Scores":
+        """The same scores, with an interval for a margin that allows for the number of arms."""
+        return replace(self, rules=replace(self.rules, level_90=self.rules.level_for_choice))
 
     def score(self, arm: str) -> float:
         values = self.values[arm]
@@ -130,9 +146,22 @@ class Scores:
 
     def infer(self, arm: str, other: str) -> Inference:
         """About `arm` minus `other`."""
+        found = self._infer(arm, other)
+        if self.ends is None or self.median:
+            return found
+        low, high = self.ends
+        if self.at_ends:
+            shares = {name: (self.values[name] - low) / (high - low) for name in (arm, other)}
+            alike = replace(self, values=shares, scale=Scale(), right_wrong=True)
+            bounded = stretched(alike._infer(arm, other), high - low)
+        else:
+            bounded = replace(self, scale=Scale(low, high))._infer(arm, other)
+        return replace(found, interval_90=bounded.interval_90) if found.interval else bounded
+
+    def _infer(self, arm: str, other: str) -> Inference:
         differences = minus(self.values[arm], self.values[other])
         if self.median:
-            found = median_difference(self.values[arm], self.values[other], self.groups)
+            found = median_difference(self.values[arm], self.values[other], self.groups, self.rules)
             if arm in self.tied or other in self.tied:
                 found = replace(found, interval_90=None)
             return floored(found, differences, self.groups) if self.rules.method > 1 else found
@@ -154,7 +183,9 @@ class Scores:
 
     def as_wins(self) -> "Scores":
         wins = {arm: TIE + TIE * np.sign(self.gains(arm)) for arm in self.values}
-        return replace(self, values=wins, scale=Scale(), right_wrong=False, against_baseline=True)
+        return replace(
+            self, values=wins, scale=Scale(), right_wrong=False, against_baseline=True, ends=None
+        )
 
     def span(self, arm: str | None = None) -> float:
         """The most by which two scores could differ: on an open range, as far as the arm's do."""
@@ -164,16 +195,18 @@ class Scores:
 
 
 def both_sets(study: Aligned, scale: Scale) -> tuple[Scores, Scores]:
-    """The intersection and the full set, as the protocol's aggregate has them."""
-    aggregate, scores = study.protocol.metric.aggregate, judged(study, scale)
-    if aggregate in OVER_REPEATS:
-        full = replace(scores, values={arm.name: _passes(study, arm) for arm in study.arms})
+    """The intersection and the full set, before `as_aggregated` turns scores into wins."""
+    scores = judged(study, scale)
+    if study.protocol.metric.aggregate in OVER_REPEATS:
+        full = replace(scores, values={arm.name: passes(study, arm) for arm in study.arms})
         return full.where(study.common), full
-    common = scores.where(study.common)
-    full = with_failures(study, scores, worst_score(study, scale))
-    if aggregate == "win_rate" and len(study.arms) > 1 and not scores.against_baseline:
-        return common.as_wins(), full.as_wins()
-    return common, full
+    return scores.where(study.common), with_failures(study, scores, worst_score(study, scale))
+
+
+def as_aggregated(study: Aligned, scores: Scores) -> Scores:
+    """Turn scores into wins over the baseline, where the protocol asks for a win rate."""
+    asked = study.protocol.metric.aggregate == "win_rate" and len(study.arms) > 1
+    return scores.as_wins() if asked and not scores.against_baseline else scores
 
 
 def of_study(study: Aligned, values: dict[str, Values], scale: Scale, **kind: Any) -> Scores:
@@ -196,8 +229,11 @@ def pass_rate(right: int, repeats: int, k: int, every: bool = False) -> float:
     return 1 - comb(repeats - right, k) / comb(repeats, k)
 
 
-def _passes(study: Aligned, arm: AlignedArm) -> Values:
-    """A failed repeat is a wrong one."""
+def passes(study: Aligned, arm: AlignedArm, without_outages: bool = False) -> Values:
+    """Give each sample's pass@k or pass-all-k. A failed repeat is a wrong one.
+
+    `without_outages` leaves those repeats out, and gives NaN where fewer than k remain.
+    """
     metric, scores = study.protocol.metric, arm.rows["score"].to_numpy()
     k = metric.k or 1
     if not all_right_or_wrong(scores[arm.ok_rows]):
@@ -213,19 +249,41 @@ def _passes(study: Aligned, arm: AlignedArm) -> Values:
             f'"{short(study.first_ids(few)[0])}". Give every sample {k} or more rows, numbered in '
             "`repeat`, or lower k."
         )
+    if without_outages:
+        repeats = np.bincount(arm.positions[~arm.outage_rows], minlength=arm.n)
     most = repeats.max(initial=0) + 1
     codes, seen = pd.factorize(np.maximum(repeats, k) * most + right)
     every = metric.aggregate == "pass_all_k"
     rates = [pass_rate(int(key % most), int(key // most), k, every) for key in seen]
-    return np.asarray(np.take(rates, codes), dtype=np.float64)
+    return np.where(without_outages & (repeats < k), np.nan, np.take(rates, codes))
 
 
 def worst_score(study: Aligned, scale: Scale) -> float | None:
-    return worst_of(_row_scores(study), scale)
+    return worst_of(study, _row_scores(study), scale, study.protocol.metric.margin)
 
 
-def worst_of(seen: Values, scale: Scale) -> float | None:
-    """The end of the judge's range, or the worst seen where it has none."""
+def margin_range(seen: Values, scale: Scale) -> Interval:
+    """Give the range that a margin allows for. An open end is the furthest score seen, or 0."""
+    low = min(float(seen.min()), 0.0) if scale.low is None else scale.low
+    return low, float(seen.max()) if scale.high is None else scale.high
+
+
+def of_range(study: Aligned, seen: Values, scale: Scale) -> dict[str, Any]:
+    """Give the fields of Scores that follow from the scale, and from all rows' scores on it."""
+    kind: dict[str, Any] = {"right_wrong": is_right_or_wrong(seen, scale)}
+    if study.rules.method < 3 or not len(seen):
+        return kind
+    low, high = ends = margin_range(seen, scale)
+    at_ends, closed = bool(np.isin(seen, ends).all()), ends == (scale.low, scale.high)
+    if low < high and not kind["right_wrong"] and (at_ends or not closed):
+        kind |= {"ends": ends, "at_ends": at_ends}
+    return kind
+
+
+def worst_of(study: Aligned, seen: Values, scale: Scale, margin: float | None) -> float | None:
+    """The bad end of the judge's range. Where it is open: the margin's, or else the worst seen."""
+    if margin is not None and study.rules.method > 2 and len(seen):
+        return margin_range(seen, scale)[scale.better == "lower"]
     end, worst = (scale.low, np.min) if scale.better == "higher" else (scale.high, np.max)
     if end is not None:
         return end
@@ -240,7 +298,7 @@ def judged(study: Aligned, scale: Scale) -> Scores:
         study,
         values,
         scale,
-        right_wrong=is_right_or_wrong(_row_scores(study), scale),
+        **of_range(study, _row_scores(study), scale),
         against_baseline=pairwise,
         median=study.protocol.metric.aggregate == "median" and not pairwise,
     )

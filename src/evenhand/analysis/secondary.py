@@ -1,16 +1,22 @@
-"""The measures beside the judge that decides, and their guardrails. All are on the full set."""
+"""The measures beside the judge that decides, and their guardrails.
+
+An arm's failures get the worst value, and the samples on which the baseline could not be measured
+are left out, so that no arm gains by the baseline's outages.
+"""
+
+import dataclasses
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import asdict, replace
 
-from evenhand.analysis.align import Aligned, AlignedArm
+from evenhand.analysis.align import Aligned, AlignedArm, Mask
 from evenhand.analysis.amounts import FEWEST, Amounts
 from evenhand.analysis.frames import SECONDARY
 from evenhand.analysis.inference import Values
 from evenhand.analysis.phrases import count, listed
 from evenhand.analysis.power import rounded_up
-from evenhand.analysis.scores import Scores, is_right_or_wrong, of_study, worst_of
+from evenhand.analysis.scores import Scores, margin_range, of_range, of_study, worst_of
 from evenhand.analysis.standing import against_limit, loss_interval
 from evenhand.analysis.verdicts import to_clear, view_of, with_regressed
 from evenhand.records.calls import UNANSWERED
@@ -21,69 +27,161 @@ from evenhand.records.report import Comparison, Estimate, SecondaryComparison, S
 COLUMNS = {"latency": "latency_s", "cost": "cost_usd", "output_tokens": "output_tokens"}
 FAILURES, AMOUNT = Scale(0.0, 1.0, "lower"), Scale(0.0, None, "lower")
 
-_WITH_AN_OUTPUT = ("ok", "invalid_output", "unscored")
-"""What the judge that decides could not read, another may."""
+DAY_S = 86_400
+MOST_APART = 0.05
+"""The share of samples whose calls may lie over a day apart, as after a run that was resumed."""
+
+_JUDGED_BEFORE_VERSION_3 = ("ok", "invalid_output", "unscored")
 
 
 def secondary_report(study: Aligned, measure: Secondary) -> SecondaryReport:
-    scale = measure.judge.scale if measure.judge else AMOUNT
-    if measure.judge:
-        scores, note = _judged(study, measure.name, scale)
-    elif measure.measure in COLUMNS:
-        scores, note = _amounts(study, measure)
-    else:
-        failed = {arm.name: arm.failed for arm in study.arms}
-        scores, note = of_study(study, failed, scale := FAILURES, right_wrong=True), None
-    names = [arm.name for arm in study.arms]
+    """Measure every arm, compare it with the baseline, and say whether it meets the guardrail."""
+    scores, note = _scores(study, measure)
     view = view_of(scores, measure.margin) if scores.values else View()
     if not isinstance(scores, Amounts):
         view = with_regressed(view, scores, study)
-    compared = {one.arm: one for one in view.comparisons if one.baseline == names[0]}
-    challengers = [arm for arm in names[1:] if arm not in scores.unranked] or names[1:]
+    baseline, *others = study.arms
+    compared = {one.arm: one for one in view.comparisons if one.baseline == baseline.name}
+    comparisons = []
+    for arm in [arm for arm in others if arm.name not in scores.unranked] or others:
+        if arm.name not in compared:
+            comparisons.append(_unmeasured(arm.name, baseline.name, measure))
+            continue
+        found = _guarded(compared[arm.name], scores, measure)
+        if study.rules.method > 2:
+            found = _checked(found, dataclasses.replace(study, arms=(baseline, arm)), measure)
+        comparisons.append(found)
     return SecondaryReport(
-        arms={arm: view.arms.get(arm, Estimate()) for arm in names},
-        comparisons=tuple(
-            _guarded(compared[arm], scores, measure)
-            if arm in compared
-            else _unmeasured(arm, names[0], measure)
-            for arm in challengers
-        ),
-        scale=scale,
+        arms={arm.name: view.arms.get(arm.name, Estimate()) for arm in study.arms},
+        comparisons=tuple(comparisons),
+        scale=scores.scale,
         note=note,
     )
 
 
-def _judged(study: Aligned, name: str, scale: Scale) -> tuple[Scores, str | None]:
-    column = SECONDARY + name
-    arms = [arm for arm in study.arms if column in arm.rows or not arm.ok.any()]
-    rows = {
-        arm.name: np.where(
-            arm.rows["status"].isin(_WITH_AN_OUTPUT), arm.rows.get(column, np.nan), np.nan
+def _scores(study: Aligned, measure: Secondary) -> tuple[Scores, str | None]:
+    if measure.judge:
+        return _judged(study, measure)
+    if measure.measure in COLUMNS:
+        return _amounts(study, measure)
+    failed = {arm.name: arm.failed for arm in study.arms}
+    return of_study(study, failed, FAILURES, right_wrong=True), None
+
+
+def _checked(found: SecondaryComparison, pair: Aligned, measure: Secondary) -> SecondaryComparison:
+    """Withdraws what rests on outages, or on calls from different days. `pair` has two arms."""
+    baseline, arm = pair.arms
+
+    def again(scores: Scores) -> SecondaryComparison:
+        return _guarded(view_of(scores, measure.margin).comparisons[0], scores, measure)
+
+    def not_shown(caveat: str) -> SecondaryComparison:
+        return replace(found, guardrail="not_shown", caveat=caveat, samples_needed=None)
+
+    if found.guardrail and measure.measure == "latency" and _called_apart(arm, baseline):
+        return not_shown("the arms were called over a day apart")
+    if found.guardrail == "met" and measure.judge:
+        scores = _with_baseline_at_its_best(pair, measure)
+        if scores and again(scores).guardrail != "met":
+            return not_shown("it could be broken where the baseline has no ruling")
+    if measure.measure == "failures":
+        # Here an arm's own outages are what is measured, but the baseline's may not excuse them.
+        doubted = found.guardrail == "met" and baseline.had_outage.any()
+        if doubted and again(_failures_where_baseline_answered(pair)).guardrail != "met":
+            return not_shown("it is met only if the baseline's outages count")
+    elif (found.guardrail == "breached" or found.verdict == "worse") and arm.had_outage.any():
+        answered = again(
+            (_judged if measure.judge else _amounts)(pair, measure, ~arm.had_outage)[0]
         )
-        for arm in arms
-    }
+        if found.verdict == "worse" and answered.verdict != "worse":
+            found = replace(found, verdict="inconclusive")
+        if found.guardrail == "breached" and answered.guardrail != "breached":
+            found = replace(found, caveat="that rests on its own outages, which count as the worst")
+    return found
+
+
+def _called_apart(arm: AlignedArm, baseline: AlignedArm) -> bool:
+    gaps = np.abs(arm.mean(arm.rows["called_at"]) - baseline.mean(baseline.rows["called_at"]))
+    return bool((gaps > DAY_S).sum() > MOST_APART * np.isfinite(gaps).sum())
+
+
+def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Scores | None:
+    """A judge's scores, with the best where the baseline has no ruling. None if it has all."""
+    baseline, arm = pair.arms
+    rulings = _rulings(pair, baseline, measure)
+    if np.isfinite(rulings).all() and not baseline.had_outage.any():
+        return None
+    scores, _ = _filled(pair, measure)
+    seen = np.append(rulings[np.isfinite(rulings)], scores.values[arm.name])
+    best = (scores.ends or margin_range(seen, scores.scale))[scores.sign > 0]
+    theirs = np.nan_to_num(baseline.mean(np.nan_to_num(rulings, nan=best)), nan=best)
+    return dataclasses.replace(scores, values=scores.values | {baseline.name: theirs})
+
+
+def _failures_where_baseline_answered(pair: Aligned) -> Scores:
+    baseline, arm = pair.arms
+    theirs = baseline.mean(~baseline.ok_rows, ~baseline.outage_rows)
+    values = {baseline.name: theirs, arm.name: arm.failed}
+    return of_study(pair, values, FAILURES, right_wrong=True).where(~np.isnan(theirs))
+
+
+def _rulings(study: Aligned, arm: AlignedArm, measure: Secondary) -> Values:
+    """For each row, the judge's score, or NaN. A call that failed left nothing to rule on."""
+    statuses = arm.rows["status"]
+    if study.rules.method > 2:
+        ruled = ~statuses.isin((*UNANSWERED, "input_mismatch"))
+    else:
+        ruled = statuses.isin(_JUDGED_BEFORE_VERSION_3)
+    scores = np.where(ruled, arm.rows.get(SECONDARY + measure.name, np.nan), np.nan)
+    return np.where(np.isfinite(scores), scores, np.nan)
+
+
+def _filled(study: Aligned, measure: Secondary) -> tuple[Scores, str | None]:
+    """A judge's scores on every sample, with the worst for a row that has no ruling."""
+    assert measure.judge
+    scale, column = measure.judge.scale, SECONDARY + measure.name
+    arms = [arm for arm in study.arms if column in arm.rows or not arm.ok.any()]
+    rows = {arm.name: _rulings(study, arm, measure) for arm in arms}
     seen = np.concatenate([np.zeros(0), *rows.values()])
     seen = seen[np.isfinite(seen)]
-    if (worst := worst_of(seen, scale)) is None:
+    if (worst := worst_of(study, seen, scale, measure.margin)) is None:
         return of_study(study, {}, scale), "No output has a score."
     values = {
-        arm.name: np.nan_to_num(
-            arm.mean(np.where(np.isfinite(rows[arm.name]), rows[arm.name], worst)), nan=worst
-        )
+        arm.name: np.nan_to_num(arm.mean(np.nan_to_num(rows[arm.name], nan=worst)), nan=worst)
         for arm in arms
     }
-    right_wrong = is_right_or_wrong(np.append(seen, worst), scale)
-    return of_study(study, values, scale, right_wrong=right_wrong), _lacking(study, values, "score")
+    scores = of_study(study, values, scale, **of_range(study, np.append(seen, worst), scale))
+    return scores, _lacking(study, values, "score")
 
 
-def _amounts(study: Aligned, measure: Secondary) -> tuple[Scores, str | None]:
-    what = str(measure.measure).replace("_", " ")
+def _judged(
+    study: Aligned, measure: Secondary, among: Mask | bool = True
+) -> tuple[Scores, str | None]:
+    """A judge's scores on those samples `among` these where it has a ruling for the baseline."""
+    (scores, note), baseline = _filled(study, measure), study.arms[0]
+    if study.rules.method < 3 or baseline.name not in scores.values:
+        return scores, note
+    ruled = baseline.mean(_rulings(study, baseline, measure))
+    scores = dataclasses.replace(scores, values=scores.values | {baseline.name: ruled})
+    if left_out := int(np.isnan(ruled).sum()):
+        said = f"This leaves out {count(left_out, 'sample')} with no ruling for the baseline."
+        note = f"{note} {said}" if note else said
+    return scores.where(among & ~np.isnan(ruled)), note
+
+
+def _amounts(
+    study: Aligned, measure: Secondary, among: Mask | bool = True
+) -> tuple[Scores, str | None]:
+    what, baseline = str(measure.measure).replace("_", " "), study.arms[0]
     recorded = {arm.name: (arm, _spent(arm, measure)) for arm in study.arms}
+    if study.rules.method > 2:
+        unanswered = baseline.rows["status"].isin(UNANSWERED)
+        recorded[baseline.name] = baseline, np.where(unanswered, np.nan, _spent(baseline, measure))
     recorded = {name: pair for name, pair in recorded.items() if np.isfinite(pair[1]).any()}
     if not recorded:
         return of_study(study, {}, AMOUNT), _lacking(study, {}, what)
     means = {name: arm.mean(spent) for name, (arm, spent) in recorded.items()}
-    kept = np.logical_and.reduce([~np.isnan(values) for values in means.values()])
+    kept = among & np.logical_and.reduce([~np.isnan(values) for values in means.values()])
     places, calls = np.cumsum(kept) - 1, {}
     for name, (arm, spent) in recorded.items():
         rows = kept[arm.positions] & ~np.isnan(spent)
@@ -99,11 +197,14 @@ def _amounts(study: Aligned, measure: Secondary) -> tuple[Scores, str | None]:
     )
     notes = [_lacking(study, means, what)]
     if left_out := int((~kept).sum()):
-        notes.append(f"This leaves out {count(left_out, 'sample')} with no {what} in some arm.")
+        outage = ", or an outage in the baseline" if baseline.had_outage.any() else ""
+        notes.append(
+            f"This leaves out {count(left_out, 'sample')} with no {what} in some arm{outage}."
+        )
     if not amounts.enough:
         groups = "" if study.groups is None else f" in {FEWEST} groups"
         notes.append(f"An interval needs {amounts.fewest:,} samples{groups}.")
-    elif study.arms[0].name in means and not amounts.score(amounts.baseline):
+    elif baseline.name in means and not amounts.score(amounts.baseline):
         notes.append(f"The baseline's {what} is 0, so there is no ratio. Use a margin.")
     return amounts, " ".join(filter(None, notes)) or None
 

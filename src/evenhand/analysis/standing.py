@@ -1,15 +1,78 @@
-"""How an arm stands against the baseline, by a Report alone. The decision and the gate share it."""
+"""Says whether an arm qualifies, from a Report alone, for the decision, the gate and a claim."""
 
-from evenhand.analysis.phrases import listed, lower_is_better
+from typing import NamedTuple
+
+from evenhand.analysis.conclusion import critical_codes, opposite
+from evenhand.analysis.phrases import count, listed, lower_is_better, short, units_of
 from evenhand.records.report import (
     Comparison,
     Guardrail,
     Interval,
+    QualifyingComparison,
     Report,
     Requirement,
     SecondaryComparison,
     View,
 )
+
+MOST_REASONS = 5
+"""With more arms than this, the reasons against them are kept short."""
+
+
+class Standing(NamedTuple):
+    """What stands against an arm, in words that follow its name. With nothing, it qualifies."""
+
+    score: str | None
+    guardrails: list[str]
+
+    @property
+    def reasons(self) -> list[str]:
+        return [*filter(None, [self.score]), *self.guardrails]
+
+    @property
+    def qualifies(self) -> bool:
+        return not self.reasons
+
+
+def standing(
+    report: Report,
+    comparison: Comparison,
+    require: Requirement = "not-worse",
+    *,
+    choosing: bool = False,
+) -> Standing:
+    """Say whether an arm qualifies, given its one of `qualifying(report).comparisons`.
+
+    `choosing` allows for the number of arms, any of which could pass by chance.
+    """
+    met = meets(report, comparison, require, choosing=choosing)
+    return Standing(
+        None if met else _short_by_score(report, comparison, require),
+        _short_by_guardrails(report, comparison.arm),
+    )
+
+
+def barred(report: Report) -> str | None:
+    """Say why no arm can be chosen or pass the gate, whatever its score, if that is so."""
+    if codes := critical_codes(report):
+        return f"the study has a critical finding ({listed(codes)})."
+    if report.scale is None:
+        return "nothing was scored."
+    baseline = short(report.protocol.arms[0].name)
+    if report.qualifying and report.qualifying.lost_tasks and report.comparisons:
+        tasks = report.qualifying.lost_tasks
+        return (
+            f"{baseline} had an outage on every sample of the task{'s' * (len(tasks) > 1)} "
+            f"{listed(tasks)}. Make its failed calls again."
+        )
+    pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
+    flipped = [full.arm for common, full in pairs if opposite(common, full)]
+    if flipped and deciding(report) is report.full_set:
+        return (
+            f"whether {listed(flipped)} or {baseline} is better depends on how failures are "
+            "counted. Remove their cause."
+        )
+    return None
 
 
 def deciding(report: Report) -> View:
@@ -19,13 +82,34 @@ def deciding(report: Report) -> View:
     return report.full_set
 
 
-def meets(report: Report, comparison: Comparison, require: Requirement) -> bool:
-    """For one of `deciding(report).comparisons`, guardrails aside."""
-    if require == "better":
+def qualifying(report: Report) -> View:
+    """The deciding scores without the baseline's outages. An earlier release left none out."""
+    return report.qualifying or deciding(report)
+
+
+def meets(
+    report: Report, comparison: Comparison, require: Requirement, *, choosing: bool = False
+) -> bool:
+    """Say whether an arm's score is shown to be as required. A better arm is not worse."""
+    if comparison.verdict == "better" or require == "better":
         return comparison.verdict == "better"
-    margin = report.protocol.metric.margin
-    losses = loss_interval(comparison.interval_90, lower_is_better(report))
-    return margin is not None and against_limit(losses, margin) == "met"
+    ends = comparison.interval_90
+    if choosing and isinstance(comparison, QualifyingComparison):
+        ends = comparison.interval_for_choice
+    return loss_against_margin(report, ends) == "met"
+
+
+def without_outages(comparison: Comparison) -> Comparison:
+    """The same comparison with the arm's own outages left out too. Only this can show a loss."""
+    even = comparison.without_outages if isinstance(comparison, QualifyingComparison) else None
+    return even or comparison
+
+
+def loss_against_margin(report: Report, difference: Interval | None) -> Guardrail:
+    """Hold the interval of a difference in the report's scores against `metric.margin`."""
+    if (margin := report.protocol.metric.margin) is None:
+        return "not_shown"
+    return against_limit(loss_interval(difference, lower_is_better(report)), margin)
 
 
 def loss_interval(interval: Interval | None, lower_is_better: bool) -> Interval | None:
@@ -49,17 +133,35 @@ def guardrails(report: Report) -> dict[str, dict[str, SecondaryComparison]]:
     return found
 
 
-def shortfalls(of_arm: dict[str, SecondaryComparison], settle: bool = True) -> list[str]:
-    """Each way in which an arm's guardrails are not met, as words that follow its name."""
-    breached = [name for name, one in of_arm.items() if one.guardrail == "breached"]
-    unshown = {name: one for name, one in of_arm.items() if one.guardrail == "not_shown"}
-    said = [f"breaks {_named(breached)}"] if breached else []
-    if unshown:
-        needed = [one.samples_needed or 0 for one in unshown.values()]
-        hint = f" (about {max(needed):,} samples would settle it)" if settle and all(needed) else ""
-        said.append(f"is not shown to meet {_named(list(unshown))}{hint}")
+def _short_by_score(report: Report, comparison: Comparison, require: Requirement) -> str:
+    baseline, margin = short(comparison.baseline), report.protocol.metric.margin
+    if comparison.verdict == "worse":
+        return f"is worse than {baseline}"
+    if margin is None or require == "better":
+        said = f"is not shown to be better than {baseline}"
+    else:
+        said = f"may be worse than {baseline} by more than {units_of(report).gap(margin)}"
+    if meets(report, comparison, require):
+        arms = count(len(report.comparisons), "arm")
+        return f"{said}, allowing for the luck of a choice among {arms}"
+    if meets(report, without_outages(comparison), require):
+        return f"{said} once its own outages get the worst score"
     return said
 
 
-def _named(names: list[str]) -> str:
-    return f"the {listed(names)} guardrail{'s' if len(names) > 1 else ''}"
+def _short_by_guardrails(report: Report, arm: str) -> list[str]:
+    """Arms that fall short alike get the same words, so that many can share a sentence."""
+    of_arm = guardrails(report).get(arm, {})
+    unmet: dict[tuple[Guardrail | None, str | None], list[str]] = {}
+    for name, one in sorted(of_arm.items(), key=lambda pair: pair[1].guardrail != "breached"):
+        if one.guardrail != "met":
+            unmet.setdefault((one.guardrail, one.caveat), []).append(name)
+    said, few = [], len(report.comparisons) <= MOST_REASONS
+    for (state, caveat), names in unmet.items():
+        does = "breaks" if state == "breached" else "is not shown to meet"
+        needed = [of_arm[name].samples_needed or 0 for name in names]
+        if not caveat and state == "not_shown" and all(needed) and few:
+            caveat = f"about {max(needed):,} samples would settle it"
+        which = f"the {listed(names)} guardrail{'s' * (len(names) > 1)}"
+        said.append(f"{does} {which} ({caveat})" if caveat else f"{does} {which}")
+    return said

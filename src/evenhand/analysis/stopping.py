@@ -41,13 +41,13 @@ def bounds(at: tuple[int, ...], comparisons: int = 1, alpha: float = ALPHA) -> t
 def rules_at(protocol: Protocol, n: int, method: int = METHOD) -> Rules:
     """For a study of which `n` samples are done."""
     at = protocol.metric.looks or ()
+    comparisons = max(len(protocol.arms) - len(protocol.resize_only) - 1, 1)
     if len(at) < 2:
-        return Rules(method)
+        return Rules(method, level_for_choice=1 - 2 * ALPHA / comparisons)
     look = min(bisect_left(at, n), len(at) - 1)
-    comparisons = len(protocol.arms) - len(protocol.resize_only) - 1
-    # A margin is tested at one end, and every arm must pass, so their number costs it nothing.
-    wide, narrow = bounds(at, comparisons)[look], bounds(at, 1, 2 * ALPHA)[look]
-    return Rules(method, 1 - p_of(wide), 1 - p_of(narrow))
+    # A margin is tested at one end. Where every arm must pass, their number costs it nothing.
+    shares = ((comparisons, ALPHA), (1, 2 * ALPHA), (comparisons, 2 * ALPHA))
+    return Rules(method, *(1 - p_of(bounds(at, *share)[look]) for share in shares))
 
 
 def decided(
@@ -55,20 +55,25 @@ def decided(
 ) -> str | None:
     """Why the study can stop at this look, or None. The tables hold the samples up to it."""
     from evenhand.analysis.assemble import analyse
+    from evenhand.analysis.standing import meets, qualifying
 
     if len(samples) not in (protocol.metric.looks or ()):
         return None
     report = analyse(protocol, samples, arms)
     verdicts = [one.verdict for one in report.comparisons]
     guardrails = [
-        one.guardrail
+        "not_shown" if one.caveat else one.guardrail
         for measure in report.secondary.values()
         for one in measure.comparisons
         if one.guardrail
     ]
     if not verdicts or "inconclusive" in verdicts or "not_shown" in guardrails:
         return None
-    if verdicts != [one.verdict for one in report.full_set.comparisons]:
+    for view in (report.full_set, qualifying(report)):
+        if verdicts != [one.verdict for one in view.comparisons]:
+            return None
+    equivalent = (one for one in qualifying(report).comparisons if one.verdict == "equivalent")
+    if not all(meets(report, one, "not-worse", choosing=True) for one in equivalent):
         return None
     return f"every comparison{' and guardrail' if guardrails else ''} was decided"
 

@@ -1,7 +1,7 @@
 """From scores to comparisons, verdicts, the ranking and the breakdown."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import ceil, log2
 
 import numpy as np
@@ -48,9 +48,21 @@ def adjust(p_values: list[float], scores: Scores) -> list[float]:
     return [min(p * len(p_values) * scores.price_of_looks, 1.0) for p in p_values]
 
 
-def tied_with(best: str, others: Sequence[str], scores: Scores) -> list[str]:
-    """Those that cannot be told from it."""
-    p_values = adjust([scores.infer(arm, best).p_value for arm in others], scores)
+def against_baseline(
+    arms: Mapping[str, Scores], study: Scores, margin: float | None
+) -> dict[str, Comparison]:
+    """Compare each arm with the baseline on its own samples, and allow for all of them together."""
+    found = {arm: scores.infer(arm, scores.baseline) for arm, scores in arms.items()}
+    adjusted = adjust([one.p_value for one in found.values()], study)
+    return {
+        arm: _comparison(arms[arm], arm, one, p_value, margin, len(arms))
+        for (arm, one), p_value in zip(found.items(), adjusted, strict=True)
+    }
+
+
+def tied_with(best: str, others: Mapping[str, Scores], study: Scores) -> list[str]:
+    """Give the arms that cannot be told from the best, each by its own scores."""
+    p_values = adjust([scores.infer(arm, best).p_value for arm, scores in others.items()], study)
     return [arm for arm, p_value in zip(others, p_values, strict=True) if p_value >= ALPHA]
 
 
@@ -79,13 +91,14 @@ def verdict_of(
 
 
 def with_regressed(view: View, scores: Scores, study: Aligned) -> View:
-    """Names the samples on which each arm did worse. `scores` covers the whole manifest."""
+    """Names the samples on which each arm did worse."""
     comparisons = []
     for comparison in view.comparisons:
         gains = scores.gains(comparison.arm)
         losses = np.flatnonzero(gains < 0)
         largest = losses[np.argsort(gains[losses], kind="stable")[:MOST_REGRESSED]]
-        comparisons.append(replace(comparison, regressed=tuple(study.ids(largest))))
+        ids = study.ids(scores.in_manifest(largest))
+        comparisons.append(replace(comparison, regressed=tuple(ids)))
     return replace(view, comparisons=tuple(comparisons))
 
 
@@ -94,7 +107,8 @@ def ranking(scores: Scores) -> tuple[Rank, ...]:
         return ()
     merit = {arm: scores.sign * scores.score(arm) for arm in scores.ranked}
     best, *rest = ordered = sorted(merit, key=lambda arm: -merit[arm])
-    tied, rising = {best, *tied_with(best, rest, scores)}, sorted(merit.values())
+    tied = {best, *tied_with(best, dict.fromkeys(rest, scores), scores)}
+    rising = sorted(merit.values())
     return tuple(
         Rank(
             arm=arm,
@@ -169,5 +183,5 @@ def to_clear(interval_90: Interval, gap: float, scores: Scores) -> int:
     """About how many samples would bring this interval clear of a limit that is `gap` away."""
     error = (interval_90[1] - interval_90[0]) / (2 * z_of(scores.rules.level_90))
     units = scores.n if scores.groups is None else int(scores.groups.max()) + 1
-    span = scores.span() * scores.n / units if scores.closed and not scores.median else 0.0
-    return samples_to_clear(scores.n, error, gap, span)
+    span = scores.ends[1] - scores.ends[0] if scores.ends else scores.span() * scores.closed
+    return samples_to_clear(scores.n, error, gap, 0.0 if scores.median else span * scores.n / units)

@@ -7,10 +7,14 @@ from msgspec.structs import replace
 from evenhand.analysis import analyse
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.claims.evidence import EvidenceRow
+from evenhand.records.files import sha256_json
 from evenhand.records.labels import Labels
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report, Stopped
 from evenhand.records.rows import Row
+
+_NO_GROUP = sha256_json(None)[:12]
+"""What evidence from before version 3 of the method holds for a sample in no group."""
 
 
 def analysed(
@@ -22,10 +26,11 @@ def analysed(
 ) -> Report:
     protocol = replace(protocol, metric=replace(protocol.metric, breakdown=()))
     columns = [protocol.metric.cluster] if protocol.metric.cluster else []
-    samples = {
-        row.sample_id: SampleRow(row.sample_id, None, dict.fromkeys(columns, row.cluster), row.task)
-        for row in rows
-    }
+    samples: dict[str, SampleRow] = {}
+    for row in rows:
+        group = None if method > 2 and row.cluster == _NO_GROUP else row.cluster
+        cells = dict.fromkeys(columns, group)
+        samples[row.sample_id] = SampleRow(row.sample_id, None, cells, row.task, row.input_sha256)
     arms = {
         arm.name: arm_table(_row(row) for row in rows if row.arm == arm.name)
         for arm in protocol.arms
@@ -42,6 +47,7 @@ def _row(row: EvidenceRow) -> Row:
         score=row.score,
         secondary=row.secondary or None,
         latency_s=row.latency_s,
+        called_at=row.called_at,
         cost_usd=row.cost_usd,
         output_tokens=row.output_tokens,
     )

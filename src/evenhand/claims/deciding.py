@@ -12,12 +12,17 @@ from evenhand.analysis.phrases import (
     count,
     judge_units,
     listed,
-    lower_is_better,
     number,
     percent,
     units_of,
 )
-from evenhand.analysis.standing import against_limit, guardrails, loss_interval
+from evenhand.analysis.standing import (
+    guardrails,
+    loss_against_margin,
+    qualifying,
+    standing,
+    without_outages,
+)
 from evenhand.claims.analysing import analysed
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged
 from evenhand.claims.history import Measure
@@ -26,7 +31,7 @@ from evenhand.errors import InputError, suggest
 from evenhand.records.calls import UNANSWERED
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import Metric, Protocol
-from evenhand.records.report import Comparison, Guardrail, Interval, Report, View
+from evenhand.records.report import Comparison, Guardrail, Interval, Report, Requirement, View
 
 
 def measures_of(evidence: Evidence) -> tuple[Measure, ...]:
@@ -74,11 +79,12 @@ def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -
         return _rate(rule.rate, judged.protocol, rows, method)
     if rule.controls:
         return _controls(rule.controls, judged)
-    report = analysed(judged.protocol, rows, method, judged.labels, judged.stopped)
+    labels = judged.labels if rule.verdict and rule.verdict.view == "corrected" else None
+    report = analysed(judged.protocol, rows, method, labels, judged.stopped)
     if rule.guardrail:
         return _guardrail(rule.guardrail, report)
     assert rule.verdict
-    return _verdict(rule.verdict, report)
+    return _verdict(rule.verdict, report, method)
 
 
 def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: int) -> Measure:
@@ -146,8 +152,8 @@ def _against_bound(rule: RateRule, interval: Interval) -> Outcome:
     return "holds" if (interval[1] < bound) == (rule.below is not None) else "contradicted"
 
 
-def _verdict(rule: VerdictRule, report: Report) -> Measure:
-    view, where = _view(rule, report)
+def _verdict(rule: VerdictRule, report: Report, method: int) -> Measure:
+    view, where = _view(rule, report, method)
     found = next((one for one in view.comparisons if one.arm == rule.arm and one.n), None)
     if found is None:
         what = "the labels do not fit enough of this run's outputs to"
@@ -165,29 +171,48 @@ def _verdict(rule: VerdictRule, report: Report) -> Measure:
         text += f", as the mean of {count(len(report.tasks), 'task')}"
     if report.stopped:
         text += f", having stopped after {report.stopped.n:,} of {report.stopped.of:,}"
-    outcome: Outcome = "holds" if found.verdict == rule.verdict else "contradicted"
+    outcome, answered = _outcome(rule, report, found, method), without_outages(found)
+    # The arm's own outages can keep a claim from holding, but only its answers can contradict it.
+    if outcome != "holds" and answered is not found:
+        contradicted = _outcome(rule, report, answered, method) == "contradicted"
+        outcome = "contradicted" if contradicted else "inconclusive"
+    if answered is not found:
+        text += f" ({units.difference(answered.difference)} without its own outages)"
     if rule.verdict == "not_worse":
-        losses = loss_interval(found.interval_90, lower_is_better(report))
-        outcome = _as_claimed(against_limit(losses, margin) if margin else None, "met")
         text += (
             f"; a loss of {units.gap(margin)} was {'' if outcome == 'holds' else 'not '}ruled out"
         )
-    # Against a claim of equivalence, a real difference may still be smaller than the margin.
-    elif found.verdict == "inconclusive" or (
-        rule.verdict == "equivalent" != found.verdict
-        and min(map(abs, found.interval_90 or (0,))) < (margin or 0)
-    ):
-        outcome = "inconclusive"
     return _of_comparison(found, outcome, text)
 
 
-def _view(rule: VerdictRule, report: Report) -> tuple[View, str]:
-    if rule.view == "full_set":
-        return report.full_set, "with failures given the worst score"
+def _outcome(rule: VerdictRule, report: Report, found: Comparison, method: int) -> Outcome:
+    if rule.verdict in ("better", "not_worse") and method > 2:
+        require: Requirement = "better" if rule.verdict == "better" else "not-worse"
+        if standing(report, found, require).score is None:
+            return "holds"
+    if rule.verdict == "not_worse":
+        return _as_claimed(loss_against_margin(report, found.interval_90), "met")
+    if found.verdict == rule.verdict:
+        return "holds"
+    # Against a claim of equivalence, a real difference may still be smaller than the margin.
+    nearest, margin = min(map(abs, found.interval_90 or (0,))), report.protocol.metric.margin
+    may_be_small = rule.verdict == "equivalent" and nearest < (margin or 0)
+    return "inconclusive" if found.verdict == "inconclusive" or may_be_small else "contradicted"
+
+
+def _view(rule: VerdictRule, report: Report, method: int) -> tuple[View, str]:
+    if rule.view == "intersection":
+        common = View(arms=dict(report.arms), comparisons=report.comparisons)
+        return common, "that every arm answered"
+    view, where = report.full_set, "with failures given the worst score"
     if rule.view == "corrected":
         labelled = report.corrected.n_labelled if report.corrected else 0
-        return report.corrected or View(), f"as corrected by the labels of {labelled:,}"
-    return View(arms=dict(report.arms), comparisons=report.comparisons), "that every arm answered"
+        view, where = report.corrected or View(), f"as corrected by the labels of {labelled:,}"
+    if method < 3 or not view.comparisons:
+        return view, where
+    if report.qualifying and report.qualifying.n_baseline_outages:
+        where += ", leaving out the baseline's outages"
+    return qualifying(report), where
 
 
 def _guardrail(rule: GuardrailRule, report: Report) -> Measure:
@@ -204,6 +229,8 @@ def _guardrail(rule: GuardrailRule, report: Report) -> Measure:
         units = judge_units(report.secondary[rule.name].scale)
         ends = units.gap_interval(found.interval_90)
         text += f": {units.difference(found.difference)} (90% interval {ends})"
+    if found.caveat:
+        return _of_comparison(found, "inconclusive", f"{text}, but {found.caveat}")
     return _of_comparison(found, _as_claimed(found.guardrail, rule.state), text)
 
 

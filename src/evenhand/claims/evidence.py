@@ -10,6 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from evenhand.analysis import METHOD
+from evenhand.analysis.frames import cell_text
+from evenhand.analysis.phrases import BLANK
 from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
 from evenhand.claims.schema import Keeps, Rule
@@ -60,6 +62,8 @@ class EvidenceRow(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     latency_s: float | None = None
     """Only where a secondary measure is of it, as with the cost."""
     cost_usd: float | None = None
+    called_at: str | None = None
+    """Only with the latency, which can be compared only between calls of one day."""
 
 
 class Judged(msgspec.Struct, frozen=True, kw_only=True):
@@ -186,7 +190,7 @@ def _rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
     for arm in protocol.arms:
         for ours in joined(workspace, arm.name, scores=True):
             sample = ours.sample
-            group = column and sample.cells.get(column)
+            group = cell_text(sample.cells.get(column)) if column else BLANK
             for result, score in ours.judged:
                 yield EvidenceRow(
                     arm=arm.name,
@@ -203,10 +207,11 @@ def _rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
                     input_sha256=result.input_sha256,
                     input_tokens=result.usage.input_tokens,
                     output_tokens=result.usage.output_tokens,
-                    cluster=sha256_json(group)[:12] if column else None,
+                    cluster=None if group == BLANK else sha256_json(group)[:12],
                     task=task_of(sample.sample_id) if protocol.tasks else None,
                     secondary=score.secondary,
                     latency_s=result.latency_s if "latency" in measured else None,
+                    called_at=result.called_at if "latency" in measured else None,
                     cost_usd=result.cost_usd if "cost" in measured else None,
                 )
 

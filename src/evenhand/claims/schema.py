@@ -48,7 +48,7 @@ class VerdictRule(Section):
     view: Literal["intersection", "full_set", "corrected"]
     """`corrected` is by the labels that the claim keeps, as far as they fit the run's outputs."""
     verdict: Literal["better", "worse", "equivalent", "not_worse"] = Field(alias="is")
-    """`not_worse` holds where any loss is shown to be under `metric.margin`."""
+    """`not_worse` holds where the arm is better, or any loss is under `metric.margin`."""
 
 
 class GuardrailRule(Section):

@@ -71,7 +71,11 @@ def compare_files(
     selection.labels = labelled.on(protocol.judge.scale) if labelled and protocol.judge else None
 
     table = _sample_table(known, options)
-    findings = [*known.findings, *checks.unlike_setups(recordings, options.varies)]
+    findings = [
+        *known.findings,
+        *known.duplicates(),
+        *checks.unlike_setups(recordings, options.varies),
+    ]
     controls, other_controls = measuring.controls
     report = analyse(
         protocol,
@@ -100,7 +104,11 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
     selection, table = _selection(known, store), _sample_table(known, options)
     rows = _streamed(recordings, known, outcomes.unscored(recordings))
     tables = _tables(rows, recordings, selection)
-    findings = [*known.findings, *checks.unlike_setups(recordings, options.varies)]
+    findings = [
+        *known.findings,
+        *known.duplicates(),
+        *checks.unlike_setups(recordings, options.varies),
+    ]
     report = analyse(protocol_of(known, recordings, tables, options), table, tables, findings)
     return Compared(report, (), None, table, selection, scratch)
 
@@ -174,6 +182,7 @@ def _sample_table(known: SampleSet, options: Options) -> pd.DataFrame:
             known.input_hashes.get(name),
             sample.columns | {"reference": sample.reference} if grouping else None,
             known.suite.tasks.get(name),
+            known.input_of(name),
         )
         for name, sample in known.samples.items()
     )

@@ -57,7 +57,7 @@ class Compared:
 def notebook_html(report: Report, remarks: Iterable[str]) -> str:
     first, *more = opening(report)
     parts = [f"<p><strong>{_text(first)}</strong></p>", *map(_block, more)]
-    for section in sections(report, last="Full set"):
+    for section in sections(report, last="Outages"):
         parts += [f"<h4>{_text(section.title)}</h4>", *map(_block, section.blocks)]
     parts += map(_block, remarks)
     # The classes keep Jupyter from reading text between dollar signs as mathematics.

@@ -35,6 +35,19 @@ class SampleSet:
     findings: list[Finding]
     has_file: bool
     suite: Suite
+    own_hashes: dict[str, str | None]
+    """Of each sample as it was read, even from the results."""
+
+    def input_of(self, name: str) -> str | None:
+        """Give a hash that samples with one input share. Ask once the rows have been read."""
+        return self.input_hashes.get(name) or self.own_hashes[name]
+
+    def duplicates(self) -> list[Finding]:
+        """Report the samples that share an input. Ask once the rows have been read."""
+        samples = self.samples.items()
+        return duplicate_samples(
+            (name, self.input_of(name), one.reference) for name, one in samples
+        )
 
     def hashes_in(self, recording: Recording) -> dict[str, str]:
         """The input hash of each sample that a tool's log holds."""
@@ -83,12 +96,9 @@ def gather(
     if not samples:
         raise InputError(f"{manifest or 'Each results file'} holds no rows. Check the path.")
     _check_columns(samples.values(), options)
-    findings += duplicate_samples(
-        (name, hashes[name], sample.reference) for name, sample in samples.items()
-    )
     # A prompt in the results is what was sent, which need not be the input that was hashed.
     known = {name: found for name, found in hashes.items() if found} if path or manifest else {}
-    return SampleSet(samples, known, digest, findings, path is not None, suite)
+    return SampleSet(samples, known, digest, findings, path is not None, suite, hashes)
 
 
 def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:

@@ -20,7 +20,7 @@ from evenhand.records.join import joined
 from evenhand.records.protocol import Protocol
 from evenhand.records.results import Result
 from evenhand.records.rows import Row, row_of
-from evenhand.records.samples import Sample
+from evenhand.records.samples import ManifestRow, Sample
 from evenhand.records.workspace import Workspace
 from evenhand.terminal import say
 
@@ -85,8 +85,12 @@ def _judge(part: Workspace, study: Study, rows: dict[str, list[Row]], samples: i
 
 
 def _samples(workspace: Workspace, protocol: Protocol, ids: set[str]) -> pd.DataFrame:
-    samples = (one for one in read_lines(workspace.samples, Sample) if one.sample_id in ids)
-    rows = (SampleRow(one.sample_id, None, one.cells) for one in samples)
+    listed = read_lines(workspace.manifest, ManifestRow)
+    rows = (
+        SampleRow(sample.sample_id, row.expected_input, sample.cells)
+        for row, sample in zip(listed, read_lines(workspace.samples, Sample), strict=True)
+        if sample.sample_id in ids
+    )
     return sample_table(rows, filter(None, [protocol.metric.cluster]))
 
 

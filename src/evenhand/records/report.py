@@ -60,6 +60,28 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
     comparisons: tuple[Comparison, ...] = ()
 
 
+class QualifyingComparison(Comparison, frozen=True, kw_only=True):
+    """The arm's own outages have the worst score here, but are no ground for `worse`."""
+
+    interval_for_choice: Interval | None = None
+    """What the decision holds against the margin. It allows for the number of arms."""
+    without_outages: Comparison | None = None
+    """With the arm's own outages left out too, where it had any."""
+
+
+class Qualifying(View, frozen=True, kw_only=True):
+    """What the decision and the gate go by: the corrected scores or else the full set.
+
+    The baseline's outages are left out.
+    """
+
+    comparisons: tuple[QualifyingComparison, ...] = ()
+    n_baseline_outages: int = 0
+    """The samples on which the baseline had one. A sample's other repeats still count."""
+    lost_tasks: tuple[str, ...] = ()
+    """The tasks in which the baseline had nothing but outages, so that no mean can be given."""
+
+
 class LabelMetrics(msgspec.Struct, frozen=True, kw_only=True):
     macro_f1: float
     recall: dict[str, float]
@@ -146,16 +168,18 @@ class SecondaryComparison(Comparison, frozen=True, kw_only=True):
     ratio: float | None = None
     """Of the arm to the baseline, for latency, cost and tokens."""
     ratio_interval_90: Interval | None = None
+    caveat: str | None = None
+    """Why the guardrail is not met, where that is not for what the arm's answers show."""
 
 
 class SecondaryReport(msgspec.Struct, frozen=True, kw_only=True):
-    """Over every sample, a failure given the worst score. `protocol.secondary` has its rules."""
+    """Over the samples on which the baseline was measured. `protocol.secondary` has its rules."""
 
     arms: dict[str, Estimate] = {}
     comparisons: tuple[SecondaryComparison, ...] = ()
     scale: Scale | None = None
     note: str | None = None
-    """Why nothing could be shown, as where no cost was recorded."""
+    """What was left out, or why nothing could be shown, as where no cost was recorded."""
 
 
 class Decision(msgspec.Struct, frozen=True, kw_only=True):
@@ -204,6 +228,8 @@ class Stopped(msgspec.Struct, frozen=True, kw_only=True):
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
+    method: int | None = None
+    """The version of the statistics. None in a report from before version 3."""
     conclusion: str
     decision: Decision | None = None
     level: ReportLevel
@@ -217,6 +243,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """Each arm against the baseline, on the intersection."""
     full_set: View = View()
     """Every sample, a failure given `worst_score`."""
+    qualifying: Qualifying | None = None
     secondary: dict[str, SecondaryReport] = {}
     corrected: Corrected | None = None
     tasks: dict[str, TaskReport] = {}

@@ -1,10 +1,17 @@
-"""A gate for CI: it passes only on what the full set shows, so a failure can hide no loss."""
+"""A gate for CI. It passes only if every arm qualifies, so a failure can hide no loss."""
 
 from typing import NamedTuple
 
 from evenhand.analysis.conclusion import statement
 from evenhand.analysis.phrases import count, listed, units_of
-from evenhand.analysis.standing import deciding, guardrails, meets, shortfalls
+from evenhand.analysis.standing import (
+    Standing,
+    barred,
+    guardrails,
+    qualifying,
+    standing,
+    without_outages,
+)
 from evenhand.errors import InputError
 from evenhand.records.report import Comparison, Report, Requirement
 from evenhand.report.blocks import short
@@ -27,30 +34,48 @@ def gate(report: Report, require: Requirement) -> Gate:
             "--require not-worse needs metric.margin: the largest loss that you accept, such as "
             "0.02 for 2 points."
         )
-    if not report.full_set.comparisons:
-        raise InputError(f"--require {require} needs scores, a baseline and another arm.")
-    if report.level == "critical":
-        return Gate(False, f"Gate failed (--require {require}). {one_line(report.conclusion)}")
-    lines, passed, rails = [], True, guardrails(report)
+    if len(report.arms) < 2:
+        raise InputError(f"--require {require} needs a baseline and another arm.")
+    why = barred(report)
+    lines, passed = [f"No arm can pass: {why}"] if why else [], not why
+    if report.level == "critical" or report.scale is None:
+        return Gate(False, one_line(f"Gate failed (--require {require}). {lines[0]}"))
     judged = {one.arm: one for one in report.full_set.comparisons}
-    for comparison in deciding(report).comparisons:
-        met = meets(report, comparison, require)
-        text = f"{statement(comparison, units_of(report), margin)}."
-        if require == "not-worse":
-            shown = "is" if met else "is not"
-            text += f" Any loss {shown} shown to be under {units_of(report).gap(margin)}."
-        if unmet := shortfalls(rails.get(comparison.arm, {})):
-            text += f" It {listed(unmet, most=len(unmet))}."
-        elif rails.get(comparison.arm):
-            text += " It meets every guardrail."
-        passed &= met and not unmet
-        lines += [text, *_regressed(judged[comparison.arm])]
+    for comparison in qualifying(report).comparisons:
+        found = standing(report, comparison, require)
+        passed &= found.qualifies
+        lines += [_said(report, comparison, require, found), *_regressed(judged[comparison.arm])]
+    outages = report.qualifying.n_baseline_outages if report.qualifying else 0
+    samples = f"on all {count(report.n_manifest, 'sample')} with"
+    if outages:
+        samples = f"leaving out the baseline's outages on {count(outages, 'sample')}, with other"
     head = (
-        f"Gate {'passed' if passed else 'failed'} (--require {require}), on all "
-        f"{count(report.n_manifest, 'sample')} with failures given the worst score"
-        f"{', as corrected by labels' if corrected_view(report) else ''}."
+        f"Gate {'passed' if passed else 'failed'} (--require {require}), {samples} failures given "
+        f"the worst score{', as corrected by labels' if corrected_view(report) else ''}."
     )
     return Gate(passed, "\n".join(map(one_line, [head, *lines])))
+
+
+def _said(report: Report, comparison: Comparison, require: Requirement, found: Standing) -> str:
+    units, margin = units_of(report), report.protocol.metric.margin
+    answered = without_outages(comparison)
+    text = f"{statement(answered, units, margin)}."
+    if answered is not comparison:
+        text = (
+            f"Where it had no outage, {text} With its outages given the worst score, the "
+            f"difference is {units.difference(comparison.difference)} (95% interval "
+            f"{units.gap_interval(comparison.interval)})."
+        )
+    if require == "not-worse" and comparison.verdict != "better":
+        shown = "is not" if found.score else "is"
+        text += f" Any loss {shown} shown to be under {units.gap(margin)}."
+    elif found.score and answered is not comparison:
+        text += f" It {found.score}."
+    if found.guardrails:
+        text += f" It {listed(found.guardrails, most=len(found.guardrails))}."
+    elif comparison.arm in guardrails(report):
+        text += " It meets every guardrail."
+    return text
 
 
 def _regressed(comparison: Comparison) -> list[str]:

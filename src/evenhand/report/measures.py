@@ -6,7 +6,7 @@ from inspect import getdoc
 
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import ABSENT, Units, count, measure_units, percent, units_of
-from evenhand.analysis.standing import deciding
+from evenhand.analysis.standing import qualifying
 from evenhand.judges.builtin import NAMES
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import Secondary
@@ -73,11 +73,13 @@ def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Bloc
     if not measures or judge is None:
         return
     names = [name for name in report.arms if arms is None or name in arms]
-    view, units = deciding(report), units_of(report)
+    view, units = qualifying(report), units_of(report)
     primary = short(report.protocol.metric.primary or judge.name)
     meant = "Each task has its own judge." if report.tasks else judge_meaning(judge)
     if corrected_view(report):
         meant += " Corrected by labels."
+    if report.qualifying and report.qualifying.n_baseline_outages:
+        meant += " The baseline's outages are left out."
     scores = {name: units.score(one.score) for name, one in view.arms.items()}
     columns = [_beside(report, scores, {one.arm: one.verdict for one in view.comparisons})]
     for rule, measured in measures:
@@ -112,7 +114,10 @@ def _beside(report: Report, values: dict[str, str], words: Mapping[str, str]) ->
 def secondary(report: Report) -> Iterator[Block]:
     if not (measures := declared(report)):
         return
-    yield "Each is taken over every sample, and a judge gives a failure its worst score."
+    yield (
+        "Each is taken over the samples on which the baseline could be measured. A judge scores a "
+        "refusal by its text, and a reply with no ruling gets its worst score."
+    )
     if any(one.guardrail for _, measured in measures for one in measured.comparisons):
         yield (
             "A guardrail is a limit that an arm must keep in order to be chosen. It is met when "
@@ -134,6 +139,9 @@ def secondary(report: Report) -> Iterator[Block]:
         )
         if len((made := table(["Arm", "Value", *header], rows)).header) > 1:
             yield made
+        for caveat in dict.fromkeys(one.caveat for one in measured.comparisons if one.caveat):
+            arms = (short(one.arm) for one in measured.comparisons if one.caveat == caveat)
+            yield f"On the guardrail for {phrases.listed(arms)}: {caveat}."
 
 
 def _failures(rule: Secondary, arm: str, share: float | None) -> dict[str, str]:

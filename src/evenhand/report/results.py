@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import ABSENT, BLANK, OTHER, count, listed, percent, units_of
-from evenhand.records.report import Report, Slice, View
+from evenhand.records.report import Comparison, Qualifying, Report, Slice, View
 from evenhand.report import cells
 from evenhand.report.blocks import Block, Heading, Table, counted, short, table
 
@@ -120,6 +120,45 @@ def full_set(report: Report) -> Iterator[Block]:
         f"({phrases.number(report.worst_score)}), so that no arm gains by failing on hard samples."
     )
     yield from _view(report, report.full_set, full=True)
+
+
+def outages(report: Report) -> Iterator[Block]:
+    """Show the comparisons that decide, where outages make them differ from the full set's."""
+    view, units = report.qualifying, units_of(report)
+    if not view or not view.comparisons or not had_outages(report):
+        return
+    yield (
+        "An outage is an error, a timeout, or a row or score that is absent. It says nothing about "
+        "a model, so no arm may gain by another's. The decision and the gate leave out the "
+        f"baseline's outages (on {count(view.n_baseline_outages, 'sample')}), and give every other "
+        "failure the worst score. That is hard on an arm with outages of its own, so it is called "
+        "worse only if it is worse with those left out too."
+    )
+    rows = []
+    for one in view.comparisons:
+        readings: dict[str, Comparison | None] = {
+            "The baseline's (decides)": one,
+            "Both arms'": one.without_outages,
+        }
+        rows += [
+            [
+                short(one.arm),
+                left_out,
+                f"{found.n:,}",
+                cells.outcome(report, found.verdict),
+                *cells.difference(found, units),
+            ]
+            for left_out, found in readings.items()
+            if found
+        ]
+    against = f"Against {short(view.comparisons[0].baseline)}"
+    yield Table([against, "Outages left out", "N", "Verdict", "Difference", "95% interval"], rows)
+
+
+def had_outages(report: Report) -> bool:
+    """Say whether the baseline, or an arm that is compared with it, had any outage."""
+    view = report.qualifying or Qualifying()
+    return bool(view.n_baseline_outages) or any(one.without_outages for one in view.comparisons)
 
 
 def ranking(report: Report) -> Iterator[Block]:

@@ -17,6 +17,7 @@ _MAKERS: dict[str, Callable[[Report], Iterable[Block]]] = {
     "Other measures": measures.secondary,
     "Samples": results.samples,
     "Full set": results.full_set,
+    "Outages": results.outages,
     "Ranking": results.ranking,
     "Checkpoints": results.curve,
     "Steps": results.steps,

@@ -24,6 +24,7 @@ from evenhand.records.samples import Prompt, Sample, task_of
 from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
 from evenhand.stages.freeze import Frozen, freeze
+from evenhand.stages.freeze.samples import frozen_groups
 from evenhand.terminal import excerpt
 
 _MOST_EXAMPLES, _MOST_SHOWN = 3, 1200
@@ -52,7 +53,7 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
         for _, judge, samples in seated(scratch, study):
             for sample in samples:
                 judge.check_sample(sample)
-        independent, examples = _independent(scratch, frozen), _examples(scratch, study)
+        independent, examples = len(set(frozen_groups(scratch, study))), _examples(scratch, study)
         owed, due = {}, []
         for arm in study.arms:
             if _has_results(workspace, scratch, arm.name):
@@ -71,12 +72,6 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
     missing = sorted(keys - {name for name, value in environment(workspace.root).items() if value})
     labels = None if due else _labels_needed(workspace, study)
     return Plan(study, frozen, owed, independent, missing, examples, labels)
-
-
-def _independent(scratch: Workspace, frozen: Frozen) -> int:
-    if not (cluster := frozen.protocol.metric.cluster):
-        return frozen.protocol.n_samples
-    return len({str(one.columns.get(cluster)) for one in read_lines(scratch.samples, Sample)})
 
 
 def _examples(scratch: Workspace, study: Study) -> list[tuple[Sample, Prompt]]:
@@ -198,7 +193,8 @@ def _labels(needed: int | None) -> Iterator[str]:
 
 def _power(plan: Plan) -> str:
     n, arms = plan.independent, len(plan.study.arms)
-    these = count(n, "group" if plan.study.samples.cluster else "sample")
+    grouped = plan.frozen.protocol.metric.cluster or n < plan.frozen.protocol.n_samples
+    these = count(n, "group" if grouped else "sample")
     if arms == 1:
         reach = wilson(n / 2, n)[1] - 0.5
         return f"With {these}, a rate is known to within {100 * reach:.0f} points."

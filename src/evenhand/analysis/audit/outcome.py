@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import Units, count, in_task, listed, percent, units_of
-from evenhand.analysis.scores import Scores, both_sets
+from evenhand.analysis.scores import Scores, as_aggregated, both_sets
 from evenhand.analysis.verdicts import by_task, view_of
 from evenhand.records.findings import Finding
 from evenhand.records.report import Amendment, Comparison, Report, View
@@ -41,7 +41,7 @@ def format_decides_verdict(study: Aligned, report: Report) -> Iterator[Finding]:
         return dataclasses.replace(arm, rows=arm.rows.assign(score=scores))
 
     reread = dataclasses.replace(study, arms=tuple(map(lenient, study.arms)))
-    scores, _ = both_sets(reread, report.scale)
+    scores = as_aggregated(reread, both_sets(reread, report.scale)[0])
     views: dict[str | None, View] = {None: view_of(scores, study.protocol.metric.margin)}
     views.update(by_task(reread, scores).items())
     changed = [

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import units_of
-from evenhand.analysis.standing import deciding
+from evenhand.analysis.standing import qualifying, without_outages
 from evenhand.records.report import Comparison, Estimate, Interval, Report
 from evenhand.report import cells
 from evenhand.report.blocks import Cell, short
@@ -142,7 +142,7 @@ def plots(report: Report) -> dict[str, list[Plot]]:
 def foremost(report: Report, most: int = MOST_ARMS) -> list[str]:
     """The baseline, the chosen arm and the best of the rest, in the study's order."""
     sign = 1 if phrases.lower_is_better(report) else -1
-    scores = {name: one.score or 0 for name, one in deciding(report).arms.items()}
+    scores = {name: one.score or 0 for name, one in qualifying(report).arms.items()}
     best = sorted(
         report.arms, key=lambda name: (not _role(report, name), sign * scores.get(name, 0))
     )
@@ -169,9 +169,12 @@ def _bar(
 def _differences(report: Report) -> Iterator[Plot]:
     """The reading that decides, and under it the other one where that tells something."""
     arms, corrected = set(foremost(report)), corrected_view(report)
-    first = [one for one in deciding(report).comparisons if one.arm in arms]
+    first = [one for one in qualifying(report).comparisons if one.arm in arms]
     others = {one.arm: one for one in (report.full_set if corrected else report).comparisons}
     names = ("corrected", "judge alone") if corrected else ("full set", "intersection")
+    left_out = report.qualifying.n_baseline_outages if report.qualifying else 0
+    if left_out and not corrected:
+        names = ("decides", names[1])
     pairs = [(one, others[one.arm]) for one in first]
     flips = any(one.verdict != other.verdict for one, other in pairs)
     twice = len(pairs) <= MOST_TWICE and bool(
@@ -189,9 +192,17 @@ def _differences(report: Report) -> Iterator[Plot]:
     notes = []
     if corrected:
         notes.append("The verdict that decides is the judge's as people's labels correct it.")
-    elif twice or report.excluded:
+    elif (twice or report.excluded) and not left_out:
         notes.append("The full set decides: it is every sample, a failure given the worst score.")
-        notes += ["The intersection is the samples that every arm answered."] * twice
+    if left_out:
+        notes.append(
+            "What decides leaves out the baseline's outages, on "
+            f"{phrases.count(left_out, 'sample')}, and gives any other failure the worst score."
+        )
+    if any(without_outages(one) is not one for one in first):
+        notes.append("An arm's own outages count against it, but never make it worse.")
+    if twice and not corrected:
+        notes.append("The intersection is the samples that every arm answered.")
     if report.tasks:
         notes.append(f"It is the mean over {phrases.count(len(report.tasks), 'task')}.")
         notes += _losses(report, [one.arm for one in first])

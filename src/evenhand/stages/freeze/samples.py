@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from evenhand.analysis.groups import group_numbers
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
 from evenhand.errors import InputError, suggest
@@ -65,6 +66,18 @@ def cluster_of(study: Study) -> str | None:
     return GROUP if any(task.samples.cluster for task in study.tasks.values()) else None
 
 
+def frozen_groups(workspace: Workspace, study: Study) -> list[int]:
+    """Number the group of each frozen sample, as the report will group them."""
+    cluster = cluster_of(study)
+    names = (
+        sample.cells.get(cluster) if cluster else None
+        for sample in read_lines(workspace.samples, Sample)
+    )
+    inputs = (row.expected_input for row in read_lines(workspace.manifest, ManifestRow))
+    texts = (None if name is None else str(name) for name in names)
+    return group_numbers(zip(texts, inputs, strict=True))
+
+
 def inputs_of(sample: Sample, columns: list[str] | None) -> Inputs:
     names = sample.columns if columns is None else columns
     read = {name: sample.columns[name] for name in names if name in sample.columns}
@@ -75,7 +88,7 @@ def _of_task(workspace: Workspace, task: str, config: Samples) -> Iterator[Sampl
     key = f"tasks.{task}.samples" if task else "samples"
     for sample in read_samples(config, workspace.root, workspace.frozen_store(), key=key):
         if task:
-            group = {GROUP: f"{task}/{sample[config.cluster]}"} if config.cluster else {}
+            group = {GROUP: f"{task}/{sample.cells[config.cluster]}"} if config.cluster else {}
             named = f"{task}/{sample.sample_id}"
             yield replace(sample, sample_id=named, columns=sample.columns | group)
         else:
@@ -86,11 +99,13 @@ def _plan_looks(workspace: Workspace, study: Study) -> tuple[int, ...]:
     """Writes the order. Each sample or group has a fixed lot, so the file's own order is moot."""
     from evenhand.analysis.stopping import looks
 
-    cluster, groups = cluster_of(study), dict[str, list[str]]()
-    for sample in read_lines(workspace.samples, Sample):
+    cluster, numbers = cluster_of(study), frozen_groups(workspace, study)
+    groups, lots = dict[int, list[str]](), dict[int, str]()
+    for number, sample in zip(numbers, read_lines(workspace.samples, Sample), strict=True):
         name = sample.cells.get(cluster) if cluster else sample.sample_id
         lot = sha256_json(["order", study.samples.seed, name])[:16]
-        groups.setdefault(lot, []).append(sample.sample_id)
-    drawn = [groups[lot] for lot in sorted(groups)]
+        lots[number] = min(lot, lots.get(number, lot))
+        groups.setdefault(number, []).append(sample.sample_id)
+    drawn = [groups[number] for number in sorted(groups, key=lots.__getitem__)]
     write_json(workspace.order, order := [name for group in drawn for name in group])
-    return looks(len(order), [len(group) for group in drawn] if cluster else None)
+    return looks(len(order), [len(group) for group in drawn])
