@@ -62,7 +62,7 @@ def uneven_failures(study: Aligned) -> Iterator[Finding]:
             f"{arm.name} fails {percent(failed[arm.name].mean())} of the time "
             f"({listed(word for word in statuses if word != 'ok')}), and {least} "
             f"{percent(failed[least].mean())}. The intersection leaves those samples out, which "
-            f"can flatter {arm.name}. Remove the cause, or go by the full set."
+            f"can flatter {arm.name}. Remove the cause, and until then go by the decision."
         )
         yield finding("uneven_failures", arm.name, message, study.first_ids(extra > 0))
 
