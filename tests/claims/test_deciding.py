@@ -12,6 +12,7 @@ from evenhand.config.validation import validated
 from evenhand.errors import InputError
 from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo
 from evenhand.records.protocol import ArmProtocol, Metric, Protocol, Secondary
+from evenhand.records.samples import Inputs
 
 DROPPED = {"rate": {"event": "the space was dropped", "score": 0, "below": 0.1}}
 
@@ -175,6 +176,8 @@ def test_copies_of_a_sample_uphold_no_verdict():
     copies = [replace(row, input_sha256=str(n % 20)) for n, row in enumerate(recorded)]
     outcomes = [measure(claim_of("better"), copies, method=one).outcome for one in (METHOD, 2)]
     assert outcomes == ["inconclusive", "holds"]
+    bare = [replace(row, input_sha256=Inputs().sha256()) for row in recorded]
+    assert measure(claim_of("better"), bare).outcome == "holds"
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,12 @@ from evenhand.records.labels import Labels
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report, Stopped
 from evenhand.records.rows import Row
+from evenhand.records.samples import Inputs
 
 _NO_GROUP = sha256_json(None)[:12]
 """What evidence from before version 3 of the method holds for a sample in no group."""
+_NO_INPUT = Inputs().sha256()
+"""What a result holds for a sample with no input, such as an id among recorded outputs."""
 
 
 def analysed(
@@ -30,7 +33,8 @@ def analysed(
     for row in rows:
         group = None if method > 2 and row.cluster == _NO_GROUP else row.cluster
         cells = dict.fromkeys(columns, group)
-        samples[row.sample_id] = SampleRow(row.sample_id, None, cells, row.task, row.input_sha256)
+        asked = None if row.input_sha256 == _NO_INPUT else row.input_sha256
+        samples[row.sample_id] = SampleRow(row.sample_id, None, cells, row.task, asked)
     arms = {
         arm.name: arm_table(_row(row) for row in rows if row.arm == arm.name)
         for arm in protocol.arms

@@ -12,6 +12,7 @@ from evenhand.records.report import Comparison, Estimate, Interval, Report
 from evenhand.report import cells
 from evenhand.report.blocks import Cell, short
 from evenhand.report.measures import corrected_view
+from evenhand.report.results import had_outages
 from evenhand.report.tasks import MEAN, lines
 
 MOST_NAMED = 4
@@ -173,8 +174,8 @@ def _differences(report: Report) -> Iterator[Plot]:
     others = {one.arm: one for one in (report.full_set if corrected else report).comparisons}
     names = ("corrected", "judge alone") if corrected else ("full set", "intersection")
     left_out = report.qualifying.n_baseline_outages if report.qualifying else 0
-    if left_out and not corrected:
-        names = ("decides", names[1])
+    if had_outages(report) and not corrected:
+        names = ("for the decision", names[1])
     pairs = [(one, others[one.arm]) for one in first]
     flips = any(one.verdict != other.verdict for one, other in pairs)
     twice = len(pairs) <= MOST_TWICE and bool(
@@ -196,11 +197,11 @@ def _differences(report: Report) -> Iterator[Plot]:
         notes.append("The full set decides: it is every sample, a failure given the worst score.")
     if left_out:
         notes.append(
-            "What decides leaves out the baseline's outages, on "
+            "The decision leaves out the baseline's outages, on "
             f"{phrases.count(left_out, 'sample')}, and gives any other failure the worst score."
         )
     if any(without_outages(one) is not one for one in first):
-        notes.append("An arm's own outages count against it, but never make it worse.")
+        notes.append("An arm's own outages count against it, but it is not called worse for them.")
     if twice and not corrected:
         notes.append("The intersection is the samples that every arm answered.")
     if report.tasks:
