@@ -136,8 +136,8 @@ def _rulings(study: Aligned, arm: AlignedArm, measure: Secondary) -> Values:
     return np.where(np.isfinite(scores), scores, np.nan)
 
 
-def _filled(study: Aligned, measure: Secondary) -> tuple[Scores, str | None]:
-    """A judge's scores on every sample, with the worst for a row that has no ruling."""
+def _filled(study: Aligned, measure: Secondary) -> tuple[Scores, float | None]:
+    """A judge's scores on every sample, and the worst score, which a row with no ruling gets."""
     assert measure.judge
     scale, column = measure.judge.scale, SECONDARY + measure.name
     arms = [arm for arm in study.arms if column in arm.rows or not arm.ok.any()]
@@ -145,23 +145,32 @@ def _filled(study: Aligned, measure: Secondary) -> tuple[Scores, str | None]:
     seen = np.concatenate([np.zeros(0), *rows.values()])
     seen = seen[np.isfinite(seen)]
     if (worst := worst_of(study, seen, scale, measure.margin)) is None:
-        return of_study(study, {}, scale), "No output has a score."
+        return of_study(study, {}, scale), None
     values = {
         arm.name: np.nan_to_num(arm.mean(np.nan_to_num(rows[arm.name], nan=worst)), nan=worst)
         for arm in arms
     }
     scores = of_study(study, values, scale, **of_range(study, np.append(seen, worst), scale))
-    return scores, _lacking(study, values, "score")
+    return scores, worst
 
 
 def _judged(
     study: Aligned, measure: Secondary, among: Mask | bool = True
 ) -> tuple[Scores, str | None]:
-    """A judge's scores on those samples `among` these where it has a ruling for the baseline."""
-    (scores, note), baseline = _filled(study, measure), study.arms[0]
+    """A judge's scores on those samples `among` these where the baseline was measured.
+
+    A guardrail needs a ruling for that. A measure that is only shown leaves out outages alone.
+    """
+    (scores, worst), baseline = _filled(study, measure), study.arms[0]
+    if worst is None:
+        return scores, "No output has a score."
+    note = _lacking(study, scores.values, "score")
     if study.rules.method < 3 or baseline.name not in scores.values:
         return scores, note
-    ruled = baseline.mean(_rulings(study, baseline, measure))
+    rulings = _rulings(study, baseline, measure)
+    if measure.margin is None:
+        rulings = np.where(np.isnan(rulings) & ~baseline.outage_rows, worst, rulings)
+    ruled = baseline.mean(rulings)
     scores = dataclasses.replace(scores, values=scores.values | {baseline.name: ruled})
     if left_out := int(np.isnan(ruled).sum()):
         said = f"This leaves out {count(left_out, 'sample')} with no ruling for the baseline."
