@@ -10,12 +10,14 @@ from omegaconf import DictConfig, OmegaConf
 def _effective(*, _root_: DictConfig) -> Any:
     from evenhand.config.compose import resolved
     from evenhand.records.workspace import Workspace
-    from evenhand.run.params import check_overrides_arrive, complete
+    from evenhand.run.experiments import check_nothing_is_forgotten
+    from evenhand.run.params import as_composed
 
     here = Path.cwd()
     root = next((one for one in (here, *here.parents) if (one / ".dvc").is_dir()), here)
-    params = complete(Workspace(root), resolved(_root_))[0]
-    check_overrides_arrive(Workspace(root), params, _overrides())
+    workspace, overrides = Workspace(root), _overrides()
+    params = as_composed(workspace, resolved(_root_), overrides)[0]
+    check_nothing_is_forgotten(workspace, params, overrides)
     return OmegaConf.create(params["effective"])
 
 

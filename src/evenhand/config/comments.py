@@ -15,6 +15,7 @@ _EFFECTIVE = {
     "effective.files": "the files that are named above, and a hash of all that the judge reads",
     "effective.conf_digest": "stops `dvc repro` once conf/ has changed",
     "effective.outside_stamp": "changes with any file that is read from outside data/",
+    "effective.study": "the file in conf/study/, which `dvc exp run` must be given again",
 }
 
 

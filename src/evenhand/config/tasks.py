@@ -49,6 +49,24 @@ def whole_tasks(params: Tree, arms_of: Callable[[Tree], list[Tree]]) -> dict[str
     }
 
 
+def every_task_sets(key: str, params: Tree) -> bool:
+    """Tell whether the study is a suite in which no task inherits this dotted key."""
+    top, inner, *_ = (*key.split("."), "")
+    tasks = [task for task in (params.get("tasks") or {}).values() if task is not None]
+
+    def sets(task: Tree) -> bool:
+        if top == "samples":
+            own = task.get("samples") or {}
+            return inner in own or (inner in _PLACE and bool(own.keys() & {"path", "url", "hub"}))
+        if top == "decoding":
+            return inner == "max_tokens" and (key in task or inner in (task.get(top) or {}))
+        return top in task
+
+    # The report shows the study's own notes, and a secondary judge takes its waivers.
+    is_also_read = top == "controls" or key in ("samples.source", "samples.leakage")
+    return top in KEYS and not is_also_read and bool(tasks) and all(map(sets, tasks))
+
+
 def _whole(name: str, task: Tree, params: Tree, arms_of: Callable[[Tree], list[Tree]]) -> Tree:
     if not re.fullmatch(r"[^/\n]{1,80}", name) or not isinstance(task, dict):
         raise InputError(

@@ -9,6 +9,14 @@ from evenhand.config.overrides import split
 from evenhand.config.secrets import check_no_key_in
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
+from evenhand.config.tasks import every_task_sets
+from evenhand.config.unused import (
+    holds_a_config,
+    refuse,
+    unused_extract_match,
+    unused_keys,
+    unused_overrides,
+)
 from evenhand.config.validation import study_of
 from evenhand.config.yaml import Tree, read_yaml, yaml_text
 from evenhand.errors import InputError
@@ -24,22 +32,46 @@ _RECOMPOSE = "Run `evenhand run`, or `evenhand compose` and then `dvc repro` aga
 def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree, Study]:
     from evenhand.config.compose import compose
 
-    params, study = complete(workspace, compose(workspace.conf, overrides))
+    return as_composed(workspace, compose(workspace.conf, overrides), overrides)
+
+
+def as_composed(workspace: Workspace, tree: Tree, overrides: Sequence[str]) -> tuple[Tree, Study]:
+    """Complete and check what Hydra made of conf/ and these overrides."""
+    chosen = [value for _, key, value in map(split, overrides) if key == "study"]
+    params, study = complete(workspace, tree | {"effective": {"study": [None, *chosen][-1]}})
     check_overrides_arrive(workspace, params, overrides)
     return params, study
 
 
 def check_overrides_arrive(workspace: Workspace, params: Tree, overrides: Sequence[str]) -> None:
-    """Refuses an override that the arms, a grid or checkpoints would all set aside."""
-    files = params["effective"]["files"]
-    for key in (split(override)[1] for override in overrides):
-        if is_set_aside(key, params, workspace.root, lambda *names: dict(files["/".join(names)])):
+    """Refuse an override that would be set aside, and any key that nothing would read.
+
+    A claim stands as it was filed, so there only the overrides' keys are refused.
+    """
+
+    def read_group(group: str, name: str) -> Tree:
+        return dict(params["effective"]["files"][f"{group}/{name}"])
+
+    given = {key: value for _, key, value in map(split, overrides)}
+    keys = [key for key, value in given.items() if value not in (None, "null")]
+    study = study_of(params, workspace.root, read_group)
+    for key in given:
+        maker = None
+        if is_set_aside(key, params, workspace.root, read_group):
             maker = next((name for name in ("grid", "checkpoints") if params.get(name)), "arms")
+        elif key in keys and every_task_sets(key, params):
+            maker = "tasks"
+        if maker:
+            place = f"{maker}.NAME" if maker in ("arms", "tasks") else maker
             raise InputError(
                 f"The override of {key} would change nothing, since `{maker}` decides it for every "
-                f"arm. Set it there, as in {'arms.NAME' if maker == 'arms' else maker}.{key}=..., "
-                "or leave it out."
+                f"arm. Set it there, as in {place}.{key}=..., or leave it out."
             )
+    unused = [*unused_keys(study, workspace.root), *unused_overrides(study, keys)]
+    unused += unused_extract_match(study, params)
+    if not holds_a_config(workspace.conf):
+        unused = [one for one in unused if any(f".{one.key}".endswith(f".{key}") for key in keys)]
+    refuse(unused)
 
 
 def refresh_params(workspace: Workspace) -> bool:
@@ -82,6 +114,8 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
         "conf_digest": conf_digest(workspace),
         "outside_stamp": outside.stamp,
     }
+    if chosen := params.get("effective", {}).get("study"):
+        effective["study"] = chosen
     whole = params | {"effective": effective}
     text = yaml_text(whole)
     if "${" in text:

@@ -81,6 +81,15 @@ def input_files(config: Samples, root: Path) -> Iterator[Path]:
         yield from (path for _, path in _files(draft, base, "samples"))
 
 
+def tables_of(config: Samples, key: str) -> list[Samples]:
+    """Return the table that the config names or, for a data set on the hub, each of its files."""
+    if not config.hub:
+        return [config]
+    from evenhand.tables.hub import hub_files
+
+    return [config.model_copy(update={"path": str(one)}) for one in hub_files(config, key)]
+
+
 def _base_dir(config: Samples, root: Path, key: str) -> Path:
     if config.base_dir is not None or not config.path:
         return root / (config.base_dir or "")
@@ -114,11 +123,7 @@ def _drafts(
                 source, root, (*FIELDS, *filter(None, named)), key=key, task_column=task_column
             )
 
-    sources = [config]
-    if config.hub:
-        from evenhand.tables.hub import hub_files
-
-        sources = [config.model_copy(update={"path": str(one)}) for one in hub_files(config, key)]
+    sources = tables_of(config, key)
     listed = [config.choices] if isinstance(config.choices, str) else config.choices or ()
     named = [config.cluster, *listed]
     columns_option = option(key, "columns")

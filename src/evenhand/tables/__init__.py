@@ -15,10 +15,10 @@ from evenhand.tables.columns import with_our_names
 from evenhand.tables.delimited import read_delimited, with_whole_ids
 from evenhand.tables.fetch import local_path, source_name
 from evenhand.tables.folder import read_folder
-from evenhand.tables.json_rows import LINES_SUFFIXES, read_json
+from evenhand.tables.json_rows import LINES_SUFFIXES, has_a_row_a_line, read_json
 from evenhand.tables.text import UNREADABLE, encoding_of, first_bytes
 
-__all__ = ["Prepare", "TableRow", "as_text", "id_in_task", "read_table"]
+__all__ = ["Prepare", "TableRow", "as_text", "id_in_task", "options_read", "read_table"]
 
 _NOT_TABLES = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected workbook. Save it as plain xlsx or CSV.",
@@ -59,6 +59,19 @@ def read_table(
         raise InputError(
             f"{table.name} cannot be read: {error}. Check that it is whole and readable."
         ) from None
+
+
+def options_read(source: Source, root: Path, key: str) -> set[str]:
+    """Return which of `rows`, `sheet` and `encoding` apply to a table of this one's format."""
+    table = Table(local_path(source, root, key=key), source_name(source), source, key, frozenset())
+    read = _reader(table)
+    if read is read_json and not has_a_row_a_line(table):
+        return {"encoding", "rows"}
+    if read in (read_json, read_delimited, read_folder):
+        return {"encoding"}
+    from evenhand.tables.workbook import read_workbook
+
+    return {"sheet"} if read is read_workbook else set()
 
 
 def as_text(value: Any) -> str:

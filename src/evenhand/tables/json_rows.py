@@ -28,10 +28,11 @@ _lenient = json.JSONDecoder(
 
 
 def read_json(table: Table) -> Iterator[TableRow]:
-    return _read_lines(table) if _has_a_row_a_line(table) else _read_document(table)
+    return _read_lines(table) if has_a_row_a_line(table) else _read_document(table)
 
 
-def _has_a_row_a_line(table: Table) -> bool:
+def has_a_row_a_line(table: Table) -> bool:
+    """Tell JSON Lines from one JSON document, whatever the file is called."""
     if table.suffix in LINES_SUFFIXES:
         first = next((line.strip() for line in lines(table) if not line.isspace()), "")
         return first != "{" and not first.startswith("[")

@@ -4,13 +4,14 @@ import hashlib
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from evenhand.analysis.before import audit_protocol, duplicate_samples
 from evenhand.analysis.findings import gravest_first
-from evenhand.analysis.soundness import check_protocol
 from evenhand.backends import backend_for
 from evenhand.config.study import Arm, Study
 from evenhand.config.targets import code_sha256
+from evenhand.config.unused import holds_a_config, refuse, unused_keys
 from evenhand.jobs import differences
 from evenhand.jobs.frozen import adopt_calls, digests_of, job_of, write_job
 from evenhand.jobs.guards import stop_on_critical
@@ -31,11 +32,13 @@ from evenhand.records.samples import ManifestRow, Prompt, Sample, task_of
 from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
 from evenhand.review.ledger import adopt_early_labels
+from evenhand.stages.freeze.ahead import check_budget, check_later_stages
 from evenhand.stages.freeze.forms import Form, Forms, forms_of
 from evenhand.stages.freeze.images import check_image_study, left_to_the_server
 from evenhand.stages.freeze.leaks import leaks
 from evenhand.stages.freeze.protocol import protocol_of
 from evenhand.stages.freeze.samples import Columns, freeze_samples, inputs_of
+from evenhand.stages.freeze.unread import unread_keys
 from evenhand.strategies import Strategy, load_strategy
 from evenhand.terminal import say
 
@@ -79,7 +82,10 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         for name, strategy in strategies.items()
     }
     protocol = protocol_of(workspace, study, samples, judges, prompts)
-    check_protocol(protocol)
+    if holds_a_config(workspace.conf):  # A claim stands as it was filed.
+        refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
+        check_budget(workspace, study)
+    check_later_stages(workspace, study, protocol)
     more = _what_decides_the_stop(workspace, study, protocol, strategies.values())
     for strategy in strategies.values():
         write_job(workspace, strategy, more)

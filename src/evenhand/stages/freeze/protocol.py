@@ -10,20 +10,14 @@ from evenhand.backends import backend_for
 from evenhand.config.samples import Samples
 from evenhand.config.study import Arm, Study
 from evenhand.errors import InputError, suggest
-from evenhand.records.cache import file_digest
 from evenhand.records.files import sha256_json
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protocol, Task, Unaligned
 from evenhand.records.workspace import Workspace
 from evenhand.stages.freeze.images import declared_resizing
+from evenhand.stages.freeze.notes import SHIPPED_NOTES, with_own_notes
 from evenhand.stages.freeze.samples import FrozenSamples, cluster_of
 
-SHIPPED_SAMPLES = "07a59cad6c051e1dd885b6c5ab48e1836153e6a817461b4d1cf02d9a976ecb9d"
-SHIPPED_NOTES = (
-    "data/samples.jsonl was written by a model for this template",
-    "data/samples.jsonl is newer than SmolLM2's training data",
-    "An exact match counts a right answer inside a sentence as wrong.",
-)
 _ALWAYS_SHOWN = {"temperature", "top_p", "max_tokens", "seed", "repeats"}
 
 
@@ -94,21 +88,7 @@ def protocol_of(
     )
     # The id is taken first: the judge's hash covers what is added, and notes decide nothing.
     named = replace(protocol, run_id=f"{study.name}-{sha256_json(protocol)[:12]}", judge=judge)
-    return _without_stray_notes(named, workspace, study)
-
-
-def _without_stray_notes(protocol: Protocol, workspace: Workspace, study: Study) -> Protocol:
-    """Every study starts from the template's config, whose notes are about its own study alone."""
-    path = workspace.root / (study.samples.path or "")
-    if study.tasks or not (path.is_file() and file_digest(path) == SHIPPED_SAMPLES):
-        source, leakage = (
-            None if note in SHIPPED_NOTES else note for note in (protocol.source, protocol.leakage)
-        )
-        protocol = replace(protocol, source=source, leakage=leakage)
-    if study.tasks or study.judge.name != "exact" or any(arm.extract for arm in study.arms):
-        spots = tuple(note for note in protocol.metric.blind_spots if note not in SHIPPED_NOTES)
-        protocol = replace(protocol, metric=replace(protocol.metric, blind_spots=spots))
-    return protocol
+    return with_own_notes(named, workspace, study)
 
 
 def _source(samples: Samples, inherited: str | None = None) -> str | None:
