@@ -1,6 +1,7 @@
 """The `item` in a sheet's row, which says which output, study and criteria the row is about."""
 
 import re
+from unicodedata import normalize
 
 from evenhand.errors import InputError
 from evenhand.records.files import sha256_json
@@ -54,4 +55,4 @@ def _shows(row: TableRow, criteria: str | None) -> bool:
     shown, asked = found[1] if found else "", visible((criteria or "").replace("\r\n", "\n"))
     # A CSV file in a local code page is read as Latin-1, which leaves only its ASCII readable.
     unreadable = r"[^!-~]" if 127 < max(map(ord, cell)) < 256 else r"\s"
-    return re.sub(unreadable, "", shown) == re.sub(unreadable, "", asked)
+    return len({re.sub(unreadable, "", normalize("NFC", text)) for text in (shown, asked)}) == 1
