@@ -17,21 +17,28 @@ stages:
     deps: [out/frozen/samples.jsonl, src/study]
     params: [judge, controls, extract, failures, effective.files]
     outs: [out/controls]
+  probe:                        # drop the kept answers of a model that has changed
+    cmd: evenhand stage probe
+    deps: [out/protocol.json, out/frozen/arms, out/controls/passed]
+    outs: [out/probe: {persist: true}]  # `persist` keeps DVC's run cache from answering
+  recheck:                      # the same on every run, for what DVC cannot see: an Ollama tag, say
+    foreach: ${effective.recheck}
+    do: {cmd: evenhand stage recheck, deps: [out/probe], outs: [out/recheck], always_changed: true}
   smoke:                        # three samples on every arm, before any arm scales up
     cmd: evenhand stage smoke
-    deps: [out/frozen/arms, out/controls/passed]
+    deps: [out/frozen/arms, out/controls/passed, "${effective.probed}"]
     outs: [out/smoke]
   generate:                     # call the model; an arm depends on its own frozen folder alone
     foreach: ${effective.arms}
     do:
       cmd: evenhand stage generate ${item}
       deps: ["out/frozen/arms/${item}", out/smoke/passed]
-      outs: ["out/arms/${item}"]
+      outs: ["out/arms/${item}": {persist: true}]
   score:                        # judge each output
     cmd: evenhand stage score
     deps: [out/arms, out/frozen/samples.jsonl, src/study]
     params: [judge, extract, arms, grid, failures, effective.arms, effective.files]
-    outs: [out/scores]
+    outs: [out/scores: {persist: true}]
   report:                       # intersect, audit and compare
     cmd: evenhand stage report
     deps: [out/protocol.json, out/frozen, out/controls, out/arms, out/scores, ledger]

@@ -75,12 +75,14 @@ effective:                          # worked out from the rest, for dvc.yaml
   samples: data/samples.jsonl       # watched for changes
   watched: []                       # all else that the study reads from outside data/ and src/study/
   after: conf                       # what orders the watch stages before freeze
+  recheck: []
+  probed: out/probe
   files:                            # the files that are named above, and a hash of all that the judge reads
     judge/contains:
       name: contains
       ignore_case: true
       ignore_marks: false
       split_reference: null
-    judge: 65746ce109ffb666
+    judge: f87dfc6a1b5fbe95
   conf_digest: c37a9153619a0ee9     # stops `dvc repro` once conf/ has changed
   outside_stamp: null               # changes with any file that is read from outside data/

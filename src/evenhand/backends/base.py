@@ -2,12 +2,17 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from evenhand.backends.watching import digest_of, locate
+from evenhand.config.dependencies import added_to_generate
 from evenhand.config.study import Arm
+from evenhand.errors import InputError
 from evenhand.providers.base import Fault
-from evenhand.records.calls import Completion, Identity, Request
+from evenhand.records.calls import Completion, Evidence, Identity, Request
+from evenhand.records.files import sha256_json
 from evenhand.records.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -73,6 +78,67 @@ class Backend:
     def digests(self) -> dict[str, str]:
         """Of those, so that a change runs the arm again."""
         return {}
+
+    @property
+    def source(self) -> str:
+        """Equal for the arms that one model or application answers."""
+        return self.route
+
+    @property
+    def evidence(self) -> Evidence:
+        """What shows that the source is unchanged, unless its server names its weights."""
+        return "version" if self.model.version else "probe"
+
+    @property
+    def can_change_unseen(self) -> bool:
+        """Whether every run has something to look at that is no dependency of a stage."""
+        return bool(self.model.watch)
+
+    async def weights_now(self, fleet: "Fleet") -> str | None:
+        """Ask which weights answer. Return their digest, or None where that cannot be known."""
+        return None
+
+    def answered_by(self, reply: Completion) -> str | None:
+        """Return the digest or id in a reply that must stay the same, if there is one."""
+        return None
+
+    def watched_paths(self) -> list[Path]:
+        """Return the files and folders that `model.watch` names."""
+        return [self.located(name, self.workspace.root) for name in self.model.watch]
+
+    def located(self, name: str, folder: Path) -> Path:
+        """Find one entry of `model.watch`, and refuse one that cannot be watched."""
+        if (path := locate(name, folder)) is None:
+            raise self.fault_in(
+                "watch", f'there is no file, folder or package "{name}". Correct or fetch it.'
+            )
+        if self.workspace.out.resolve().is_relative_to(path):
+            raise self.fault_in(
+                "watch",
+                f'"{name}" holds the study\'s outputs, so every run would change it. '
+                "Name the files and folders in it that decide the answers.",
+            )
+        return path
+
+    @cached_property
+    def watched(self) -> str | None:
+        """A hash of the watched files, and of those that the user has added to `generate`."""
+        root, is_arm = self.workspace.root, "prompts" in self.frozen
+        added = added_to_generate(root, self.arm.name) if is_arm else []
+        paths = [*self.watched_paths(), *(root / name for name in added)]
+        return sha256_json(digest_of(paths))[:16] if paths else None
+
+    def files_used(self, last: bool = False) -> Mapping[Path, str | None]:
+        """Return the user's files that answers have come from since this was last asked.
+
+        Each has the hash that it had then, or None where the application writes to it. `last` asks
+        for all of them once more, when no further call will be made.
+        """
+        return {}
+
+    def fault_in(self, key: str, problem: str) -> InputError:
+        """Make the error for a key of the model's file."""
+        return InputError(f"{self.arm.name}: model.{key}: {problem}")
 
     def identity(self) -> Identity:
         """As far as it is known before any call."""

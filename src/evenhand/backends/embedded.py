@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import re
 import secrets
 import time
 from collections.abc import Hashable
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +20,7 @@ from evenhand.backends.wire import WireBackend
 from evenhand.config.model import DEFAULT_CONTEXT, Model
 from evenhand.errors import InputError
 from evenhand.providers.base import Fault, WireRequest
-from evenhand.records.calls import Identity
+from evenhand.records.calls import Evidence, Identity
 
 if TYPE_CHECKING:
     from evenhand.backends.transport import Transport
@@ -53,6 +55,20 @@ class EmbeddedBackend(WireBackend):
         if local_weights(self.model, self.workspace.root):
             return gguf_identity(gguf_path(self.model, self.workspace.root))
         return Identity(quantisation=self.model.quantisation)
+
+    @property
+    def evidence(self) -> Evidence:
+        return "weights"
+
+    @cached_property
+    def _names_its_weights(self) -> bool:
+        """A local file's hash or a hub's commit is in the journal's key. A branch can move."""
+        is_commit = re.fullmatch("[0-9a-f]{40}", self.model.revision or "")
+        return not (is_commit or self.model.digest or self.paths())
+
+    @cached_property
+    def _local_weights(self) -> list[Path]:
+        return []
 
     def _open(self, fleet: Fleet) -> list[Server]:
         return [fleet.embedded(self.model)]

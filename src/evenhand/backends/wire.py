@@ -1,9 +1,11 @@
 """A model behind one of the wire formats in providers/."""
 
 import hashlib
+import os
 import zlib
 from collections.abc import Hashable, Mapping
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,15 +13,17 @@ from msgspec.structs import replace
 
 from evenhand.backends.base import Backend, Call, Place
 from evenhand.backends.fleet import Fleet
-from evenhand.backends.routes import base_urls
+from evenhand.backends.routes import base_urls, is_loopback
 from evenhand.backends.servers import Server
 from evenhand.config.secrets import api_key
 from evenhand.config.study import Arm
 from evenhand.errors import Unfair
 from evenhand.providers import provider_for
 from evenhand.providers.base import Answer, Fault, WireRequest
-from evenhand.records.calls import Completion, Request
-from evenhand.records.files import sha256
+from evenhand.providers.dialects import name_of
+from evenhand.providers.fixed_ids import never_moves
+from evenhand.records.calls import Completion, Evidence, Request
+from evenhand.records.files import sha256, sha256_json
 from evenhand.records.store import Store
 from evenhand.records.workspace import Workspace
 
@@ -49,6 +53,55 @@ class WireBackend(Backend):
     @property
     def turn(self) -> Hashable:
         return self._loaded if self._provider.takes_turns else None
+
+    @cached_property
+    def source(self) -> str:
+        return sha256_json(self._scope)[:16]
+
+    @property
+    def evidence(self) -> Evidence:
+        if self.model.version:
+            return "version"
+        if self.model.digest:
+            return "weights"
+        if self.watched_paths():
+            return "watch"
+        return "id" if never_moves(self.model) else "probe"
+
+    @property
+    def can_change_unseen(self) -> bool:
+        return self._names_its_weights or bool(self.model.watch or self._local_weights)
+
+    async def weights_now(self, fleet: Fleet) -> str | None:
+        if not self._names_its_weights:
+            return None
+        servers = await fleet.servers(self.model, partial(self._open, fleet))
+        return (await servers[0].identify()).digest
+
+    def answered_by(self, reply: Completion) -> str | None:
+        if self._names_its_weights:
+            return reply.identity.digest or ""
+        return reply.served_model if self._has_fixed_id else None
+
+    def watched_paths(self) -> list[Path]:
+        return super().watched_paths() + self._local_weights
+
+    @cached_property
+    def _has_fixed_id(self) -> bool:
+        return never_moves(self.model) and not self.model.version
+
+    @cached_property
+    def _names_its_weights(self) -> bool:
+        """With a pin there is no need to ask, since no other weights' answers are taken."""
+        is_local = name_of(self.model) == "llama.cpp" and all(map(is_loopback, self.addresses))
+        return (self.model.provider == "ollama" or is_local) and not self.model.digest
+
+    @cached_property
+    def _local_weights(self) -> list[Path]:
+        """A server such as vLLM knows a checkpoint by its path. A bare word is only a name."""
+        path = self.workspace.root / Path(self.model.id).expanduser()
+        is_path = "/" in self.model.id or os.path.isfile(path) or any(path.glob("*.safetensors"))
+        return [path] if is_path and os.path.exists(path) else []
 
     def unsupported(self) -> Mapping[str, str]:
         return self._provider.unsupported(self.model, self.arm.decoding)
@@ -140,7 +193,8 @@ class WireBackend(Backend):
         model = self.model
         weights = self.frozen.get("weights") or [model.revision, model.file]
         own_calls = self.arm.name if self.arm.repeat_of else None
-        return [self.route, model.id, weights, model.quantisation, own_calls, *self._unsent()]
+        scope = [self.route, model.id, weights, model.quantisation, own_calls, *self._unsent()]
+        return [*scope, model.version] if model.version else scope
 
     def _unsent(self) -> list[object]:
         return []

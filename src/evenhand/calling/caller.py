@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, Self
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from evenhand.backends import backend_for
@@ -16,12 +17,14 @@ from evenhand.calling.budget import Budget, check_can_be_budgeted, cost_of, most
 from evenhand.calling.endpoint import Attempt, Endpoint, Outcome, Send
 from evenhand.calling.journal import Journal
 from evenhand.calling.limiter import Limiter
+from evenhand.calling.runs import begin_run_again, current_run
+from evenhand.calling.source import Source
 from evenhand.config.calls import Calls
 from evenhand.config.study import Job
 from evenhand.errors import EvenhandError
 from evenhand.providers.base import Fault
 from evenhand.providers.status import as_kept, is_empty
-from evenhand.records.calls import Completion, Request, matches_pin
+from evenhand.records.calls import Completion, Request
 from evenhand.records.workspace import Workspace
 
 Ask = Callable[[Request], Awaitable[Completion]]
@@ -38,15 +41,30 @@ class Line:
 
     job: Job
     backend: Backend
+    journal: Journal
+    source: Source
     since: int
     redo: Redo | None = None
 
-    def kept(self, journal: Journal, call: Call) -> Completion | None:
-        kept = journal.get(call.key, self.since)
-        if kept is None or not matches_pin(kept.identity.digest, self.job.arm.model.digest):
+    @classmethod
+    def open(
+        cls, job: Job, workspace: Workspace, journal: Journal, since: int, redo: Redo | None = None
+    ) -> Self:
+        """Make the line on which a job takes the journal's answers from `since` or later."""
+        backend = backend_for(job.arm, workspace, job.digests)
+        return cls(job, backend, journal, Source(journal, backend), since, redo)
+
+    def last_answer(self, call: Call) -> Completion | None:
+        """Return the journal's answer, whether or not its source has changed since."""
+        kept = self.journal.get(call.key, self.since)
+        return as_kept(kept) if kept else None
+
+    def kept(self, call: Call) -> Completion | None:
+        """Return the journal's answer, if it has one that still stands."""
+        if (kept := self.last_answer(call)) is None or self.source.why_outdated(kept):
             return None
         cost = cost_of(self.job.arm, call.request, kept)
-        return replace(as_kept(kept), key=call.key.hex(), cost_usd=cost)
+        return replace(kept, key=call.key.hex(), cost_usd=cost)
 
 
 class Payer(Protocol):
@@ -69,6 +87,9 @@ class Caller:
         self.fleet = fleet or Fleet(workspace.root)
         self._workspace, self._name, self._calls = workspace, study.name, study.calls
         self._journal = Journal(workspace.journal)
+        self.run = current_run(workspace, study.name) or ""
+        """The run that its calls belong to."""
+        self._used: dict[str, Line] = {}
         self._limiters: dict[str, Limiter] = {}
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
         self._witnesses: dict[str, Call] = {}
@@ -93,6 +114,8 @@ class Caller:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        for line in self._used.values():
+            line.source.note_files(self.run, line.backend.files_used(last=True))
         await self.fleet.close()
         self._journal.close()
 
@@ -103,12 +126,30 @@ class Caller:
 
         `witness` is a request that a working server answers. By default it is the first that did.
         """
-        line = Line(job, backend_for(job.arm, self._workspace, job.digests), since, redo)
+        line = self.line(job, since, redo)
         if self._calls.budget_usd is not None:
             check_can_be_budgeted(job.arm)
         if witness:
             self._witnesses[job.arm.name] = line.backend.call(witness)
         return partial(self._ask if line.backend.paid else self._play, line)
+
+    def line(self, job: Job, since: int, redo: Redo | None = None) -> Line:
+        """Return a job's line, for looking into the journal and for `ask_again`."""
+        return Line.open(job, self._workspace, self._journal, since, redo)
+
+    def begin_again(self) -> None:
+        """Put later calls down to a new run."""
+        begin_run_again(self._workspace, self._name)
+        self.run = current_run(self._workspace, self._name) or ""
+
+    async def ask_again(self, line: Line, call: Call) -> Completion:
+        """Send a call that the journal has answered. The reply is paid for, and is not kept."""
+        if self._calls.budget_usd is not None:
+            check_can_be_budgeted(line.job.arm)
+        await self._waited_for_turn()
+        reply = _completion((await self._outcome(line, call)).got)
+        self._journal.charge(self._name, reply)
+        return reply
 
     async def _play(self, line: Line, request: Request) -> Completion:
         call = line.backend.call(request)
@@ -127,7 +168,7 @@ class Caller:
         return await asyncio.shield(task)
 
     def _kept(self, line: Line, call: Call) -> Completion | None:
-        kept = line.kept(self._journal, call)
+        kept = line.kept(call)
         if kept is None or (line.redo and call.key not in self._redone and line.redo(kept)):
             return None
         self._note_answer(line, call, kept)
@@ -145,28 +186,46 @@ class Caller:
     async def _pay(self, line: Line, call: Call) -> Completion:
         if await self._waited_for_turn() and (kept := self._kept(line, call)):
             return kept
-        params, model = line.backend.params_sent(call), line.job.arm.model
-        place = await line.backend.place(call, self.fleet)
+        params, watched = line.backend.params_sent(call), line.backend.watched
+        outcome = await self._outcome(line, call)
+        got = outcome.got
+        if isinstance(got, Fault) and got.reply and outcome.in_doubt:
+            self._journal.charge(self._name, got.reply)
+        self.sent += 1
+        completion = replace(
+            _timed(outcome),
+            request_sha256=call.sha256,
+            params=params,
+            run=self.run or UNSET,
+            source=line.source.name,
+            watched=watched or UNSET,
+        )
+        if isinstance(got, Fault) and (outcome.in_doubt or not got.reply):
+            return completion
+        if name := line.backend.answered_by(completion):
+            line.source.note_answered_by(name)
+        self._journal.put(call.key, line.since, self._name, completion)
+        self._note_answer(line, call, completion)
+        if line.redo:
+            self._redone.add(call.key)
+        return replace(completion, key=call.key.hex())
+
+    async def _outcome(self, line: Line, call: Call) -> Outcome:
+        """Make the call, with its retries. An outage is raised."""
+        model, place = line.job.arm.model, await line.backend.place(call, self.fleet)
         outcome = await self._endpoint(place, model.id).call(
             call.request.sample_id,
             partial(self._attempt, line, place, call),
             line.job.failures.max_retries,
             partial(self._witness, line, place),
         )
-        got = outcome.got
-        if isinstance(got, Fault) and got.reply and (outcome.is_outage or outcome.in_doubt):
-            self._journal.charge(self._name, got.reply)
-        if isinstance(got, Fault) and outcome.is_outage:
+        self._used[line.job.arm.name] = line
+        line.source.note_files(self.run, line.backend.files_used())
+        if isinstance(got := outcome.got, Fault) and outcome.is_outage:
+            if got.reply:
+                self._journal.charge(self._name, got.reply)
             raise outage(model, place.address, got)
-        self.sent += 1
-        completion = replace(_timed(outcome), request_sha256=call.sha256, params=params)
-        if isinstance(got, Fault) and (outcome.in_doubt or not got.reply):
-            return completion
-        self._journal.put(call.key, line.since, self._name, completion)
-        self._note_answer(line, call, completion)
-        if line.redo:
-            self._redone.add(call.key)
-        return replace(completion, key=call.key.hex())
+        return outcome
 
     async def _waited_for_turn(self) -> bool:
         async with self._in_line:

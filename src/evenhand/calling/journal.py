@@ -30,6 +30,16 @@ CREATE TABLE IF NOT EXISTS calls (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# These need no new version, since an earlier release passes over them.
+_SOURCES = """
+CREATE TABLE IF NOT EXISTS sources (source TEXT PRIMARY KEY, answered_by TEXT);
+CREATE TABLE IF NOT EXISTS runs (
+    source TEXT, run TEXT, same_as TEXT, outdated TEXT, PRIMARY KEY (source, run)
+);
+CREATE TABLE IF NOT EXISTS files (
+    source TEXT, run TEXT, path TEXT, sha256 TEXT, PRIMARY KEY (source, run, path)
+);
+"""
 _decode = msgspec.json.Decoder(Completion).decode
 
 
@@ -41,6 +51,7 @@ class Journal:
         try:
             self._db = sqlite3.connect(self._path, timeout=60, isolation_level=None)
             self._prepare()
+            self._db.executescript(_SOURCES)
         except sqlite3.Error as error:
             raise self._trouble(error) from None
 
@@ -112,8 +123,12 @@ class Journal:
                 time.sleep(0.1)
 
     def _one(self, sql: str, values: tuple[object, ...]) -> Any:
+        return next(iter(self.execute(sql, values)), None)
+
+    def execute(self, sql: str, values: tuple[object, ...]) -> list[Any]:
+        """Run one statement, and return its rows."""
         try:
-            return self._db.execute(sql, values).fetchone()
+            return self._db.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._trouble(error) from None
 

@@ -34,15 +34,15 @@ def unpaid_of(
     resends_replies: bool = False,
 ) -> Unpaid:
     """Each request that is not kept leads to `calls` calls. With no `since`, none is kept."""
-    line = Line(job, backend_for(job.arm, workspace, job.digests), since or 0)
-    if not line.backend.paid:
+    if not backend_for(job.arm).paid:
         return Unpaid()
     seen: set[bytes] = set()
     rows, usd = 0, 0.0
     with closing(Journal(workspace.journal)) as journal:
+        line = Line.open(job, workspace, journal, since or 0)
         for request in firsts:
             if since is not None:
-                kept = line.kept(journal, call := line.backend.call(request))
+                kept = line.kept(call := line.backend.call(request))
                 if call.key in seen or (kept and not (redo and redo(kept))):
                     continue
                 seen.add(call.key)

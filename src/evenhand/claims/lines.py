@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evenhand.backends.applications.watching import WATCHED
 from evenhand.backends.embedded import engine_settings
+from evenhand.backends.watching import WATCHED
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
 from evenhand.claims.folder import ClaimFolder

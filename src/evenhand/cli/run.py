@@ -67,17 +67,20 @@ def run(
             track_samples(workspace, study)
             with running(workspace, params, study, bool(one)) as runner:
                 if smoke_only:
-                    runner.smoke_only(fresh)
+                    runner.smoke_only(fresh, yes)
                     continue
-                runner.run(yes, fresh, retry_failed)
+                runner.run(yes, fresh, retry_failed, gate=require is not None)
             if len(runs) > 1:
                 shutil.copytree(workspace.report, kept / str(number), dirs_exist_ok=True)
                 (kept / ".gitignore").write_text("*\n")
-            codes.append(conclude(workspace, require))
+            codes.append(conclude(workspace, require, runner.made_the_report))
     return max(codes)
 
 
-def conclude(workspace: "Workspace", require: Requirement | None = None) -> int:
+def conclude(
+    workspace: "Workspace", require: Requirement | None = None, is_new: bool = True
+) -> int:
+    """Print the report, and return the exit code. Unless it `is_new`, an earlier run made it."""
     from evenhand.records.files import read_json
     from evenhand.records.report import Report
     from evenhand.report.gate import gate
@@ -86,7 +89,7 @@ def conclude(workspace: "Workspace", require: Requirement | None = None) -> int:
 
     report = read_json(workspace.report / "report.json", Report)
     publish(workspace)
-    say(f"\n{summary(report)}")
+    say(f"\n{summary(report, is_new)}")
     say(f"Report: {workspace.report / 'report.html'}")
     if require is None:
         return exit_code(report.level)

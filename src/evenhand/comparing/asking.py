@@ -9,6 +9,7 @@ from functools import partial
 from evenhand.analysis.before import failed_controls
 from evenhand.calling.budget import check_can_be_budgeted
 from evenhand.calling.epochs import Epoch, current_epoch, set_epoch
+from evenhand.calling.runs import begin_run, end_run
 from evenhand.calling.unpaid import Unpaid
 from evenhand.comparing.options import Options
 from evenhand.comparing.outcomes import Entries
@@ -24,7 +25,7 @@ from evenhand.records.judging import ControlsReport
 from evenhand.records.report import Cost
 from evenhand.records.workspace import Workspace
 from evenhand.report.paying import confirm_cost, cost_of_calls
-from evenhand.terminal import progress
+from evenhand.terminal import progress, say
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,16 @@ def ask_models(
     since = {seat.loaded.key: epoch.since for seat in seats}
     judging = ModelJudging(workspace, payer, calls.append, since=since)
     try:
-        confirm_cost(_unpaid(seats, entries, judging), options.yes, "No call was made.")
+        _prepare(seats, judging)
+        begin_run(workspace, name, name)
+        hearings = [
+            (seat.loaded, partial(seat.hearings, entries, workspace.frozen_store()))
+            for seat in seats
+        ]
+        for key, change in judging.check_kept(hearings, is_new=not epoch.done).items():
+            say(f"The kept rulings of {key} are not used, since {change.why}.")
+        owed = sum((judging.unpaid(judge, own()) for judge, own in hearings), Unpaid())
+        confirm_cost(owed, options.yes, "No call was made, but for any probe.")
         set_epoch(workspace, name, epoch)
         on_controls, store = replace(judging, on_controls=True), workspace.frozen_store()
         reports = [report for seat in seats for report in seat.face_controls(store, on_controls)]
@@ -56,11 +66,12 @@ def ask_models(
     except EvenhandError as error:
         raise type(error)(str(error).replace("calls.budget_usd", "--budget-usd")) from None
     set_epoch(workspace, name, Epoch(epoch.since, done=True))
+    end_run(workspace, name)
     return reports, cost_of_calls(calls)
 
 
-def _unpaid(seats: Sequence[Seat], entries: Entries, judging: ModelJudging) -> Unpaid:
-    workspace, owed = judging.workspace, Unpaid()
+def _prepare(seats: Sequence[Seat], judging: ModelJudging) -> None:
+    workspace = judging.workspace
     for seat in seats:
         check_holds_no_key(seat.loaded.options["model"], f"{seat.loaded.key}.model")
         if judging.payer.calls.budget_usd is not None:
@@ -69,9 +80,6 @@ def _unpaid(seats: Sequence[Seat], entries: Entries, judging: ModelJudging) -> U
     if not workspace.state.exists():
         workspace.state.mkdir()
         (workspace.state / ".gitignore").write_text("*\n", encoding="utf-8")
-    for seat in seats:
-        owed += judging.unpaid(seat.loaded, seat.hearings(entries, workspace.frozen_store()))
-    return owed
 
 
 def _with_progress(

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from evenhand.config.base import Section
 
-_OF_ALL = ("options", "watch", "output", "folder")
+_OF_ALL = ("options", "output", "folder")
 _OWN = {"python": ("target",), "http": ("headers", "body"), "command": ("command",)}
 APPLICATIONS = tuple(_OWN)
 
@@ -19,7 +19,7 @@ class Application(Section):
     options: dict[str, Any] = Field(default_factory=dict)
     """An application's settings: a function's keyword arguments, or `options` in the request."""
     watch: tuple[str, ...] = ()
-    """Files, folders and packages whose change runs the arm again."""
+    """Files, folders and packages, such as a server's weights, whose change calls it again."""
     folder: str | None = None
     """Where `_target_`, `watch` and `command` are looked for, if not in the study's folder."""
     headers: dict[str, str] = Field(default_factory=dict)
@@ -34,7 +34,7 @@ class Application(Section):
 
 def misplaced_key(model: Application, provider: str) -> str | None:
     """Says which of these keys is set though the provider would never read it."""
-    read = (*_OF_ALL, *_OWN[provider]) if provider in _OWN else ()
+    read = ("watch", *_OF_ALL, *_OWN[provider]) if provider in _OWN else ("watch",)
     for key, field in Application.model_fields.items():
         if getattr(model, key) and key not in read:
             readers = ", ".join(name for name, own in _OWN.items() if key in (*_OF_ALL, *own))

@@ -6,9 +6,14 @@ import re
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
+from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name, source_from_cache
+from itertools import islice
 from pathlib import Path
+from threading import get_ident
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from evenhand.records.cache import file_digest
@@ -23,7 +28,11 @@ _STORED = re.compile(r"[0-9a-f]{64}")
 _used: dict[str, dict[Path, str | None]] = {}
 """For each module that a config names: its files, as they were when this process first used them.
 None marks one that the code writes, which is its own business."""
-_noting: dict[Path, str | None] | None = None
+_noting: ContextVar[tuple[dict[Path, str | None], ...] | None] = ContextVar("noting", default=None)
+"""Where the files go that are opened now."""
+_threaded: dict[str, int] = {}
+"""The modules that may start threads of their own, each with the thread that is ours."""
+_databases: set[Path] = set()
 
 
 class Imports(NamedTuple):
@@ -32,8 +41,11 @@ class Imports(NamedTuple):
     """The top-level names of installed packages."""
 
 
-def imports_of(module: str) -> Imports:
-    """All that a module could import, itself included. It runs none of it."""
+def imports_of(module: str, search: list[str] | None = None) -> Imports:
+    """All that a module could import, itself included. It runs none of it.
+
+    Modules are looked for in the folders of `search`, or else as this process would import them.
+    """
     files, libraries, seen, left = set(), set(), set(), [module]
     while left:
         if not (name := left.pop()) or name in seen:
@@ -41,7 +53,8 @@ def imports_of(module: str) -> Imports:
         seen.add(name)
         left.append(name.rpartition(".")[0])
         top = name.partition(".")[0]
-        if top in sys.stdlib_module_names or top == "evenhand" or not (path := _source_of(name)):
+        is_ours = top in sys.stdlib_module_names or top == "evenhand"
+        if is_ours or not (path := _source_of(name, search)):
             continue
         if is_installed(str(path)):
             libraries.add(top)
@@ -53,33 +66,71 @@ def imports_of(module: str) -> Imports:
 
 def noting_files(module: str, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs the user's code, and puts each file that it opens down to `module`."""
-    global _noting
+    with noting(module):
+        return work(*args, **kwargs)
+
+
+@contextmanager
+def noting(module: str) -> Iterator[None]:
+    """Put each file that this thread or task opens down to `module`."""
+    token = _noting.set((_files_of(module),))
+    try:
+        yield
+    finally:
+        _noting.reset(token)
+
+
+def note_threads_of(module: str) -> None:
+    """Also put down to `module` what is opened in threads that nobody has claimed."""
+    _files_of(module)
+    _threaded[module] = get_ident()
+
+
+def _files_of(module: str) -> dict[Path, str | None]:
     if module not in _used:
         _used[module] = {path: file_digest(path) for path in imports_of(module).files}
         _listen()
-    outer, _noting = _noting, _used[module]
-    try:
-        return work(*args, **kwargs)
-    finally:
-        _noting = outer
+    return _used[module]
 
 
-def files_used(module: str) -> dict[Path, str]:
-    """Each with the hash that it had when it was first used."""
-    return {path: digest for path, digest in _used.get(module, {}).items() if digest}
+def count_of_files_used(module: str) -> int:
+    """Return how many files the module has read or written so far."""
+    return len(_used.get(module, ()))
+
+
+def files_written(module: str) -> list[Path]:
+    """Return the files that the module opened to write, and the databases that it has changed."""
+    return [
+        path
+        for path, digest in _used.get(module, {}).copy().items()
+        if digest is None or (path in _databases and _has_changed(path, digest))
+    ]
+
+
+def _has_changed(database: Path, digest: str) -> bool:
+    log = database.with_name(f"{database.name}-wal")
+    has_log = log.is_file() and log.stat().st_size > 0
+    return has_log or not database.is_file() or file_digest(database) != digest
+
+
+def files_used(module: str, after: int = 0) -> dict[Path, str]:
+    """Return the files that it read, after the first few, each with its hash at that time."""
+    files = list(islice(_used.get(module, {}).items(), after, None))
+    return {path: digest for path, digest in files if digest}
 
 
 def forget_code() -> set[Path]:
     """Returns the files that had been used."""
     paths = {path for files in _used.values() for path in files}
     _used.clear()
+    _threaded.clear()
     return paths
 
 
-def _source_of(name: str) -> Path | None:
+def _source_of(name: str, search: list[str] | None) -> Path | None:
     top, *rest = name.split(".")
     try:
-        spec = find_spec(top)
+        spec = find_spec(top) if search is None else PathFinder.find_spec(top, search)
     except (ImportError, ValueError):
         return None
     if spec is None or not rest:
@@ -126,22 +177,27 @@ def _listen() -> None:
 
 
 def _on_event(event: str, details: tuple[Any, ...]) -> None:
-    global _noting
-    if _noting is None or event not in ("open", "sqlite3.connect"):
+    if event not in ("open", "sqlite3.connect") or isinstance(details[0], int):
         return
-    files, _noting = _noting, None  # Hashing the file opens it too.
+    if (users := _noting.get()) is None:
+        others = _threaded.copy().items()
+        users = tuple(_used.get(module, {}) for module, ours in others if ours != get_ident())
+    if not users:
+        return
+    token = _noting.set(())  # Hashing the file opens it too.
     try:
-        if not isinstance(details[0], int) and (
-            path := _own_file(os.fsdecode(details[0]), Path.cwd())
-        ):
-            if event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR):
-                files[path] = None
-            elif path not in files and path.is_file():
-                files[path] = file_digest(path)
+        if path := _own_file(os.fsdecode(details[0]), Path.cwd()):
+            if event != "open":
+                _databases.add(path)
+            for files in users:
+                if event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR):
+                    files[path] = None
+                elif path not in files and path.is_file():
+                    files[path] = file_digest(path)
     except (OSError, ValueError):  # The code that opens it will say what is wrong.
         pass
     finally:
-        _noting = files
+        _noting.reset(token)
 
 
 @cache

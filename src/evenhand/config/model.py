@@ -54,6 +54,8 @@ class Model(Application):
     """Whose server it is. A relay's score is that route's, and the report says so."""
     digest: str | None = None
     """The weights' digest or its start. A server that reports another stops the run."""
+    version: str | None = None
+    """Your word that the model is the same while this text is. Its answers then need no probe."""
     price: Price | None = None
     """What its calls cost. A budget needs it."""
     doc_url: str | None = None

@@ -164,6 +164,11 @@ class Study(Section):
         ]
 
     @property
+    def guards_latency(self) -> bool:
+        """Whether a guardrail compares the arms' latencies."""
+        return any(one.measure == "latency" and one.max_ratio for one in self.secondary.values())
+
+    @property
     def asks_a_judge(self) -> bool:
         """Whether any judge is a model."""
         return any(seat.judge.asks_model for seat in self.seats)

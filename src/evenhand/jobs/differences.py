@@ -31,7 +31,9 @@ def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
     model = arm.model
     strategy = arm.strategy.model_dump(exclude={*EQUIPMENT, "tolerate"}, exclude_defaults=True)
     plain: dict[str, Any] = {
-        "model": " ".join(filter(None, (model.id, model.file, (model.revision or "")[:8]))),
+        "model": " ".join(
+            filter(None, (model.id, model.file, (model.revision or "")[:8], model.version))
+        ),
         "route": backend_for(arm).route,
         "extra_body": model.extra_body or None,
         "options": backend_for(arm).options() or None,

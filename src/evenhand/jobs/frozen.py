@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import groupby
 
 from pydantic import ValidationError
 
@@ -11,11 +12,20 @@ from evenhand.backends import backend_for
 from evenhand.backends.base import Backend
 from evenhand.calling.epochs import Epoch, current_epoch, set_epoch
 from evenhand.calling.journal import Journal
+from evenhand.calling.runs import begin_run
 from evenhand.config.study import Arm, Failures, Job, Study
 from evenhand.config.targets import code_sha256
 from evenhand.errors import Unfair
-from evenhand.records.calls import Completion
-from evenhand.records.files import read_lines, sha256, sha256_file, write_json
+from evenhand.records.calls import Completion, Request
+from evenhand.records.files import (
+    read_json,
+    read_lines,
+    sha256,
+    sha256_file,
+    sha256_json,
+    write_json,
+)
+from evenhand.records.origin import Origin
 from evenhand.records.samples import Prompt
 from evenhand.records.workspace import JUDGE_STAGES, Workspace
 from evenhand.strategies import Strategy, load_strategy
@@ -67,6 +77,27 @@ class FrozenArm(FrozenJob):
     def prompts(self) -> Iterator[Prompt]:
         return read_lines(self.workspace.prompts(self.name), Prompt)
 
+    def first_requests(self) -> Iterator[tuple[Job, Request]]:
+        """Yield the first request of each row, with the job as it is for that row's task."""
+        for max_tokens, prompts in groupby(self.prompts(), lambda prompt: prompt.max_tokens):
+            strategy = self.strategy(max_tokens)
+            for prompt in prompts:
+                for repeat in range(self.job.arm.decoding.repeats):
+                    yield strategy.job, strategy.first_request(prompt, repeat)
+
+    @property
+    def origin(self) -> Origin | None:
+        """What gave the results that are in out/, if they say."""
+        path = self.workspace.origin(self.name)
+        return read_json(path, Origin) if path.exists() else None
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether the results that are in out/ are this job's, with no call left to make."""
+        if self.is_unfinished_rerun or not self.workspace.calls(self.name).exists():
+            return False
+        return origin.job == self.digest if (origin := self.origin) else self.epoch.done
+
     def check_unchanged(self) -> None:
         """That the code and the files which it is about to use are those that were frozen."""
         for what, digest in digests_of(self.strategy(), self.workspace).items():
@@ -77,13 +108,19 @@ class FrozenArm(FrozenJob):
                 )
 
 
-def start_afresh(jobs: Iterable[FrozenJob]) -> None:
-    """From here on their calls are made again. A job that was stopped in doing so resumes."""
-    anew = [job for job in jobs if not job.is_unfinished_rerun]
+def start_afresh(jobs: Iterable[FrozenJob], resume: bool = True) -> None:
+    """From here on their calls are made again. A job that was stopped in doing so may resume."""
+    anew = [job for job in jobs if not (resume and job.is_unfinished_rerun)]
     # One epoch for all, so that a call which they share is still made once.
     since = max([time.time_ns(), *(job.epoch.since + 1 for job in anew)])
     for job in anew:
         job.set_epoch(Epoch(since))
+
+
+def begin_or_resume(workspace: Workspace, study: Study) -> None:
+    """Begin a run, unless one with the same name and the same frozen arms is unfinished."""
+    paths = (workspace.job(arm.name) for arm in study.arms)
+    begin_run(workspace, study.name, sha256_json([sha256_file(p) for p in paths if p.exists()]))
 
 
 def adopt_calls(workspace: Workspace) -> None:

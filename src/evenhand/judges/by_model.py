@@ -1,6 +1,14 @@
 """Judging in which models take part, for a study and for `compare` alike."""
 
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator
+from collections.abc import (
+    AsyncGenerator,
+    Callable,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,6 +16,7 @@ from functools import partial
 from evenhand.backends import backend_for
 from evenhand.backends.fleet import Fleet
 from evenhand.calling.caller import Ask, Caller, Payer, Redo
+from evenhand.calling.kept import Asker, Change, KeptAnswers
 from evenhand.calling.pool import blocking, in_order
 from evenhand.calling.unpaid import Unpaid, unpaid_of
 from evenhand.config.study import Job
@@ -65,6 +74,30 @@ class ModelJudging:
         since = None if all_new else self.since.get(judge.key, 0)
         job = pinned_job(judge, self.workspace)
         return unpaid_of(self.workspace, job, self._requests(hearings), since, self._redo(judge))
+
+    def check_kept(
+        self, work: Sequence[tuple[LoadedJudge, Callable[[], Iterable[Hearing]]]], is_new: bool
+    ) -> Mapping[str, Change]:
+        """Check the judges' kept rulings on these hearings. Return those that have changed."""
+
+        def asker(judge: LoadedJudge, hearings: Callable[[], Iterable[Hearing]]) -> Asker:
+            job = pinned_job(judge, self.workspace, self.max_retries)
+            return Asker(
+                job,
+                self.since.get(judge.key, 0),
+                lambda: ((job, request) for request in self._requests(hearings())),
+                redo=self._redo(judge),
+            )
+
+        async def check() -> AsyncGenerator[Mapping[str, Change]]:
+            async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
+                kept = KeptAnswers(caller, [asker(*one) for one in work])
+                await kept.look()
+                await kept.probe(is_new)
+            yield kept.changes
+
+        with closing(blocking(check())) as checked:
+            return next(checked)
 
     async def _heard(self, hearings: Iterable[Hearing]) -> AsyncGenerator[_Heard]:
         store, asks = self.workspace.call_store(), dict[str, Ask]()

@@ -15,6 +15,10 @@ UNANSWERED: tuple[Status, ...] = ("error", "timeout")
 """The call itself failed, which says nothing of what the model would have replied."""
 
 
+Evidence = Literal["weights", "id", "watch", "version", "probe"]
+"""What shows that a model is still the one that gave an earlier answer."""
+
+
 class Request(msgspec.Struct, frozen=True):
     """What a strategy asks of its arm's model."""
 
@@ -119,5 +123,11 @@ class Completion(msgspec.Struct, frozen=True, kw_only=True):
     """The CPU or GPU under an embedded engine."""
     key: str | None = None
     """What the journal keeps it under, in hex. None for one that is not kept."""
+    run: str | UnsetType = UNSET
+    """The run that made the call, by the time at which that began."""
+    source: str | UnsetType = UNSET
+    """Equal for the calls that one model or application answered."""
+    watched: str | UnsetType = UNSET
+    """A hash of the files that the model was said to depend on, as they were then."""
     final: bool = False
     """It was recorded with its status, so a failure policy has spoken."""

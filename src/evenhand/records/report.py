@@ -12,6 +12,7 @@ from evenhand.records.calls import Identity, Usage
 from evenhand.records.files import FORMAT
 from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport, Scale
+from evenhand.records.origin import Answers
 from evenhand.records.protocol import Protocol
 from evenhand.records.reviews import Reviews
 
@@ -264,6 +265,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """Of the later tasks' judges, and of the secondary ones."""
     judge_cost: Cost | None = None
     """Of a model judge's calls, those on its controls too."""
+    answers: dict[str, Answers] = {}
+    """In a study, for each arm that calls a model: when it did, and how much earlier runs made."""
     amendments: tuple[Amendment, ...] = ()
     reviews: Reviews | None = None
     """None outside a study, where there is no ledger to hold them."""

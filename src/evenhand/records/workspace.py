@@ -52,6 +52,10 @@ class Workspace:
         own = self.state / "journal"
         return own if own.is_dir() else Workspace(home_of(self.root)).state / "journal"
 
+    def checkout(self, commit: str) -> Path:
+        """The study's folder as it is in another commit."""
+        return self.state / "checkouts" / commit / "study"
+
     @property
     def out(self) -> Path:
         return self.scratch or self.root / "out"
@@ -118,6 +122,10 @@ class Workspace:
     def calls(self, arm: str) -> Path:
         """The Completion records behind the results, from which another clone fills its journal."""
         return self.arm(arm) / "calls.jsonl"
+
+    def origin(self, arm: str) -> Path:
+        """An Origin, which says what gave the arm's answers."""
+        return self.arm(arm) / "origin.json"
 
     def judge_calls(self, stage: JudgeStage) -> Path:
         """The same for a model judge."""

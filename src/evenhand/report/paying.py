@@ -16,6 +16,11 @@ def confirm_cost(owed: Unpaid, yes: bool, stopped: str = "Stopped after smoke.")
     if not owed.usd:
         return
     say(f"Still to pay: {owed.calls:,} calls, up to about {dollars(owed.usd)}.")
+    ask_to_go_on(yes, stopped)
+
+
+def ask_to_go_on(yes: bool, stopped: str) -> None:
+    """Stop, with a message that starts with `stopped`, unless the user agrees to pay."""
     if yes:
         return
     try:

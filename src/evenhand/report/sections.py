@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from evenhand.records.report import Report
-from evenhand.report import conduct, measures, results, tasks
+from evenhand.report import conduct, kept, measures, results, tasks
 from evenhand.report.blocks import Block, Bullets, Table, clipped
 
 _MAKERS: dict[str, Callable[[Report], Iterable[Block]]] = {
@@ -24,6 +24,7 @@ _MAKERS: dict[str, Callable[[Report], Iterable[Block]]] = {
     "Labels": results.labels,
     "Breakdown (exploratory)": results.breakdown,
     "Cost": conduct.cost,
+    "Kept answers": kept.section,
     "Controls": conduct.controls,
     "Review": conduct.reviews,
     "Blind spots": conduct.blind_spots,

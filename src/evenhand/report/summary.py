@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from evenhand.analysis.phrases import units_of
 from evenhand.records.findings import Finding
 from evenhand.records.report import Report, ReportLevel
-from evenhand.report import conduct, measures, tasks
+from evenhand.report import conduct, kept, measures, tasks
 from evenhand.report.blocks import Block, Bullets, Table, clipped, short
 from evenhand.report.sections import opening
 from evenhand.terminal import visible
@@ -16,7 +16,7 @@ MOST_COLUMNS = 3
 """With more arms than this, the table of tasks would be wider than a terminal."""
 
 
-def summary(report: Report) -> str:
+def summary(report: Report, is_new: bool = True) -> str:
     """Nothing is wrapped, so that the text can be searched and pasted."""
     first, *conclusion = opening(report)
     parts = (
@@ -27,6 +27,7 @@ def summary(report: Report) -> str:
         _lines(tasks.section(report) if len(report.arms) <= MOST_COLUMNS else ()),
         _lines(measures.glance(report)),
         conduct.early_stop(report),
+        kept.sentence(report, all_kept=not is_new),
         conclusion,
     )
     return "\n\n".join(filter(None, ("\n".join(map(one_line, part)) for part in parts)))

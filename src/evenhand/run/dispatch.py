@@ -7,9 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evenhand.calling.runs import end_run
+from evenhand.config.dependencies import added_to_generate
 from evenhand.config.study import Study
 from evenhand.config.yaml import read_yaml
 from evenhand.errors import InputError, suggest
+from evenhand.jobs.frozen import begin_or_resume
 from evenhand.records.files import write_text
 from evenhand.records.workspace import Workspace
 from evenhand.report.index import unpublish
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
     from evenhand.jobs.frozen import FrozenArm
 
 STAGES = ("freeze", "controls", "smoke", "generate", "score", "report")
+PROBES = ("probe", "recheck")
+"""Stand before `smoke`. The second runs every time, where a source can change unseen by DVC."""
 WATCH = "watch"
 """Stands before them in dvc.yaml, once for each path in `effective.watched`."""
 
@@ -51,7 +56,8 @@ def run_stage(
 
 def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
     """A stage in a process of its own, under `dvc repro` or `dvc exp run`."""
-    remove_report(workspace)
+    if name not in PROBES:
+        remove_report(workspace)
     study = load_study(workspace)
     if name == WATCH:
         refresh_params(workspace)
@@ -60,12 +66,46 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
     if name == "freeze":
         track_samples(workspace, study, in_stage=True)
     unedited = Unedited(workspace, study)
+    if name not in ("freeze", "report"):
+        begin_or_resume(workspace, study)
+    if name in PROBES:
+        _probe(workspace, study, name)
+        return
     if name in ("controls", "generate", "score"):
         _follow_force(workspace, study, name, arm)
+    if name in ("generate", "score"):
+        _check_sources(workspace, study, name, arm)
     run_stage(workspace, study, name, arm)
+    if name == "report":
+        end_run(workspace, study.name)
     unedited.check(name)
     if name == "score" and study.judges_targets:
         refresh_params(workspace)
+
+
+def _probe(workspace: Workspace, study: Study, name: str) -> None:
+    from evenhand.stages import probe
+
+    if name == "recheck":
+        refresh_params(workspace)
+    try:
+        # Under -f the arms are about to be called afresh. `score` checks any that were not.
+        if not is_forced() and probe.run(workspace, study, probe.refuse_to_pay_again):
+            remove_report(workspace)
+    except BaseException:
+        remove_report(workspace)
+        raise
+    mark_probed(workspace, name)
+
+
+def _check_sources(workspace: Workspace, study: Study, name: str, arm: str | None) -> None:
+    """A stage of the user's, such as training, may have run since the probe did."""
+    from evenhand.stages import probe
+
+    if name == "score":
+        probe.before_scoring(workspace, study, probe.refuse_to_pay_again)
+    elif added_to_generate(workspace.root, arm or "") and not is_forced():
+        probe.run(workspace, study, probe.refuse_to_pay_again)
 
 
 def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None) -> None:
@@ -81,10 +121,10 @@ def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None
     if name == "generate":
         own = _frozen_arm(workspace, study, arm)
         jobs, was_done = [own], own.epoch.done
-        if study.metric.stop_early:
+        if study.metric.stop_early or study.guards_latency:
             # The first arm's stage calls all the arms and the judges, and leaves the others filled.
             others = [_frozen_arm(workspace, study, one.name) for one in study.arms]
-            scoring = [job for job in judges if job.stage == "score"]
+            scoring = [job for job in judges if job.stage == "score" and study.metric.stop_early]
             jobs = [] if is_filled(own) else [*others, *scoring]
     if (forced := is_forced() if jobs or study.tasks else False) is None:
         # With no command to go by, an arm that runs again on what it has completed is meant to.
@@ -106,6 +146,11 @@ def _frozen_arm(workspace: Workspace, study: Study, name: str | None) -> "Frozen
 def mark_watched(workspace: Workspace, number: str | None) -> None:
     """Only an output makes DVC run one stage before another."""
     write_text(workspace.out / "watched" / Path(number or "0").name, "watched\n")
+
+
+def mark_probed(workspace: Workspace, stage: str) -> None:
+    """Write the output by which DVC puts this stage before `smoke`."""
+    write_text(workspace.out / stage, "done\n")
 
 
 def remove_report(workspace: Workspace) -> None:

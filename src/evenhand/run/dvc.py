@@ -58,7 +58,11 @@ class DvcPipeline:
 
         with _explained(), careful_yaml(), self._calling_directly():
             self._repo.reproduce(
-                list(targets) or None, single_item=alone, force=force, repro_fn=each
+                list(targets) or None,
+                single_item=alone,
+                force=force,
+                repro_fn=each,
+                run_cache=False,  # It would bring back answers whose source has changed.
             )
 
     def restore(self) -> None:

@@ -1,10 +1,12 @@
 """The files that a study reads beyond those that dvc.yaml names, and edits to any during a run."""
 
 from collections.abc import Iterable, Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 from evenhand.backends import backend_for
+from evenhand.backends.base import Backend
 from evenhand.config.code import imports_of
 from evenhand.config.study import Study
 from evenhand.config.targets import library_versions, module_of
@@ -24,8 +26,10 @@ class Outside(NamedTuple):
     watched: list[str]
     stamp: str | None
     """Changes with any of them."""
-    judge: str | None
-    """Changes with the judges' own, their versions and their libraries', and later keys' rules."""
+    judge: str
+    """Changes with the judges' own files and libraries, with evenhand, and with later keys."""
+    can_change_unseen: bool
+    """Something that is no file of the study can change its scores, so every run must look."""
 
 
 def main_table(study: Study) -> str:
@@ -50,8 +54,17 @@ def outside_inputs(workspace: Workspace, study: Study) -> Outside:
     return Outside(
         _watched(list(dict.fromkeys(paths)), root),
         sha256_json(stamps)[:16] if stamps else None,
-        sha256_json(digests)[:16] if digests else None,
+        sha256_json([*digests, version("evenhand")])[:16],
+        bool(libraries) or any(one.can_change_unseen for one in _backends(workspace, study)),
     )
+
+
+def _backends(workspace: Workspace, study: Study) -> Iterator[Backend]:
+    yield from (backend_for(arm, workspace) for arm in study.arms)
+    if study.asks_a_judge:
+        from evenhand.jobs.judge import judge_jobs
+
+        yield from (job.backend() for job in judge_jobs(workspace, study))
 
 
 class Unedited:

@@ -109,8 +109,10 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
         "samples": main_table(study),
         "watched": [{"n": n, "path": path} for n, path in enumerate(outside.watched)],
         "after": "out/watched" if outside.watched else "conf",
+        "recheck": ["sources"] if outside.can_change_unseen else [],
+        "probed": "out/recheck" if outside.can_change_unseen else "out/probe",
         # `controls` and `score` depend on this key, in every dvc.yaml that was ever shipped.
-        "files": files | ({"judge": outside.judge} if outside.judge else {}),
+        "files": files | {"judge": outside.judge},
         "conf_digest": conf_digest(workspace),
         "outside_stamp": outside.stamp,
     }

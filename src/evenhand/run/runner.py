@@ -4,10 +4,19 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Protocol
 
+from evenhand.analysis.phrases import listed
+from evenhand.calling.runs import begin_run_again, end_run
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree
 from evenhand.errors import InputError, Unfair
-from evenhand.jobs.frozen import FrozenArm, FrozenJob, adopt_calls, frozen_arm, start_afresh
+from evenhand.jobs.frozen import (
+    FrozenArm,
+    FrozenJob,
+    adopt_calls,
+    begin_or_resume,
+    frozen_arm,
+    start_afresh,
+)
 from evenhand.jobs.guards import edited_during_run
 from evenhand.jobs.judge import judge_jobs
 from evenhand.records.calls import UNANSWERED
@@ -15,12 +24,21 @@ from evenhand.records.files import read_lines, write_text
 from evenhand.records.join import joined
 from evenhand.records.results import Result
 from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import STAGES, WATCH, mark_watched, remove_report, run_stage
+from evenhand.run.dispatch import (
+    PROBES,
+    STAGES,
+    WATCH,
+    mark_probed,
+    mark_watched,
+    remove_report,
+    run_stage,
+)
 from evenhand.run.dvc import Deferred, DvcPipeline, RunStage
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import refresh_params, write_params
-from evenhand.stages import generate, score, smoke
+from evenhand.stages import generate, probe, score, smoke
 from evenhand.stages.freeze import prune_dropped_arms
+from evenhand.terminal import say
 
 
 class Pipeline(Protocol):
@@ -68,22 +86,36 @@ class Runner:
         self._unedited = Unedited(workspace, study)
         self._deferred: set[str] = set()
         self._ran: set[str] = set()
-        self._agreed = self._retry_failed = False
+        self._agreed = self._retry_failed = self._yes = False
         self._pipeline: Pipeline = (
             DvcPipeline(workspace.root, self._run_stage)
             if dvc
             else EachOnce(study, self._run_stage)
         )
 
+    @property
+    def made_the_report(self) -> bool:
+        """False where DVC had nothing to do, so that the report is an earlier run's."""
+        return "report" in self._ran
+
     def run(
-        self, yes: bool, fresh: bool = False, retry_failed: bool = False, keep_arms: bool = False
+        self,
+        yes: bool,
+        fresh: bool = False,
+        retry_failed: bool = False,
+        keep_arms: bool = False,
+        gate: bool = False,
     ) -> None:
-        """`keep_arms` leaves the arms out of `fresh`, to put their outputs before another judge."""
-        pipeline, self._retry_failed = self._pipeline, retry_failed
+        """Run all that is due.
+
+        `keep_arms` leaves the arms out of `fresh`, to put their outputs before another judge.
+        A `gate` takes no kept answer whose source only a probe could vouch for.
+        """
+        pipeline, self._retry_failed, self._yes = self._pipeline, retry_failed, yes
         with closing(pipeline):
             if retry_failed:
                 adopt_calls(self._workspace)
-            with self._fresh_unless_stopped(fresh, keep_arms):
+            with self._fresh_unless_stopped(fresh, keep_arms, gate):
                 again = self._find_due()
                 due = [arm for arm in self._arms() if arm.stage in (*self._deferred, *again)]
                 if again or self._deferred:
@@ -100,8 +132,10 @@ class Runner:
             scored = self._dvc and "score" in self._ran and self._study.judges_targets
             if scored and refresh_params(self._workspace):
                 pipeline.reproduce()
+        end_run(self._workspace, self._study.name)
 
-    def smoke_only(self, fresh: bool) -> None:
+    def smoke_only(self, fresh: bool, yes: bool = False) -> None:
+        self._yes = yes
         with closing(self._pipeline), self._fresh_unless_stopped(fresh) as call_off:
             self._pipeline.reproduce("smoke")
             self._leave_checks()
@@ -115,13 +149,18 @@ class Runner:
 
     @contextmanager
     def _fresh_unless_stopped(
-        self, fresh: bool, keep_arms: bool = False
+        self, fresh: bool, keep_arms: bool = False, gate: bool = False
     ) -> Iterator[Callable[[], None]]:
-        """A kill or an outage leaves it for the next run to finish. A refusal calls it off."""
-        jobs: list[FrozenJob] = []
-        if fresh:
-            self._pipeline.reproduce("freeze")
-            jobs = [*([] if keep_arms else self._arms()), *self._judge_jobs()]
+        """Settle which kept answers are used, and which jobs start afresh.
+
+        A kill or an outage leaves a fresh start for the next run to finish. A refusal calls it off.
+        """
+        workspace, study = self._workspace, self._study
+        self._pipeline.reproduce("freeze" if fresh else "controls")
+        begin_or_resume(workspace, study)
+        jobs = [*([] if keep_arms else self._arms()), *self._judge_jobs()] if fresh else []
+        gated = probe.arms_for_a_gate(workspace, study) if gate else []
+        jobs += [arm for arm in gated if arm not in jobs]
         before = [job.epoch for job in jobs]
 
         def call_off() -> None:
@@ -129,10 +168,16 @@ class Runner:
                 job.set_epoch(epoch)
 
         try:
+            if gated:
+                begin_run_again(workspace, study.name)
+                start_afresh(gated, resume=False)
             if fresh:
                 start_afresh(jobs)
-                score.forget_scores(self._workspace)
-                self._pipeline.reproduce("controls", alone=True, force=self._study.asks_a_judge)
+                score.forget_scores(workspace)
+                self._pipeline.reproduce("controls", alone=True, force=study.asks_a_judge)
+            if self._dvc and probe.run(workspace, study, self._pay_again, self._retry_failed):
+                self._leave_checks()
+            if jobs:
                 self._pipeline.reproduce("smoke", alone=True, force=True)
             yield call_off
         except (InputError, Unfair):
@@ -145,7 +190,7 @@ class Runner:
             self._pipeline.reproduce()
         arms = self._arms()
         if self._deferred - {"score"}:
-            # Each other arm is up to date, or is restored from DVC's cache, or is due too.
+            # Each other arm is up to date, or is due too.
             self._pipeline.reproduce("generate", alone=True)
         again = {
             job.stage: None
@@ -194,6 +239,15 @@ class Runner:
             self._show_smoke()
         confirm_cost(owed, yes)
 
+    def _pay_again(self, names: list[str]) -> None:
+        """Ask before a changed source is paid for again. `_confirm` asks for arms with a price."""
+        priced = {arm.name for arm in self._study.arms if arm.model.price}
+        if others := [name for name in names if name not in priced]:
+            from evenhand.report.paying import ask_to_go_on
+
+            say(f"Calling {listed(others)} again costs money.")
+            ask_to_go_on(self._yes, "Nothing more was sent.")
+
     def _show_smoke(self) -> None:
         """Where this run has not shown it already."""
         if "smoke" not in self._ran:
@@ -209,13 +263,22 @@ class Runner:
         if name == WATCH:  # params.yaml was composed a moment ago.
             mark_watched(workspace, words[1])
             return
+        if name in PROBES:  # The kept answers have been checked, whatever DVC holds done.
+            mark_probed(workspace, name)
+            return
         self._unedited.check(name)
+        if name == "controls":
+            begin_or_resume(workspace, self._study)
         if name not in ("freeze", "controls"):
             self._leave_checks()
         if name == "generate" and not generate.is_filled(self._arm(words[1])):
             self._defer("@".join(words))
         if name == "score" and self._study.asks_a_judge and not self._agreed:
             self._defer(name)
+        if name == "score" and self._dvc:
+            probe.before_scoring(
+                workspace, self._study, self._pay_again, self._expected, self._retry_failed
+            )
         run_stage(
             workspace, self._study, *words, expected=self._expected, retry_failed=self._retry_failed
         )

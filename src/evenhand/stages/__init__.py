@@ -1,1 +1,1 @@
-"""The six stages. Each has `run(study, workspace)`, and imports what it needs late."""
+"""The stages. Each has `run(study, workspace)`, and imports what it needs late."""

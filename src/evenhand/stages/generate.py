@@ -7,15 +7,19 @@ side ahead of their stages, each into a folder outside out/ that its stage then 
 import asyncio
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack, aclosing
+from contextlib import ExitStack, aclosing, closing
 from pathlib import Path
 
 from evenhand.calling import Caller
+from evenhand.calling.journal import Journal
+from evenhand.calling.source import Source
 from evenhand.config.study import Study
 from evenhand.executors import fleet_for
 from evenhand.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.jobs.solving import solve_all
-from evenhand.records.files import json_line, read_json, replacing
+from evenhand.records.calls import Completion
+from evenhand.records.files import json_line, read_json, read_lines, replacing, write_json
+from evenhand.records.origin import Origin
 from evenhand.records.protocol import Protocol
 from evenhand.records.store import Store
 from evenhand.records.workspace import Workspace
@@ -24,12 +28,23 @@ from evenhand.terminal import progress, say
 
 def run(workspace: Workspace, study: Study, arm: FrozenArm) -> None:
     if not is_filled(arm):
-        together = study.arms if study.metric.stop_early else ()
+        together = study.arms if study.metric.stop_early or study.guards_latency else ()
         fill(workspace, study, [frozen_arm(workspace, study, one) for one in together] or [arm])
     shutil.rmtree(workspace.arm(arm.name), ignore_errors=True)
     workspace.arm(arm.name).parent.mkdir(parents=True, exist_ok=True)
     shutil.move(_filled(arm), workspace.arm(arm.name))
+    _write_origin(arm)
     arm.finish()
+
+
+def _write_origin(arm: FrozenArm) -> None:
+    workspace, backend = arm.workspace, arm.backend()
+    origin = Origin(arm.digest)
+    if backend.paid:
+        runs = {call.run for call in read_lines(workspace.calls(arm.name), Completion)}
+        with closing(Journal(workspace.journal)) as journal:
+            origin = Source(journal, backend).origin(arm.digest, runs)
+    write_json(workspace.origin(arm.name), origin)
 
 
 def is_filled(arm: FrozenArm) -> bool:

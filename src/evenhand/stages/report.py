@@ -11,6 +11,7 @@ from evenhand.analysis import analyse, common_ids
 from evenhand.analysis.audit.reviews import judge_overruled
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.analysis.stopping import decided
+from evenhand.calling.runs import current_run
 from evenhand.jobs.judge import judge_files_in
 from evenhand.jobs.looking import called
 from evenhand.records.calls import Completion
@@ -18,6 +19,7 @@ from evenhand.records.files import append_line, read_json, read_lines, read_log
 from evenhand.records.findings import Finding
 from evenhand.records.join import joined, out_of_step
 from evenhand.records.judging import ControlsReport
+from evenhand.records.origin import Answers, Origin
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Cost, Report, Stopped
 from evenhand.records.rows import Row, row_of
@@ -67,7 +69,12 @@ def run(workspace: Workspace) -> Report:
         labels=selection.labels,
         stopped=stopped,
     )
-    report = msgspec.structs.replace(report, reviews=reviews, judge_cost=_judge_cost(workspace))
+    report = msgspec.structs.replace(
+        report,
+        reviews=reviews,
+        judge_cost=_judge_cost(workspace),
+        answers=dict(_answers(workspace, protocol)),
+    )
     # The ledger comes first, so that no verdict can be seen without being on record.
     if entry := ledger.new_entry(entries, rules, report):
         append_line(path, entry)
@@ -113,6 +120,28 @@ def _rows(workspace: Workspace, arm: str, selection: Selection, by_task: bool) -
             row.reference = ours.sample.reference
             selection.add_output(arm, row, store, result, ours.prompt.messages)
             yield row
+
+
+class _Called(msgspec.Struct):
+    called_at: str | None = None
+
+
+def _answers(workspace: Workspace, protocol: Protocol) -> Iterator[tuple[str, Answers]]:
+    began = current_run(workspace, protocol.name)
+    for arm in (arm.name for arm in protocol.arms if arm.route not in ("recorded", "none")):
+        rows = read_lines(workspace.results(arm), _Called)
+        if times := sorted(row.called_at for row in rows if row.called_at):
+            kept = [time for time in times if began is None or time < began]
+            path = workspace.origin(arm)
+            answers = Answers(
+                n=len(times),
+                first_called=times[0],
+                last_called=times[-1],
+                n_kept=len(kept),
+                last_kept=kept[-1] if kept else None,
+                evidence=read_json(path, Origin).evidence if path.exists() else None,
+            )
+            yield arm, answers
 
 
 def _judge_cost(workspace: Workspace) -> Cost | None:

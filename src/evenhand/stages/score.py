@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Generator
 from contextlib import ExitStack, closing
+from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from evenhand.jobs.judge import (
 from evenhand.jobs.scoring import Panel
 from evenhand.judges.hearing import Judging, in_this_process
 from evenhand.judges.scoring import VERSION
-from evenhand.records.files import json_line, read_json, replacing
+from evenhand.records.files import json_line, read_json, replacing, write_text
 from evenhand.records.join import joined
 from evenhand.records.results import Score
 from evenhand.records.samples import task_of
@@ -59,6 +60,8 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
             if tick:
                 tick()
         record_files(workspace, study, read | files_of(workspace, panel.judges.values()), "score")
+    # So that `report` runs again under another release, even where no score has changed.
+    write_text(workspace.out / "scores" / "evenhand.txt", f"{version('evenhand')}\n")
     if len(statuses) > _MOST_SHOWN:
         statuses = {f"{len(statuses):,} arms": sum(statuses.values(), Counter[str]())}
     for name, seen in statuses.items():

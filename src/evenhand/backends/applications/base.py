@@ -9,14 +9,13 @@ from typing import Any
 import msgspec
 
 from evenhand.backends.applications.answers import Answers
-from evenhand.backends.applications.watching import WATCHED, digest_of, locate
 from evenhand.backends.base import Backend, Call
+from evenhand.backends.watching import WATCHED, digest_of, locate
 from evenhand.config.secrets import api_key, known_keys
 from evenhand.config.study import Arm
-from evenhand.errors import InputError
 from evenhand.providers.base import Fault, Json
 from evenhand.records.calls import Request
-from evenhand.records.files import sha256
+from evenhand.records.files import sha256, sha256_json
 from evenhand.records.store import File, Store
 from evenhand.records.workspace import Workspace
 
@@ -31,8 +30,17 @@ class ApplicationBackend(Backend):
         if self.model.extra_body:
             raise self.fault_in("extra_body", "an application is given none. Use `options`.")
 
-    def fault_in(self, key: str, problem: str) -> InputError:
-        return InputError(f"{self.arm.name}: model.{key}: {problem}")
+    @cached_property
+    def source(self) -> str:
+        return sha256_json([self.model.id, sha256(self._set_up)])[:16]
+
+    @property
+    def can_change_unseen(self) -> bool:
+        return False
+
+    def watched_paths(self) -> list[Path]:
+        """None, since what an application watches is in the journal's key already."""
+        return []
 
     def options(self) -> dict[str, Any]:
         keys = {"options", "watch", "folder", "headers", "body", "output", "command"}
@@ -45,16 +53,7 @@ class ApplicationBackend(Backend):
     def digests(self) -> dict[str, str]:
         digests: dict[str, list[Path]] = {}
         for name in self.model.watch:
-            if (path := locate(name, self.folder)) is None:
-                raise self.fault_in(
-                    "watch", f'there is no file, folder or package "{name}". Correct or fetch it.'
-                )
-            if self.workspace.out.resolve().is_relative_to(path):
-                raise self.fault_in(
-                    "watch",
-                    f'"{name}" holds the study\'s outputs, so every run would change it. '
-                    "Name the files and folders in it that decide the answers.",
-                )
+            path = self.located(name, self.folder)
             label = path.name if Path(name).is_absolute() else name
             digests.setdefault(f"{WATCHED}{label}", []).append(path)
         if code := self.own_code():
@@ -137,7 +136,8 @@ class ApplicationBackend(Backend):
     def _set_up(self) -> bytes:
         """What decides an answer beside the request itself."""
         watched = {name: one for name, one in self.frozen.items() if name.startswith(WATCHED)}
-        return msgspec.json.encode([self.route, self.options(), watched], order="sorted")
+        version = [self.model.version] if self.model.version else []
+        return msgspec.json.encode([self.route, self.options(), watched, *version], order="sorted")
 
     @cached_property
     def _store(self) -> Store:

@@ -4,15 +4,19 @@ import asyncio
 import os
 import shutil
 import signal
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from evenhand.backends.applications.answers import MOST_ANSWER_BYTES, TOO_LARGE
 from evenhand.backends.applications.base import ApplicationBackend
 from evenhand.backends.base import Call, Place
 from evenhand.backends.fleet import Fleet
+from evenhand.config.code import imports_of
 from evenhand.providers.base import Fault
+from evenhand.records.cache import file_digest
 from evenhand.records.calls import Completion
 from evenhand.records.files import allow_many_open_files
 
@@ -24,6 +28,8 @@ _DRAIN_S = 1.0
 
 
 class CommandBackend(ApplicationBackend):
+    _has_told_files = False
+
     @property
     def route(self) -> str:
         scripts = (word for word in self.model.command[1:] if word.endswith(_SCRIPTS))
@@ -38,7 +44,33 @@ class CommandBackend(ApplicationBackend):
             paths.add(program)
         return sorted(filter(os.path.isfile, paths))
 
+    @property
+    def can_change_unseen(self) -> bool:
+        return bool(self._python_starts)
+
+    def files_used(self, last: bool = False) -> Mapping[Path, str | None]:
+        told, self._has_told_files = self._has_told_files, True
+        return {} if told else self._python_files
+
+    @cached_property
+    def _python_files(self) -> dict[Path, str]:
+        """The user's modules that a Python script or `python -m` could import."""
+        return {
+            path: file_digest(path)
+            for module, folder in self._python_starts
+            for path in imports_of(module, [str(folder), str(self.folder / "src")]).files
+        }
+
+    @property
+    def _python_starts(self) -> list[tuple[str, Path]]:
+        """Each module that the command runs, and the folder that Python finds it in."""
+        words = self.model.command
+        scripts = (self.folder / word for word in words if word.endswith(".py"))
+        modules = (f"{word}.__main__" for flag, word in pairwise(words) if flag == "-m")
+        return [(one.stem, one.parent) for one in scripts] + [(one, self.folder) for one in modules]
+
     async def place(self, call: Call, fleet: Fleet) -> Place:
+        self._python_files  # noqa: B018  They are hashed before the program first reads them.
         return self._place
 
     async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion | Fault:

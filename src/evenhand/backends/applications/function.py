@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -12,11 +12,18 @@ from typing import Any
 import msgspec
 
 from evenhand.backends.applications.base import ApplicationBackend
-from evenhand.backends.applications.watching import make_importable, module_path
 from evenhand.backends.base import Call, Place
 from evenhand.backends.fleet import Fleet
 from evenhand.backends.threads import SideLoop, in_thread
-from evenhand.config.code import imports_of
+from evenhand.backends.watching import make_importable, module_path
+from evenhand.config.code import (
+    count_of_files_used,
+    files_used,
+    files_written,
+    imports_of,
+    note_threads_of,
+    noting,
+)
 from evenhand.config.targets import describe_crash, load_target, module_of
 from evenhand.providers.base import Fault
 from evenhand.records.calls import Completion
@@ -35,6 +42,7 @@ class Asked(dict[str, Any]):
 
 class FunctionBackend(ApplicationBackend):
     _function: Callable[..., Any]
+    _files_told = 0
 
     @property
     def route(self) -> str:
@@ -52,6 +60,19 @@ class FunctionBackend(ApplicationBackend):
         # `imports_of` leaves out a module that is installed.
         own = path / "__init__.py" if path.is_dir() else path
         return sorted(filter(Path.is_file, {own, *imports_of(module).files}))
+
+    @property
+    def can_change_unseen(self) -> bool:
+        return True
+
+    def files_used(self, last: bool = False) -> Mapping[Path, str | None]:
+        module = module_of(self._target)
+        if (count := count_of_files_used(module)) == self._files_told and not last:
+            return {}
+        told, self._files_told = self._files_told, count
+        if last:
+            return {**files_used(module), **dict.fromkeys(files_written(module))}
+        return files_used(module, after=told)
 
     async def place(self, call: Call, fleet: Fleet) -> Place:
         if not self._loading.done():
@@ -73,7 +94,8 @@ class FunctionBackend(ApplicationBackend):
     def _started(self, request: Asked, options: Any) -> Completion | Fault | Awaitable[Any]:
         """Only its result shows that a function is async, since a decorator may hide it."""
         try:
-            value = self._function(request, **options)
+            with noting(module_of(self._target)):
+                value = self._function(request, **options)
             return value if inspect.isawaitable(value) else self.answers.of_value(value)
         except BaseException as error:
             return self._raised(error)
@@ -81,7 +103,9 @@ class FunctionBackend(ApplicationBackend):
     async def _finished(self, pending: Awaitable[Any]) -> Completion | Fault:
         async def finish() -> Completion | Fault:
             try:
-                return self.answers.of_value(await pending)
+                with noting(module_of(self._target)):
+                    value = await pending
+                return self.answers.of_value(value)
             except BaseException as error:  # SystemExit would end the loop.
                 return self._raised(error)
 
@@ -97,6 +121,7 @@ class FunctionBackend(ApplicationBackend):
     async def _load(self) -> Callable[..., Any]:
         make_importable(self.folder)
         os.environ.update(self.key_variable)
+        note_threads_of(module_of(self._target))
         # In a thread, or a slow import would count towards the latency of other arms' calls.
         await in_thread(self._import)
         function = load_target(self._target, f"{self.arm.name}: model._target_")
@@ -124,7 +149,8 @@ class FunctionBackend(ApplicationBackend):
 
     def _import(self) -> None:
         try:
-            import_module(module := module_of(self._target))
+            with noting(module := module_of(self._target)):
+                import_module(module)
         except (Exception, SystemExit) as error:
             said = self.answers.shown(describe_crash(error))
             raise self.fault_in("_target_", f"{module} cannot be imported: {said}.") from None

@@ -1,4 +1,4 @@
-"""Finding and hashing the files that decide an application's answers."""
+"""Finding and hashing the files that decide an arm's answers."""
 
 import os
 import sys
