@@ -3,13 +3,13 @@ name: prompt
 
 on:
   pull_request:
-    paths: [conf/prompts/few-shot.j2]
+    paths: [conf/prompts/**, conf/model/**, conf/decoding/**]
 
 permissions:
   contents: read
 
 env:
-  PROMPT: few-shot # the file above
+  PROMPT: few-shot # in conf/prompts/
   MARGIN: "0.1" # the largest loss that you would accept; a smaller one needs more samples
 
 jobs:
@@ -40,9 +40,8 @@ jobs:
         env:
           BASE: origin/${{ github.base_ref }}
         run: |
-          git show "$BASE:conf/prompts/$PROMPT.j2" > conf/prompts/on-main.j2
-          .venv/bin/evenhand run 'arms=[]' arms.main.prompt=on-main "arms.proposed.prompt=$PROMPT" \
-            name=prompt-gate "metric.margin=$MARGIN" --require not-worse
+          .venv/bin/evenhand run 'arms=[]' "arms.proposed.prompt=$PROMPT" name=prompt-gate \
+            "metric.margin=$MARGIN" --against "$BASE" --require not-worse
       - uses: actions/cache/save@v5
         if: always() # a gate that failed has paid for its calls too
         with:

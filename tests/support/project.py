@@ -90,7 +90,8 @@ class Project:
         return [json.loads(line) for line in self.read(name).split("\n") if line]
 
     def add_model(self, name, server, **keys):
-        """conf/model/NAME.yaml for a Scripted server."""
+        """conf/model/NAME.yaml for a Scripted server. With `version=None` it is probed."""
+        keys = {"version": "1", **keys}
         model = {"provider": "openai", "id": "scripted", "base_url": f"{server.url}/v1", **keys}
         self.write(f"conf/model/{name}.yaml", json.dumps(model))
 

@@ -22,6 +22,7 @@ _BACKENDS = {
     "command": "applications.command.CommandBackend",
     "none": "base.Backend",
 }
+_IN_OWN_PROCESS = "applications.process.ProcessBackend"
 
 
 def backend_for(
@@ -33,6 +34,7 @@ def backend_for(
         )
     if problem := misplaced_key(arm.model, name):
         raise InputError(f"{arm.name}: model.{problem}")
-    module, _, kind = _BACKENDS[name].rpartition(".")
+    backend = _IN_OWN_PROCESS if name == "python" and arm.checkout else _BACKENDS[name]
+    module, _, kind = backend.rpartition(".")
     make: type[Backend] = getattr(import_module(f"{__name__}.{module}"), kind)
     return make(arm, workspace or Workspace(), frozen or {})

@@ -53,6 +53,11 @@ class Backend:
         """`frozen` holds what `digests` gave at freeze."""
         self.arm, self.model, self.workspace, self.frozen = arm, arm.model, workspace, frozen
 
+    @cached_property
+    def root(self) -> Path:
+        """The study's folder, in the checkout that the arm's code and files come from."""
+        return self.workspace.root_in(self.arm.checkout)
+
     @property
     def route(self) -> str:
         """For the protocol, so with no secret."""
@@ -104,7 +109,7 @@ class Backend:
 
     def watched_paths(self) -> list[Path]:
         """Return the files and folders that `model.watch` names."""
-        return [self.located(name, self.workspace.root) for name in self.model.watch]
+        return [self.located(name, self.root) for name in self.model.watch]
 
     def located(self, name: str, folder: Path) -> Path:
         """Find one entry of `model.watch`, and refuse one that cannot be watched."""

@@ -44,16 +44,16 @@ class EmbeddedBackend(WireBackend):
         return self._loaded
 
     def paths(self) -> list[Path]:
-        path = self.workspace.root / Path(self.model.id).expanduser()
+        path = self.root / Path(self.model.id).expanduser()
         return [path] if path.exists() else []
 
     def digests(self) -> dict[str, str]:
-        weights = local_weights(self.model, self.workspace.root)
+        weights = local_weights(self.model, self.root)
         return {"weights": weights_digest(weights)} if weights else {}
 
     def identity(self) -> Identity:
-        if local_weights(self.model, self.workspace.root):
-            return gguf_identity(gguf_path(self.model, self.workspace.root))
+        if local_weights(self.model, self.root):
+            return gguf_identity(gguf_path(self.model, self.root))
         return Identity(quantisation=self.model.quantisation)
 
     @property
@@ -71,7 +71,9 @@ class EmbeddedBackend(WireBackend):
         return []
 
     def _open(self, fleet: Fleet) -> list[Server]:
-        return [fleet.embedded(self.model)]
+        weights = self.paths() if self.arm.checkout else []
+        own = {"id": str(weights[0].resolve())} if weights else {}
+        return [fleet.embedded(self.model.model_copy(update=own))]
 
     def _unsent(self) -> list[object]:
         """The context window can cut a reply short."""

@@ -1,9 +1,9 @@
 """A model behind one of the wire formats in providers/."""
 
 import hashlib
-import os
 import zlib
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,7 +75,7 @@ class WireBackend(Backend):
     async def weights_now(self, fleet: Fleet) -> str | None:
         if not self._names_its_weights:
             return None
-        servers = await fleet.servers(self.model, partial(self._open, fleet))
+        servers = await self._servers_in(fleet)
         return (await servers[0].identify()).digest
 
     def answered_by(self, reply: Completion) -> str | None:
@@ -100,8 +100,10 @@ class WireBackend(Backend):
     def _local_weights(self) -> list[Path]:
         """A server such as vLLM knows a checkpoint by its path. A bare word is only a name."""
         path = self.workspace.root / Path(self.model.id).expanduser()
-        is_path = "/" in self.model.id or os.path.isfile(path) or any(path.glob("*.safetensors"))
-        return [path] if is_path and os.path.exists(path) else []
+        with suppress(OSError):  # An id need not be fit for a path.
+            if "/" in self.model.id or path.is_file() or any(path.glob("*.safetensors")):
+                return [path] if path.exists() else []
+        return []
 
     def unsupported(self) -> Mapping[str, str]:
         return self._provider.unsupported(self.model, self.arm.decoding)
@@ -133,7 +135,7 @@ class WireBackend(Backend):
         return sent.params if schema is None else sent.params | {"json_schema": schema}
 
     async def place(self, call: Call, fleet: Fleet) -> Place:
-        self._servers = servers = await fleet.servers(self.model, partial(self._open, fleet))
+        self._servers = servers = await self._servers_in(fleet)
         # The replica follows from the sample, so that every arm gets the same mix.
         request = call.request
         server = servers[(zlib.crc32(request.sample_id.encode()) + request.repeat) % len(servers)]
@@ -164,6 +166,9 @@ class WireBackend(Backend):
             latency_s=delivery.latency_s,
         )
         return with_images(completion, answer.images, self._store) if answer.images else completion
+
+    async def _servers_in(self, fleet: Fleet) -> list[Server]:
+        return await fleet.servers(self.model, partial(self._open, fleet), self.arm.checkout)
 
     def _open(self, fleet: Fleet) -> list[Server]:
         from evenhand.backends.remote import RemoteServer

@@ -115,9 +115,8 @@ class Source:
             self._sql(sql, origin.runs[0], name, origin.files[name])
 
     def _files(self) -> list[tuple[str, str, str]]:
-        return self._sql(
-            "SELECT run, path, sha256 FROM files WHERE source = ?1 AND sha256 NOT NULL ORDER BY path"
-        )
+        sql = "SELECT run, path, sha256 FROM files WHERE source = ?1 AND sha256 NOT NULL"
+        return sorted(self._sql(sql))
 
     def _sql(self, sql: str, *values: object) -> list[Any]:
         return self._journal.execute(sql, (self.name, *values))

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -26,6 +27,10 @@ def run(
     require: Annotated[
         Requirement | None, typer.Option(help="Exit 0 only if every arm is shown to be so, else 2.")
     ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Take the baseline from a checkout of this git branch."),
+    ] = None,
     multirun: Annotated[
         bool,
         typer.Option(
@@ -39,27 +44,29 @@ def run(
     """Compose conf/ with the overrides, and run the pipeline."""
     from evenhand.config.yaml import yaml_text
     from evenhand.records.workspace import Workspace
+    from evenhand.run.against import compose_against
     from evenhand.run.data import track_samples
     from evenhand.run.lock import only_run_in
     from evenhand.run.params import compose_study
     from evenhand.run.runner import running
 
     workspace, runs = Workspace(), [overrides or []]
+    compose = partial(compose_against, ref=against) if against else compose_study
     if multirun:
         from evenhand.config.sweeps import runs_of
 
         runs = runs_of(overrides or [])
     if cfg:
-        for params, _ in (compose_study(workspace, one) for one in runs):
+        for params, _ in (compose(workspace, one) for one in runs):
             say(yaml_text({key: one for key, one in params.items() if key != "effective"}))
         return 0
     codes, kept = [0], workspace.root / "multirun" / time.strftime("%Y-%m-%d/%H-%M-%S")
     with only_run_in(workspace):
         # A typo in the last of a sweep is found before the first is paid for.
         for one in runs[1:]:
-            compose_study(workspace, one)
+            compose(workspace, one)
         for number, one in enumerate(runs):
-            params, study = compose_study(workspace, one)
+            params, study = compose(workspace, one)
             if require == "not-worse" and study.metric.margin is None:
                 raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
             if len(runs) > 1:
@@ -69,7 +76,7 @@ def run(
                 if smoke_only:
                     runner.smoke_only(fresh, yes)
                     continue
-                runner.run(yes, fresh, retry_failed, gate=require is not None)
+                runner.run(yes, fresh, retry_failed, gate=bool(require or against))
             if len(runs) > 1:
                 shutil.copytree(workspace.report, kept / str(number), dirs_exist_ok=True)
                 (kept / ".gitignore").write_text("*\n")

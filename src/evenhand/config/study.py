@@ -37,6 +37,8 @@ class Arm(Section):
     """The arm that this one runs again, with calls of its own, to show the noise floor."""
     step: int | None = None
     """The training step of a checkpoint."""
+    checkout: str | None = Field(default=None, pattern=r"^([0-9a-f]{40,64}|\.)$")
+    """Set by `--against`: the commit that has the arm's code and templates, or `.` for this one."""
 
     @property
     def has_model(self) -> bool:

@@ -30,10 +30,9 @@ def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
     """It has a template for each task."""
     model = arm.model
     strategy = arm.strategy.model_dump(exclude={*EQUIPMENT, "tolerate"}, exclude_defaults=True)
+    names = (model.id, model.file, (model.revision or "")[:8], model.version)
     plain: dict[str, Any] = {
-        "model": " ".join(
-            filter(None, (model.id, model.file, (model.revision or "")[:8], model.version))
-        ),
+        "model": " ".join(filter(None, names)),
         "route": backend_for(arm).route,
         "extra_body": model.extra_body or None,
         "options": backend_for(arm).options() or None,

@@ -52,9 +52,22 @@ class Workspace:
         own = self.state / "journal"
         return own if own.is_dir() else Workspace(home_of(self.root)).state / "journal"
 
-    def checkout(self, commit: str) -> Path:
-        """The study's folder as it is in another commit."""
-        return self.state / "checkouts" / commit / "study"
+    @property
+    def top(self) -> Path:
+        """The folder of the git repository that holds the study."""
+        folder = self.root.resolve()
+        return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+
+    @property
+    def checkouts(self) -> Path:
+        """Holds a checkout of the whole repository for each commit that an arm names."""
+        return self.state / "checkouts"
+
+    def root_in(self, commit: str | None) -> Path:
+        """Return the study's folder as it is in a commit. With none, or `.`, it is this one."""
+        if commit in (None, "."):
+            return self.root
+        return self.checkouts / str(commit) / self.root.resolve().relative_to(self.top)
 
     @property
     def out(self) -> Path:

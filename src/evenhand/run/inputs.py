@@ -118,7 +118,8 @@ def _judge_inputs(workspace: Workspace, study: Study) -> tuple[list[Path], list[
 def _arms_inputs(workspace: Workspace, study: Study) -> Iterator[Path]:
     root = workspace.root
     for arm in study.arms:
-        yield from backend_for(arm, workspace).paths()
+        if arm.checkout in (None, "."):
+            yield from backend_for(arm, workspace).paths()
     for target in study.targets:
         yield from imports_of(module_of(target)).files
     for samples in (task.samples for task in study.suite.values()):

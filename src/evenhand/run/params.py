@@ -23,6 +23,7 @@ from evenhand.errors import InputError
 from evenhand.executors import check_installed
 from evenhand.records.files import sha256, sha256_json, write_text
 from evenhand.records.workspace import Workspace
+from evenhand.run.checkouts import make_checkouts
 from evenhand.run.inputs import main_table, outside_inputs
 
 _HEADER = "Composed from conf/ by `evenhand run`. Edit conf/, since this file is written anew."
@@ -103,6 +104,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     study = study_of(params, workspace.root, read_group)
     check_installed(study.executor)
     use_code_in(workspace.code)
+    make_checkouts(workspace, study)
     outside = outside_inputs(workspace, study)
     effective = {
         "arms": [arm.name for arm in study.arms],
@@ -146,6 +148,7 @@ def load_study(workspace: Workspace) -> Study:
     if watched != (effective["arms"], effective["samples"]):
         raise InputError(f"{workspace.params} no longer agrees with its `effective`. {_RECOMPOSE}")
     use_code_in(workspace.code)
+    make_checkouts(workspace, study)
     return study
 
 

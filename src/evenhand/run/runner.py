@@ -86,7 +86,7 @@ class Runner:
         self._unedited = Unedited(workspace, study)
         self._deferred: set[str] = set()
         self._ran: set[str] = set()
-        self._agreed = self._retry_failed = self._yes = False
+        self._agreed = self._retry_failed = self._yes = self._was_asked = False
         self._pipeline: Pipeline = (
             DvcPipeline(workspace.root, self._run_stage)
             if dvc
@@ -120,6 +120,7 @@ class Runner:
                 due = [arm for arm in self._arms() if arm.stage in (*self._deferred, *again)]
                 if again or self._deferred:
                     self._leave_checks()
+                    self._was_asked = True
                     self._confirm(due, yes)
             self._agreed = True
             if due:
@@ -141,6 +142,8 @@ class Runner:
             self._leave_checks()
             self._show_smoke()
             call_off()
+        # What was seen may lead to a change of the model, which the full run must then look for.
+        end_run(self._workspace, self._study.name)
 
     def report_only(self) -> None:
         """That stage alone, so that no model can be called."""
@@ -177,11 +180,15 @@ class Runner:
                 self._pipeline.reproduce("controls", alone=True, force=study.asks_a_judge)
             if self._dvc and probe.run(workspace, study, self._pay_again, self._retry_failed):
                 self._leave_checks()
+            for stage in PROBES if self._dvc and jobs else ():
+                mark_probed(workspace, stage)
             if jobs:
                 self._pipeline.reproduce("smoke", alone=True, force=True)
             yield call_off
         except (InputError, Unfair):
             call_off()
+            if not self._was_asked:  # The remedy may well be a change to the model.
+                end_run(workspace, study.name)
             raise
 
     def _find_due(self) -> list[str]:

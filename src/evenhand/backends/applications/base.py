@@ -1,6 +1,8 @@
 """What the three kinds of application share: the request, its journal key and what is watched."""
 
 import hashlib
+import os
+import sys
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +13,7 @@ import msgspec
 from evenhand.backends.applications.answers import Answers
 from evenhand.backends.base import Backend, Call
 from evenhand.backends.watching import WATCHED, digest_of, locate
+from evenhand.config.code import is_installed
 from evenhand.config.secrets import api_key, known_keys
 from evenhand.config.study import Arm
 from evenhand.providers.base import Fault, Json
@@ -47,10 +50,14 @@ class ApplicationBackend(Backend):
         return self.model.model_dump(mode="json", include=keys, exclude_defaults=True)
 
     def paths(self) -> list[Path]:
+        if self.commit:
+            return []
         found = (locate(name, self.folder) for name in self.model.watch)
         return [*filter(None, found), *self.own_code()]
 
     def digests(self) -> dict[str, str]:
+        if self.commit:
+            return {f"{WATCHED}commit": self.commit}
         digests: dict[str, list[Path]] = {}
         for name in self.model.watch:
             path = self.located(name, self.folder)
@@ -87,11 +94,36 @@ class ApplicationBackend(Backend):
     def timed_out(self, timeout_s: float) -> Fault:
         return Fault("retry", f"no answer within calls.timeout_s ({timeout_s:g})", "timeout")
 
+    @property
+    def commit(self) -> str | None:
+        """The commit that it runs from, unless that is the working tree."""
+        return self.arm.checkout if self.arm.checkout != "." else None
+
+    def in_checkout(self, path: str) -> str:
+        """Return an absolute path into the repository as one into the arm's own checkout."""
+        top, given = self.workspace.top, Path(path)
+        if not self.commit or not given.is_relative_to(top) or given.is_relative_to(sys.prefix):
+            return path
+        return str(self.workspace.checkouts.resolve() / self.commit / given.relative_to(top))
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        """The variables for a process of the application's.
+
+        An editable install points at the working tree, so a checkout's own folders go before it.
+        """
+        variables = {**os.environ, **self.key_variable}
+        if self.commit:
+            moved = (self.in_checkout(one) for one in sys.path if not is_installed(f"{one}/"))
+            first = [str(self.folder / "src"), str(self.folder)]
+            first += [one for one in moved if one not in sys.path]
+            variables["PYTHONPATH"] = os.pathsep.join([*first, os.environ.get("PYTHONPATH", "")])
+        return variables
+
     @cached_property
     def folder(self) -> Path:
-        if not (
-            folder := self.workspace.root / Path(self.model.folder or "").expanduser()
-        ).is_dir():
+        named = self.in_checkout(str(Path(self.model.folder or "").expanduser()))
+        if not (folder := self.root / named).is_dir():
             raise self.fault_in("folder", f'there is no folder "{self.model.folder}". Correct it.')
         return folder.resolve()
 

@@ -77,9 +77,9 @@ class CommandBackend(ApplicationBackend):
         try:
             process, heard = await asyncio.get_running_loop().subprocess_exec(
                 _Heard,
-                *self.model.command,
+                *map(self.in_checkout, self.model.command),
                 cwd=self.folder,
-                env={**os.environ, **self.key_variable},
+                env=self.environment,
                 start_new_session=True,
             )
         except OSError as error:

@@ -1,7 +1,8 @@
 """How one arm asks one task's samples."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -52,14 +53,16 @@ Forms = dict[str, dict[str, Form]]
 
 def forms_of(workspace: Workspace, study: Study) -> Forms:
     @cache
-    def template(prompt: str, *systems: str) -> Template:
-        return load_template(workspace.templates, prompt, *systems)
+    def template(folder: Path, prompt: str, *systems: str) -> Template:
+        # A commit from before the study has no templates of its own.
+        return load_template(folder if folder.is_dir() else workspace.templates, prompt, *systems)
 
     forms: Forms = {}
     for name, task in study.suite.items():
         for arm in study.arms:
             own = task.arms[arm.name]
-            inner = template(task.prompt) if task.prompt and task.prompt != own.prompt else None
+            load = partial(template, Workspace(workspace.root_in(arm.checkout)).templates)
+            inner = load(task.prompt) if task.prompt and task.prompt != own.prompt else None
             if inner and len(inner.turns) > 1:
                 raise InputError(
                     f"tasks.{name}.prompt: {task.prompt} has several turns, so it cannot stand "
@@ -67,7 +70,7 @@ def forms_of(workspace: Workspace, study: Study) -> Forms:
                     "`system`."
                 )
             forms.setdefault(name, {})[arm.name] = Form(
-                template(own.prompt, *filter(None, dict.fromkeys((task.system, own.system)))),
+                load(own.prompt, *filter(None, dict.fromkeys((task.system, own.system)))),
                 inner,
                 has_choices=bool(task.samples.choices),
                 max_tokens=None if own.max_tokens == arm.decoding.max_tokens else own.max_tokens,
