@@ -133,6 +133,8 @@ def test_a_function_in_the_judges_package_is_asked_as_it_is_today(here, study):
     here(*with_a_function(study), "judge=same-words").exits(0, 1)
     here("claim", "new", "mine").exits(0)
     assert "This is a reproduction" in here("claim", "rerun", "mine").exits(0).text
+    study.write("src/study/judges.py", study.read("src/study/judges.py") + "\nEDITED = True\n")
+    assert "This is a replication" in here("claim", "rerun", "mine").exits(0).text
     # Earlier releases filed the package with the claim.
     copy = study.root / "reproductions/mine/src/study"
     shutil.copytree(study.root / "src/study", copy, dirs_exist_ok=True)

@@ -38,6 +38,13 @@ def test_a_study_runs_again_with_no_call_and_no_amendment(old, here, name):
     ]
 
 
+def test_its_stored_outputs_face_the_rules_of_today_with_no_call(old, here):
+    with second_server() as server:
+        text = here("run", "--yes", "+study=labelled").exits(0, 1).text
+    assert "Controls: " in text and "Scored " in text
+    assert server.calls == []
+
+
 def test_its_labels_count_and_a_sheet_that_was_still_out_comes_back(old, here):
     before, labels = old.report, old.rows("ledger/labelled.labels.jsonl")
     assert before["corrected"]["n_labelled"] == 30

@@ -56,6 +56,13 @@ def test_an_unparsable_output_is_offered_and_a_failed_call_is_not(tmp_path):
     assert sorted(case.sample.sample_id for case in cases) == ["q0", "q2"]
 
 
+def test_a_guessed_refusal_is_offered_where_the_judge_took_it_for_an_answer(tmp_path):
+    guessed = {"status": "refused", "reason": "the text declines"}
+    rows = [row("I cannot draw.", 1, **guessed, judged={"status": "ok"}), row("No.", **guessed)]
+    cases = cases_of(finished(tmp_path, sums(2), {"a": rows}))
+    assert [case.sample.sample_id for case in cases] == ["q0"]
+
+
 def test_nothing_shown_names_the_arm_not_even_a_files_path(tmp_path, sit):
     text = sit(reported.image_study(tmp_path), "s\n" * 9)
     assert text.count("Output, file out.png") == 5

@@ -121,6 +121,20 @@ def test_a_judges_failed_and_unreadable_verdicts_are_asked_again_on_request(here
     assert (by_whom(server.calls), study.report["n_common"]) == ((0, 3), 12)
 
 
+def test_a_judge_s_failure_on_what_reads_like_a_refusal_can_be_retried(here, study, server):
+    def script(call):
+        if is_judges(call):
+            return verdict if "can't help" in call.text else answer(call)
+        return "I can't help with that." if sum_in(call) == 11 else answer(call)
+
+    graded_study(study, server)
+    server.script, verdict = script, "Hm."
+    here("run").exits(0, 1)
+    verdict = "VERDICT: FAIL"
+    here("run", "--retry-failed").exits(0, 1)
+    assert study.report["arms"]["few-shot"]["status_counts"] == {"ok": 11, "refused": 1}
+
+
 def test_an_unreadable_reply_to_a_control_is_not_kept(here, study, server):
     graded_study(study, server)
     server.script = lambda call: "Hm." if "<reply>\n</reply>" in call.text else answer(call)

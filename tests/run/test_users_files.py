@@ -121,3 +121,12 @@ def test_freeze_overwrites_no_file_of_another_kind_and_no_other_manifests_digest
     assert "belongs to" in freeze("other.jsonl")[1]
     (tmp_path / "a.jsonl").unlink()
     assert freeze("other.jsonl")[0] == 0
+
+
+def test_the_list_of_claims_leaves_the_users_own_readme_alone(here, study):
+    study.write("reproductions/README.md", "Mine")
+    here("run").exits(0, 1)
+    here("claim", "new", "mine").exits(0)
+    here("claim", "audit").exits(0)
+    assert study.read("reproductions/README.md") == "Mine"
+    assert "[mine]" in study.read("reproductions/CLAIMS.md")

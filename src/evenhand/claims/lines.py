@@ -192,7 +192,9 @@ def _was_edited(folder: ClaimFolder, evidence: Evidence, line: Line) -> bool:
     if first is None:
         return False
     edited = Evidence.of(folder, first).run.own_files != evidence.run.own_files
-    return edited or "application" in changes(first, line)
+    # Beside an application, the judge's files may be the repo's and not the claim's.
+    outside = {"application", "judge_files"} if line.watched else {"application"}
+    return edited or not outside.isdisjoint(changes(first, line))
 
 
 def _append(folder: ClaimFolder, line: Line) -> Line:

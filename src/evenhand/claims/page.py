@@ -19,6 +19,7 @@ Each folder is a claim that runs again with `evenhand claim rerun NAME`. A repro
 under the original conditions. A replication is any other, such as one on another model, and says
 nothing for or against the original. `evenhand claim list --write` makes this page.
 """
+_OURS = b"`evenhand claim list --write` makes this page."
 _ACROSS = """\
 ## Across models
 
@@ -90,7 +91,10 @@ def is_page_current(repo: Path) -> bool:
 
 
 def page_path(repo: Path) -> Path:
-    return repo / HOME / "README.md"
+    """README.md, unless the user has one of their own there."""
+    readme = repo / HOME / "README.md"
+    theirs = readme.exists() and _OURS not in readme.read_bytes()
+    return repo / HOME / "CLAIMS.md" if theirs else readme
 
 
 def write_page(repo: Path) -> None:

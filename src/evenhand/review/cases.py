@@ -70,7 +70,8 @@ def ruled_on(workspace: Workspace, protocol: Protocol, arm: str) -> Iterator[Cas
         rivals = _answered(next(theirs).judged) if pairwise else {}
         for result, score in ours.judged:
             rival = rival_of(result.repeat, rivals)
-            ruled = result.status == "ok" and score.status in ("ok", "invalid_output")
+            unparsable = result.status == "ok" and score.status == "invalid_output"
+            ruled = score.status == "ok" or unparsable
             if ruled and (not pairwise or (rival and _answered([(result, score)]))):
                 yield Case(arm, ours.sample, result, score, rival)
 

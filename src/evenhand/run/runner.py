@@ -220,7 +220,8 @@ class Runner:
         return job.stage == "score" and (
             bool(self._deferred)
             or any(
-                result.status == "ok"
+                result.status not in UNANSWERED
+                and (result.status == "ok" or result.output.strip())
                 and (scored.status in UNANSWERED or None in scored.secondary.values())
                 for arm in self._study.arms
                 for row in joined(workspace, arm.name, scores=True)
