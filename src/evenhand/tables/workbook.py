@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from evenhand.errors import InputError, suggest
@@ -17,6 +18,8 @@ from evenhand.tables.base import Table, TableRow
 from evenhand.tables.grid import filled, read_grid
 
 MAX_UNPACKED_BYTES = 2_000_000_000
+
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 
 
 def read_workbook(table: Table) -> Iterator[TableRow]:
@@ -30,7 +33,7 @@ def read_workbook(table: Table) -> Iterator[TableRow]:
                 sheet = _choose(book.worksheets, table)
                 if len(book.worksheets) > 1:
                     table = replace(table, name=f"{table.name}, sheet {sheet.title}")
-                yield from read_grid(_cells(sheet), table, ragged=True)
+                yield from read_grid(_with_merged_cells(sheet), table, ragged=True)
         except InputError:
             raise
         except Exception as error:  # openpyxl lets zip, XML, key and value errors through
@@ -61,6 +64,38 @@ def _choose(sheets: list[Any], table: Table) -> Any:
         titles = [sheet.title for sheet in used]
         raise InputError(f"{table.name} has several sheets, so set {option}. {suggest('', titles)}")
     return (used or sheets)[0]
+
+
+def _with_merged_cells(sheet: Any) -> Iterator[list[Any]]:
+    """A cell that is merged down a column stands in each of those rows that holds anything else."""
+    merged = _merged_down(sheet)
+    running: dict[int, tuple[int, Any]] = {}
+    for number, cells in enumerate(_cells(sheet), 1):
+        for column, (last, value) in running.items() if running and filled(cells) else ():
+            if number <= last:
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = value
+        for column, last in merged.get(number, ()):
+            running[column] = last, cells[column] if column < len(cells) else ""
+        yield cells
+
+
+def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By its first row, each merged cell's column (from 0) and last row.
+
+    openpyxl gives these only when it holds the whole workbook in memory.
+    """
+    found, text = set[bytes](), b""
+    with sheet._get_source() as source:
+        while chunk := source.read(1 << 20):
+            text = text[-100:] + chunk
+            if b"mergeCell" in text:
+                found.update(_MERGED.findall(text))
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for cells in found:
+        column, first, _, last = (one or 0 for one in range_boundaries(cells.decode()))
+        merged.setdefault(first, []).append((column - 1, last))
+    return merged
 
 
 def _cells(sheet: Any) -> Iterator[list[Any]]:
