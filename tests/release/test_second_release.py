@@ -76,6 +76,16 @@ def test_a_claim_runs_again_as_a_reproduction(old, here, name):
     here("claim", "audit").exits(0)
 
 
+def test_each_run_of_a_claim_audits_by_the_method_that_decided_it(old, here):
+    """It held only since the baseline's errors hid the arm's loss, which they no longer do."""
+    with second_server():
+        here("claim", "rerun", "outage", "--yes").exits(1)
+    first, second = old.rows("reproductions/outage/history.jsonl")
+    assert first["counts"] == second["counts"]
+    assert (first["method"], first["outcome"], second["outcome"]) == (2, "holds", "inconclusive")
+    here("claim", "audit").exits(0)
+
+
 def test_the_private_claim_s_text_stays_out_of_git(old):
     old.commit()
     found = old.call("git", "grep", "-l", "-I", "refund order")
