@@ -153,7 +153,7 @@ def unknown_words(line):
     return [flag for flag in given if flag not in flags]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_commands_that_are_only_shown_exist(page):
     shown = "".join(text for kind, text in blocks(page) if kind == "console").replace("\\\n", " ")
     lines = re.findall(r"(?m)^\w*\$ (?:.*[ /])??evenhand ([^\n#|;&]*)", shown)
@@ -175,7 +175,7 @@ def leads_somewhere(target, anchor):
 
 @pytest.mark.parametrize(
     "page",
-    [*PAGES, *sorted(ROOT.glob("reproductions/**/README.md"))],
+    [*PAGES, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("reproductions/**/README.md"))],
     ids=name_of,
 )
 def test_every_link_leads_somewhere(page):
