@@ -24,6 +24,7 @@ def test_only_the_example_is_headed_by_the_example_s_question(here, study, keys)
     study.write("conf/study/mine.yaml", f"# @package _global_\n{keys}")
     assert QUESTION in protocol(here, study)["question"]
     assert not protocol(here, study, "+study=mine")["question"]
+    assert QUESTION not in here("plan", "+study=mine").exits(0, 1).text
     assert protocol(here, study, "+study=mine", "question=Why?")["question"] == "Why?"
 
 

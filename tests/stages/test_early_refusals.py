@@ -71,3 +71,8 @@ def test_rules_that_a_later_stage_could_not_follow_are_refused(refusal, override
 def test_a_pairwise_judge_with_one_arm_is_refused(refusal, study, server):
     graded_study(study, server)
     assert "needs a baseline" in refusal("judge.pairwise=true", "arms=[plain]")
+
+
+def test_a_gate_with_one_arm_is_refused_before_any_call(here, server):
+    assert "another arm" in here("run", "arms=[plain]", "--require=better").exits(3).text
+    assert not server.calls

@@ -214,7 +214,7 @@ def _unsound(corrected: Corrected, skipped: dict[str, Mask], whole: Mask) -> str
     """What a labeller leaves out is no random draw, and could be where one arm is weak."""
     skips = {arm: int(samples.sum()) for arm, samples in skipped.items()}
     most = max(skips, key=skips.__getitem__)
-    changed = f", and {count(corrected.n_outdated, 'label')} no longer count, as the output changed"
+    changed = f", and {count(corrected.n_outdated, 'label')} no longer count"
     changed = changed if corrected.n_outdated > 1 else ""
     lopsided = skips[most] - min(skips.values()) >= LOPSIDED
     if skips[most] and (lopsided or (~whole).mean() > MOST_SKIPPED):

@@ -69,6 +69,8 @@ def run(
             params, study = compose(workspace, one)
             if require == "not-worse" and study.metric.margin is None:
                 raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
+            if require and len(study.arms) < 2:
+                raise InputError(f"--require {require} needs a baseline and another arm. Add one.")
             if len(runs) > 1:
                 say(f"\nRun {number}, into {kept / str(number)}: {' '.join(one)}")
             track_samples(workspace, study)

@@ -208,7 +208,7 @@ def corrected(report: Report) -> Iterator[Block]:
     if labelled.vouched:
         yield "Whoever gave the labels vouches that their samples were drawn at random."
     if labelled.n_outdated:
-        yield f"Not counted: {count(labelled.n_outdated, 'label')} of an earlier output."
+        yield f"Not counted: {count(labelled.n_outdated, 'label')} of other outputs or criteria."
 
 
 def _both_readings(report: Report, labelled: View) -> Iterator[Block]:

@@ -15,7 +15,7 @@ from evenhand.config.secrets import environment
 from evenhand.config.study import Arm, Study
 from evenhand.jobs.differences import differences
 from evenhand.jobs.frozen import adopt_calls, frozen_arm
-from evenhand.jobs.judge import judge_jobs, seated
+from evenhand.jobs.judge import judge_jobs
 from evenhand.jobs.unpaid import unpaid, unpaid_by_judges
 from evenhand.records.files import read_json, read_lines
 from evenhand.records.protocol import Secondary, Task
@@ -50,9 +50,6 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
         scratch = replace(workspace, scratch=Path(folder))
         adopt_calls(workspace)
         frozen = freeze(scratch, study)
-        for _, judge, samples in seated(scratch, study):
-            for sample in samples:
-                judge.check_sample(sample)
         independent, examples = len(set(frozen_groups(scratch, study))), _examples(scratch, study)
         owed, due = {}, []
         for arm in study.arms:
@@ -99,7 +96,7 @@ def _has_results(workspace: Workspace, scratch: Workspace, arm: str) -> bool:
 def plan_text(plan: Plan) -> str:
     study, protocol = plan.study, plan.frozen.protocol
     lines = [
-        f"{study.name}: {study.question}".rstrip(": "),
+        f"{study.name}: {protocol.question}".rstrip(": "),
         f"{count(protocol.n_samples, 'sample')} and {count(len(study.arms), 'arm')}, judged by "
         f"{protocol.metric.primary}. The baseline is {study.arms[0].name}.",
         *map(_task, protocol.tasks or ()),
