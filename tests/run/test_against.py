@@ -55,6 +55,7 @@ def test_a_harmless_change_passes_and_stages_no_checkout(project, enter):
     on_main(project, function())
     project.write("steps.py", "STEP = 50 + 50\n")
     enter(project)(*GATE).exits(0)
+    assert "--against makes no claim" in enter(project)("claim", "new", "gate").exits(3).text
     assert "checkouts" not in project.call("git", "status", "--porcelain", "-uall").text
 
 

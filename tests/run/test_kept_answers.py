@@ -120,7 +120,7 @@ def test_paying_again_for_a_changed_model_needs_consent_under_dvc_too(project, s
 
 
 @pytest.mark.parametrize("keys", [{"watch": ["ckpt/b"]}, {"id": "ckpt/b"}])
-def test_a_watched_checkpoint_is_called_again_when_trained_again(project, server, run, keys):
+def test_a_watched_checkpoint_is_called_again_when_trained_again(project, server, run, keys, enter):
     project.write("ckpt/b/weights.bin", "first")
     sums_study(project, on(server, **keys))
     run().exits(0, 1)
@@ -131,6 +131,11 @@ def test_a_watched_checkpoint_is_called_again_when_trained_again(project, server
     server.script = Model(10)
     run(HARD).exits(0, 1)
     assert scores(project) == {"plain": 10, "hard": 0}
+
+    here = enter(project)
+    here("claim", "new", "trained").exits(0)
+    here("claim", "rerun", "trained").exits(0)
+    assert server.calls[-1].body["model"] == keys.get("id", "m")
 
 
 def test_a_watched_path_that_is_not_there_is_refused_before_any_call(project, server, run):

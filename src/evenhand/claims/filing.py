@@ -94,7 +94,12 @@ def _write_claim(
         raise Unfair(
             f"A study with a critical finding makes no claim: {report.findings[0].message}"
         )
-    tree = _claim(study, report, statement, source)
+    if any(arm.checkout for arm in study.arms):
+        raise InputError(
+            "A run with --against makes no claim, since a claim cannot hold the other commit. "
+            "Give each version an arm of its own, and run again."
+        )
+    tree = _claim(workspace.root, study, report, statement, source)
     reads = judge_reads(workspace, study)
     files = files_of(study, workspace.root)
     files |= {absolute(workspace.root / name) for name in reads if name.startswith("data/")}
@@ -127,9 +132,12 @@ def write_pipeline(folder: Path) -> None:
     write_text(folder / "dvc.lock", _DVC_LOCK)
 
 
-def _claim(study: Study, report: Report, statement: str | None, source: str | None) -> Tree:
+def _claim(
+    root: Path, study: Study, report: Report, statement: str | None, source: str | None
+) -> Tree:
     rules, said, outcome = _verdict_rules(report) if report.comparisons else _rate_rule(report)
-    moved = {a.model.id for a in study.arms if Path(a.model.id).exists() and not a.is_application}
+    moved = {a.model.id for a in study.arms if a.model.provider == "embedded"}
+    moved = {name for name in moved if (root / name).exists()}
     models = [
         {
             "provider": model.provider,

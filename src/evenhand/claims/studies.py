@@ -16,7 +16,7 @@ from evenhand.records.workspace import Workspace
 from evenhand.run.params import check_overrides_arrive, complete
 
 # Weights and training data are too large to copy into a claim, so it points at them.
-_POINTING = ("id", "checkpoints", "training_data")
+_POINTING = ("id", "checkpoints", "training_data", "watch")
 _NOT_THE_PROTOCOL = {"calls", "executor", "name", "question"}
 
 
@@ -56,7 +56,10 @@ def pointing_from(folder: ClaimFolder, params: Tree, settled: Collection[str] = 
             home = value.get("folder") or "."
             return value | {"folder": home if home in settled else from_claim(home)}
         if isinstance(value, dict):
-            return {inner: moved(one, inner) for inner, one in value.items()}
+            # A server knows a checkpoint by the path that it was started with.
+            provider = value.get("provider") or (params.get("model") or {}).get("provider")
+            fixed = {"id": value["id"]} if "id" in value and provider != "embedded" else {}
+            return {inner: moved(one, inner) for inner, one in value.items()} | fixed
         if isinstance(value, list):
             return [moved(one, key) for one in value]
         is_path = key in _POINTING and isinstance(value, str) and (folder.repo / value).exists()
