@@ -33,7 +33,7 @@ stages:
     do:
       cmd: evenhand stage generate ${item}
       deps: ["out/frozen/arms/${item}", out/smoke/passed]
-      outs: ["out/arms/${item}": {persist: true}]
+      outs: ["out/arms/${item}"]
   score:                        # judge each output
     cmd: evenhand stage score
     deps: [out/arms, out/frozen/samples.jsonl, src/study]

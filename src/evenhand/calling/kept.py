@@ -31,6 +31,8 @@ class Asker:
     redo: Redo | None = None
     retries: bool = False
     """The calls that failed are to be made again, though it has results."""
+    has_run: bool = False
+    """It has been run to its end, so a request with no answer failed, or lay past an early stop."""
 
     @property
     def name(self) -> str:
@@ -183,7 +185,7 @@ class KeptAnswers:
                     survey.change = survey.change or Change.of(asker.job, why, last)
                 elif last and not (asker.redo and asker.redo(last)):
                     survey.runs.add(last.run or "")
-                else:
+                elif asker.retries or not asker.has_run:
                     survey.needs_calls = True
             self.surveys[asker.name] = survey
 

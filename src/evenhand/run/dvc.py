@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -58,11 +59,7 @@ class DvcPipeline:
 
         with _explained(), careful_yaml(), self._calling_directly():
             self._repo.reproduce(
-                list(targets) or None,
-                single_item=alone,
-                force=force,
-                repro_fn=each,
-                run_cache=False,  # It would bring back answers whose source has changed.
+                list(targets) or None, single_item=alone, force=force, repro_fn=each
             )
 
     def restore(self) -> None:
@@ -118,6 +115,12 @@ def beside_running_dvc() -> Iterator[None]:
         yield
     finally:
         rwlock.rwlock = locking
+
+
+def forget_earlier_runs(root: Path) -> None:
+    """Empty DVC's run cache, from which a stage's old outputs could come back. No data is lost."""
+    with opened_repo(root) as repo:
+        shutil.rmtree(repo.stage_cache.cache_dir, ignore_errors=True)
 
 
 def is_forced() -> bool | None:

@@ -36,6 +36,7 @@ from evenhand.run.dispatch import (
 from evenhand.run.dvc import Deferred, DvcPipeline, RunStage
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import refresh_params, write_params
+from evenhand.run.probing import before_scoring, check_arms
 from evenhand.stages import generate, probe, score, smoke
 from evenhand.stages.freeze import prune_dropped_arms
 from evenhand.terminal import say
@@ -178,7 +179,7 @@ class Runner:
                 start_afresh(jobs)
                 score.forget_scores(workspace)
                 self._pipeline.reproduce("controls", alone=True, force=study.asks_a_judge)
-            if self._dvc and probe.run(workspace, study, self._pay_again, self._retry_failed):
+            if self._dvc and check_arms(workspace, study, self._pay_again, self._retry_failed):
                 self._leave_checks()
             for stage in PROBES if self._dvc and jobs else ():
                 mark_probed(workspace, stage)
@@ -197,7 +198,7 @@ class Runner:
             self._pipeline.reproduce()
         arms = self._arms()
         if self._deferred - {"score"}:
-            # Each other arm is up to date, or is due too.
+            # Each other arm is up to date, or is restored from DVC's cache, or is due too.
             self._pipeline.reproduce("generate", alone=True)
         again = {
             job.stage: None
@@ -284,7 +285,7 @@ class Runner:
         if name == "score" and self._study.asks_a_judge and not self._agreed:
             self._defer(name)
         if name == "score" and self._dvc:
-            probe.before_scoring(
+            before_scoring(
                 workspace, self._study, self._pay_again, self._expected, self._retry_failed
             )
         run_stage(

@@ -27,7 +27,7 @@ from evenhand.stages import controls
 from evenhand.terminal import say
 
 _MOST_SHOWN = 6
-_RUN_AGAIN = "Run `evenhand run`, which makes just the calls that are needed."
+
 _NOT_SIDE_BY_SIDE = "a guardrail on latency compares only calls that were made in one run"
 
 
@@ -43,7 +43,7 @@ class _Outdated(NamedTuple):
 
 
 def run(workspace: Workspace, study: Study, consent: Consent, retry_failed: bool = False) -> bool:
-    """Check the arms' kept answers, and remove the results that are outdated. Say if any were.
+    """Check the arms' kept answers, and remove the results that are outdated. Say if any are.
 
     DVC then runs those stages again, and its cache keeps a copy of what was removed.
     """
@@ -53,26 +53,24 @@ def run(workspace: Workspace, study: Study, consent: Consent, retry_failed: bool
     _remove_results(workspace, outdated.results, bool(outdated.changes))
     if outdated.scores:
         shutil.rmtree(workspace.out / "scores", ignore_errors=True)
-    return bool(outdated.results)
+    return bool(outdated.results or outdated.changes)
 
 
-def before_scoring(
+def check_judges(
     workspace: Workspace,
     study: Study,
     consent: Consent,
     expected: Collection[str] = (),
     retry_failed: bool = False,
-) -> None:
-    """Make sure that no source changed while the arms were called, and check the model judges."""
-    shutil.rmtree(workspace.out / "scores", ignore_errors=True)
-    if run(workspace, study, consent):
-        raise InputError(f"An arm's answers are not all from one model. {_RUN_AGAIN}")
+) -> bool:
+    """Check the model judges' kept rulings. Say whether the arms' results went with them."""
     if changes := _changed_judges(workspace, study, retry_failed):
         _agree(changes, consent)
         controls.run(workspace, study, expected)
-        if study.metric.stop_early:
+        if study.metric.stop_early:  # Its rulings said where the arms were to stop.
             _remove_results(workspace, _paid_arms(workspace, study), True)
-            raise InputError(f"The study stopped by the rulings of another judge. {_RUN_AGAIN}")
+            return True
+    return False
 
 
 def refuse_to_pay_again(names: list[str]) -> None:
@@ -175,7 +173,10 @@ async def _check(
 
 def _asker(arm: FrozenArm, is_finished: bool, retry_failed: bool) -> Asker:
     calls = partial(read_lines, arm.workspace.calls(arm.name), Completion) if is_finished else None
-    return Asker(arm.job, arm.epoch.since, arm.first_requests, calls, retries=retry_failed)
+    epoch = arm.epoch
+    return Asker(
+        arm.job, epoch.since, arm.first_requests, calls, retries=retry_failed, has_run=epoch.done
+    )
 
 
 async def _scores_are_outdated(caller: Caller, workspace: Workspace, study: Study) -> bool:
