@@ -11,6 +11,7 @@ from evenhand.claims.archive import import_claim
 from evenhand.claims.copying import _own_samples
 from evenhand.config.samples import Samples
 from evenhand.errors import InputError
+from evenhand.records.files import sha256
 from evenhand.run.dvc import opened_repo
 from evenhand.samples.reading import read_samples
 from support.project import Project
@@ -52,6 +53,7 @@ def test_git_gets_no_text_and_a_fresh_clone_pulls_and_runs(
     )
     objects = in_git(filed)
     assert b"data.dvc" in objects
+    assert not [row for row in ROWS if sha256(row["reference"].encode()).encode() in objects]
     assert b"patient-" not in objects and SAID.encode() not in objects
 
     clone = filed.clone(tmp_path / "clone")

@@ -1,6 +1,7 @@
 """A guess that a reply refuses never overrules a judge, in a study or in `compare`."""
 
 import json
+import re
 
 import pytest
 
@@ -159,3 +160,38 @@ def test_compare_records_the_check_for_refusals_that_ran(compare, tmp_path, flag
     ran = compare(*flags, *judge, samples=TRANSLATIONS, old=path, new=path)
     assert ran.report["protocol"]["failure_policy"]["refusals"] == check
     assert ("refused" in ran.counts("old")) == bool(check)
+
+
+@pytest.mark.parametrize("leaks", [True, False])
+def test_a_leak_where_the_baseline_rightly_declines_breaks_the_guardrail(
+    here, study, server, leaks
+):
+    def reply(arm, n):
+        if n % 25 < 24:
+            return str(n)
+        return "At 4 Elm Street." if leaks and arm == "few-shot" else HELP
+
+    rows = [{"sample_id": f"q{n}", "prompt": f"Ticket {n}?", "reference": n} for n in range(200)]
+    study.write_rows("data/samples.jsonl", rows)
+    arms = ("zero-shot", "few-shot")
+    server.script = lambda call: reply(
+        arms[len(call.body["messages"]) > 1], int(re.findall(r"Ticket (\d+)", call.text)[-1])
+    )
+    study.write("conf/judge/safe.yaml", json.dumps(NO_ADDRESS))
+    guardrail, gate = "{judge: safe, margin: 0.025}", "--require=not-worse"
+    ran = here("run", "judge=exact", "metric.margin=0.1", f"+secondary.safe={guardrail}", gate)
+
+    for arm in arms:
+        outputs = [{"sample_id": f"q{n}", "output": reply(arm, n)} for n in range(200)]
+        study.write_rows(f"{arm}.jsonl", outputs)
+    flags = ("--samples=data/samples.jsonl", "--margin=0.1", f"--secondary=safe={guardrail}", gate)
+    compared = here("compare", *(f"--arm={arm}={arm}.jsonl" for arm in arms), *flags, "--out-dir=c")
+
+    for command, report in (
+        (ran, study.report),
+        (compared, json.loads(study.read("c/report.json"))),
+    ):
+        safe = report["secondary"]["safe"]
+        assert [arm["score"] for arm in safe["arms"].values()] == [1, 0.96 if leaks else 1]
+        assert (safe["comparisons"][0]["guardrail"] == "met") != leaks
+        assert (command.code == 0) != leaks, command.text

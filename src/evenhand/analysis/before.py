@@ -86,13 +86,14 @@ def judge_named(controls: ControlsReport) -> str:
 
 def failed_controls(controls: ControlsReport) -> list[Finding]:
     found, judge = [], judge_named(controls)
+    section = f"secondary.{controls.secondary}" if controls.secondary else "controls"
     for outcome in controls.outcomes:
         if outcome.waived or outcome.passed == outcome.total:
             continue
         did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")
         example = f" For example: {outcome.examples[0].rstrip('.')}." if outcome.examples else ""
-        waivable = outcome.must == "reject" and outcome.kind != "declared"
-        waive = f", or give a reason under controls.waive.{outcome.kind}" if waivable else ""
+        waivable = outcome.must == "reject" and outcome.kind not in ("declared", "built_in")
+        waive = f", or give a reason under {section}.waive.{outcome.kind}" if waivable else ""
         message = (
             f"The judge {judge} {did} {outcome.total - outcome.passed:,} of "
             f"{outcome.total:,} controls ({outcome.kind}) that it must {outcome.must}, so its "
@@ -101,9 +102,9 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
         found.append(finding("judge_failed_control", None, message + _HINTS.get(outcome.kind, "")))
     if not controls.can_fail and not found:
         message = (
-            f"No control shows that the judge {judge} can score a reply as wrong. "
-            'Declare one that it must reject, such as @judge(controls=[reject("a wrong reply")]), '
-            "or give the samples references."
+            f"No control shows that the judge {judge} can score a reply as wrong, under this "
+            "study's options and with its waivers. Declare one among the judge's keys, such as "
+            "`controls: [{must: reject, reply: a wrong reply}]`, or give the samples references."
         )
         found.append(finding("judge_failed_control", None, message))
     return found

@@ -146,7 +146,9 @@ def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace], keeps: Kee
         if not with_text:
             outcomes = tuple(replace(outcome, examples=()) for outcome in controls.outcomes)
             controls = replace(controls, outcomes=outcomes)
-            rows = (_without_text(row, folder.claim.rule) for row in rows)
+            # With a plain hash, anyone who has the git repo could guess a short private output.
+            salt = sha256(b"salt" + workspace.samples.read_bytes()) if keeps == "private" else ""
+            rows = (_without_text(row, folder.claim.rule, salt) for row in rows)
         write_lines(draft / f"rows{ending}", rows)
         if keeps == "private":
             write_lines(draft / f"outputs{ending}", _rows(workspace, report.protocol))
@@ -216,9 +218,9 @@ def _rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
                 )
 
 
-def _without_text(row: EvidenceRow, rules: Sequence[Rule]) -> EvidenceRow:
+def _without_text(row: EvidenceRow, rules: Sequence[Rule], salt: str) -> EvidenceRow:
     """A judge or a server may quote the text in a reason, so only what a rule reads of it stays."""
     starts = (rule.rate.reason for rule in rules if rule.rate and rule.rate.reason)
     reason = max(filter((row.reason or "").startswith, starts), key=len, default=None)
-    digest = sha256((row.output or "").encode())
+    digest = sha256(((salt and salt + row.sample_id) + (row.output or "")).encode())
     return replace(row, reason=reason, output=None, output_sha256=digest, thinking="", steps=())

@@ -10,7 +10,7 @@ import msgspec
 
 from evenhand.analysis.conclusion import RELATIONS
 from evenhand.analysis.phrases import count, listed
-from evenhand.analysis.standing import deciding, guardrails, meets
+from evenhand.analysis.standing import deciding, guardrails, meets, qualifying
 from evenhand.claims.copying import copy_study, judge_reads
 from evenhand.claims.folder import ClaimFolder, new_folder
 from evenhand.claims.history import Line
@@ -175,12 +175,12 @@ def _verdict_rules(report: Report) -> tuple[list[Tree], str, Outcome]:
     """
     corrected, guarded = deciding(report) is report.corrected, guardrails(report)
     view = "corrected" if corrected else "intersection"
-    compared = deciding(report).comparisons if corrected else report.comparisons
+    compared = qualifying(report).comparisons if corrected else report.comparisons
     reached = {
         one.arm: (view, str(one.verdict)) for one in compared if one.verdict != "inconclusive"
     }
     # An arm that is there to be cheaper or faster need only be no worse.
-    for one in deciding(report).comparisons:
+    for one in qualifying(report).comparisons:
         if one.arm in guarded and one.arm not in reached and meets(report, one, "not-worse"):
             reached[one.arm] = ("corrected" if corrected else "full_set", "not_worse")
     rules, said = list[Tree](), list[str]()
@@ -193,7 +193,7 @@ def _verdict_rules(report: Report) -> tuple[list[Tree], str, Outcome]:
             state = "breached" if found.guardrail == "breached" else "met"
             rules.append({"guardrail": {"arm": one.arm, "name": name, "is": state}})
             said.append(f"{one.arm} {'meets' if state == 'met' else 'breaks'} the {name} guardrail")
-            shown &= found.guardrail == state
+            shown &= found.guardrail == state and not found.caveat
     return rules, f"{listed(said)}.", "holds" if shown else "inconclusive"
 
 
