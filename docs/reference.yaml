@@ -27,7 +27,7 @@ items:
   extra_body, options, tool_format: That key of the model. `options` stands for all of an application's settings.
   prompt, system: That template's content.
   strategy: The strategy and its options, but for the next three.
-  tools, max_steps, max_total_tokens: An agent's tools and caps.
+  tools, max_steps, max_total_tokens, tool_timeout_s: An agent's tools and caps.
   decoding: Every decoding key. `decoding.KEY` is one.
 
 controls:

@@ -312,3 +312,19 @@ def test_a_guardrail_on_latency_calls_the_arms_again_side_by_side(project, serve
     assert min(arm) < max(baseline) and min(baseline) < max(arm)
     run(HARD, "judge=contains").exits(0, 1)
     assert server.calls == []
+
+
+def test_the_markdown_report_leaves_out_what_an_exception_quotes(project, run, enter):
+    project.write(
+        "quoting.py",
+        "def answer(request):\n"
+        "    if request.prompt.startswith('39'):\n"
+        "        raise ValueError('cannot read ' + request.prompt)\n"
+        "    return '100'\n",
+    )
+    sums_study(project, {"provider": "python", "id": "f", "_target_": "quoting.answer"})
+    run("failures.max_retries=0").exits(0, 1)
+    assert "it raised ValueError" in project.read("out/report/report.md")
+    assert "39 + 100" not in project.read("out/report/report.md")
+    assert "cannot read 39 + 100" in project.read("out/report/report.html")
+    assert "leaving out 1 row" in enter(project)("claim", "new", "quoting").exits(0).text

@@ -71,9 +71,13 @@ class EmbeddedBackend(WireBackend):
         return []
 
     def _open(self, fleet: Fleet) -> list[Server]:
+        return [fleet.embedded(self._served)]
+
+    @cached_property
+    def _served(self) -> Model:
+        """One path holds other weights in each checkout."""
         weights = self.paths() if self.arm.checkout else []
-        own = {"id": str(weights[0].resolve())} if weights else {}
-        return [fleet.embedded(self.model.model_copy(update=own))]
+        return self.model.model_copy(update={"id": str(weights[0].resolve())} if weights else {})
 
     def _unsent(self) -> list[object]:
         """The context window can cut a reply short."""

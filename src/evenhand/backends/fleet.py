@@ -32,11 +32,9 @@ class Fleet:
         self._engine: Engine | None = None
         self._closing: list[Callable[[], Awaitable[None]]] = []
 
-    async def servers(
-        self, model: Model, make: Callable[[], list[Server]], checkout: str | None = None
-    ) -> list[Server]:
-        """`make` is called once for each model. One path holds other weights in each checkout."""
-        name = f"{model.model_dump_json()} {checkout}"
+    async def servers(self, model: Model, make: Callable[[], list[Server]]) -> list[Server]:
+        """`make` is called once for each model."""
+        name = model.model_dump_json()
         async with self._in_line:  # so that no call overtakes one whose server is being opened
             if name not in self._of_model:
                 try:

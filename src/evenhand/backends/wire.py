@@ -1,5 +1,6 @@
 """A model behind one of the wire formats in providers/."""
 
+from evenhand.config.model import Model
 import hashlib
 import zlib
 from collections.abc import Hashable, Mapping
@@ -168,7 +169,12 @@ class WireBackend(Backend):
         return with_images(completion, answer.images, self._store) if answer.images else completion
 
     async def _servers_in(self, fleet: Fleet) -> list[Server]:
-        return await fleet.servers(self.model, partial(self._open, fleet), self.arm.checkout)
+        return await fleet.servers(self._served, partial(self._open, fleet))
+
+    @property
+    def _served(self) -> Model:
+        """The model as the fleet knows it."""
+        return self.model
 
     def _open(self, fleet: Fleet) -> list[Server]:
         from evenhand.backends.remote import RemoteServer

@@ -108,6 +108,8 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: i
     ]
     n, seen = len(events), sum(row.score == 1 for row in events)
     text = f"{rule.event} in {seen:,} of {count(n, rule.per)}"
+    if left_out := sum(row.arm == arm.name for row in rows) - sum(map(len, prompts.values())):
+        text += f", leaving out {count(left_out, 'row')} that failed"
     plain = replace(
         protocol,
         arms=(arm,),

@@ -122,6 +122,11 @@ class Workspace:
         return self.out / "controls" / "others.json"
 
     @property
+    def probe(self) -> Path:
+        """Says when results were last found to be outdated. Every arm's stage depends on that."""
+        return self.out / "probe"
+
+    @property
     def smoke(self) -> Path:
         return self.out / "smoke"
 

@@ -1,5 +1,6 @@
 """The parts of a section. All their text is plain: whoever lays it out escapes it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -27,6 +28,15 @@ class Cell(str):
         cell = super().__new__(cls, f"{main} ({aside})" if aside else main)
         cell.main, cell.aside, cell.tone, cell.view = main, aside, tone, view or {}
         return cell
+
+
+class Quoting(str):
+    """Words of an application, a server or a judge, which may go on to quote a sample."""
+
+    @property
+    def kind(self) -> str:
+        """Its first words, such as `HTTP 400`, for a format that holds no outputs."""
+        return re.split(r"""[:"'“(]""", self, maxsplit=1)[0].strip()
 
 
 class Heading(str):

@@ -29,6 +29,8 @@ def sentence(report: Report, all_kept: bool = False) -> Iterator[str]:
         ]
         total = count(sum(one.n for one in report.answers.values()), "answer")
         yield f"Kept from earlier runs: {kept:,} of {total}, called {_span(times)}."
+    if all_kept and any(one.evidence == "probe" for one in arms):
+        yield "Nothing was new, so no model was probed. If one may have changed, add --fresh."
 
 
 def section(report: Report) -> Iterator[Block]:

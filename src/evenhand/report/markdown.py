@@ -3,7 +3,7 @@
 import re
 
 from evenhand.records.report import Report
-from evenhand.report.blocks import Block, Bullets, Heading, Table, clipped, short
+from evenhand.report.blocks import Block, Bullets, Heading, Quoting, Table, clipped, short
 from evenhand.report.sections import opening, sections
 from evenhand.terminal import visible
 
@@ -31,10 +31,14 @@ def escape(text: str) -> str:
     return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def _cell(text: str) -> str:
+    return escape(text.kind if isinstance(text, Quoting) else text)
+
+
 def _block(block: Block) -> str:
     if isinstance(block, Bullets):
         return "\n".join(f"- {escape(item)}" for item in block.items)
     if isinstance(block, Table):
-        header, *rows = (list(map(escape, row)) for row in (block.header, *block.rows))
+        header, *rows = (list(map(_cell, row)) for row in (block.header, *block.rows))
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
     return f"### {escape(block)}" if isinstance(block, Heading) else escape(block)

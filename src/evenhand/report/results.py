@@ -6,7 +6,7 @@ from evenhand.analysis import phrases
 from evenhand.analysis.phrases import ABSENT, BLANK, OTHER, count, listed, percent, units_of
 from evenhand.records.report import Comparison, Qualifying, Report, Slice, View
 from evenhand.report import cells
-from evenhand.report.blocks import Block, Heading, Table, counted, short, table
+from evenhand.report.blocks import Block, Heading, Quoting, Table, counted, short, table
 
 MOST_CLASSES = 20
 """A wider confusion matrix cannot be read, and is left to report.json."""
@@ -95,7 +95,7 @@ def samples(report: Report) -> Iterator[Block]:
         ],
     )
     reasons = [
-        [cells.arm(report, name), reason, counted(rows, {"reason": reason, "in": name})]
+        [cells.arm(report, name), Quoting(reason), counted(rows, {"reason": reason, "in": name})]
         for name, arm in report.arms.items()
         for reason, rows in arm.reasons.items()
     ]

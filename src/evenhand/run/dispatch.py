@@ -84,14 +84,13 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
 
 
 def _probe(workspace: Workspace, study: Study, name: str) -> None:
-    from evenhand.run.probing import check_arms
     from evenhand.stages import probe
 
     if name == "recheck":
         refresh_params(workspace)
     try:
         # Under -f the arms are about to be called afresh. `score` checks any that were not.
-        if not is_forced() and check_arms(workspace, study, probe.refuse_to_pay_again):
+        if not is_forced() and probe.run(workspace, study, probe.refuse_to_pay_again):
             remove_report(workspace)
     except BaseException:
         remove_report(workspace)
@@ -101,13 +100,12 @@ def _probe(workspace: Workspace, study: Study, name: str) -> None:
 
 def _check_sources(workspace: Workspace, study: Study, name: str, arm: str | None) -> None:
     """A stage of the user's, such as training, may have run since the probe did."""
-    from evenhand.run.probing import before_scoring, check_arms
     from evenhand.stages import probe
 
     if name == "score":
-        before_scoring(workspace, study, probe.refuse_to_pay_again)
+        probe.before_scoring(workspace, study, probe.refuse_to_pay_again)
     elif added_to_generate(workspace.root, arm or "") and not is_forced():
-        check_arms(workspace, study, probe.refuse_to_pay_again)
+        probe.run(workspace, study, probe.refuse_to_pay_again)
 
 
 def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None) -> None:
@@ -152,7 +150,8 @@ def mark_watched(workspace: Workspace, number: str | None) -> None:
 
 def mark_probed(workspace: Workspace, stage: str) -> None:
     """Write the output by which DVC puts this stage before `smoke`."""
-    write_text(workspace.out / stage, "done\n")
+    outdated = workspace.probe.read_text(encoding="utf-8") if workspace.probe.exists() else ""
+    write_text(workspace.out / stage, outdated)
 
 
 def remove_report(workspace: Workspace) -> None:

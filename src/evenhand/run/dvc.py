@@ -3,7 +3,6 @@
 import logging
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -115,12 +114,6 @@ def beside_running_dvc() -> Iterator[None]:
         yield
     finally:
         rwlock.rwlock = locking
-
-
-def forget_earlier_runs(root: Path) -> None:
-    """Empty DVC's run cache, from which a stage's old outputs could come back. No data is lost."""
-    with opened_repo(root) as repo:
-        shutil.rmtree(repo.stage_cache.cache_dir, ignore_errors=True)
 
 
 def is_forced() -> bool | None:

@@ -36,7 +36,6 @@ from evenhand.run.dispatch import (
 from evenhand.run.dvc import Deferred, DvcPipeline, RunStage
 from evenhand.run.inputs import Unedited
 from evenhand.run.params import refresh_params, write_params
-from evenhand.run.probing import before_scoring, check_arms
 from evenhand.stages import generate, probe, score, smoke
 from evenhand.stages.freeze import prune_dropped_arms
 from evenhand.terminal import say
@@ -179,11 +178,11 @@ class Runner:
                 start_afresh(jobs)
                 score.forget_scores(workspace)
                 self._pipeline.reproduce("controls", alone=True, force=study.asks_a_judge)
-            if self._dvc and check_arms(workspace, study, self._pay_again, self._retry_failed):
+            if self._dvc and probe.run(workspace, study, self._pay_again, self._retry_failed):
                 self._leave_checks()
-            for stage in PROBES if self._dvc and jobs else ():
-                mark_probed(workspace, stage)
-            if jobs:
+            if jobs or smoke.is_behind_the_probe(workspace):
+                for stage in PROBES if self._dvc else ():
+                    mark_probed(workspace, stage)
                 self._pipeline.reproduce("smoke", alone=True, force=True)
             yield call_off
         except (InputError, Unfair):
@@ -285,7 +284,7 @@ class Runner:
         if name == "score" and self._study.asks_a_judge and not self._agreed:
             self._defer(name)
         if name == "score" and self._dvc:
-            before_scoring(
+            probe.before_scoring(
                 workspace, self._study, self._pay_again, self._expected, self._retry_failed
             )
         run_stage(

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -20,13 +21,17 @@ from evenhand.judges import LoadedJudge
 from evenhand.judges.controls import trials
 from evenhand.judges.hearing import Hearing
 from evenhand.records.calls import Completion
-from evenhand.records.files import read_lines
+from evenhand.records.files import read_lines, write_text
 from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 from evenhand.stages import controls
 from evenhand.terminal import say
 
 _MOST_SHOWN = 6
+_MIXED = (
+    "These results would mix the answers of a model before and after a change. Run again, which "
+    "makes just the calls that are needed."
+)
 
 _NOT_SIDE_BY_SIDE = "a guardrail on latency compares only calls that were made in one run"
 
@@ -45,7 +50,7 @@ class _Outdated(NamedTuple):
 def run(workspace: Workspace, study: Study, consent: Consent, retry_failed: bool = False) -> bool:
     """Check the arms' kept answers, and remove the results that are outdated. Say if any are.
 
-    DVC then runs those stages again, and its cache keeps a copy of what was removed.
+    DVC's cache keeps a copy of what was removed.
     """
     outdated = asyncio.run(_check(workspace, study, _paid_arms(workspace, study), retry_failed))
     _agree(outdated.changes, consent)
@@ -56,21 +61,23 @@ def run(workspace: Workspace, study: Study, consent: Consent, retry_failed: bool
     return bool(outdated.results or outdated.changes)
 
 
-def check_judges(
+def before_scoring(
     workspace: Workspace,
     study: Study,
     consent: Consent,
     expected: Collection[str] = (),
     retry_failed: bool = False,
-) -> bool:
-    """Check the model judges' kept rulings. Say whether the arms' results went with them."""
+) -> None:
+    """Make sure that no source changed while the arms were called, and check the model judges."""
+    shutil.rmtree(workspace.out / "scores", ignore_errors=True)
+    if run(workspace, study, consent):
+        raise InputError(_MIXED)
     if changes := _changed_judges(workspace, study, retry_failed):
         _agree(changes, consent)
         controls.run(workspace, study, expected)
         if study.metric.stop_early:  # Its rulings said where the arms were to stop.
             _remove_results(workspace, _paid_arms(workspace, study), True)
-            return True
-    return False
+            raise InputError(_MIXED)
 
 
 def refuse_to_pay_again(names: list[str]) -> None:
@@ -87,6 +94,8 @@ def _remove_results(workspace: Workspace, arms: list[FrozenArm], unfinished_too:
         shutil.rmtree(workspace.arm(arm.name), ignore_errors=True)
     if arms or unfinished_too:
         shutil.rmtree(workspace.state / "filled", ignore_errors=True)
+        # With no change to its dependencies, DVC would only check a stage's old outputs out again.
+        write_text(workspace.probe, f"Results were outdated at {datetime.now(UTC).isoformat()}\n")
 
 
 def _agree(changes: Mapping[str, Change], consent: Consent) -> None:

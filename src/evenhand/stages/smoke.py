@@ -43,8 +43,19 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
     )
     for name, rows in results.items():
         write_lines(workspace.smoke / f"{name}.jsonl", rows)
-    # Constant, so that adding an arm sends no other arm back to its model.
-    write_text(workspace.smoke / "passed", "passed\n")
+    write_text(workspace.smoke / "passed", _passed(workspace))
+
+
+def is_behind_the_probe(workspace: Workspace) -> bool:
+    """Say whether results have been found to be outdated since this stage last ran."""
+    path = workspace.smoke / "passed"
+    return path.exists() and path.read_text(encoding="utf-8") != _passed(workspace)
+
+
+def _passed(workspace: Workspace) -> str:
+    """Constant until a source changes, so that adding an arm runs no other arm's stage again."""
+    outdated = workspace.probe.read_text(encoding="utf-8") if workspace.probe.exists() else ""
+    return f"passed\n{outdated}"
 
 
 async def _smoke(

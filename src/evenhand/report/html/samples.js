@@ -40,9 +40,9 @@ function passRate(repeats) {
   return data.aggregate === "pass_all_k" ? all : 1 - all;
 }
 
-// What the judge that decides could not read, another may. Any other failure has no score.
+// A secondary judge rules on any text, whatever its status. A call that failed left none.
 function secondaryOf({ status, secondary: scores }) {
-  return new Map(["ok", "invalid_output", "unscored"].includes(status) ? scores : []);
+  return new Map(["error", "timeout", "input_mismatch"].includes(status) ? [] : scores);
 }
 
 // Above zero where the arm beats the baseline.
