@@ -75,8 +75,8 @@ effective:                          # worked out from the rest, for dvc.yaml
   samples: data/samples.jsonl       # watched for changes
   watched: []                       # all else that the study reads from outside data/ and src/study/
   after: conf                       # what orders the watch stages before freeze
-  recheck: []
-  probed: out/probe
+  recheck: []                       # a stage that runs every time, if a source can change unseen by DVC
+  probed: out/probe                 # what orders that stage, or else probe, before smoke
   files:                            # the files that are named above, and a hash of all that the judge reads
     judge/contains:
       name: contains

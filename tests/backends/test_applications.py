@@ -389,7 +389,7 @@ def test_usage_and_cost_are_read_or_named_as_the_fault(monkeypatch):
         ("python", {"_target_": "broken.answer"}, "cannot be imported: SystemExit"),
         ("python", {"_target_": "json.answer"}, "the name json is taken"),
         ("python", {"_target_": "faulty.plain", "body": {"a": 1}}, "body is for provider http"),
-        ("openai", {"watch": ["a"]}, "watch is for provider python, http, command"),
+        ("openai", {"output": "a"}, "output is for provider python, http, command"),
         ("command", {}, "give the program as a list"),
         ("command", {"command": ["sh faulty.py"]}, "give each word by itself"),
         ("command", {"command": ["./faulty.py"]}, "chmod"),

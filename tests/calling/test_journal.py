@@ -69,7 +69,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_written(tmp_path, monkeypa
 
     def with_little_room(journal):
         prepare(journal)
-        journal._db.execute("PRAGMA max_page_count = 12")
+        journal._db.execute("PRAGMA max_page_count = 20")
 
     with monkeypatch.context() as patch:
         patch.setattr(Journal, "_prepare", with_little_room)

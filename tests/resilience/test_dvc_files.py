@@ -25,6 +25,6 @@ def test_the_lock_is_written_stage_by_stage_just_as_dvc_writes_it(here, study):
     here("run").exits(0, 1)
     text = study.read("dvc.lock")
     with modify_yaml(str(study.root / "dvc.lock")) as lock:
-        assert len(lock["stages"]) == 7
+        assert len(lock["stages"]) == 8
     assert study.read("dvc.lock") == text
     assert "up to date" in study.call("dvc", "status").exits(0).text

@@ -1,6 +1,5 @@
 """A model behind one of the wire formats in providers/."""
 
-from evenhand.config.model import Model
 import hashlib
 import zlib
 from collections.abc import Hashable, Mapping
@@ -16,6 +15,7 @@ from evenhand.backends.base import Backend, Call, Place
 from evenhand.backends.fleet import Fleet
 from evenhand.backends.routes import base_urls, is_loopback
 from evenhand.backends.servers import Server
+from evenhand.config.model import Model
 from evenhand.config.secrets import api_key
 from evenhand.config.study import Arm
 from evenhand.errors import Unfair

@@ -31,8 +31,11 @@ class Asker:
     redo: Redo | None = None
     retries: bool = False
     """The calls that failed are to be made again, though it has results."""
-    has_run: bool = False
-    """It has been run to its end, so a request with no answer failed, or lay past an early stop."""
+    may_lack_answers: bool = False
+    """It has run to its end before, or may stop early, so it need not make every call.
+
+    If it does make some, the answers are checked before they are scored.
+    """
 
     @property
     def name(self) -> str:
@@ -179,14 +182,17 @@ class KeptAnswers:
             survey.is_finished = bool(asker.finished) and not (
                 survey.has_outdated_results or asker.retries
             )
+            lacks_some = False
             for _, _, last in () if survey.is_finished else self._entries(asker):
                 if last and (why := source.why_outdated(last)):
                     survey.needs_calls = True
                     survey.change = survey.change or Change.of(asker.job, why, last)
                 elif last and not (asker.redo and asker.redo(last)):
                     survey.runs.add(last.run or "")
-                elif asker.retries or not asker.has_run:
-                    survey.needs_calls = True
+                else:
+                    lacks_some = True
+            if lacks_some and (asker.retries or not (asker.may_lack_answers and survey.runs)):
+                survey.needs_calls = True
             self.surveys[asker.name] = survey
 
     def _entries(self, asker: Asker) -> Iterator[tuple[Line, Call, Completion | None]]:

@@ -12,6 +12,8 @@ _EFFECTIVE = {
     "effective.samples": "watched for changes",
     "effective.watched": "all else that the study reads from outside data/ and src/study/",
     "effective.after": "what orders the watch stages before freeze",
+    "effective.recheck": "a stage that runs every time, if a source can change unseen by DVC",
+    "effective.probed": "what orders that stage, or else probe, before smoke",
     "effective.files": "the files that are named above, and a hash of all that the judge reads",
     "effective.conf_digest": "stops `dvc repro` once conf/ has changed",
     "effective.outside_stamp": "changes with any file that is read from outside data/",

@@ -182,9 +182,14 @@ async def _check(
 
 def _asker(arm: FrozenArm, is_finished: bool, retry_failed: bool) -> Asker:
     calls = partial(read_lines, arm.workspace.calls(arm.name), Completion) if is_finished else None
-    epoch = arm.epoch
+    may_lack_answers = arm.epoch.done or "stop" in arm.job.digests
     return Asker(
-        arm.job, epoch.since, arm.first_requests, calls, retries=retry_failed, has_run=epoch.done
+        arm.job,
+        arm.epoch.since,
+        arm.first_requests,
+        calls,
+        retries=retry_failed,
+        may_lack_answers=may_lack_answers,
     )
 
 

@@ -1,6 +1,7 @@
 """Judges every arm's results. In a suite, a task for which nothing has changed keeps its scores."""
 
 import hashlib
+import shutil
 from collections import Counter
 from collections.abc import Generator
 from contextlib import ExitStack, closing
@@ -42,8 +43,7 @@ class Kept(msgspec.Struct, frozen=True):
 
 def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
     names = [arm.name for arm in study.arms]
-    for name in names:
-        workspace.scores(name).unlink(missing_ok=True)
+    shutil.rmtree(workspace.out / "scores", ignore_errors=True)
     # The judges that score must be those that passed the controls.
     check_files_unchanged(workspace, judge_files_in(workspace, "controls").files)
     panel, rows = Panel(workspace, study), sum(_count(workspace, name) for name in names)

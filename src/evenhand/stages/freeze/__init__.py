@@ -8,6 +8,7 @@ from itertools import chain
 
 from evenhand.analysis.before import audit_protocol, duplicate_samples
 from evenhand.analysis.findings import gravest_first
+from evenhand.analysis.rules import METHOD
 from evenhand.backends import backend_for
 from evenhand.config.study import Arm, Study
 from evenhand.config.targets import code_sha256
@@ -155,7 +156,7 @@ def _what_decides_the_stop(
     rules = [protocol.metric, protocol.secondary or (), protocol.failure_policy, protocol.arms]
     samples = [sha256_file(workspace.samples), sha256_file(workspace.order)]
     code = [code_sha256(target, "judge") for target in study.judges_targets]
-    return {"stop": sha256_json([arms, rules, samples, protocol.judge, code])}
+    return {"stop": sha256_json([arms, rules, samples, protocol.judge, code, METHOD])}
 
 
 def _settings(workspace: Workspace, arm: Arm, forms: Forms) -> differences.Settings:
