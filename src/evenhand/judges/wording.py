@@ -11,6 +11,7 @@ def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace("~", r"[^\S\n]{1,3}"), re.X | re.M)
 
 
+# Groups repeat inside (?>...), since Python before 3.11.5 gets a possessive group wrong.
 _MARK = r"""(?:\\(?:text[a-z]{0,2}|math[a-z]{2}|boxed|displaystyle|left|right|quad)|</?[a-z]{1,6}>
     |[*_`$€£¥"'“”‘’「」【】()（）{}\[\]\\]|[^\S\n])"""
 _SOFTENER = r"""(?:(?:the|an?|option|choice|letter|label|answer|therefore|thus|then|hence|so|clearly
@@ -19,11 +20,11 @@ _SOFTENER = r"""(?:(?:the|an?|option|choice|letter|label|answer|therefore|thus|t
 _IT_IS = r"(?:it|that|this)(?:['’]s|~is|~(?:should|must|has~to)~be|~comes~to)"
 _OPTION = r"(?:option|choice|letter|label|category|class|response|one|match|statement)s?"
 
-MARKUP = _words(rf"{_MARK}*+")
-LEAD_IN = _words(rf"(?:{_MARK}|{_SOFTENER}|[\n:：=≈>,•#]|\\approx|[-–—](?=\s)|[a-z]\s?=)*+")
+MARKUP = _words(rf"(?>{_MARK}*)")
+LEAD_IN = _words(rf"(?>(?:{_MARK}|{_SOFTENER}|[\n:：=≈>,•#]|\\approx|[-–—](?=\s)|[a-z]\s?=)*)")
 """What may stand between a cue and its answer."""
-DENIED_LEAD_IN = _words(rf"(?:{_MARK}|{_SOFTENER}|-(?=\w))*+")
-LINE_OPENING = _words(rf"(?:{_MARK}|[#>•]|[-+](?=\s)|(?:option|choice)\b)*+")
+DENIED_LEAD_IN = _words(rf"(?>(?:{_MARK}|{_SOFTENER}|-(?=\w))*)")
+LINE_OPENING = _words(rf"(?>(?:{_MARK}|[#>•]|[-+](?=\s)|(?:option|choice)\b)*)")
 
 BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}\{|\\[{}]|[{}]")
 TAGGED = _words(
@@ -68,7 +69,7 @@ SUPPOSED = _words(
     r"\b(?:if|whether|unless|suppose|assum\w{1,3}|otherwise|thought|at~first|(?:might|may|some)~\w+)\b"
 )
 NO_ANSWER = _words(
-    rf"(?:{_MARK}|[\n:])*+(?:none|neither|unknown|undefined|unclear|impossible|not~(?:among|listed))\b"
+    rf"(?>(?:{_MARK}|[\n:])*)(?:none|neither|unknown|undefined|unclear|impossible|not~(?:among|listed))\b"
 )
 
 DENIES = _words(
@@ -91,25 +92,25 @@ DOUBTS = _words(
     |possible~(?:answer|value)s|either(?!~way)|might|(?:could|may)~(?:also~)?be
     |unsure|not~sure|torn|depend\w{{0,3}}|candidates|alternatively|(?:some|others)~(?:\w+~)?say|{_UNDECIDED})\b|可能|也许"""
 )
-IF = _words(rf"{_MARK}*+(?:if|otherwise)\b")
+IF = _words(rf"(?>{_MARK}*)(?:if|otherwise)\b")
 OR = _words(
     rf"""(?i)(?:\b(?:or|alternatively|maybe|perhaps|possibly|(?:could|might|may)~(?:also~|well~)?be)\b
-    |或者?是?)(?:{_MARK}|{_SOFTENER}|,|(?:else|even|is~it|{_IT_IS})\b|[a-z]\s?=)*+\Z"""
+    |或者?是?)(?>(?:{_MARK}|{_SOFTENER}|,|(?:else|even|is~it|{_IT_IS})\b|[a-z]\s?=)*)\Z"""
 )
 AND = _words(
-    rf"""{_MARK}*+(?:(?:[a-z]{{1,12}}\b{_MARK}*+)??,?{_MARK}*+(?:and|to|&)|[/–、和+-])
-    (?:{_MARK}|{_SOFTENER})*+"""
+    rf"""(?>{_MARK}*)(?:(?:[a-z]{{1,12}}\b(?>{_MARK}*))??,?(?>{_MARK}*)(?:and|to|&)|[/–、和+-])
+    (?>(?:{_MARK}|{_SOFTENER})*)"""
 )
 TIES = _words(r"\b(?:or|and)\b|[或和]")
-LISTS = _words(rf"{_MARK}*+(?:[,;，]|[.?]?\s|)(?:{_MARK}|[\n•]|-~|\d\d?[.)]~)*+")
-GOES_ON = _words(rf"{_MARK}*+(?!(?:and|or|are|because|since|as)\b)([^\W\d_]++)")
+LISTS = _words(rf"(?>{_MARK}*)(?:[,;，]|[.?]?\s|)(?>(?:{_MARK}|[\n•]|-~|\d\d?[.)]~)*)")
+GOES_ON = _words(rf"(?>{_MARK}*)(?!(?:and|or|are|because|since|as)\b)([^\W\d_]++)")
 """After a mention, the word with which its own clause goes on."""
 VERB = _words(r"is|was|has|would|does|did|can|will|fails|lacks|only|\w+[^s]ed")
 
 SENTENCE_END = re.compile(r"[.!?][*_\"”')]{0,3}(?=\s|\Z)|[\n。！？]")
-CLOSES_SENTENCE = _words(rf"{_MARK}*+(?:[.!。！](?!\w)|[。！]|$)")
+CLOSES_SENTENCE = _words(rf"(?>{_MARK}*)(?:[.!。！](?!\w)|[。！]|$)")
 CLOSES_CLAUSE = _words(
-    rf"[)）]|{_MARK}*+(?:[.!,;:。！，：]|[-–—]\s|$|(?:because|since|as)\b)|[*_]*+~\("
+    rf"[)）]|(?>{_MARK}*)(?:[.!,;:。！，：]|[-–—]\s|$|(?:because|since|as)\b)|[*_]*+~\("
 )
 REASON = _words(r"\b(?:because|since|given|which|whereas|while|although|assuming|if)\b|因为")
 CONCLUDES = _words(
@@ -124,7 +125,7 @@ COPULA = _words(r"(?<!to\ )\b(?:is|are|was|were|be)\b|['’]s\b|[是为:：]")
 CIRCUMSTANCE = _words(
     rf"""\b(?:after|before|in|for|over|per|within|during|at|on|from|with|each|every|of|all|the|these
     |those|his|her|their|its|than|across|among|into|by|first|last|next|day|week|year|confidence:?|to~\w+)
-    {_MARK}*+\Z"""
+    (?>{_MARK}*)\Z"""
 )
 """Before a number that tells when or of what, as the 3 in "20 litres after 3 days" does."""
 ASKS = _words(r"\W{0,5}(?:what|how|which|who|when|where|why)\b")
@@ -158,19 +159,19 @@ WITHDRAWS = _words(
 
 EQUALS = _words(r"[=≈]|\\approx")
 OPENS_ASIDE = re.compile(r"(?<![\\=+*/×-])\s[(（]|（")
-ONLY_A_UNIT = _words(rf"{_MARK}*+(?:[a-z]{{1,20}})?\.?\s?$")
-NOTHING_SAID = _words(rf"(?:{_MARK}|[.,;\n]|\b(?:the|or|and)\b)*+(?:\\boxed\{{)?")
-ENDS = _words(rf"(?:{_MARK}|[.!。！\n])*+")
-ENDS_LINE = _words(rf"{_MARK}*+\.?$")
+ONLY_A_UNIT = _words(rf"(?>{_MARK}*)(?:[a-z]{{1,20}})?\.?\s?$")
+NOTHING_SAID = _words(rf"(?>(?:{_MARK}|[.,;\n]|\b(?:the|or|and)\b)*)(?:\\boxed\{{)?")
+ENDS = _words(rf"(?>(?:{_MARK}|[.!。！\n])*)")
+ENDS_LINE = _words(rf"(?>{_MARK}*)\.?$")
 THEN_EXPLAINS = _words(
-    rf"{_MARK}*+(?:[.!。](?!\w)|,?\s?(?:because|since)\b|(?:[a-z]{{1,20}}{_MARK}*+)?\.?\n\n|$)"
+    rf"(?>{_MARK}*)(?:[.!。](?!\w)|,?\s?(?:because|since)\b|(?:[a-z]{{1,20}}(?>{_MARK}*))?\.?\n\n|$)"
 )
-ITEM = _words(rf"\n(?:{_MARK}|[-•])*+\Z")
+ITEM = _words(rf"\n(?>(?:{_MARK}|[-•])*)\Z")
 OPENS_BOLD = re.compile(r"(?<![\w*])\*\*(?:option )?[$€£¥(\\]{0,2}\Z")
 CLOSES_BOLD = re.compile(r"[^\d*\n:]{0,30}\*\*(?!:)")
 SETS_A_TASK = _words(
     r"""(?i)\b(?:compute|calculate|evaluate|simplify|expand|factor|express|convert|determine|find
     (?!~that)|solve|write|reduce|rationalize)\b(?<!we[ ]find)
-    (?:(?!\b(?:is|get|gives)\b)[^.!?=])*+\Z"""
+    (?>(?:(?!\b(?:is|get|gives)\b)[^.!?=])*)\Z"""
 )
 """Before a formula that is the question, whose value may well be the answer."""
