@@ -159,7 +159,8 @@ def test_an_edit_runs_the_arms_that_watch_it_again_and_no_other(here, study):
     assert not study.findings & {"identical_arms", "undeclared_difference", "route_differs"}
     study.write("index/a.txt", "two")
     here("run", "+study=own").exits(0, 1)
-    assert called() == (0, 3)
+    assert called() == (3, 3)  # The other arm's are its probe.
+    assert study.report["answers"]["quiet"]["n_kept"] == 3
     # Which is how plain `dvc repro` hears of them.
     watched = read_yaml(study.root / "params.yaml")["effective"]["watched"]
     assert [one["path"] for one in watched] == ["index", "myapp.py"]

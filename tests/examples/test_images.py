@@ -104,7 +104,7 @@ def test_an_edit_of_another_size_and_one_that_does_not_decode_are_named(project)
     arm = project.report["arms"]["gemini"]
     assert arm["status_counts"] == {"ok": 1, "invalid_output": 2}
     assert "wrong size: the image is 512x512 and not 1024x1024" in project.read(
-        "out/report/report.md"
+        "out/report/report.html"
     )
     assert "the returned image does not decode" in arm["reasons"]
     kept = {row["files"][0]["sha256"] for row in project.results("gemini")}
