@@ -16,6 +16,7 @@ from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
 from evenhand.claims.schema import Keeps, Rule
 from evenhand.records.calls import Status
+from evenhand.records.design import Design
 from evenhand.records.files import (
     FORMAT,
     read_json,
@@ -32,7 +33,6 @@ from evenhand.records.labels import Labels
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Report, Stopped
 from evenhand.records.results import Step
-from evenhand.records.samples import task_of
 from evenhand.records.workspace import Workspace
 from evenhand.review.labels import current_labels
 
@@ -188,11 +188,11 @@ def _hashes(folder: Path) -> dict[str, str]:
 
 
 def _rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
-    column, measured = protocol.metric.cluster, {one.measure for one in protocol.secondary or ()}
+    design, measured = Design.of(protocol), {one.measure for one in protocol.secondary or ()}
     for arm in protocol.arms:
         for ours in joined(workspace, arm.name, scores=True):
             sample = ours.sample
-            group = cell_text(sample.cells.get(column)) if column else BLANK
+            group = cell_text(design.group_of(sample))
             for result, score in ours.judged:
                 yield EvidenceRow(
                     arm=arm.name,
@@ -210,7 +210,7 @@ def _rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
                     input_tokens=result.usage.input_tokens,
                     output_tokens=result.usage.output_tokens,
                     cluster=None if group == BLANK else sha256_json(group)[:12],
-                    task=task_of(sample.sample_id) if protocol.tasks else None,
+                    task=design.task_of(sample.sample_id) or None,
                     secondary=score.secondary,
                     latency_s=result.latency_s if "latency" in measured else None,
                     called_at=result.called_at if "latency" in measured else None,

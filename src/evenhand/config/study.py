@@ -13,6 +13,7 @@ from evenhand.config.samples import Samples
 from evenhand.config.secondary import Secondary
 from evenhand.config.strategy import StrategyConfig
 from evenhand.config.tasks import InTask, Task
+from evenhand.records.design import GROUP, Design
 from evenhand.records.protocol import Aggregate
 
 Mode = Literal["model_only", "end_to_end"]
@@ -145,6 +146,14 @@ class Study(Section):
             for arm in self.arms
         }
         return {"": Task(samples=self.samples, judge=self.judge, controls=self.controls, arms=arms)}
+
+    @property
+    def design(self) -> Design:
+        """The layout of its samples in tasks and groups."""
+        cluster = self.samples.cluster
+        if self.tasks:
+            cluster = GROUP if any(task.samples.cluster for task in self.tasks.values()) else None
+        return Design(tuple(self.tasks), cluster, self.metric.breakdown)
 
     @property
     def seats(self) -> list[Seat]:

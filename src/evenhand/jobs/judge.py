@@ -23,7 +23,7 @@ from evenhand.records.files import (
     write_json,
 )
 from evenhand.records.judging import JudgeFiles
-from evenhand.records.samples import Sample, task_of
+from evenhand.records.samples import Sample
 from evenhand.records.workspace import JUDGE_STAGES, JudgeStage, Workspace
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ def seated(
     workspace: Workspace, study: Study
 ) -> Iterator[tuple[Seat, LoadedJudge, Iterable[Sample]]]:
     """Each judge, with the samples that it judges. They must be read before the next is taken."""
+    task_of = study.design.task_of
     by_task = groupby(read_lines(workspace.samples, Sample), lambda one: task_of(one.sample_id))
     for seat in study.seats:
         own = list(next(by_task)[1]) if seat.task else None

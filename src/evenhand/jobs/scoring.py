@@ -15,7 +15,6 @@ from evenhand.judges.panel import Rivals, secondary_scorer
 from evenhand.judges.scoring import Scorer, Submission, score_all
 from evenhand.records.join import joined
 from evenhand.records.results import Score
-from evenhand.records.samples import task_of
 from evenhand.records.workspace import Workspace
 
 
@@ -55,13 +54,13 @@ class Panel:
         self, arms: Collection[str], wanted: Callable[[str], bool] | None = None
     ) -> Iterator[tuple[str, Submission]]:
         """Sample by sample across these arms, so that a judge's drift falls on all alike."""
-        baseline, is_suite = self._study.arms[0].name, bool(self._study.tasks)
+        baseline, design = self._study.arms[0].name, self._study.design
         rivals = Rivals()
         for rows in zip(*(joined(self._workspace, arm) for arm in arms), strict=True):
             sample = rows[0].sample
             if wanted and not wanted(sample.sample_id):
                 continue
-            task = task_of(sample.sample_id) if is_suite else ""
+            task = design.task_of(sample.sample_id)
             pairwise = self.deciding[task].pairwise
             for arm, row in zip(arms, rows, strict=True):
                 first, *others = self._scorers[task, arm]

@@ -76,8 +76,3 @@ class Prompt(msgspec.Struct, frozen=True, omit_defaults=True):
     inputs: Inputs
     max_tokens: int | None = None
     """Its task's, where that is not the arm's."""
-
-
-def task_of(sample_id: str) -> str:
-    """In a suite, where an id is TASK/ID."""
-    return sample_id.partition("/")[0]

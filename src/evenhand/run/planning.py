@@ -20,7 +20,7 @@ from evenhand.jobs.unpaid import unpaid, unpaid_by_judges
 from evenhand.records.files import read_json, read_lines
 from evenhand.records.protocol import Secondary, Task
 from evenhand.records.report import Report
-from evenhand.records.samples import Prompt, Sample, task_of
+from evenhand.records.samples import Prompt, Sample
 from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
 from evenhand.stages.freeze import Frozen, freeze
@@ -73,9 +73,9 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
 
 def _examples(scratch: Workspace, study: Study) -> list[tuple[Sample, Prompt]]:
     prompts = read_lines(scratch.prompts(study.arms[0].name), Prompt)
-    firsts: dict[str, tuple[Sample, Prompt]] = {}
+    firsts, design = dict[str, tuple[Sample, Prompt]](), study.design
     for sample, prompt in zip(read_lines(scratch.samples, Sample), prompts, strict=True):
-        firsts.setdefault(task_of(sample.sample_id) if study.tasks else "", (sample, prompt))
+        firsts.setdefault(design.task_of(sample.sample_id), (sample, prompt))
         if len(firsts) >= min(len(study.suite), _MOST_EXAMPLES):
             break
     return list(firsts.values())

@@ -15,6 +15,7 @@ from evenhand.calling.runs import current_run
 from evenhand.jobs.judge import judge_files_in
 from evenhand.jobs.looking import called
 from evenhand.records.calls import Completion
+from evenhand.records.design import Design
 from evenhand.records.files import append_line, read_json, read_lines, read_log
 from evenhand.records.findings import Finding
 from evenhand.records.join import joined, out_of_step
@@ -23,7 +24,7 @@ from evenhand.records.origin import Answers, Origin
 from evenhand.records.protocol import Protocol
 from evenhand.records.report import Cost, Report, Stopped
 from evenhand.records.rows import Row, row_of
-from evenhand.records.samples import ManifestRow, Prompt, Sample, task_of
+from evenhand.records.samples import ManifestRow, Prompt, Sample
 from evenhand.records.workspace import JUDGE_STAGES, Workspace
 from evenhand.report import ledger
 from evenhand.report.files import write_report
@@ -89,7 +90,7 @@ def _samples(
 
     The manifest's digest would not do: it changes when a new arm reads one more column.
     """
-    digest, store = hashlib.sha256(), workspace.frozen_store()
+    digest, store, design = hashlib.sha256(), workspace.frozen_store(), Design.of(protocol)
 
     def rows() -> Iterator[SampleRow]:
         listed = read_lines(workspace.manifest, ManifestRow)
@@ -102,7 +103,7 @@ def _samples(
             digest.update(msgspec.json.encode(asked, order="sorted"))
             if only is None or row.sample_id in only:
                 selection.add_sample(next(positions), sample, store)
-                task = task_of(row.sample_id) if protocol.tasks else None
+                task = design.task_of(row.sample_id) or None
                 yield SampleRow(row.sample_id, row.expected_input, sample.cells, task)
 
     columns = filter(None, (protocol.metric.cluster, *protocol.metric.breakdown))

@@ -27,7 +27,6 @@ from evenhand.judges.scoring import VERSION
 from evenhand.records.files import json_line, read_json, replacing, write_text
 from evenhand.records.join import joined
 from evenhand.records.results import Score
-from evenhand.records.samples import task_of
 from evenhand.records.workspace import Workspace
 from evenhand.terminal import progress, say
 
@@ -79,7 +78,7 @@ def _by_task(
     workspace: Workspace, study: Study, panel: Panel, judging: Judging, read: dict[str, str]
 ) -> Generator[tuple[str, Score]]:
     """Adds to `read` the files behind the scores that were kept."""
-    paths = _places(workspace, study, panel)
+    paths, task_of = _places(workspace, study, panel), study.design.task_of
     for path in set(_folder(workspace).glob("*.json")) - set(paths.values()):
         path.unlink()
     kept = {
@@ -114,6 +113,7 @@ def _places(workspace: Workspace, study: Study, panel: Panel) -> dict[str, Path]
             ]
             rules = repr([VERSION, config.arms, study.secondary, study.failures, refusal_check])
             hashes[task] = hashlib.sha256(json_line([judges, rules]))
+    task_of = study.design.task_of
     for arm in study.arms:
         for row in joined(workspace, arm.name):
             if (task := task_of(row.sample.sample_id)) in hashes:

@@ -23,7 +23,6 @@ from evenhand.records.files import read_json, write_lines, write_text
 from evenhand.records.findings import Finding
 from evenhand.records.protocol import Protocol
 from evenhand.records.results import Result, Step
-from evenhand.records.samples import task_of
 from evenhand.records.workspace import Workspace
 from evenhand.terminal import excerpt, say
 
@@ -62,7 +61,7 @@ async def _smoke(
     workspace: Workspace, study: Study, arms: Sequence[FrozenArm], expected: Collection[str]
 ) -> dict[str, list[Result]]:
     results: dict[str, list[Result]] = {arm.name: [] for arm in arms}
-    chosen = _chosen(workspace, study, arms[0])
+    chosen, design = _chosen(workspace, study, arms[0]), study.design
     async with Caller(workspace, study, fleet_for(workspace, study)) as caller:
         async with aclosing(solve_all(caller, study, arms, chosen, once=True)) as solved:
             async for arm, result, _ in solved:
@@ -78,7 +77,7 @@ async def _smoke(
                 stop_on_critical(
                     await _undelivered_tools(request, arm.name, rows[0], ask), expected
                 )
-            for task, of_task in groupby(rows, lambda row: study.tasks and task_of(row.sample_id)):
+            for task, of_task in groupby(rows, lambda row: design.task_of(row.sample_id)):
                 strategy.check_smoke(some := list(of_task))
                 _check_some_answered(f"{arm.name} on {task}" if task else arm.name, some, expected)
     return results
@@ -89,8 +88,8 @@ def _chosen(workspace: Workspace, study: Study, arm: FrozenArm) -> set[str]:
     if study.metric.stop_early:
         return set(read_json(workspace.order, list[str])[:SAMPLES])
     ids = (prompt.sample_id for prompt in arm.prompts())
-    tasks = (of_task for _, of_task in groupby(ids, task_of)) if study.tasks else [ids]
-    return {one for of_task in tasks for one in islice(of_task, SAMPLES)}
+    tasks = islice(groupby(ids, study.design.task_of), len(study.suite))
+    return {one for _, of_task in tasks for one in islice(of_task, SAMPLES)}
 
 
 async def _undelivered_tools(request: Request, arm: str, result: Result, ask: Ask) -> list[Finding]:

@@ -29,7 +29,7 @@ from evenhand.records.files import (
 from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport, JudgeInfo
 from evenhand.records.protocol import Protocol
-from evenhand.records.samples import ManifestRow, Prompt, Sample, task_of
+from evenhand.records.samples import ManifestRow, Prompt, Sample
 from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
 from evenhand.review.ledger import adopt_early_labels
@@ -131,10 +131,10 @@ def _freeze_prompts(
     workspace: Workspace, study: Study, strategy: Strategy, forms: Forms, columns: Columns
 ) -> str:
     """Returns the hash of the arm's rendered messages."""
-    arm, rendered = strategy.job.arm, hashlib.sha256()
+    arm, rendered, design = strategy.job.arm, hashlib.sha256(), study.design
     with replacing(workspace.prompts(arm.name)) as file:
         for sample in _samples(workspace):
-            task = task_of(sample.sample_id) if study.tasks else ""
+            task = design.task_of(sample.sample_id)
             form = forms[task][arm.name]
             messages = form.render(
                 sample, attach=strategy.attaches_files and not arm.is_application

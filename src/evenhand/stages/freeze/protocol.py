@@ -16,7 +16,7 @@ from evenhand.records.protocol import ArmProtocol, FailurePolicy, Metric, Protoc
 from evenhand.records.workspace import Workspace
 from evenhand.stages.freeze.images import declared_resizing
 from evenhand.stages.freeze.notes import SHIPPED_NOTES, with_own_notes
-from evenhand.stages.freeze.samples import FrozenSamples, cluster_of
+from evenhand.stages.freeze.samples import FrozenSamples
 
 _ALWAYS_SHOWN = {"temperature", "top_p", "max_tokens", "seed", "repeats"}
 
@@ -78,7 +78,7 @@ def protocol_of(
             k=study.metric.k or UNSET,
             margin=study.metric.margin,
             blind_spots=(spots,) if isinstance(spots, str) else spots or (),
-            cluster=cluster_of(study),
+            cluster=study.design.cluster,
             looks=samples.looks or UNSET,
             breakdown=study.metric.breakdown,
         ),

@@ -11,6 +11,7 @@ from evenhand.analysis.groups import group_numbers
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
 from evenhand.errors import InputError, suggest
+from evenhand.records.design import GROUP
 from evenhand.records.files import json_line, read_lines, replacing, sha256_json, write_json
 from evenhand.records.samples import Inputs, ManifestRow, Sample
 from evenhand.records.workspace import Workspace
@@ -19,8 +20,6 @@ from evenhand.samples.reading import read_samples
 
 Columns = Mapping[str, list[str] | None]
 """For each task, those that can reach a model. None stands for all."""
-GROUP = "group in its task"
-"""In a suite, the column that groups samples. Each task may have its own, or none."""
 
 
 @dataclass(frozen=True)
@@ -60,15 +59,9 @@ def freeze_samples(workspace: Workspace, study: Study, columns: Columns) -> Froz
     return FrozenSamples(counts, digest, references.hexdigest(), has_images, looks)
 
 
-def cluster_of(study: Study) -> str | None:
-    if not study.tasks:
-        return study.samples.cluster
-    return GROUP if any(task.samples.cluster for task in study.tasks.values()) else None
-
-
 def frozen_groups(workspace: Workspace, study: Study) -> list[int]:
     """Number the group of each frozen sample, as the report will group them."""
-    cluster = cluster_of(study)
+    cluster = study.design.cluster
     names = (
         sample.cells.get(cluster) if cluster else None
         for sample in read_lines(workspace.samples, Sample)
@@ -99,7 +92,7 @@ def _plan_looks(workspace: Workspace, study: Study) -> tuple[int, ...]:
     """Writes the order. Each sample or group has a fixed lot, so the file's own order is moot."""
     from evenhand.analysis.stopping import looks
 
-    cluster, numbers = cluster_of(study), frozen_groups(workspace, study)
+    cluster, numbers = study.design.cluster, frozen_groups(workspace, study)
     groups, lots = dict[int, list[str]](), dict[int, str]()
     for number, sample in zip(numbers, read_lines(workspace.samples, Sample), strict=True):
         name = sample.cells.get(cluster) if cluster else sample.sample_id
