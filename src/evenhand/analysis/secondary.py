@@ -16,7 +16,7 @@ from evenhand.analysis.frames import SECONDARY
 from evenhand.analysis.inference import Values
 from evenhand.analysis.phrases import count, listed
 from evenhand.analysis.power import rounded_up
-from evenhand.analysis.scores import Scores, margin_range, of_range, of_study, worst_of
+from evenhand.analysis.scores import TIE, Scores, margin_range, of_range, of_study, worst_of
 from evenhand.analysis.standing import against_limit, loss_interval
 from evenhand.analysis.verdicts import to_clear, view_of, with_regressed
 from evenhand.records.calls import UNANSWERED
@@ -115,7 +115,17 @@ def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Scores | No
     seen = np.append(rulings[np.isfinite(rulings)], scores.values[arm.name])
     best = (scores.ends or margin_range(seen, scores.scale))[scores.sign > 0]
     theirs = np.nan_to_num(baseline.mean(np.nan_to_num(rulings, nan=best)), nan=best)
-    return dataclasses.replace(scores, values=scores.values | {baseline.name: theirs})
+    at_best = dataclasses.replace(scores, values=scores.values | {baseline.name: theirs})
+    return _as_wins_if_pairwise(at_best, measure)
+
+
+def _as_wins_if_pairwise(scores: Scores, measure: Secondary) -> Scores:
+    """The baseline always ties, so what it gets for a failure is moved to the other arms."""
+    if not (measure.judge and measure.judge.pairwise):
+        return scores
+    shift = TIE - scores.values[scores.baseline]
+    wins = {arm: np.clip(values + shift, 0, 1) for arm, values in scores.values.items()}
+    return dataclasses.replace(scores, values=wins, right_wrong=False, against_baseline=True)
 
 
 def _failures_where_baseline_answered(pair: Aligned) -> Scores:
@@ -175,7 +185,7 @@ def _judged(
     if left_out := int(np.isnan(ruled).sum()):
         said = f"This leaves out {count(left_out, 'sample')} with no ruling for the baseline."
         note = f"{note} {said}" if note else said
-    return scores.where(among & ~np.isnan(ruled)), note
+    return _as_wins_if_pairwise(scores.where(among & ~np.isnan(ruled)), measure), note
 
 
 def _amounts(

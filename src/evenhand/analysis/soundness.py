@@ -31,8 +31,6 @@ def _of_secondary(measure: Secondary) -> Iterator[str]:
     key = f"secondary.{measure.name}"
     if (measure.judge is None) == (measure.measure is None):
         yield f"{key} needs either a judge or a measure. Give one of the two."
-    if measure.judge and measure.judge.pairwise:
-        yield f"{key}: a secondary judge scores each arm by itself. Use one that is not pairwise."
     if measure.margin is not None and measure.max_ratio is not None:
         yield f"{key} has both margin and max_ratio. Keep one, or make two measures of it."
     for name, limit in (("margin", measure.margin), ("max_ratio", measure.max_ratio)):

@@ -49,6 +49,10 @@ def compare(
     judge_option: Annotated[
         Texts, _option("KEY=VALUE", _SCORES, "An option of the judge, as JSON or as text.")
     ] = None,
+    task_judge: Annotated[
+        Texts,
+        _option("TASK=JUDGE", _SCORES, "One task's own judge: a name, or '{name: ..., KEY: ...}'."),
+    ] = None,
     judge_timeout: Annotated[
         float | None, _option("SECONDS", _SCORES, "How long the judge may take over one reply.")
     ] = None,
@@ -185,7 +189,11 @@ def compare(
         name: _yaml(text, f"--secondary {name}")
         for name, text in _pairs(secondary, "--secondary").items()
     }
-    _find_code(judge, judge_options, refusals, measures)
+    task_judges = {
+        task: _yaml(text, f"--task-judge {task}") if text.startswith("{") else text
+        for task, text in _pairs(task_judge, "--task-judge").items()
+    }
+    _find_code(judge, judge_options, task_judges, refusals, measures)
     compared = comparing.compare(
         samples,
         _arms(arm),
@@ -194,6 +202,7 @@ def compare(
         question=question,
         judge=judge,
         judge_options=judge_options,
+        task_judges=task_judges,
         judge_timeout=judge_timeout,
         waive=_pairs(waive, "--waive"),
         extract=extract,

@@ -1,7 +1,7 @@
-"""The model judges of one comparison: their price, their controls and then the outputs."""
+"""Runs a comparison's model judges: the check of kept rulings, the price, controls and rows."""
 
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,14 +12,14 @@ from evenhand.calling.epochs import Epoch, current_epoch, set_epoch
 from evenhand.calling.runs import begin_run, end_run
 from evenhand.calling.unpaid import Unpaid
 from evenhand.comparing.options import Options
-from evenhand.comparing.outcomes import Entries
-from evenhand.comparing.seats import Seat
+from evenhand.comparing.outcomes import Entries, results_of
 from evenhand.config.calls import Calls
 from evenhand.config.secrets import check_holds_no_key
 from evenhand.errors import EvenhandError, Unfair
 from evenhand.judges import Ruling
 from evenhand.judges.by_model import ModelJudging, pinned_job
 from evenhand.judges.hearing import Hearing, Judging
+from evenhand.judges.panel import Panel
 from evenhand.records.calls import Completion
 from evenhand.records.judging import ControlsReport
 from evenhand.records.report import Cost
@@ -35,34 +35,41 @@ class _Payer:
 
 
 def ask_models(
-    name: str, seats: Sequence[Seat], entries: Entries, options: Options, workspace: Workspace
+    name: str,
+    panel: Panel,
+    entries: Entries,
+    face_controls: Callable[[Judging], list[ControlsReport]],
+    score: Callable[[Entries, Judging], None],
+    options: Options,
+    workspace: Workspace,
 ) -> tuple[list[ControlsReport], Cost]:
-    """`name` stands for the comparison in the journal, which counts its budget over all runs."""
+    """Judge all the rows, and return the models' controls and what their calls cost.
+
+    `name` stands for the comparison in the journal, which counts its budget over all runs.
+    """
     epoch = current_epoch(workspace, name)
     if options.fresh and (epoch.done or not epoch.since):
         epoch = Epoch(time.time_ns())
     calls: list[Completion] = []
     payer = _Payer(name, Calls(concurrency=options.concurrency, budget_usd=options.budget_usd))
-    since = {seat.loaded.key: epoch.since for seat in seats}
+    since = {judge.key: epoch.since for _, judge in panel.members}
     judging = ModelJudging(workspace, payer, calls.append, since=since)
+    on_controls, results = replace(judging, on_controls=True), partial(results_of, entries)
     try:
-        _prepare(seats, judging)
+        _prepare(panel, judging)
         begin_run(workspace, name, name)
-        hearings = [
-            (seat.loaded, partial(seat.hearings, entries, workspace.frozen_store()))
-            for seat in seats
-        ]
-        for key, change in judging.check_kept(hearings, is_new=not epoch.done).items():
+        for key, change in panel.check_kept(results, judging, is_new=not epoch.done).items():
             say(f"The kept rulings of {key} are not used, since {change.why}.")
-        owed = sum((judging.unpaid(judge, own()) for judge, own in hearings), Unpaid())
+        owed = sum((one for _, one in panel.cost(results, on_controls, judging)), Unpaid())
         confirm_cost(owed, options.yes, "No call was made, but for any probe.")
         set_epoch(workspace, name, epoch)
-        on_controls, store = replace(judging, on_controls=True), workspace.frozen_store()
-        reports = [report for seat in seats for report in seat.face_controls(store, on_controls)]
+        reports = face_controls(on_controls)
         if failed := [found.message for report in reports for found in failed_controls(report)]:
             raise Unfair("\n".join([*failed, "No output was judged."]))
-        for seat in seats:
-            seat.score(entries, partial(_with_progress, judging, seat.loaded.key, len(entries)))
+        requests = sum(
+            len(panel.members_of(panel.design.task_of(s.sample_id))) for *_, s in entries
+        )
+        score(entries, partial(_with_progress, judging, requests))
     except EvenhandError as error:
         raise type(error)(str(error).replace("calls.budget_usd", "--budget-usd")) from None
     set_epoch(workspace, name, Epoch(epoch.since, done=True))
@@ -70,22 +77,19 @@ def ask_models(
     return reports, cost_of_calls(calls)
 
 
-def _prepare(seats: Sequence[Seat], judging: ModelJudging) -> None:
+def _prepare(panel: Panel, judging: ModelJudging) -> None:
     workspace = judging.workspace
-    for seat in seats:
-        check_holds_no_key(seat.loaded.options["model"], f"{seat.loaded.key}.model")
+    for judge in (judge for _, judge in panel.members if judge.asks_model):
+        check_holds_no_key(judge.options["model"], f"{judge.key}.model")
         if judging.payer.calls.budget_usd is not None:
-            check_can_be_budgeted(pinned_job(seat.loaded, workspace).arm)
-    # The journal holds what the judge said of the outputs, and this folder may be anyone's repo.
-    if not workspace.state.exists():
-        workspace.state.mkdir()
-        (workspace.state / ".gitignore").write_text("*\n", encoding="utf-8")
+            check_can_be_budgeted(pinned_job(judge, workspace).arm)
+    workspace.make_state()
 
 
 def _with_progress(
-    judging: Judging, label: str, total: int, hearings: Iterable[Hearing]
+    judging: Judging, total: int, hearings: Iterable[Hearing]
 ) -> Generator[list[Ruling]]:
-    with progress(label, total) as step, closing(judging(hearings)) as heard:
+    with progress("judge", total) as step, closing(judging(hearings)) as heard:
         for rulings in heard:
             step()
             yield rulings

@@ -50,12 +50,12 @@ def compare_files(
         raise InputError("Give at least two arms, the baseline first: --arm old=A --arm new=B.")
     check_names(results, options)
     workspace = Workspace(scratch=Path(scratch.name))
-    judges, store = load_judges(options), workspace.frozen_store()
+    judges, store = load_judges(options, workspace), workspace.frozen_store()
     wanted = wanted_of(results, options, with_scores=not judges.asked, with_samples=bool(samples))
     wanted = {arm: replace(one, with_extras=judges.read_extras) for arm, one in wanted.items()}
     recordings = {arm: read_results(one) for arm, one in wanted.items()}
     for recording in recordings.values():
-        checks.check_results(recording, next(iter(judges.secondary), None))
+        checks.check_results(recording, judges.first_secondary)
     known = gather(samples, manifest, {} if samples else recordings, options, store)
     labelled = options.labels and LabelsFile(options.labels, recordings, known, options)
     measuring = Measuring(judges, wanted, recordings, known, options, workspace)
@@ -76,7 +76,8 @@ def compare_files(
         *known.duplicates(),
         *checks.unlike_setups(recordings, options.varies),
     ]
-    controls, other_controls = measuring.controls
+    controls = next((one for one in measuring.controls if not one.secondary), None)
+    other_controls = [one for one in measuring.controls if one is not controls]
     report = analyse(
         protocol,
         table,
@@ -116,7 +117,7 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
 def _scored(
     recordings: Mapping[str, Recording], known: SampleSet, measuring: Measuring
 ) -> Mapping[str, Batches]:
-    if not measuring.asks_model:
+    if not measuring.panel.asks_model:
         return _streamed(recordings, known, measuring.settle)
     # A model's price is asked for once, so all rows are held. They go to it sample by sample
     # across the arms, so that its drift falls on all of them alike.

@@ -8,12 +8,12 @@ from itertools import chain, islice
 import pandas as pd
 
 from evenhand.comparing.options import Options, SecondaryOption
-from evenhand.comparing.outcomes import Entries
 from evenhand.comparing.suite import Suite
 from evenhand.errors import InputError
 from evenhand.imports import read_results
 from evenhand.imports.recording import Recording, Wanted
 from evenhand.records.judging import Direction, JudgeInfo, Scale
+from evenhand.records.results import Result
 from evenhand.terminal import excerpt
 
 ROWS_SEARCHED = 1000
@@ -61,13 +61,13 @@ def given_scores(
     return _info(name, options.range, shares, better)
 
 
-class GivenMeasure:
+class GivenColumn:
     """`--secondary NAME={score: COLUMN}`: the results, read once more for that score."""
 
     def __init__(
         self, name: str, option: SecondaryOption, wanted: Mapping[str, Wanted], suite: Suite
     ) -> None:
-        self._name, self._option = name, option
+        self._option = option
         self._scores: dict[str, dict[tuple[str, int], float | None]] = {}
         try:
             recordings = {arm: read_results(self._for(one)) for arm, one in wanted.items()}
@@ -92,12 +92,10 @@ class GivenMeasure:
         column, better = first.scorer or option.score or "", _direction(first, option.better)
         self.info = _info(column, option.range, _look_like_shares(scores, column, better), better)
 
-    def score(self, entries: Entries) -> None:
-        for arm, row, _ in entries:
-            own = self._scores[arm]
-            # A tool may give all the draws of a sample one score.
-            found = own.get((row.sample_id, row.repeat), own.get((row.sample_id, 0)))
-            row.secondary = {**(row.secondary or {}), self._name: found}
+    def score_of(self, arm: str, result: Result) -> float | None:
+        """Look up a result's score. A tool may give all the draws of a sample one."""
+        own = self._scores[arm]
+        return own.get((result.sample_id, result.repeat), own.get((result.sample_id, 0)))
 
     def _for(self, wanted: Wanted) -> Wanted:
         name, columns = self._option.score or "", wanted.source.columns

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, PositiveInt, ValidationError, field_validator
 
 from evenhand.config.base import Section
 from evenhand.config.calls import JUDGE_TIMEOUT_S
@@ -18,8 +18,6 @@ from evenhand.records.protocol import Aggregate
 from evenhand.records.report import Requirement
 from evenhand.tables import as_text
 
-_OTHER_NAMES = {"judge_option": "judge_options"}
-
 
 class SecondaryOption(Secondary):
     judge: Judge | Callable[..., Any] | None = None  # type: ignore[assignment]
@@ -32,6 +30,7 @@ class Options(Section):
     repeat_of: dict[str, str] = Field(default_factory=dict)
     judge: str | Callable[..., Any] | None = None
     judge_options: dict[str, Any] = Field(default_factory=dict)
+    task_judges: dict[str, str | Judge | Callable[..., Any]] = Field(default_factory=dict)
     judge_timeout: float = Field(default=JUDGE_TIMEOUT_S, gt=0)
     waive: dict[str, str] = Field(default_factory=dict)
     extract: str | None = None
@@ -55,6 +54,7 @@ class Options(Section):
     k: int | None = Field(default=None, gt=0)
     tasks: str | None = Field(default=None, min_length=1)
     labels: Path | None = None
+    looks: tuple[PositiveInt, ...] = ()
     margin: float | None = Field(default=None, gt=0)
     cluster: str | None = None
     breakdown: tuple[str, ...] = ()
@@ -108,7 +108,7 @@ class Options(Section):
 
 def parse_options(given: Mapping[str, Any]) -> Options:
     """None leaves an option at its default."""
-    given = {_OTHER_NAMES.get(name, name): value for name, value in given.items()}
+
     if given.get("require") == "not-worse" and given.get("margin") is None:
         raise InputError("--require not-worse needs --margin: the largest loss that you accept.")
     if str(given.get("aggregate")).startswith("pass_") != (given.get("k") is not None):
@@ -122,6 +122,8 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         raise InputError(
             "--extract-match says which match of --extract counts. Give --extract too."
         )
+    if given.get("task_judges") and not given.get("tasks"):
+        raise InputError("--task-judge is for a suite. Name its column of tasks with --tasks.")
     for name in given.keys() - Options.model_fields.keys():
         raise InputError(f'There is no option "{name}". {suggest(name, Options.model_fields)}')
     try:

@@ -1,6 +1,7 @@
 """A row's status, and what becomes of a score that it came with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -9,8 +10,10 @@ from evenhand.config.study import Failures
 from evenhand.errors import InputError
 from evenhand.imports.recording import NO_MATCH, Recording
 from evenhand.imports.result_table import FullRow
-from evenhand.providers.status import as_recorded, is_guessed, under_policy
+from evenhand.judges.panel import ArmResult
+from evenhand.providers.status import as_recorded, under_policy
 from evenhand.providers.thinking import may_hold_thinking
+from evenhand.records.calls import Status
 from evenhand.records.results import Result
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
@@ -29,14 +32,6 @@ def replied(entries: Entries, failures: Failures, to_judge: bool) -> Entries:
         for arm, row, sample in entries
         if _give_status(row, failures, to_judge) or row.status == "refused" or _has_text(row)
     ]
-
-
-def is_readable(row: Row) -> bool:
-    """Say whether a secondary judge has anything to read in a row that `replied` returned."""
-    if row.status == "refused":
-        return _has_text(row)
-    # A row that came with its score need not have kept its output.
-    return row.output is not None or has_files(row)
 
 
 def as_given(entries: Entries, options: Options, recordings: Mapping[str, Recording]) -> None:
@@ -64,18 +59,29 @@ def unscored(recordings: Mapping[str, Recording]) -> Settle:
     return settle
 
 
-def result_of(row: Row) -> Result:
-    """Make the result that a judge takes of a row. Any but a guessed refusal is given as ok."""
-    output, thinking = row.output or "", row.thinking or ""
-    result = Result(
-        sample_id=row.sample_id, repeat=row.repeat, status="ok", output=output, thinking=thinking
-    )
-    if type(row) is FullRow:
-        whole = row.result or result
-        result = replace(whole, status="ok", output=output, thinking=thinking, extras=row.extras)
-    if is_guessed(row):
-        return replace(result, status="refused", reason=row.reason, truncated=row.truncated)
-    return result
+def results_of(entries: Entries) -> Iterator[ArmResult]:
+    """Turn rows into the results that a panel takes."""
+    for arm, row, sample in entries:
+        output, thinking = row.output or "", row.thinking or ""
+        result = Result(
+            sample_id=row.sample_id,
+            repeat=row.repeat,
+            status="ok",
+            output=output,
+            thinking=thinking,
+        )
+        if type(row) is FullRow:
+            whole = row.result or result
+            result = replace(
+                whole, status="ok", output=output, thinking=thinking, extras=row.extras
+            )
+        if row.status != "ok":
+            status = cast(Status, row.status)  # It may be a word of the user's own.
+            result = replace(result, status=status, reason=row.reason, truncated=row.truncated)
+        elif row.output is None and not has_files(row):
+            # A row that came with its score need not have kept its output.
+            result = replace(result, status="invalid_output")
+        yield arm, sample, result
 
 
 def has_files(row: Row) -> bool:

@@ -21,13 +21,10 @@ def protocol_of(
     measuring: Measuring | None = None,
 ) -> Protocol:
     """Before there are tables, it lacks what only the rows can tell."""
-    judge = measuring.judge(tables) if measuring else None
-    seat = measuring.deciding if measuring else None
-    sizes = Counter(map(known.suite.tasks.__getitem__, known.samples) if options.tasks else ())
-    tasks = tuple(
-        Task(name=task, n_samples=n, judge=seat.info(task) if seat else judge)
-        for task, n in sizes.items()
-    )
+    judges = measuring.judges(tables) if measuring else {}
+    judge, design = next(iter(judges.values()), None), known.design
+    sizes = Counter(map(design.task_of, known.samples) if design.tasks else ())
+    tasks = tuple(Task(name=task, n_samples=n, judge=judges.get(task)) for task, n in sizes.items())
     # Only our embedded engine records its hardware.
     hosted = {arm for arm, table in tables.items() if table["hardware"].notna().any()}
     return Protocol(

@@ -15,6 +15,7 @@ from evenhand.comparing.suite import Suite
 from evenhand.config.extract import extractor
 from evenhand.errors import InputError, suggest
 from evenhand.imports.recording import Recording
+from evenhand.records.design import Design
 from evenhand.records.files import sha256, sha256_file
 from evenhand.records.findings import Finding
 from evenhand.records.samples import Inputs, Sample
@@ -35,6 +36,7 @@ class SampleSet:
     findings: list[Finding]
     has_file: bool
     suite: Suite
+    design: Design
     own_hashes: dict[str, str | None]
     """Of each sample as it was read, even from the results."""
 
@@ -98,7 +100,9 @@ def gather(
     _check_columns(samples.values(), options)
     # A prompt in the results is what was sent, which need not be the input that was hashed.
     known = {name: found for name, found in hashes.items() if found} if path or manifest else {}
-    return SampleSet(samples, known, digest, findings, path is not None, suite, hashes)
+    tasks = tuple(dict.fromkeys(map(suite.tasks.__getitem__, samples))) if options.tasks else ()
+    design = Design(tasks, options.cluster, options.breakdown, suite.tasks)
+    return SampleSet(samples, known, digest, findings, path is not None, suite, design, hashes)
 
 
 def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:

@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 from evenhand.config.base import Section
 from evenhand.config.judge import Judge
 from evenhand.records import protocol
-from evenhand.records.judging import JudgeInfo
 
 _AMOUNTS = ("latency", "cost", "output_tokens")
 
@@ -33,10 +32,6 @@ class Secondary(Section):
     """A guardrail: any loss against the baseline must be shown to be under this."""
     max_ratio: float | None = Field(default=None, gt=0)
     """A guardrail: the arm's amount over the baseline's must be shown to be under this."""
-
-    def as_protocol(self, name: str, judge: JudgeInfo | None) -> protocol.Secondary:
-        rules = self.model_dump(include={"measure", "extract", "quantile", "margin", "max_ratio"})
-        return protocol.Secondary(name=name, judge=judge, **rules)
 
     @model_validator(mode="before")
     @classmethod

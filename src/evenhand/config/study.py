@@ -1,6 +1,7 @@
 """A whole study, validated once."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Literal
 
 from pydantic import Field
 
@@ -8,6 +9,7 @@ from evenhand.config.application import APPLICATIONS
 from evenhand.config.base import Section
 from evenhand.config.calls import Calls, Executor
 from evenhand.config.judge import Controls, Judge
+from evenhand.config.measures import Measure, secondary_measures
 from evenhand.config.model import Decoding, Model
 from evenhand.config.samples import Samples
 from evenhand.config.secondary import Secondary
@@ -96,17 +98,6 @@ class Failures(Section):
     """The check for refusals in prose: `builtin`, a function's dotted path, or null."""
 
 
-class Seat(NamedTuple):
-    """A judge, and what it is there for."""
-
-    key: str
-    judge: Judge
-    waive: dict[str, str]
-    task: str = ""
-    """The task that it decides. Blank stands for all the samples."""
-    secondary: str | None = None
-
-
 class Study(Section):
     name: str
     """Amendments are tracked by name, so a new one starts afresh."""
@@ -156,23 +147,19 @@ class Study(Section):
         return Design(tuple(self.tasks), cluster, self.metric.breakdown)
 
     @property
-    def seats(self) -> list[Seat]:
-        """Each task's judge, and then each secondary one."""
-        tasks = {name: (one.judge, one.controls) for name, one in self.tasks.items()}
+    def measures(self) -> list[Measure]:
+        """The measure that decides each task, and then the secondary ones."""
+        tasks: Mapping[str, Task | Study] = self.tasks or {"": self}
         deciding = [
-            Seat(f"tasks.{name}.judge" if name else "judge", judge, controls.waive, task=name)
-            for name, (judge, controls) in (tasks or {"": (self.judge, self.controls)}).items()
+            Measure(task=name, judge=one.judge, waive=one.controls.waive)
+            for name, one in tasks.items()
         ]
-        return deciding + [
-            Seat(
-                f"secondary.{name}.judge",
-                one.judge,
-                self.controls.waive | one.waive,
-                secondary=name,
-            )
-            for name, one in self.secondary.items()
-            if one.judge
-        ]
+        return deciding + secondary_measures(self.secondary, self.controls.waive)
+
+    @property
+    def judges(self) -> dict[str, Judge]:
+        """Each measure's judge, by its key in the config."""
+        return {measure.key: measure.judge for measure in self.measures if measure.judge}
 
     @property
     def guards_latency(self) -> bool:
@@ -182,11 +169,11 @@ class Study(Section):
     @property
     def asks_a_judge(self) -> bool:
         """Whether any judge is a model."""
-        return any(seat.judge.asks_model for seat in self.seats)
+        return any(judge.asks_model for judge in self.judges.values())
 
     @property
     def judges_targets(self) -> list[str]:
-        return sorted({target for seat in self.seats for target in seat.judge.targets})
+        return sorted({target for judge in self.judges.values() for target in judge.targets})
 
     @property
     def targets(self) -> list[str]:

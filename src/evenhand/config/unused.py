@@ -60,9 +60,9 @@ def unused_keys(study: Study, root: Path) -> Iterator[Unused]:
         if (value := getattr(study.samples, key)) and value not in tasks:
             yield Unused(f"samples.{key}", "a task that names its own data does not inherit it")
     models = {f"arms.{arm.name}.model": arm.model for arm in study.arms}
-    for seat in study.seats:
-        if seat.judge.asks_model and isinstance(model := seat.judge.options.get("model"), dict):
-            models[f"{seat.key}.model"] = Model.model_validate(model)
+    for place, judge in study.judges.items():
+        if judge.asks_model and isinstance(model := judge.options.get("model"), dict):
+            models[f"{place}.model"] = Model.model_validate(model)
     for place, model in models.items():
         for key, why in _of_model(model, root).items():
             if not _is_left_over(model, key, root / "conf/model"):

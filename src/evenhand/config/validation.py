@@ -96,9 +96,9 @@ def _check(study: Study) -> None:
                 f'arms.{arm.name}.repeat_of: there is no other arm "{arm.repeat_of}". '
                 + suggest(arm.repeat_of, set(names) - {arm.name})
             )
-    for seat in study.seats:
-        if isinstance(model := seat.judge.options.get("model"), dict) and seat.judge.name:
-            check_holds_no_key(validated(Model, model, f"{seat.key}.model"), f"{seat.key}.model")
+    for key, judge in study.judges.items():
+        if isinstance(model := judge.options.get("model"), dict) and judge.name:
+            check_holds_no_key(validated(Model, model, f"{key}.model"), f"{key}.model")
     for name, measure in study.secondary.items():
         if measure.score:
             raise InputError(f"secondary.{name}.score is for `compare`. Give a judge or a measure.")

@@ -4,55 +4,38 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evenhand.config.study import Seat, Study
+from evenhand.config.study import Study
 from evenhand.jobs.frozen import FrozenJob
 from evenhand.jobs.guards import edited_during_run
-from evenhand.judges import LoadedJudge, load_judge
+from evenhand.jobs.scoring import members_of
 from evenhand.judges.hearing import Judging, in_this_process
+from evenhand.judges.panel import Member
 from evenhand.records.cache import file_digest
 from evenhand.records.files import (
     json_line,
     read_json,
-    read_lines,
     replacing,
     sha256_json,
     write_json,
 )
 from evenhand.records.judging import JudgeFiles
-from evenhand.records.samples import Sample
 from evenhand.records.workspace import JUDGE_STAGES, JudgeStage, Workspace
 
 if TYPE_CHECKING:
     from evenhand.judges.by_model import ModelJudging
 
 
-def load_seat(study: Study, seat: Seat) -> LoadedJudge:
-    return load_judge(seat.judge, seat.key, study.calls.judge_timeout_s)
-
-
-def seated(
-    workspace: Workspace, study: Study
-) -> Iterator[tuple[Seat, LoadedJudge, Iterable[Sample]]]:
-    """Each judge, with the samples that it judges. They must be read before the next is taken."""
-    task_of = study.design.task_of
-    by_task = groupby(read_lines(workspace.samples, Sample), lambda one: task_of(one.sample_id))
-    for seat in study.seats:
-        own = list(next(by_task)[1]) if seat.task else None
-        samples = partial(iter, own) if own else partial(read_lines, workspace.samples, Sample)
-        yield seat, load_seat(study, seat).for_samples(samples()), samples()
-
-
 def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
     """A model judge has one in each stage that calls it, and any other judge none."""
     jobs = []
-    for seat in (seat for seat in study.seats if seat.judge.asks_model):
+    members = members_of(study) if study.asks_a_judge else []
+    for judge in (judge for _, judge in members if judge.asks_model):
         from evenhand.judges.by_model import pinned_job
 
-        job = pinned_job(load_seat(study, seat), workspace, study.failures.max_retries)
+        job = pinned_job(judge, workspace, study.failures.max_retries)
         named = job.arm.model_dump(mode="json", exclude_defaults=True)
         jobs += [FrozenJob(workspace, job, sha256_json([one, named]), one) for one in JUDGE_STAGES]
     return jobs
@@ -107,12 +90,12 @@ def in_stage(
             job.finish()
 
 
-def files_of(workspace: Workspace, judges: Iterable[LoadedJudge]) -> dict[str, str]:
+def files_of(workspace: Workspace, members: Iterable[Member]) -> dict[str, str]:
     """What the user's own judges have imported and read so far."""
     root, out = workspace.root.resolve(), workspace.out.resolve()
     return {
         Path(os.path.relpath(path, root)).as_posix(): digest
-        for judge in judges
+        for _, judge in members
         for path, digest in sorted(judge.files.items())
         if not path.is_relative_to(out)
     }

@@ -14,7 +14,7 @@ from evenhand.analysis.stopping import decided
 from evenhand.config.study import Study
 from evenhand.errors import InputError
 from evenhand.jobs.judge import judging_for
-from evenhand.jobs.scoring import Panel
+from evenhand.jobs.scoring import panel_of, scores_of
 from evenhand.records.files import read_json, read_lines, replacing, write_lines
 from evenhand.records.join import joined
 from evenhand.records.protocol import Protocol
@@ -77,7 +77,7 @@ def _part(workspace: Workspace, end: int) -> Workspace:
 def _judge(part: Workspace, study: Study, rows: dict[str, list[Row]], samples: int) -> None:
     results = {arm: read_lines(part.results(arm), Result) for arm in rows}
     judging = judging_for(part, study, "score", samples * len(rows))
-    for arm, score in Panel(part, study).scores(judging):
+    for arm, score in scores_of(part, study, panel_of(part, study), judging):
         row = row_of(next(results[arm]), score)
         # No verdict reads the text, and all the rows stay in memory.
         row.output = row.thinking = row.params = row.reason = None

@@ -1,16 +1,17 @@
 """The calls that a study's arms and model judges have still to make. It calls no model."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import groupby
 
 from evenhand.calling.unpaid import Unpaid, unpaid_of
 from evenhand.config.study import Arm, Study
 from evenhand.jobs.frozen import FrozenArm, job_of
-from evenhand.jobs.judge import by_model, seated
-from evenhand.jobs.scoring import Panel
+from evenhand.jobs.judge import by_model
+from evenhand.jobs.scoring import panel_of, results_of
 from evenhand.judges import LoadedJudge, Reply
-from evenhand.judges.controls import trials
 from evenhand.judges.hearing import Hearing
+from evenhand.records.files import read_lines
 from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 from evenhand.strategies import load_strategy
@@ -38,22 +39,18 @@ def unpaid_by_judges(
     """An arm that is `due` has no outputs yet, so each counts as new, and as long as it may be."""
     if not study.asks_a_judge:
         return
-    panel, on_controls = Panel(workspace, study), by_model(workspace, study, "controls")
+    on_controls = by_model(workspace, study, "controls")
     on_rows = by_model(workspace, study, "score", ask_again)
-    for seat, judge, given in seated(workspace, study):
-        if not judge.asks_model:
-            continue
-        samples = list(given)
+    panel, design = panel_of(workspace, study), study.design
+    # While the baseline is due, a pairwise judge has nothing to hold the others against.
+    done = partial(results_of, workspace, [arm.name for arm in study.arms if arm.name not in due])
+    for (measure, judge), owed in panel.cost(done, on_controls, on_rows):
         all_new = judge.pairwise and study.arms[0].name in due
-        done = [arm.name for arm in study.arms if arm.name not in due and not all_new]
-        controls = trials(judge, samples, workspace.frozen_store())
-        known = (one for _, one in panel.submissions(done) if one.scorer.judge.key == seat.key)
-        new = [arm for arm in study.arms[judge.pairwise :] if arm.name not in done]
-        owed = on_controls.unpaid(judge, (trial.hearing for trial in controls))
-        owed += on_rows.unpaid(judge, (one.hearing for one in known))
-        for arm in new:
-            tokens = study.tasks[seat.task].arms[arm.name] if seat.task else arm.decoding
-            stand_ins = _stand_ins(workspace, study, judge, arm, samples, tokens.max_tokens or 1)
+        for arm in (one for one in study.arms[judge.pairwise :] if all_new or one.name in due):
+            samples = read_lines(workspace.samples, Sample)
+            own = (one for one in samples if measure.task in ("", design.task_of(one.sample_id)))
+            tokens = study.tasks[measure.task].arms[arm.name] if measure.task else arm.decoding
+            stand_ins = _stand_ins(workspace, study, judge, arm, own, tokens.max_tokens or 1)
             owed += on_rows.unpaid(judge, stand_ins, all_new=True)
         yield judge, owed
 

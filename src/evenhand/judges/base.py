@@ -154,6 +154,12 @@ class judge:
     """Raises ValueError, with the remedy, for a sample that cannot be judged."""
     learn: Callable[[Iterable[Sample], Options], Options] | None = None
     """Gives the options whose defaults come from the samples."""
+    pairwise: bool = False
+    """It rules on a reply against the baseline's. Only a judge that asks a model can."""
+    wants_only_the_answer: bool = False
+    """A right answer inside a sentence is wrong to it, which the audit then looks for."""
+    gives_labels: bool = False
+    """Its ruling names the sample's true class, even for a reply with no answer."""
 
     def __post_init__(self) -> None:
         if self.better not in ("higher", "lower"):

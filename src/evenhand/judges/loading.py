@@ -41,13 +41,15 @@ class LoadedJudge:
     def name(self) -> str:
         return self.config.target or self.config.name or ""
 
-    @property
+    @cached_property
     def asks_model(self) -> bool:
-        return self.config.asks_model
+        """Whether it is asynchronous, and rules by calls that are journaled and paid for."""
+        return inspect.iscoroutinefunction(self.function)
 
     @property
     def pairwise(self) -> bool:
-        return self.asks_model and bool(self.options["pairwise"])
+        """Whether it rules on a reply against the baseline's."""
+        return self.declared.pairwise
 
     @property
     def needs_reference(self) -> bool:
@@ -193,8 +195,7 @@ def load_judge(
         )
     if config.target is not None:
         function = load_target(config.target, f"{key}._target_")
-        if inspect.iscoroutinefunction(function):
-            raise InputError(f"{key}: {config.target} is async. Make it a plain function.")
+        check_is_plain(function, f"{key}: {config.target}")
     elif config.name in NAMES:
         module = importlib.import_module(f"evenhand.judges.builtin.{config.name}")
         function = getattr(module, config.name)
@@ -207,6 +208,14 @@ def load_judge(
     if config.asks_model:
         declared = module.declared_for(declared, options, key)
     return LoadedJudge(config, key, function, declared, options, timeout_s)
+
+
+def check_is_plain(function: Callable[..., Any], named: str) -> None:
+    """Refuse a user's judge that is async or pairwise, which only `llm` can be."""
+    if inspect.iscoroutinefunction(function):
+        raise InputError(f"{named} is async. Make it a plain function.")
+    if getattr(getattr(function, "declared", None), "pairwise", False):
+        raise InputError(f"{named} is pairwise, which only the judge llm can be. Remove that.")
 
 
 def load_checker(config: Judge, key: str) -> Callable[[Sample, Reply], Ruling]:

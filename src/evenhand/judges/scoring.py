@@ -1,10 +1,11 @@
 """The one path from a result to its Score, by the study's rules."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import tee
 from math import isclose
 from operator import attrgetter
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -22,6 +23,8 @@ from evenhand.records.calls import Status
 from evenhand.records.results import Result, Score
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
+
+T = TypeVar("T")
 
 VERSION = 2
 """Of the rules for scores and controls. The next number has stored outputs scored again."""
@@ -80,7 +83,7 @@ class Scorer:
             )
         self.judge, self.store, self._pairwise = judge, store, judge.pairwise
         self._extract, self._extracts = extractor(extract, key), extract is not None
-        self._is_exact = judge.name == "exact"
+        self._is_exact = judge.declared.wants_only_the_answer
         self._failures, self._secondary = failures, secondary
         self._unparsable = judge.declared.worst if failures.unparsable == "wrong" else None
         # A model would be paid for twice.
@@ -196,7 +199,7 @@ class Scorer:
             yield None if refused else self._value(ruling)
 
     def _no_match(self, sample: Sample) -> Ruling:
-        if self.judge.name != "label":
+        if not self.judge.declared.gives_labels:
             return NO_MATCH
         # A sample with no answer still belongs in its class's recall.
         return replace(self.judge.rule(sample, Reply()), score=None, reason=NO_MATCH.reason)
@@ -223,3 +226,28 @@ def _differ(one: float | None, other: float | None) -> bool:
     if one is None or other is None:
         return one is not other
     return not isclose(one, other, rel_tol=1e-4, abs_tol=1e-6)
+
+
+def rival_of(repeat: int, answered: Mapping[int, T]) -> T | None:
+    """Pick what a pairwise judge compares with: the baseline's same repeat, or else its first."""
+    return answered.get(repeat) or next(iter(answered.values()), None)
+
+
+class Rivals:
+    """Pairs results for a pairwise judge. A sample's must come together, the baseline's first."""
+
+    def __init__(self) -> None:
+        self._sample_id: str | None = None
+        self._answered: dict[int, Reply] = {}
+
+    def submit(
+        self, scorer: Scorer, is_baseline: bool, sample: Sample, result: Result
+    ) -> Submission:
+        """Submit a result beside the baseline's, or note it if it is the baseline's own."""
+        if sample.sample_id != self._sample_id:
+            self._sample_id, self._answered = sample.sample_id, {}
+        if not is_baseline:
+            return scorer.submit(sample, result, rival_of(result.repeat, self._answered))
+        if reply := scorer.rival(result):
+            self._answered[result.repeat] = reply
+        return scorer.submit(sample, result)

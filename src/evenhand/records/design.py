@@ -13,7 +13,7 @@ GROUP = "group in its task"
 
 @dataclass(frozen=True)
 class Design:
-    """Gives each sample's task and group. Outside a suite there is one task, whose name is blank."""
+    """Gives each sample's task and group. Outside a suite, the one task has a blank name."""
 
     tasks: tuple[str, ...] = ()
     cluster: str | None = None

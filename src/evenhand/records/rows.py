@@ -78,6 +78,11 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
             self.secondary = score.secondary
         return self
 
+    def take_secondary(self, score: Score) -> None:
+        """Take the secondary scores alone, for a row that came with the score that decides."""
+        self.secondary, self.unsteady = score.secondary, score.unsteady
+        self.judged_by = score.judged_by or self.judged_by
+
 
 def row_of(
     result: Result,

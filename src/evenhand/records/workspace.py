@@ -164,6 +164,12 @@ class Workspace:
     def report(self) -> Path:
         return self.out / "report"
 
+    def make_state(self) -> None:
+        """Make the folder .evenhand, which ignores itself, since it may be in anyone's repo."""
+        if not (folder := self.root / ".evenhand").exists():
+            folder.mkdir()
+            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+
     def frozen_store(self) -> Store:
         return Store(self.frozen / "files")
 

@@ -7,7 +7,7 @@ from heapq import nsmallest
 
 from evenhand.analysis.phrases import number
 from evenhand.batching import batched
-from evenhand.judges.panel import rival_of
+from evenhand.judges.scoring import rival_of
 from evenhand.records.files import sha256_json
 from evenhand.records.join import joined
 from evenhand.records.judging import JudgeInfo

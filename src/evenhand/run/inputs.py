@@ -91,7 +91,7 @@ _READERS = ("freeze", "controls", "score", None)
 def _rules(study: Study) -> list[str]:
     """What the scores depend on that an earlier dvc.yaml has no key for."""
     rules = study.model_dump(mode="json", include={"secondary", "tasks"}, exclude_defaults=True)
-    versions = [VERSIONS[one.judge.name] for one in study.seats if one.judge.name in VERSIONS]
+    versions = [VERSIONS[one.name] for one in study.judges.values() if one.name in VERSIONS]
     return (
         [sha256_json([rules, list(rules.get("tasks", ())), versions])] if rules or versions else []
     )

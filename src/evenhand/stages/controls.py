@@ -2,15 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from msgspec.structs import replace
-
 from evenhand.analysis.before import failed_controls
-from evenhand.config.study import Seat, Study
-from evenhand.errors import InputError
+from evenhand.config.study import Study
 from evenhand.jobs.guards import stop_on_critical
-from evenhand.jobs.judge import files_of, in_stage, record_files, seated
-from evenhand.jobs.scoring import Panel
-from evenhand.judges.controls import face_controls
+from evenhand.jobs.judge import files_of, in_stage, record_files
+from evenhand.jobs.scoring import LEAVE_IT_OUT, panel_of
 from evenhand.records.files import write_json, write_text
 from evenhand.records.judging import ControlsReport
 from evenhand.records.workspace import Workspace
@@ -24,18 +20,10 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> C
     for path in (passed, workspace.other_controls):
         path.unlink(missing_ok=True)
     # What would stop `score` stops here, before the calls are paid for.
-    panel = Panel(workspace, study)
-    store, unparsable, reports = workspace.frozen_store(), study.failures.unparsable, []
+    panel = panel_of(workspace, study)
     with in_stage(workspace, study, "controls") as judging:
-        for seat, judge, samples in seated(workspace, study):
-            try:
-                report = face_controls(
-                    judge, samples, store, judging, seat.waive, unparsable, seat.secondary
-                )
-            except InputError as error:
-                raise InputError(f"{error}{_or_leave_out(seat)}") from None
-            reports.append(replace(report, task=seat.task or None))
-    record_files(workspace, study, files_of(workspace, panel.judges.values()), "controls")
+        reports = panel.controls(judging, remedy=LEAVE_IT_OUT)
+    record_files(workspace, study, files_of(workspace, panel.members), "controls")
     write_json(workspace.controls, reports[0])
     if reports[1:]:
         write_json(workspace.other_controls, reports[1:])
@@ -45,10 +33,6 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> C
     # Constant, so that a changed judge which passes again sends no arm back to its model.
     write_text(passed, "passed\n")
     return reports[0]
-
-
-def _or_leave_out(seat: Seat) -> str:
-    return f" Or leave that measure out: secondary.{seat.secondary}=null." * bool(seat.secondary)
 
 
 def _summarise(reports: Sequence[ControlsReport]) -> None:

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 from evenhand.analysis.phrases import listed
@@ -15,14 +14,10 @@ from evenhand.config.study import Study
 from evenhand.errors import InputError
 from evenhand.executors import fleet_for
 from evenhand.jobs.frozen import FrozenArm, FrozenJob, adopt_calls, frozen_arm, start_afresh
-from evenhand.jobs.judge import by_model, judge_jobs, seated
-from evenhand.jobs.scoring import Panel
-from evenhand.judges import LoadedJudge
-from evenhand.judges.controls import trials
-from evenhand.judges.hearing import Hearing
+from evenhand.jobs.judge import by_model, judge_jobs
+from evenhand.jobs.scoring import panel_of, results_of
 from evenhand.records.calls import Completion
 from evenhand.records.files import read_lines, write_text
-from evenhand.records.samples import Sample
 from evenhand.records.workspace import Workspace
 from evenhand.stages import controls
 from evenhand.terminal import say
@@ -116,20 +111,9 @@ def _agree(changes: Mapping[str, Change], consent: Consent) -> None:
 def _changed_judges(workspace: Workspace, study: Study, ask_again: bool) -> Mapping[str, Change]:
     if not study.asks_a_judge:
         return {}
-    panel, arms = Panel(workspace, study), [arm.name for arm in study.arms]
-
-    def hearings(judge: LoadedJudge, samples: list[Sample]) -> Iterator[Hearing]:
-        tried = trials(judge, samples, workspace.frozen_store())
-        rows = (one for _, one in panel.submissions(arms) if one.scorer.judge.key == judge.key)
-        return chain((one.hearing for one in tried), (one.hearing for one in rows))
-
-    work = [
-        (judge, partial(hearings, judge, list(samples)))
-        for _, judge, samples in seated(workspace, study)
-        if judge.asks_model
-    ]
+    results = partial(results_of, workspace, [arm.name for arm in study.arms])
     judging = by_model(workspace, study, "score", ask_again)
-    return judging.check_kept(work, _is_new_study(workspace, study))
+    return panel_of(workspace, study).check_kept(results, judging, _is_new_study(workspace, study))
 
 
 def arms_for_a_gate(workspace: Workspace, study: Study) -> list[FrozenArm]:

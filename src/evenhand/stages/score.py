@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Generator
 from contextlib import ExitStack, closing
+from functools import partial
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
@@ -21,8 +22,9 @@ from evenhand.jobs.judge import (
     judge_files_in,
     record_files,
 )
-from evenhand.jobs.scoring import Panel
+from evenhand.jobs.scoring import panel_of, scores_of
 from evenhand.judges.hearing import Judging, in_this_process
+from evenhand.judges.panel import Panel
 from evenhand.judges.scoring import VERSION
 from evenhand.records.files import json_line, read_json, replacing, write_text
 from evenhand.records.join import joined
@@ -45,20 +47,22 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
     shutil.rmtree(workspace.out / "scores", ignore_errors=True)
     # The judges that score must be those that passed the controls.
     check_files_unchanged(workspace, judge_files_in(workspace, "controls").files)
-    panel, rows = Panel(workspace, study), sum(_count(workspace, name) for name in names)
+    panel, rows = panel_of(workspace, study), sum(_count(workspace, name) for name in names)
     statuses, read = {name: Counter[str]() for name in names}, dict[str, str]()
     with ExitStack() as stack:
         files = {name: stack.enter_context(replacing(workspace.scores(name))) for name in names}
         judging = stack.enter_context(in_stage(workspace, study, "score", rows, retry_failed))
         quick = judging is in_this_process and not study.judges_targets
         tick = None if quick else stack.enter_context(progress("judge", rows))
-        scores = _by_task(workspace, study, panel, judging, read) if study.tasks else None
-        for name, score in stack.enter_context(closing(scores or panel.scores(judging))):
+        scores = (partial(_by_task, read) if study.tasks else scores_of)(
+            workspace, study, panel, judging
+        )
+        for name, score in stack.enter_context(closing(scores)):
             statuses[name][score.status] += 1
             files[name].write(json_line(score))
             if tick:
                 tick()
-        record_files(workspace, study, read | files_of(workspace, panel.judges.values()), "score")
+        record_files(workspace, study, read | files_of(workspace, panel.members), "score")
     # So that `report` runs again under another release, even where no score has changed.
     write_text(workspace.out / "scores" / "evenhand.txt", f"{version('evenhand')}\n")
     if len(statuses) > _MOST_SHOWN:
@@ -75,7 +79,7 @@ def forget_scores(workspace: Workspace) -> None:
 
 
 def _by_task(
-    workspace: Workspace, study: Study, panel: Panel, judging: Judging, read: dict[str, str]
+    read: dict[str, str], workspace: Workspace, study: Study, panel: Panel, judging: Judging
 ) -> Generator[tuple[str, Score]]:
     """Adds to `read` the files behind the scores that were kept."""
     paths, task_of = _places(workspace, study, panel), study.design.task_of
@@ -85,11 +89,12 @@ def _by_task(
         task: read_json(path, Kept, "Delete it.") for task, path in paths.items() if path.exists()
     }
     kept = {task: one for task, one in kept.items() if not changed_file(workspace, one.files)}
-    with closing(panel.scores(judging, lambda name: task_of(name) not in kept)) as scores:
+    scores = scores_of(workspace, study, panel, judging, lambda name: task_of(name) not in kept)
+    with closing(scores):
         fresh = groupby(scores, lambda pair: task_of(pair[1].sample_id))
         for task in study.tasks:
             if (one := kept.get(task)) is None:
-                one = Kept(list(next(fresh)[1]), files_of(workspace, panel.judges_of(task)))
+                one = Kept(list(next(fresh)[1]), files_of(workspace, panel.members_of(task)))
                 if task in paths:
                     with replacing(paths[task]) as file:
                         file.write(json_line(one))
@@ -106,10 +111,10 @@ def _places(workspace: Workspace, study: Study, panel: Panel) -> dict[str, Path]
     hashes, check = {}, study.failures.refusals
     refusal_check = code_sha256(check, "failures.refusals") if check and "." in check else None
     for task, config in study.tasks.items():
-        if not any(judge.asks_model for judge in panel.judges_of(task)):
+        if not any(judge.asks_model for _, judge in panel.members_of(task)):
             judges = [
                 (judge.info, repr(judge.config), library_versions(judge.config.targets))
-                for judge in panel.judges_of(task)
+                for _, judge in panel.members_of(task)
             ]
             rules = repr([VERSION, config.arms, study.secondary, study.failures, refusal_check])
             hashes[task] = hashlib.sha256(json_line([judges, rules]))

@@ -13,6 +13,7 @@ from evenhand.records.samples import Sample
 @judge(
     operands="the answer and the reference",
     needs_reference=True,
+    wants_only_the_answer=True,
     check=check_cell,
     control_options={"split_reference": None},
     controls=[

@@ -73,6 +73,7 @@ def _with_runs(text: str, labels: Labels, mentions: list[Mention[str]]) -> list[
     needs_reference=True,
     check=lambda sample, options: options["labels"] and labels_of(sample, options),
     learn=_learn,
+    gives_labels=True,
     control_options={
         "labels": {"spam": ["junk"], "not spam": [], "退款": [], "非退款": []},
         "whole_set": False,

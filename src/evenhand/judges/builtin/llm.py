@@ -118,6 +118,7 @@ def declared_for(declared: judge, options: Options, key: str) -> judge:
     The built-in controls are right or wrong only by the default criteria. On a graded scale, a
     control counts as accepted in the upper half.
     """
+    declared = replace(declared, pairwise=bool(options["pairwise"]))
     if options["criteria"] != CORRECT:
         declared = replace(declared, controls=())
     if options["scale"] is None:

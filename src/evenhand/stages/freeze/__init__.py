@@ -16,7 +16,7 @@ from evenhand.config.unused import holds_a_config, refuse, unused_keys
 from evenhand.jobs import differences
 from evenhand.jobs.frozen import adopt_calls, digests_of, job_of, write_job
 from evenhand.jobs.guards import stop_on_critical
-from evenhand.jobs.judge import load_seat
+from evenhand.jobs.scoring import members_of
 from evenhand.records.files import (
     json_line,
     read_json,
@@ -68,7 +68,7 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
 def freeze(workspace: Workspace, study: Study) -> Frozen:
     shutil.rmtree(workspace.frozen, ignore_errors=True)
     store, suite = workspace.frozen_store(), study.suite
-    judges = {seat.key: load_seat(study, seat).info for seat in study.seats}
+    judges = {measure.key: judge.info for measure, judge in members_of(study)}
     forms = forms_of(workspace, study)
     strategies = {arm.name: load_strategy(job_of(study, arm), store) for arm in study.arms}
     applications = any(backend_for(arm).takes_columns for arm in study.arms)

@@ -12,10 +12,9 @@ from evenhand.backends.base import Place
 from evenhand.calling.budget import check_can_be_budgeted
 from evenhand.config.study import Study
 from evenhand.errors import InputError
-from evenhand.jobs.judge import judge_jobs, seated
-from evenhand.jobs.scoring import Panel
+from evenhand.jobs.judge import judge_jobs
+from evenhand.jobs.scoring import LEAVE_IT_OUT, panel_of
 from evenhand.judges.base import Ruling
-from evenhand.judges.controls import face_controls
 from evenhand.judges.hearing import Hearing
 from evenhand.records.calls import Request
 from evenhand.records.files import read_lines, read_log
@@ -65,15 +64,9 @@ def _check_ledger(workspace: Workspace, protocol: Protocol) -> None:
 
 
 def _check_judges(workspace: Workspace, study: Study) -> None:
-    Panel(workspace, study)
-    store, unparsable = workspace.frozen_store(), study.failures.unparsable
-    for seat, judge, samples in seated(workspace, study):
-        judging = partial(_rehearse, None if seat.secondary else study.metric.aggregate)
-        try:
-            face_controls(judge, samples, store, judging, seat.waive, unparsable, seat.secondary)
-        except InputError as error:
-            way_out = f" Or leave that measure out: secondary.{seat.secondary}=null."
-            raise InputError(f"{error}{way_out if seat.secondary else ''}") from None
+    panel = panel_of(workspace, study)
+    panel.controls(partial(_rehearse, study.metric.aggregate), lambda one: not one.measure.name)
+    panel.controls(partial(_rehearse, None), lambda one: bool(one.measure.name), LEAVE_IT_OUT)
 
 
 def _rehearse(aggregate: str | None, hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:

@@ -36,11 +36,8 @@ def protocol_of(
                 "`*` stands for every arm."
             )
     baseline, spots = study.arms[0], study.metric.blind_spots
-    judge = judges[study.seats[0].key]
-    secondary = tuple(
-        one.as_protocol(name, judges.get(f"secondary.{name}.judge"))
-        for name, one in study.secondary.items()
-    )
+    judge = judges[study.measures[0].key]
+    secondary = tuple(one.as_protocol(judges.get(one.key)) for one in study.measures if one.name)
     tasks = tuple(
         Task(
             name=name,
