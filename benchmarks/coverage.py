@@ -27,8 +27,10 @@ from evenhand.analysis.corrected import Labelled
 from evenhand.analysis.decision import decide
 from evenhand.analysis.frames import SampleRow, sample_table
 from evenhand.analysis.inference import mean_difference
+from evenhand.analysis.means import Mean
+from evenhand.analysis.medians import Median
 from evenhand.analysis.pairs import rank_intervals
-from evenhand.analysis.scores import Scores, both_sets, pass_rate
+from evenhand.analysis.scores import both_sets, pass_rate
 from evenhand.analysis.standing import against_limit, loss_interval
 from evenhand.analysis.stopping import looks, rules_at
 from evenhand.analysis.verdicts import adjust, verdict_of, views_of
@@ -42,7 +44,7 @@ SIZES = (10, 30, 100, 300, 1_000)
 LEAST_COVERAGE, MOST_FALSE, MOST_FALSE_IF_STOPPING = 0.93, 0.07, 0.06
 OPEN = Scale(None, None)
 
-Draw = Callable[[np.random.Generator, int], Scores]
+Draw = Callable[[np.random.Generator, int], Mean]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def right_wrong(rng, n, gain, loss):
     """`gain` of the samples are right only in the arm, and `loss` only in the baseline."""
     luck = rng.random(n)
     values = {"base": (gain <= luck) & (luck < gain + loss), "arm": luck < gain}
-    return Scores({arm: v.astype(float) for arm, v in values.items()}, Scale(), right_wrong=True)
+    return Mean({arm: v.astype(float) for arm, v in values.items()}, Scale(), right_wrong=True)
 
 
 def repeated(rng, n, rate, gain, repeats):
@@ -63,7 +65,7 @@ def repeated(rng, n, rate, gain, repeats):
     base = rng.beta(2 * rate, 2 * (1 - rate), n)
     rates = {"base": base, "arm": base + (1 - base) * gain / (1 - rate)}
     values = {arm: rng.binomial(repeats, p) / repeats for arm, p in rates.items()}
-    return Scores(values, Scale(), right_wrong=True)
+    return Mean(values, Scale(), right_wrong=True)
 
 
 NOISE = {
@@ -76,14 +78,14 @@ NOISE = {
 def continuous(rng, n, noise, shift, shared=1.0, median=False):
     difficulty = shared * rng.normal(size=n)
     base, arm = (difficulty + NOISE[noise](rng, n) for _ in range(2))
-    return Scores({"base": base, "arm": arm + shift}, OPEN, median=median)
+    return (Median if median else Mean)({"base": base, "arm": arm + shift}, OPEN)
 
 
 def ratings(rng, n, up, down):
     """From 1 to 5. The arm moves some samples by one."""
     base = rng.integers(2, 5, n).astype(float)
     moves = rng.choice((1, -1, 0), n, p=(up, down, 1 - up - down))
-    return Scores({"base": base, "arm": base + moves}, Scale(1, 5))
+    return Mean({"base": base, "arm": base + moves}, Scale(1, 5))
 
 
 def wins(rng, n, shift):
@@ -100,15 +102,15 @@ def grouped(rng, n, binary, shift, uneven):
         lean = rng.uniform(-0.3, 0.3, count)[groups]
         rates = {"base": 0.5 - lean, "arm": 0.5 + lean + shift}
         values = {arm: (rng.random(n) < p).astype(float) for arm, p in rates.items()}
-        return Scores(values, Scale(), right_wrong=True, groups=groups)
+        return Mean(values, Scale(), right_wrong=True, groups=groups)
     arm = rng.normal(size=n) + rng.normal(size=count)[groups] + shift
-    return Scores({"base": rng.normal(size=n), "arm": arm}, OPEN, groups=groups)
+    return Mean({"base": rng.normal(size=n), "arm": arm}, OPEN, groups=groups)
 
 
 def equal_arms(rng, n):
     rates = rng.beta(1, 1, n)
     values = {arm: (rng.random(n) < rates).astype(float) for arm in "abcde"}
-    return Scores(values, Scale(), right_wrong=True)
+    return Mean(values, Scale(), right_wrong=True)
 
 
 GRID = {
@@ -141,7 +143,7 @@ GRID = {
 
 def verdicts(scores):
     """Each arm's against the baseline, and the inferences behind them."""
-    found = [scores.infer(arm, scores.baseline) for arm in scores.challengers]
+    found = [scores.compare(arm, scores.baseline) for arm in scores.challengers]
     adjusted = adjust([one.p_value for one in found], scores)
     return [
         verdict_of(scores.difference(arm, scores.baseline), one, p_value, None)
@@ -219,7 +221,7 @@ def rare_loss(rng, n, tasks=None):
     lost = rng.random(n) < 0.02
     arm = np.where(lost, 0, 0.9 + rng.normal(0, 0.01, n))
     values = {"base": np.where(lost, 1, 0.9), "arm": arm}
-    return Scores(values, Scale(), tasks=tasks and np.arange(n) % tasks)
+    return Mean(values, Scale(), tasks=tasks and np.arange(n) % tasks)
 
 
 def failing_groups(rng, n, count, uneven=False):
@@ -227,18 +229,18 @@ def failing_groups(rng, n, count, uneven=False):
     weights = np.arange(1, count + 1) if uneven else np.ones(count)
     groups = np.append(np.arange(count), rng.choice(count, n - count, p=weights / weights.sum()))
     values = {"base": np.ones(n), "arm": 1.0 * (rng.random(count) >= 0.05)[groups]}
-    return Scores(values, Scale(), right_wrong=True, groups=groups)
+    return Mean(values, Scale(), right_wrong=True, groups=groups)
 
 
 def tied(rng, n):
     """Both medians are 1, though the arm loses 35 points."""
     values = {"base": np.ones(n), "arm": 1.0 * (rng.random(n) < 0.65)}
-    return Scores(values, Scale(), right_wrong=True, median=True)
+    return Median(values, Scale(), right_wrong=True)
 
 
 def passes(draw, margin, rng, n):
     scores = draw(rng, n)
-    ends = loss_interval(scores.infer("arm", "base").interval_90, scores.sign < 0)
+    ends = loss_interval(scores.compare("arm", "base").interval_90, scores.sign < 0)
     return against_limit(ends, margin) == "met"
 
 
@@ -310,7 +312,7 @@ def labels(trials, samples=1_000):
                 for (arm, values), fault in zip(true.items(), faults, strict=True)
             }
             people = {arm: values[:n] for arm, values in true.items()}
-            found = Labelled(judged, Scale(), people=people, at=np.arange(n)).infer("arm", "base")
+            found = Labelled(judged, Scale(), people=people, at=np.arange(n)).compare("arm", "base")
             alone = mean_difference(people["arm"] - people["base"], win=1)
             held += holds(found.interval, 0.05)
             widths += np.ptp([found.interval, alone.interval], axis=1)
@@ -342,7 +344,7 @@ def over_repeats(rng, n, gain, every):
     rates = np.array([pass_rate(right, 5, 2, every) for right in range(6)])
     chances = {"base": base, "arm": np.where(rng.random(n) < gain, 1, base)}
     values = {arm: rates[rng.binomial(5, chance)] for arm, chance in chances.items()}
-    return Scores(values, Scale(), right_wrong=True)
+    return Mean(values, Scale(), right_wrong=True)
 
 
 def any_task_won(rng, n):
@@ -354,7 +356,7 @@ def any_rank_missed(rng, n, step):
     """Six arms, each `step` better than the last. Equal arms may each have any rank."""
     chance = rng.uniform(0.1, 0.6, n)
     values = {str(i): 1.0 * (rng.random(n) < chance + i * step) for i in range(6)}
-    found = rank_intervals(Scores(values, Scale(), right_wrong=True))
+    found = rank_intervals(Mean(values, Scale(), right_wrong=True))
     if not step:
         return set(found.values()) != {(1, 6)}
     return not all(holds(ends, 6 - int(arm)) for arm, ends in found.items())
@@ -416,7 +418,7 @@ def play_back(orders):
     rng, runs = np.random.default_rng(0), []
     for pairs in tasks.values():
         values = dict(zip(("direct", "cot"), np.array(pairs).T, strict=True))
-        scores = Scores(values, Scale(), right_wrong=True)
+        scores = Mean(values, Scale(), right_wrong=True)
         whole, _ = verdicts(scores)
         for _ in range(orders):
             n, named = stopped(scores.where(rng.permutation(scores.n)))
@@ -525,7 +527,7 @@ def right_wrong_arms(rng, n, count, loss=MARGIN):
 
 
 def rare_loss_arms(rng, n, count):
-    """Scores near 0.9, of which each arm loses so many whole that its loss is the margin."""
+    """Mean near 0.9, of which each arm loses so many whole that its loss is the margin."""
     arms = {
         f"arm{i}": np.where(rng.random(n) < MARGIN / 0.9, 0, rng.normal(0.9, 0.01, n))
         for i in range(count)

@@ -18,12 +18,11 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from evenhand.analysis import analyse
+from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.messages import Message
 from evenhand.records.protocol import ArmProtocol, Protocol
-from evenhand.records.report import Report
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -59,7 +58,7 @@ def rows(arm: str, n: int, chars: int) -> Iterator[Row]:
         yield Row(sample_id=f"q{i}", status="ok", score=float(right), output=output)
 
 
-def report_of(n: int, arms: list[str]) -> Report:
+def run_of(n: int, arms: list[str]) -> RunData:
     protocol = Protocol(
         run_id="page",
         name="page",
@@ -69,19 +68,20 @@ def report_of(n: int, arms: list[str]) -> Report:
         judge=JudgeInfo("exact"),
     )
     samples = sample_table(SampleRow(f"q{i}") for i in range(n))
-    return analyse(protocol, samples, {arm: arm_table(rows(arm, n, 0)) for arm in arms})
+    return RunData(protocol, samples, {arm: arm_table(rows(arm, n, 0)) for arm in arms})
 
 
 def write(path: Path, n: int, chars: int, arms: list[str]) -> None:
     """The time includes making up the rows, which a real run has read anyway."""
-    report, store = report_of(n, arms), Store(path.parent)
+    run, store = run_of(n, arms), Store(path.parent)
+    report = conclude(run)
     start, selection = time.process_time(), Selection(n)
     for i in range(n):
         selection.add_sample(i, Sample(f"q{i}", prompt(i), str(11 * i)), store)
     for arm in arms:
         for i, row in enumerate(rows(arm, n, chars)):
             selection.add_output(arm, row, store, sent=[Message("user", prompt(i))])
-    write_report(report, [], path.parent, selection)
+    write_report(report, run, path.parent, selection)
     seconds, megabytes = time.process_time() - start, path.stat().st_size / 1e6
     print(
         f"{len(selection):,} of {n:,} samples, {megabytes:.1f} MB: {seconds:.2f} s of CPU to write"

@@ -8,6 +8,8 @@ from hypothesis import settings
 
 from evenhand.calling import endpoint
 from evenhand.cli import execute
+from evenhand.cli.terminal import Terminal
+from evenhand.context import using
 from support.comparing import Command
 from support.project import Project, Ran
 from support.scripted import Scripted
@@ -85,6 +87,12 @@ def intersect(tmp_path, capsys):
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch):
     monkeypatch.delenv("EVENHAND_JOURNAL", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def terminal():
+    with using(Terminal()):
+        yield
 
 
 @pytest.fixture

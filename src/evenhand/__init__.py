@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evenhand.comparing import compare
+    from evenhand.api import compare
     from evenhand.errors import EvenhandError
     from evenhand.judges.base import Control, Reply, Ruling, accept, judge, reject
     from evenhand.records.samples import Sample
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 __all__ = ["Control", "EvenhandError", "Reply", "Ruling", "Sample"]
 __all__ += ["accept", "compare", "judge", "reject"]
 
-_HOMES = {"compare": "comparing", "EvenhandError": "errors", "Sample": "records.samples"}
+_HOMES = {"compare": "api", "EvenhandError": "core.errors", "Sample": "core.records.samples"}
 
 if not TYPE_CHECKING:
     # Every stage is a new process, which should not import what it does not use.

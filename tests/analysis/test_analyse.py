@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from evenhand.analysis import common_ids
 from evenhand.analysis.frames import SampleRow, sample_table
 from evenhand.records.judging import JudgeInfo, Scale
 from evenhand.records.report import Report
@@ -64,7 +63,7 @@ def test_every_sample_has_one_status_in_every_arm():
     assert report.excluded == {key: {"new": s} for key, s in (statuses | {"q6": "missing"}).items()}
     assert sum(report.arms["new"].status_counts.values()) == 7
     samples = sample_table(SampleRow(f"q{i}") for i in range(7))
-    assert list(common_ids(report, samples)) == ["q0", "q3"]
+    assert [one for one in samples["sample_id"] if one not in report.excluded] == ["q0", "q3"]
 
 
 def test_the_last_row_of_an_id_counts_and_the_id_is_retried():

@@ -239,7 +239,6 @@ def test_a_secondary_judge_that_fails_its_controls_is_named():
     ("keys", "message"),
     [
         ({}, "either a judge or a measure"),
-        ({"judge": JudgeInfo("llm", pairwise=True)}, "not pairwise"),
         ({"measure": "cost", "margin": 1, "max_ratio": 1}, "both margin and max_ratio"),
         ({"measure": "cost", "max_ratio": 0}, "above 0"),
         ({"measure": "failures", "max_ratio": 2}, "max_ratio is for latency"),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from scipy.sparse.csgraph import connected_components
 
-from evenhand.analysis import analyse
+from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.analysis.groups import group_numbers
 from evenhand.records.labels import Labels
@@ -37,7 +37,7 @@ def test_copies_count_as_one_group_in_a_correction_by_labels():
             for arm, values in scores.items()
         }
         labels = Labels(scores=people, drawn=tuple(ids))
-        report = analyse(protocol_of(scores, 150), samples, tables, labels=labels)
+        report = conclude(RunData(protocol_of(scores, 150), samples, tables, labels=labels))
         return report.corrected.comparisons[0].verdict
 
     assert (verdict(150), verdict(30)) == ("better", "inconclusive")

@@ -6,12 +6,11 @@ from pytest import approx
 from scipy import stats
 
 from evenhand.analysis.intervals import p_of, tango
-from evenhand.analysis.stopping import bounds, decided, likely_share, looks
+from evenhand.analysis.stopping import bounds, likely_share, looks, why_decided
 from evenhand.errors import InputError
 from evenhand.records.protocol import Secondary
-from evenhand.records.report import Stopped
 from support.analysed import paired
-from support.measured import measured, study_of
+from support.measured import measured
 
 LOOKS = looks(800)
 EARLY = {"n_samples": 800, "metric": {"looks": LOOKS}}
@@ -49,28 +48,28 @@ def test_a_study_too_small_for_a_second_look_is_read_as_any_other():
 
 
 def test_a_look_decides_only_past_its_bound():
-    assert decided(*study_of(arms_of(40, 30, 2, 28), **EARLY)) == "every comparison was decided"
+    assert why_decided(measured(arms_of(40, 30, 2, 28), **EARLY)) == "every comparison was decided"
     marginal = arms_of(40, 20, 4, 36)
     assert measured(marginal).comparisons[0].verdict == "better"
-    assert decided(*study_of(marginal, **EARLY)) is None
+    assert why_decided(measured(marginal, **EARLY)) is None
 
 
 def test_nothing_is_decided_between_looks():
-    assert decided(*study_of(arms_of(40, 60, 0, 1), **EARLY)) is None
+    assert why_decided(measured(arms_of(40, 60, 0, 1), **EARLY)) is None
 
 
 def test_both_sets_every_arm_and_every_guardrail_must_be_decided():
     arms = arms_of(40, 30, 2, 28)
     broken = (Secondary(name="broken", measure="failures", margin=0.01),)
-    assert decided(*study_of(arms | {"new": [None] * 20 + arms["new"][20:]}, **EARLY)) is None
-    assert decided(*study_of(arms | {"same": arms["old"]}, **EARLY)) is None
-    assert decided(*study_of(arms, secondary=broken, **EARLY)) is None
+    assert why_decided(measured(arms | {"new": [None] * 20 + arms["new"][20:]}, **EARLY)) is None
+    assert why_decided(measured(arms | {"same": arms["old"]}, **EARLY)) is None
+    assert why_decided(measured(arms, secondary=broken, **EARLY)) is None
     loose = (Secondary(name="broken", measure="failures", margin=0.2),)
-    assert "guardrail" in decided(*study_of(arms, secondary=loose, **EARLY))
+    assert "guardrail" in why_decided(measured(arms, secondary=loose, **EARLY))
 
 
 def test_a_stopped_report_uses_its_looks_bound_and_says_what_was_saved():
-    report = measured(arms_of(40, 30, 2, 28), stopped=Stopped(n=100, of=800, reason=""), **EARLY)
+    report = measured(arms_of(40, 30, 2, 28), **EARLY)
     assert report.comparisons[0].interval == approx(tango(30, 2, 100, 1 - p_of(3.8963)), abs=1e-4)
     assert "100 of 800 samples, which saved 87.5% of the calls" in report.conclusion
     assert "tends to be too large" in report.conclusion

@@ -9,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from evenhand.analysis.means import Mean
+from evenhand.analysis.medians import Median
 from evenhand.analysis.pairs import p_values
-from evenhand.analysis.scores import Scores, pass_rate
+from evenhand.analysis.scores import pass_rate
 from evenhand.errors import InputError
 from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
 from evenhand.records.protocol import Task
@@ -220,15 +222,14 @@ def test_the_matrix_of_all_pairs_has_each_pairs_own_p_value(seed, kind, groups, 
     values = rng.random((4, n)) ** rng.uniform(0.3, 3, (4, 1))
     values[3] = values[1]
     steps = {"right": 1, "repeats": 3}.get(kind)
-    scores = Scores(
+    scores = (Median if kind == "median" else Mean)(
         dict(zip("abcd", (values * steps).round() / steps if steps else values, strict=True)),
         Scale(),
         right_wrong=bool(steps),
-        median=kind == "median",
         groups=groups and np.arange(n) % groups,
         tasks=tasks and np.sort(np.arange(n) ** 2 % 7).clip(0, 2) if kind != "median" else None,
     )
     scores = scores.as_wins() if kind == "wins" else scores
     matrix = p_values(scores, list("abcd"))
     for (i, one), (j, other) in combinations(enumerate("abcd"), 2):
-        assert matrix[i, j] == approx(scores.infer(other, one).p_value, rel=1e-6)
+        assert matrix[i, j] == approx(scores.compare(other, one).p_value, rel=1e-6)

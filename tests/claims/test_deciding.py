@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from evenhand.analysis import METHOD
+from evenhand.analysis.rules import METHOD
 from evenhand.claims.deciding import check_rule, measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged, Run
 from evenhand.claims.history import Line, Measure, ModelUsed, run_before, what_changed

@@ -34,6 +34,7 @@ def test_every_flag_is_an_option_of_the_function(tmp_path):
         for name, values in {"old": [0, 1] * 20, "new": [1] * 40}.items()
     }
     flags = inspect.signature(command.compare).parameters.keys() - {"arm", "score_range"}
+    flags = flags - {"task_judge", "judge_option"} | {"task_judges", "judge_options"}
     assert evenhand.compare(arms=arms, range=None, **dict.fromkeys(flags)).passed is None
     result = evenhand.compare(arms=arms, require="better", out_dir=tmp_path / "report")
     assert (result.passed, (tmp_path / "report/report.html").exists()) == (True, True)

@@ -112,10 +112,17 @@ def test_a_pairwise_judge_compares_with_the_baseline(compare, grader):
     assert compare(*flags(grader), "--judge-option=pairwise=true", **ARMS).scores == [0.5, 0.75]
 
 
-def test_a_secondary_judge_may_not_be_pairwise(compare, grader):
+def test_a_secondary_judge_may_be_pairwise(compare, grader):
     judge = {"name": "llm", "model": grader.model, "pairwise": True}
     ran = compare(f"--secondary=x={json.dumps({'judge': judge})}", **ARMS)
-    assert ran.refused("secondary.x", "not pairwise") and not grader.calls
+    beside = [arm["score"] for arm in ran.report["secondary"]["x"]["arms"].values()]
+    alone = compare(
+        "--judge=llm",
+        *(f"--judge-option={k}={json.dumps(judge[k])}" for k in ("model", "pairwise")),
+        **ARMS,
+    )
+    assert beside == alone.scores
+    assert beside[0] == 0.5 != beside[1]
 
 
 def test_the_model_may_be_a_file_or_a_name_and_the_judge_a_secondary_one(compare, grader, tmp_path):

@@ -10,19 +10,18 @@ from evenhand.cli import execute
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
-from evenhand.report.files import write_report
 from evenhand.report.html import selection
 from evenhand.report.html.plots import axis, plots
 from evenhand.report.html.shown import MOST_CHARS, clipped, inert_json
 from support import comparing, reported
-from support.analysed import analysed, paired, rows
+from support.analysed import analysed, paired, rows, written
 from support.reported import answers, data_in, finished, page_of, row, sums
 
 OLD, NEW = paired(10, 12, 1, 7)
 
 
 def html(report, folder):
-    write_report(report, [], folder)
+    written(report, folder)
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
@@ -139,7 +138,7 @@ def test_the_last_row_of_a_sample_and_repeat_is_the_one_shown(tmp_path):
     chosen.add_sample(0, Sample("q0"), store)
     for sample_id, output in (("q0", "first"), ("stray", "other"), ("q0", "last")):
         chosen.add_output("a", Row(sample_id=sample_id, status="ok", output=output), store)
-    write_report(analysed({"a": [1]}), [], tmp_path, chosen)
+    written(analysed({"a": [1]}), tmp_path, chosen)
     assert data_in(tmp_path / "report.html")["samples"][0][1] == [[{"output": "last"}]]
 
 

@@ -4,16 +4,15 @@ import pytest
 
 from evenhand.errors import InputError
 from evenhand.records.workspace import Workspace
-from evenhand.report.files import write_report
 from evenhand.report.index import publish
-from support.analysed import analysed
+from support.analysed import analysed, written
 from support.reported import HOSTILE
 
 
 def published(root, name, question="Is it better?"):
     workspace = Workspace(root)
     report = analysed({"a": [0, 1], "b": [1, 1]}, name=name, question=question)
-    write_report(report, [], workspace.report)
+    written(report, workspace.report)
     return publish(workspace).read_text(encoding="utf-8")
 
 

@@ -11,11 +11,10 @@ from evenhand.errors import InputError
 from evenhand.records.files import read_json
 from evenhand.records.protocol import Unaligned
 from evenhand.records.report import Decision, Report
-from evenhand.report.files import write_report
 from evenhand.report.markdown import escape, markdown
 from evenhand.report.sections import opening
 from evenhand.report.summary import exit_code, summary
-from support.analysed import analysed, paired, rows
+from support.analysed import analysed, paired, rows, written
 
 OLD, NEW = paired(40, 25, 5, 30)
 RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -23,9 +22,9 @@ RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 def test_the_files_hold_the_report(tmp_path):
     report = analysed({"old": OLD, "new": NEW}, specs={"new": {"step": 7}})
-    write_report(report, ["q0", "问"], tmp_path)
+    written(report, tmp_path)
     assert read_json(tmp_path / "report.json", Report) == report
-    assert (tmp_path / "common_ids.txt").read_bytes() == "q0\n问\n".encode()
+    assert (tmp_path / "common_ids.txt").read_bytes() == "".join(f"q{n}\n" for n in range(100)).encode()
     metrics = json.loads((tmp_path / "metrics.json").read_bytes())
     assert metrics == {"n": 100, "score": {"old": 0.45, "new": 0.65}, "difference": {"new": 0.2}}
     header, _, new = (tmp_path / "plots" / "scores.csv").read_text(encoding="utf-8").splitlines()
@@ -34,7 +33,7 @@ def test_the_files_hold_the_report(tmp_path):
 
 
 def test_an_arm_named_like_a_formula_stays_text_in_the_csv(tmp_path):
-    write_report(analysed({'=SUM(1,"2")': OLD}), [], tmp_path)
+    written(analysed({'=SUM(1,"2")': OLD}), tmp_path)
     with (tmp_path / "plots" / "scores.csv").open(encoding="utf-8", newline="") as file:
         assert next(csv.DictReader(file))["arm"] == '\'=SUM(1,"2")'
 
@@ -42,7 +41,7 @@ def test_an_arm_named_like_a_formula_stays_text_in_the_csv(tmp_path):
 def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "taken").touch()
     with pytest.raises(InputError, match="taken"):
-        write_report(analysed({"a": OLD}), [], tmp_path / "taken")
+        written(analysed({"a": OLD}), tmp_path / "taken")
 
 
 def test_the_markdown_leads_with_the_decision_and_shows_the_protocols_caveats():
@@ -101,7 +100,7 @@ def test_one_huge_name_leaves_the_page_the_markdown_and_the_summary_small(tmp_pa
     huge = "_*" * 500_000
     arms = {"old": OLD, huge if place == "arm" else "new": [None, *NEW[1:]], "third": NEW}
     report = analysed(arms, **({} if place == "arm" else {place: huge}))
-    write_report(report, [], tmp_path)
+    written(report, tmp_path)
     assert len(summary(report)) < 50_000
     for name in ("report.html", "report.md", "table.csv", "table.tex"):
         assert (tmp_path / name).stat().st_size < 200_000, name

@@ -15,6 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evenhand.cli.labelling import sit_labelling
 from evenhand.errors import InputError
 from evenhand.records.files import read_json
 from evenhand.records.judging import JudgeInfo, Scale
@@ -25,7 +26,6 @@ from evenhand.review.labels import add_labels, current_labels, open_questions
 from evenhand.review.ledger import labels_file
 from evenhand.review.questions import draw
 from evenhand.review.sheets import export, read_returned
-from evenhand.review.sitting import sit_labelling
 from support import reported
 from support.reported import answers, finished, row, sums
 from support.servers import program

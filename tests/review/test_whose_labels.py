@@ -7,6 +7,7 @@ import random
 
 import pytest
 
+from evenhand.cli.labelling import sit_labelling
 from evenhand.errors import InputError
 from evenhand.records.files import read_json
 from evenhand.records.judging import JudgeInfo
@@ -14,7 +15,6 @@ from evenhand.records.protocol import Protocol
 from evenhand.review.labels import add_labels, current_labels, open_questions
 from evenhand.review.ledger import labels_file
 from evenhand.review.sheets import export, read_returned
-from evenhand.review.sitting import sit_labelling
 from support.graded import graded_study
 from support.reported import answers, finished, image_study, sums
 

@@ -78,7 +78,6 @@ def test_a_model_may_be_a_secondary_judge(here, study, server):
         ("secondary.x={measure:cost,better:lower}", "go with `score`"),
         ("secondary.x={score:a}", "is for `compare`"),
         ("secondary.x={measure:cost,max_ration:2}", 'Did you mean "max_ratio"'),
-        ("secondary.x.judge={name:llm,model:scripted,criteria:a,pairwise:true}", "pairwise"),
     ],
 )
 def test_a_measure_that_cannot_be_taken_is_refused_before_any_call(here, server, override, said):

@@ -1,10 +1,11 @@
 """Small studies for tests of the analysis and the report."""
 
-from evenhand.analysis import analyse
+from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.protocol import ArmProtocol, Metric, Protocol
 from evenhand.records.rows import Row
+from evenhand.report.files import write_report
 
 JUDGE = JudgeInfo("exact")
 
@@ -44,7 +45,11 @@ def protocol_of(names, n, specs=None, judge=JUDGE, metric=None, **rest):
     )
 
 
-def analysed(arms, n=None, columns=None, findings=(), controls=None, amendments=(), **protocol):
+def analysed(arms, *more, **options):
+    return conclude(run_of(arms, *more, **options))
+
+
+def run_of(arms, n=None, columns=None, findings=(), controls=None, amendments=(), **protocol):
     """`arms` holds rows, or bare scores. `columns` holds a function of the sample's number."""
     arms = {
         name: given if given and isinstance(given[0], Row) else rows(given)
@@ -60,10 +65,16 @@ def analysed(arms, n=None, columns=None, findings=(), controls=None, amendments=
         columns,
     )
     tables = {name: arm_table(given) for name, given in arms.items()}
-    return analyse(
-        protocol_of(arms, n, **protocol), samples, tables, findings, controls, amendments
-    )
+    rules, judges = protocol_of(arms, n, **protocol), [controls] if controls else []
+    return RunData(rules, samples, tables, findings, judges, amendments=amendments)
 
 
 def codes(report):
     return [finding.code for finding in report.findings]
+
+
+def written(report, folder, selection=None):
+    """Writes a report's files, as of a run that kept none of its rows."""
+    samples = sample_table(SampleRow(f"q{i}") for i in range(report.n_manifest))
+    run = RunData(report.protocol, samples, dict.fromkeys(report.arms, arm_table([])))
+    write_report(report, run, folder, selection)

@@ -4,8 +4,9 @@ import csv
 
 import numpy as np
 
-from evenhand.analysis import METHOD, analyse
+from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
+from evenhand.analysis.rules import METHOD
 from evenhand.records.protocol import Task
 from evenhand.records.rows import Row
 from support.analysed import protocol_of, rows
@@ -13,7 +14,7 @@ from support.data import DATA
 
 
 def study_of(arms, task_of=None, group_of=None, n_samples=None, n=None, **protocol):
-    """The first three arguments of `analyse`. `task_of` and `group_of` have one for each sample."""
+    """The first three fields of RunData. `task_of` and `group_of` have one for each sample."""
     arms = {name: one if isinstance(one[0], Row) else rows(one) for name, one in arms.items()}
     n = n or len({row.sample_id for row in next(iter(arms.values()))})
     if task_of is not None:
@@ -34,9 +35,9 @@ def study_of(arms, task_of=None, group_of=None, n_samples=None, n=None, **protoc
     return protocol_of(arms, n_samples or n, **protocol), samples, tables
 
 
-def measured(arms, *, labels=None, stopped=None, method=METHOD, other_controls=(), **study):
-    options = {"labels": labels, "stopped": stopped, "other_controls": other_controls}
-    return analyse(*study_of(arms, **study), method=method, **options)
+def measured(arms, *, labels=None, method=METHOD, other_controls=(), **study):
+    data = RunData(*study_of(arms, **study), controls=other_controls, labels=labels, method=method)
+    return conclude(data)
 
 
 def noise(n, seed=0):

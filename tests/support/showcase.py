@@ -4,12 +4,12 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
-from evenhand.analysis import analyse, common_ids
+from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.labels import Labels
 from evenhand.records.protocol import Secondary, Task
-from evenhand.records.report import Report, Stopped
+from evenhand.records.report import Report
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
@@ -28,10 +28,9 @@ class Shown(NamedTuple):
         return self.folder / "report.html"
 
 
-def shown(folder, samples, arms, labels=None, stopped=None, **protocol):
+def shown(folder, samples, arms, labels=None, **protocol):
     """`arms` holds, for each sample, the fields of its row, or a list of them for repeats."""
     selection, store = Selection(len(samples)), Store(folder)
-    selection.labels = labels
     for position, sample in enumerate(samples):
         selection.add_sample(position, sample, store)
     tables = {}
@@ -44,14 +43,16 @@ def shown(folder, samples, arms, labels=None, stopped=None, **protocol):
         for row in rows:
             selection.add_output(arm, row, store)
         tables[arm] = arm_table(rows)
-    rules = protocol_of(arms, stopped.of if stopped else len(samples), **protocol)
+    rules = protocol_of(
+        arms, protocol.get("metric", {}).get("looks", [len(samples)])[-1], **protocol
+    )
     listed = (
         SampleRow(one.sample_id, None, one.columns, task_of(one) if rules.tasks else None)
         for one in samples
     )
     table = sample_table(listed, rules.metric.breakdown)
-    report = analyse(rules, table, tables, labels=labels, stopped=stopped)
-    write_report(report, common_ids(report, table), folder, selection)
+    run = RunData(rules, table, tables, labels=labels)
+    write_report(report := conclude(run), run, folder, selection)
     return Shown(report, folder)
 
 
@@ -148,9 +149,8 @@ def stopped_early(folder):
         name: [reply(i, right, cost_usd=0.002) for i, right in enumerate(scores(name, 250, share))]
         for name, share in (("old", 0.4), ("new", 0.7))
     }
-    stopped = Stopped(n=250, of=2000, reason="Every comparison was decided at the first look.")
     looks = (250, 500, 1000, 1500, 2000)
-    return shown(folder, sums(250), arms, stopped=stopped, metric={"looks": looks})
+    return shown(folder, sums(250), arms, metric={"looks": looks})
 
 
 def long_name(i):

@@ -1,7 +1,7 @@
 """Lines each arm's rows up with the manifest, and gives every sample one status in every arm."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -204,6 +204,15 @@ def align(
     pairs = zip(protocol.arms, tables, strict=True)
     arms = tuple(_arm(spec, samples, table, protocol.judge is not None) for spec, table in pairs)
     return Aligned(protocol, samples, arms, rules_at(protocol, len(samples), method))
+
+
+def with_arms(study: Aligned, tables: Mapping[str, pd.DataFrame]) -> Aligned:
+    """Line these tables up with the same samples, as arms in place of the study's own."""
+    arms = (
+        _arm(ArmProtocol(name=name), study.samples, table, scored=True)
+        for name, table in tables.items()
+    )
+    return replace(study, arms=tuple(arms))
 
 
 def tally(words: "pd.Series[Any]") -> dict[str, int]:

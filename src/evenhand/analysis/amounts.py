@@ -7,10 +7,10 @@ from math import ceil, sqrt
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.analysis.estimator import Estimator, minus
 from evenhand.analysis.inference import TOO_FEW, Inference, Values, clipped, floored, from_errors
 from evenhand.analysis.intervals import ALPHA, z_of
 from evenhand.analysis.rules import LEVEL_90
-from evenhand.analysis.scores import Scores, minus
 from evenhand.records.report import Estimate, Interval
 
 DRAWS = 2_000
@@ -21,7 +21,7 @@ _MOST_CANDIDATES = 300
 
 
 @dataclass(frozen=True)
-class Amounts(Scores):
+class Amounts(Estimator):
     """`values` holds each sample's mean, but a quantile is of the single calls."""
 
     calls: dict[str, tuple[NDArray[np.intp], Values]] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Amounts(Scores):
         interval = self._about(self.score(arm), self._draws[arm]).interval
         return Estimate(n=self.n, score=self.score(arm), interval=clipped(interval, 0, None))
 
-    def infer(self, arm: str, other: str) -> Inference:
+    def compare(self, arm: str, other: str) -> Inference:
         if not self.enough:
             return TOO_FEW
         found = self._about(self.difference(arm, other), self._draws[arm] - self._draws[other])

@@ -1,27 +1,25 @@
 """Puts a Report together from the tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 from msgspec.structs import asdict, replace
 
 from evenhand.analysis import verdicts
-from evenhand.analysis.align import Aligned, align
+from evenhand.analysis.align import Aligned
 from evenhand.analysis.audit import audit, outcome
 from evenhand.analysis.before import audit_protocol, failed_controls, judge_named
-from evenhand.analysis.conclusion import conclude
+from evenhand.analysis.conclusion import conclusion_of
 from evenhand.analysis.corrected import correct
 from evenhand.analysis.decision import decide
 from evenhand.analysis.describe import describe, step_estimates
+from evenhand.analysis.estimator import Estimator
 from evenhand.analysis.findings import gravest_first, level_of
 from evenhand.analysis.outages import Outages, qualifying
 from evenhand.analysis.pairs import rank_intervals
 from evenhand.analysis.phrases import listed, units_of
-from evenhand.analysis.rules import METHOD
-from evenhand.analysis.scores import Scores, as_aggregated, both_sets, judged, worst_score
+from evenhand.analysis.scores import as_aggregated, both_sets, judged, worst_score
 from evenhand.analysis.secondary import secondary_report
-from evenhand.analysis.soundness import check_protocol
 from evenhand.analysis.standing import deciding
 from evenhand.records.findings import Finding
 from evenhand.records.judging import ControlsReport
@@ -31,27 +29,18 @@ from evenhand.records.report import Amendment, CurvePoint, Report, Stopped
 
 
 def analyse(
-    protocol: Protocol,
-    samples: pd.DataFrame,
-    arms: Mapping[str, pd.DataFrame],
-    findings: Iterable[Finding] = (),
-    controls: ControlsReport | None = None,
-    amendments: Sequence[Amendment] = (),
-    *,
-    other_controls: Sequence[ControlsReport] = (),
-    labels: Labels | None = None,
-    stopped: Stopped | None = None,
-    method: int = METHOD,
+    study: Aligned,
+    findings: Iterable[Finding],
+    all_controls: Sequence[ControlsReport],
+    amendments: Sequence[Amendment],
+    labels: Labels | None,
+    stopped: Stopped | None,
 ) -> Report:
-    """`findings` are those that only the caller can know, such as leakage.
-
-    A study that `stopped` early gives only the samples up to that look.
-    """
-    check_protocol(protocol, labelled=labels is not None)
-    study = align(protocol, samples, (arms[arm.name] for arm in protocol.arms), method)
-    all_controls = [*filter(None, (controls, *other_controls))]
+    """Work out every part of the report that the rows decide. Only `conclude` calls this."""
+    protocol, samples = study.protocol, study.samples
+    controls = next((one for one in all_controls if not one.secondary), None)
     report = Report(
-        method=method,
+        method=study.rules.method,
         conclusion="",
         level="ok",
         manifest=protocol.manifest_digest,
@@ -60,7 +49,7 @@ def analyse(
         arms={arm.name: describe(study, arm) for arm in study.arms},
         blind_spots=(*protocol.metric.blind_spots, *_waived(all_controls), *_unaudited(protocol)),
         controls=controls,
-        other_controls=tuple(other_controls),
+        other_controls=tuple(one for one in all_controls if one is not controls),
         stopped=stopped,
         amendments=tuple(amendments),
         protocol=protocol,
@@ -77,12 +66,7 @@ def analyse(
         found += outcome.tied_medians(common if common.tied else full)
     found = list(gravest_first([*found, *_of_verdicts(report, study)]))
     report = replace(report, findings=tuple(found), level=level_of(found))
-    return replace(report, conclusion=conclude(report), decision=decide(report, outages))
-
-
-def common_ids(report: Report, samples: pd.DataFrame) -> Iterator[str]:
-    """The intersection, in manifest order."""
-    return (name for name in samples["sample_id"].tolist() if name not in report.excluded)
+    return replace(report, conclusion=conclusion_of(report), decision=decide(report, outages))
 
 
 def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
@@ -98,7 +82,7 @@ def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
 
 
 def compared(
-    report: Report, study: Aligned, common: Scores, full: Scores, labels: Labels | None = None
+    report: Report, study: Aligned, common: Estimator, full: Estimator, labels: Labels | None = None
 ) -> tuple[Report, Outages]:
     """Add the comparisons that a decision rests on, and give the scores that `decide` takes."""
     margin, decisive = study.protocol.metric.margin, full
@@ -121,7 +105,7 @@ def compared(
     return replace(report, qualifying=qualifying(outages, deciding(report))), outages
 
 
-def _detailed(report: Report, study: Aligned, common: Scores) -> Report:
+def _detailed(report: Report, study: Aligned, common: Estimator) -> Report:
     """Adds what the intersection shows beside the comparisons."""
     assert report.scale is not None
     own = judged(study, report.scale).where(study.common)

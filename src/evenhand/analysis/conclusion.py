@@ -27,7 +27,7 @@ RELATIONS = {
 }
 
 
-def conclude(report: Report) -> str:
+def conclusion_of(report: Report) -> str:
     if codes := critical_codes(report):
         return (
             f"No winner can be named: the study has a critical finding ({listed(codes)}). "

@@ -7,7 +7,7 @@ set: an output that failed has the worst score for people as for the judge.
 import dataclasses
 from dataclasses import dataclass, field
 from math import sqrt
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from evenhand.analysis import power
 from evenhand.analysis.align import Aligned, Mask
+from evenhand.analysis.estimator import Estimator, minus
 from evenhand.analysis.inference import (
     TOO_FEW,
     Groups,
@@ -29,9 +30,10 @@ from evenhand.analysis.inference import (
     with_unseen,
     within,
 )
+from evenhand.analysis.means import Mean
 from evenhand.analysis.phrases import count
-from evenhand.analysis.scores import Scores, margin_range, minus
-from evenhand.analysis.soundness import REPEATED, no_labels_with
+from evenhand.analysis.scores import margin_range
+from evenhand.analysis.support import REPEATED, no_labels_with
 from evenhand.analysis.verdicts import view_of, with_regressed
 from evenhand.errors import InputError
 from evenhand.records.labels import Labels
@@ -66,15 +68,14 @@ def powered(people: Values, judged: Values, at: NDArray[np.intp], span: float) -
 
 
 @dataclass(frozen=True)
-class Labelled(Scores):
+class Labelled(Mean):
     """`values` are the judge's, and `people` the labels of the samples `at`."""
 
     people: dict[str, Values] = field(default_factory=dict)
     at: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
-    def where(self, samples: Mask | NDArray[np.intp]) -> "Labelled":
+    def where(self, samples: Mask | NDArray[np.intp]) -> Self:
         kept = super().where(samples)
-        assert isinstance(kept, Labelled)
         places = np.full(self.n, -1)
         places[samples] = np.arange(kept.n)
         at = places[self.at]
@@ -108,7 +109,7 @@ class Labelled(Scores):
         limit = self.span() if self.closed else np.inf
         return float(np.clip(self.fit(arm, other).estimate, -limit, limit))
 
-    def _infer(self, arm: str, other: str) -> Inference:
+    def _on_its_scale(self, arm: str, other: str) -> Inference:
         if not self.n:
             return TOO_FEW
         difference, span = self.difference(arm, other), self.span()
@@ -150,7 +151,7 @@ class Labelled(Scores):
         return float(np.ptp(np.concatenate([self.people[arm] for arm in arms]))) or self.span()
 
 
-def correct(study: Aligned, full: Scores, labels: Labels) -> tuple[Corrected, Labelled | None]:
+def correct(study: Aligned, full: Estimator, labels: Labels) -> tuple[Corrected, Labelled | None]:
     """The report's part, and the scores behind it unless they are withheld."""
     if any((np.diff(arm.positions) == 0).any() for arm in study.arms):
         raise InputError(no_labels_with(REPEATED))

@@ -69,7 +69,7 @@ def _choose(
     pairs = {arm: outages.without(arm, best) for arm in rest}
 
     def displaces_best(arm: str) -> bool:
-        ends = pairs[arm].for_choice().infer(arm, best).interval_90
+        ends = pairs[arm].for_choice().compare(arm, best).interval_90
         return loss_against_margin(report, ends) == "met"
 
     cheaper = sorted((arm for arm in rest if _cheaper(report, arm, best)), key=price)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analysis.align import Aligned, AlignedArm, tally
+from evenhand.analysis.estimator import Estimator
 from evenhand.analysis.params import Params
 from evenhand.analysis.phrases import setting, short
-from evenhand.analysis.scores import Scores, all_right_or_wrong
+from evenhand.analysis.scores import all_right_or_wrong
 from evenhand.records.calls import Usage
 from evenhand.records.report import ArmReport, Cost, Estimate, LabelMetrics, Served
 
@@ -44,7 +45,7 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
 
 
 def step_estimates(
-    study: Aligned, arm: AlignedArm, scores: Scores, worst: float | None
+    study: Aligned, arm: AlignedArm, scores: Estimator, worst: float | None
 ) -> tuple[Estimate, ...]:
     """`scores` is on the intersection.
 

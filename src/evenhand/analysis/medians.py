@@ -1,22 +1,53 @@
-"""Intervals for a median, and for the difference of two medians over the same samples."""
+"""The estimator for a median, and for the difference of two medians over the same samples."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import floor, inf, sqrt
 
 import numpy as np
 
+from evenhand.analysis.estimator import Estimator, minus
 from evenhand.analysis.inference import (
     TOO_FEW,
     Groups,
     Inference,
     Values,
+    floored,
     from_errors,
     t_of,
 )
 from evenhand.analysis.rules import LEVEL, USUAL, Rules
-from evenhand.records.report import Interval
+from evenhand.records.report import Estimate, Interval
 
 FEW_VALUES = 12
+
+
+@dataclass(frozen=True)
+class Median(Estimator):
+    """Assumes no distribution, and so needs six samples."""
+
+    allows_for_unseen_losses = False
+
+    @cached_property
+    def tied(self) -> list[str]:
+        checked = self.rules.method > 1
+        return [arm for arm, values in self.values.items() if checked and median_ties(values)]
+
+    def score(self, arm: str) -> float:
+        return float(np.median(self.values[arm]))
+
+    def estimate(self, arm: str) -> Estimate:
+        if not self.n:
+            return Estimate()
+        interval = median_interval(self.values[arm], self.groups)
+        return Estimate(n=self.n, score=self.score(arm), interval=interval)
+
+    def compare(self, arm: str, other: str) -> Inference:
+        ours, theirs = self.values[arm], self.values[other]
+        found = median_difference(ours, theirs, self.groups, self.rules)
+        if arm in self.tied or other in self.tied:
+            found = replace(found, interval_90=None)
+        return floored(found, minus(ours, theirs), self.groups) if self.rules.method > 1 else found
 
 
 def median_interval(values: Values, groups: Groups = None) -> Interval | None:

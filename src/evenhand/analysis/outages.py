@@ -8,8 +8,9 @@ import numpy as np
 from msgspec.structs import asdict
 
 from evenhand.analysis.align import Aligned, AlignedArm, Mask
+from evenhand.analysis.estimator import Estimator
 from evenhand.analysis.inference import Values
-from evenhand.analysis.scores import Scores, as_aggregated, passes
+from evenhand.analysis.scores import as_aggregated, passes
 from evenhand.analysis.verdicts import against_baseline, view_of
 from evenhand.records.protocol import OVER_REPEATS
 from evenhand.records.report import Comparison, Qualifying, QualifyingComparison, Verdict, View
@@ -20,19 +21,19 @@ class Outages:
     """A study's scores, read with one arm's outages left out, or with two arms'."""
 
     study: Aligned
-    full: Scores
+    full: Estimator
     """Every sample, a failure given the `worst` score. They are not yet turned into wins."""
     worst: float | None
 
     @cached_property
-    def cautious(self) -> Scores:
+    def cautious(self) -> Estimator:
         """Without the baseline's outages. Every other failure keeps the worst score."""
         baseline = self.full.baseline
         if self.lost_tasks:
             return as_aggregated(self.study, self.full.where(np.zeros(self.full.n, dtype=bool)))
         return self._answered_by([baseline], list(self.full.values))
 
-    def without(self, arm: str, other: str) -> Scores:
+    def without(self, arm: str, other: str) -> Estimator:
         """These two arms' scores, without the outages of either."""
         names = list(dict.fromkeys([self.full.baseline, other, arm]))
         # A win is over the baseline's answer, whichever two arms are then compared.
@@ -50,7 +51,7 @@ class Outages:
         tasks = self.study.tasks.items() if self.struck(self.full.baseline) else ()
         return tuple(name for name, samples in tasks if len(samples) and not kept[samples].any())
 
-    def _answered_by(self, answering: list[str], arms: list[str]) -> Scores:
+    def _answered_by(self, answering: list[str], arms: list[str]) -> Estimator:
         values = {arm: self.full.values[arm] for arm in arms}
         values |= {arm: self._answered[arm] for arm in answering if self.struck(arm)}
         scores, kept = replace(self.full, values=values), self._kept(answering)
@@ -96,7 +97,7 @@ def qualifying(outages: Outages, on_all: View) -> Qualifying:
             verdict=_verdict(one.verdict, (even or one).verdict),
             regressed=(),
             interval_for_choice=(
-                choosing.infer(one.arm, baseline) if choosing else one
+                choosing.compare(one.arm, baseline) if choosing else one
             ).interval_90,
             without_outages=even,
         )

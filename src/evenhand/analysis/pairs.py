@@ -1,21 +1,22 @@
 """Every arm against every other, for the intervals of their ranks.
 
-200 arms have 19,900 pairs, so these are the p-values of `Scores.infer`, worked out as matrices.
+200 arms have 19,900 pairs, so the p-values of `Estimator.compare` are worked out as matrices.
 """
 
 from math import erfc
 
 import numpy as np
 
+from evenhand.analysis.estimator import TIE, Estimator
 from evenhand.analysis.inference import Groups, Values, holm, least_p, t_of
 from evenhand.analysis.intervals import ALPHA
+from evenhand.analysis.means import Mean
 from evenhand.analysis.medians import freedom_of, median_interval, sides
 from evenhand.analysis.rules import LEVEL
-from evenhand.analysis.scores import TIE, Scores
 from evenhand.analysis.strata import Strata
 
 
-def rank_intervals(scores: Scores) -> dict[str, tuple[int, int]]:
+def rank_intervals(scores: Estimator) -> dict[str, tuple[int, int]]:
     """From 1 plus the arms shown to be better, to all arms less those shown to be worse."""
     arms = scores.ranked
     if len(arms) < 3 or not scores.n:
@@ -30,11 +31,11 @@ def rank_intervals(scores: Scores) -> dict[str, tuple[int, int]]:
     return {arm: (int(low), int(high)) for arm, low, high in zip(arms, best, worst, strict=True)}
 
 
-def p_values(scores: Scores, arms: list[str]) -> Values:
+def p_values(scores: Estimator, arms: list[str]) -> Values:
     values = np.array([scores.values[arm] for arm in arms])
     differing = _differing(values)
     with np.errstate(divide="ignore", invalid="ignore"):
-        if scores.median:
+        if not isinstance(scores, Mean):
             found = _of_medians(scores, values)
         else:
             # Arms that move together would otherwise lose their difference to rounding.
@@ -45,7 +46,7 @@ def p_values(scores: Scores, arms: list[str]) -> Values:
     return floored
 
 
-def _of_means(scores: Scores, arms: list[str], values: Values, differing: Values) -> Values:
+def _of_means(scores: Mean, arms: list[str], values: Values, differing: Values) -> Values:
     n, counted = scores.n, scores.against_baseline or scores.right_wrong
     strata = scores.strata or Strata(np.zeros(n, dtype=np.intp), scores.groups)
     centres = np.array([strata.means(row).mean() for row in values])
@@ -74,7 +75,7 @@ def _of_means(scores: Scores, arms: list[str], values: Values, differing: Values
     return np.asarray(plain if scores.groups is None else np.maximum(plain, by_t(strata)))
 
 
-def _of_medians(scores: Scores, values: Values) -> Values:
+def _of_medians(scores: Estimator, values: Values) -> Values:
     ends = np.array([median_interval(row, scores.groups) or (np.nan, np.nan) for row in values])
     centres, freedom = np.median(values, axis=1), freedom_of(scores.groups)
     signs = np.array([sides(row, scores.groups) for row in values])

@@ -1,200 +1,28 @@
-"""One score for each sample in each arm, and the estimates and differences that follow."""
+"""Works out one score for each sample in each arm, and chooses the estimator that sums them up."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from evenhand.analysis.align import Aligned, AlignedArm, Mask
+from evenhand.analysis.align import Aligned, AlignedArm
+from evenhand.analysis.estimator import TIE, Estimator
 from evenhand.analysis.inference import (
-    Groups,
-    Inference,
     Values,
-    clipped,
-    floored,
-    mean_difference,
-    mean_interval,
-    stretched,
-    within,
 )
-from evenhand.analysis.intervals import ALPHA
-from evenhand.analysis.medians import median_difference, median_interval, median_ties
+from evenhand.analysis.means import Mean
+from evenhand.analysis.medians import Median
 from evenhand.analysis.phrases import count, short
-from evenhand.analysis.rules import USUAL, Rules
-from evenhand.analysis.strata import Strata
+from evenhand.analysis.rules import Rules
 from evenhand.errors import InputError
 from evenhand.records.judging import Scale
 from evenhand.records.protocol import OVER_REPEATS
-from evenhand.records.report import Estimate, Interval
-
-TIE = 0.5
+from evenhand.records.report import Interval
 
 
-@dataclass(frozen=True)
-class Scores:
-    """Repeats are averaged within a sample. The first arm is the baseline."""
-
-    values: dict[str, Values]
-    scale: Scale
-    right_wrong: bool = False
-    """Every row scored 0 or 1."""
-    against_baseline: bool = False
-    """A score is a win (1), tie or loss (0) against the baseline, which always ties."""
-    median: bool = False
-    groups: Groups = None
-    unranked: tuple[str, ...] = ()
-    """Arms that are there for scale, and would win by doing nothing."""
-    tasks: Groups = None
-    """Numbers each sample's task from 0. A score is then the mean of the tasks' means."""
-    rules: Rules = USUAL
-    ends: Interval | None = None
-    """The range for a margin, where it is not the scale's own: see `margin_range`."""
-    at_ends: bool = False
-    """Every row scored one of the `ends`, as right and wrong do on a scale from 0 to 100."""
-    positions: NDArray[np.intp] | None = None
-    """Each sample's place in the manifest. None where the scores cover all of it."""
-
-    @property
-    def baseline(self) -> str:
-        return next(iter(self.values))
-
-    @property
-    def n(self) -> int:
-        return len(self.values[self.baseline])
-
-    @property
-    def sign(self) -> int:
-        """Turns a difference into a gain."""
-        return 1 if self.scale.better == "higher" else -1
-
-    @property
-    def ranked(self) -> list[str]:
-        return [arm for arm in self.values if arm not in self.unranked]
-
-    @property
-    def challengers(self) -> list[str]:
-        """The arms that are compared with the baseline."""
-        others = list(self.values)[1:]
-        return [arm for arm in others if arm not in self.unranked] or others
-
-    @property
-    def closed(self) -> bool:
-        return self.scale.low is not None and self.scale.high is not None
-
-    @cached_property
-    def price_of_looks(self) -> float:
-        """What a p-value is multiplied by, beyond the number of comparisons."""
-        shares = max(len(self.challengers), 1) * (1 - self.rules.level)
-        return ALPHA / shares if self.rules.sequential else 1.0
-
-    @cached_property
-    def strata(self) -> Strata | None:
-        several = self.tasks is not None and self.tasks.any()
-        return Strata(self.tasks, self.groups) if self.tasks is not None and several else None
-
-    @cached_property
-    def tied(self) -> list[str]:
-        """The arms whose median can show no equivalence."""
-        checked = self.median and self.rules.method > 1
-        return [arm for arm, values in self.values.items() if checked and median_ties(values)]
-
-    def where(self, samples: Mask | NDArray[np.intp]) -> "Scores":
-        values = {arm: scores[samples] for arm, scores in self.values.items()}
-        groups, tasks = (
-            None if codes is None else pd.factorize(codes[samples])[0]
-            for codes in (self.groups, self.tasks)
-        )
-        positions = self.in_manifest(np.arange(self.n))[samples]
-        return replace(self, values=values, groups=groups, tasks=tasks, positions=positions)
-
-    def in_manifest(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Give the places in the manifest of these of the scores' samples."""
-        return samples if self.positions is None else self.positions[samples]
-
-    def for_choice(self) -> "Scores":
-        """The same scores, with an interval for a margin that allows for the number of arms."""
-        return replace(self, rules=replace(self.rules, level_90=self.rules.level_for_choice))
-
-    def score(self, arm: str) -> float:
-        values = self.values[arm]
-        if self.strata:
-            return float(self.strata.means(values).mean())
-        return float(np.median(values) if self.median else values.mean())
-
-    def difference(self, arm: str, other: str) -> float:
-        return self.score(arm) - self.score(other)
-
-    def estimate(self, arm: str) -> Estimate:
-        if not self.n:
-            return Estimate()
-        values, low, high = self.values[arm], self.scale.low, self.scale.high
-        if self.against_baseline:
-            ends = None if arm == self.baseline else self.infer(arm, self.baseline).interval
-            interval = ends and (TIE + ends[0], TIE + ends[1])
-        elif self.strata:
-            found = self.strata.infer(values, self.span(arm), self.right_wrong, False, self.rules)
-            interval = clipped(found.interval, low, high)
-        elif self.median:
-            interval = median_interval(values, self.groups)
-        else:
-            interval = mean_interval(values, self.groups, self.right_wrong, low, high, self.rules)
-        return Estimate(n=self.n, score=self.score(arm), interval=interval)
-
-    def infer(self, arm: str, other: str) -> Inference:
-        """About `arm` minus `other`."""
-        found = self._infer(arm, other)
-        if self.ends is None or self.median:
-            return found
-        low, high = self.ends
-        if self.at_ends:
-            shares = {name: (self.values[name] - low) / (high - low) for name in (arm, other)}
-            alike = replace(self, values=shares, scale=Scale(), right_wrong=True)
-            bounded = stretched(alike._infer(arm, other), high - low)
-        else:
-            bounded = replace(self, scale=Scale(low, high))._infer(arm, other)
-        return replace(found, interval_90=bounded.interval_90) if found.interval else bounded
-
-    def _infer(self, arm: str, other: str) -> Inference:
-        differences = minus(self.values[arm], self.values[other])
-        if self.median:
-            found = median_difference(self.values[arm], self.values[other], self.groups, self.rules)
-            if arm in self.tied or other in self.tied:
-                found = replace(found, interval_90=None)
-            return floored(found, differences, self.groups) if self.rules.method > 1 else found
-        win = 1.0 if self.right_wrong or self.against_baseline else None
-        if self.against_baseline and self.baseline in (arm, other):
-            win = TIE
-        span = win or self.span(arm)
-        if not self.strata:
-            return mean_difference(
-                differences, self.groups, win, span, closed=self.closed, rules=self.rules
-            )
-        found = self.strata.infer(differences, span, bool(win), self.closed, self.rules)
-        found = floored(found, differences, self.groups)
-        return within(found, span) if win or self.closed else found
-
-    def gains(self, arm: str) -> Values:
-        """For each sample, how much better than the baseline the arm did."""
-        return self.sign * minus(self.values[arm], self.values[self.baseline])
-
-    def as_wins(self) -> "Scores":
-        wins = {arm: TIE + TIE * np.sign(self.gains(arm)) for arm in self.values}
-        return replace(
-            self, values=wins, scale=Scale(), right_wrong=False, against_baseline=True, ends=None
-        )
-
-    def span(self, arm: str | None = None) -> float:
-        """The most by which two scores could differ: on an open range, as far as the arm's do."""
-        if self.scale.low is not None and self.scale.high is not None:
-            return self.scale.high - self.scale.low
-        return float(np.ptp(self.values[arm or self.baseline])) if self.n else 0.0
-
-
-def both_sets(study: Aligned, scale: Scale) -> tuple[Scores, Scores]:
+def both_sets(study: Aligned, scale: Scale) -> tuple[Estimator, Estimator]:
     """The intersection and the full set, before `as_aggregated` turns scores into wins."""
     scores = judged(study, scale)
     if study.protocol.metric.aggregate in OVER_REPEATS:
@@ -203,15 +31,33 @@ def both_sets(study: Aligned, scale: Scale) -> tuple[Scores, Scores]:
     return scores.where(study.common), with_failures(study, scores, worst_score(study, scale))
 
 
-def as_aggregated(study: Aligned, scores: Scores) -> Scores:
+def as_aggregated(study: Aligned, scores: Estimator) -> Estimator:
     """Turn scores into wins over the baseline, where the protocol asks for a win rate."""
     asked = study.protocol.metric.aggregate == "win_rate" and len(study.arms) > 1
     return scores.as_wins() if asked and not scores.against_baseline else scores
 
 
-def of_study(study: Aligned, values: dict[str, Values], scale: Scale, **kind: Any) -> Scores:
-    """Any measure, over all of a study's samples."""
-    return Scores(
+def between_runs(study: Aligned, scale: Scale) -> tuple[Estimator, float | None]:
+    """Give the full set of arms that are one arm's runs, and the score that a failure gets there.
+
+    The study's margin, early looks and baseline have no part in that comparison.
+    """
+    scores = replace(judged(study, scale), against_baseline=False, unranked=(), rules=Rules())
+    worst = worst_of(study, _row_scores(study), scale, None)
+    if study.protocol.metric.aggregate in OVER_REPEATS:
+        return replace(scores, values={arm.name: passes(study, arm) for arm in study.arms}), worst
+    return with_failures(study, scores, worst), worst
+
+
+def of_study(
+    study: Aligned,
+    values: dict[str, Values],
+    scale: Scale,
+    estimator: type[Estimator] = Mean,
+    **kind: Any,
+) -> Estimator:
+    """Make the estimator of any measure, over all of a study's samples."""
+    return estimator(
         values,
         scale,
         groups=study.groups,
@@ -290,7 +136,7 @@ def worst_of(study: Aligned, seen: Values, scale: Scale, margin: float | None) -
     return float(worst(seen)) if len(seen) else None
 
 
-def judged(study: Aligned, scale: Scale) -> Scores:
+def judged(study: Aligned, scale: Scale) -> Estimator:
     """The judge's own scores over each sample's ok repeats; NaN where it has none."""
     values = {arm.name: arm.scores for arm in study.arms}
     pairwise = study.protocol.judge is not None and study.protocol.judge.pairwise
@@ -298,13 +144,13 @@ def judged(study: Aligned, scale: Scale) -> Scores:
         study,
         values,
         scale,
+        Median if study.protocol.metric.aggregate == "median" and not pairwise else Mean,
         **of_range(study, _row_scores(study), scale),
         against_baseline=pairwise,
-        median=study.protocol.metric.aggregate == "median" and not pairwise,
     )
 
 
-def with_failures(study: Aligned, scores: Scores, worst: float | None) -> Scores:
+def with_failures(study: Aligned, scores: Estimator, worst: float | None) -> Estimator:
     """The full set: each failed repeat, and each sample with no row, gets the worst score."""
     if worst is None:
         return scores.where(np.zeros(scores.n, dtype=bool))
@@ -334,8 +180,3 @@ def is_right_or_wrong(scores: Values, scale: Scale) -> bool:
 
 def _row_scores(study: Aligned) -> Values:
     return np.concatenate([arm.rows["score"].to_numpy()[arm.ok_rows] for arm in study.arms])
-
-
-def minus(one: Values, other: Values) -> Values:
-    """Means of the same repeats in another order can differ by rounding, and are a tie."""
-    return np.where(np.isclose(one, other, rtol=1e-12, atol=0), 0.0, one - other)

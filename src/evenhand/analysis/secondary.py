@@ -12,11 +12,12 @@ from msgspec.structs import asdict, replace
 
 from evenhand.analysis.align import Aligned, AlignedArm, Mask
 from evenhand.analysis.amounts import FEWEST, Amounts
+from evenhand.analysis.estimator import TIE, Estimator
 from evenhand.analysis.frames import SECONDARY
 from evenhand.analysis.inference import Values
 from evenhand.analysis.phrases import count, listed
 from evenhand.analysis.power import rounded_up
-from evenhand.analysis.scores import TIE, Scores, margin_range, of_range, of_study, worst_of
+from evenhand.analysis.scores import margin_range, of_range, of_study, worst_of
 from evenhand.analysis.standing import against_limit, loss_interval
 from evenhand.analysis.verdicts import to_clear, view_of, with_regressed
 from evenhand.records.calls import UNANSWERED
@@ -36,7 +37,7 @@ _JUDGED_BEFORE_VERSION_3 = ("ok", "invalid_output", "unscored")
 
 def secondary_report(study: Aligned, measure: Secondary) -> SecondaryReport:
     """Measure every arm, compare it with the baseline, and say whether it meets the guardrail."""
-    scores, note = _scores(study, measure)
+    scores, note = estimator_of(study, measure)
     view = view_of(scores, measure.margin) if scores.values else View()
     if not isinstance(scores, Amounts):
         view = with_regressed(view, scores, study)
@@ -59,7 +60,8 @@ def secondary_report(study: Aligned, measure: Secondary) -> SecondaryReport:
     )
 
 
-def _scores(study: Aligned, measure: Secondary) -> tuple[Scores, str | None]:
+def estimator_of(study: Aligned, measure: Secondary) -> tuple[Estimator, str | None]:
+    """Choose a secondary measure's estimator, and give it with a note on what it leaves out."""
     if measure.judge:
         return _judged(study, measure)
     if measure.measure in COLUMNS:
@@ -72,7 +74,7 @@ def _checked(found: SecondaryComparison, pair: Aligned, measure: Secondary) -> S
     """Withdraws what rests on outages, or on calls from different days. `pair` has two arms."""
     baseline, arm = pair.arms
 
-    def again(scores: Scores) -> SecondaryComparison:
+    def again(scores: Estimator) -> SecondaryComparison:
         return _guarded(view_of(scores, measure.margin).comparisons[0], scores, measure)
 
     def not_shown(caveat: str) -> SecondaryComparison:
@@ -105,7 +107,7 @@ def _called_apart(arm: AlignedArm, baseline: AlignedArm) -> bool:
     return bool((gaps > DAY_S).sum() > MOST_APART * np.isfinite(gaps).sum())
 
 
-def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Scores | None:
+def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Estimator | None:
     """A judge's scores, with the best where the baseline has no ruling. None if it has all."""
     baseline, arm = pair.arms
     rulings = _rulings(pair, baseline, measure)
@@ -119,7 +121,7 @@ def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Scores | No
     return _as_wins_if_pairwise(at_best, measure)
 
 
-def _as_wins_if_pairwise(scores: Scores, measure: Secondary) -> Scores:
+def _as_wins_if_pairwise(scores: Estimator, measure: Secondary) -> Estimator:
     """The baseline always ties, so what it gets for a failure is moved to the other arms."""
     if not (measure.judge and measure.judge.pairwise):
         return scores
@@ -128,7 +130,7 @@ def _as_wins_if_pairwise(scores: Scores, measure: Secondary) -> Scores:
     return dataclasses.replace(scores, values=wins, right_wrong=False, against_baseline=True)
 
 
-def _failures_where_baseline_answered(pair: Aligned) -> Scores:
+def _failures_where_baseline_answered(pair: Aligned) -> Estimator:
     baseline, arm = pair.arms
     theirs = baseline.mean(~baseline.ok_rows, ~baseline.outage_rows)
     values = {baseline.name: theirs, arm.name: arm.failed}
@@ -146,7 +148,7 @@ def _rulings(study: Aligned, arm: AlignedArm, measure: Secondary) -> Values:
     return np.where(np.isfinite(scores), scores, np.nan)
 
 
-def _filled(study: Aligned, measure: Secondary) -> tuple[Scores, float | None]:
+def _filled(study: Aligned, measure: Secondary) -> tuple[Estimator, float | None]:
     """A judge's scores on every sample, and the worst score, which a row with no ruling gets."""
     assert measure.judge
     scale, column = measure.judge.scale, SECONDARY + measure.name
@@ -166,7 +168,7 @@ def _filled(study: Aligned, measure: Secondary) -> tuple[Scores, float | None]:
 
 def _judged(
     study: Aligned, measure: Secondary, among: Mask | bool = True
-) -> tuple[Scores, str | None]:
+) -> tuple[Estimator, str | None]:
     """A judge's scores on those samples `among` these where the baseline was measured.
 
     A guardrail needs a ruling for that. A measure that is only shown leaves out outages alone.
@@ -190,7 +192,7 @@ def _judged(
 
 def _amounts(
     study: Aligned, measure: Secondary, among: Mask | bool = True
-) -> tuple[Scores, str | None]:
+) -> tuple[Estimator, str | None]:
     what, baseline = str(measure.measure).replace("_", " "), study.arms[0]
     recorded = {arm.name: (arm, _spent(arm, measure)) for arm in study.arms}
     if study.rules.method > 2:
@@ -245,7 +247,7 @@ def _lacking(study: Aligned, values: dict[str, Values], what: str) -> str | None
     return f"The results record no {what} for {listed(arms)}." if arms else None
 
 
-def _guarded(comparison: Comparison, scores: Scores, measure: Secondary) -> SecondaryComparison:
+def _guarded(comparison: Comparison, scores: Estimator, measure: Secondary) -> SecondaryComparison:
     found = SecondaryComparison(**asdict(comparison))
     if isinstance(scores, Amounts):
         ratio, ends = scores.ratio(found.arm)

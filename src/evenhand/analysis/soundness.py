@@ -7,11 +7,10 @@ from math import inf
 from msgspec import UNSET
 
 from evenhand.analysis.phrases import count, listed
+from evenhand.analysis.support import unsupported
 from evenhand.errors import InputError
-from evenhand.records.judging import JudgeInfo, Scale
+from evenhand.records.judging import Scale
 from evenhand.records.protocol import AMOUNTS, OVER_REPEATS, Protocol, Secondary
-
-REPEATED = "repeats, since a label is of one output for each sample"
 
 
 def check_protocol(protocol: Protocol, labelled: bool = False) -> None:
@@ -19,9 +18,7 @@ def check_protocol(protocol: Protocol, labelled: bool = False) -> None:
     problems = chain(
         *map(_of_secondary, protocol.secondary or ()),
         _of_k(protocol),
-        _of_suite(protocol),
-        _of_stopping(protocol),
-        _of_labels(protocol) if labelled else (),
+        unsupported(protocol, labelled),
     )
     if problem := next(problems, None):
         raise InputError(problem)
@@ -66,67 +63,3 @@ def _of_k(protocol: Protocol) -> Iterator[str]:
                 f"metric.k is {k}, but {arm.name} has {count(repeats, 'repeat')}. Raise "
                 f"decoding.repeats to {k} or more, or lower metric.k."
             )
-
-
-def _of_suite(protocol: Protocol) -> Iterator[str]:
-    tasks = protocol.tasks or ()
-    if len(tasks) > 1 and protocol.metric.aggregate == "median":
-        yield (
-            "A suite's score is the mean of its tasks' means, so metric.aggregate cannot be "
-            "median. Use mean or win_rate, or a study for each task."
-        )
-    kinds: dict[str, str] = {}
-    for task in tasks:
-        if judge := task.judge or protocol.judge:
-            kinds.setdefault(_kind_of_score(judge), task.name)
-    if len(kinds) > 1:
-        (one, first), (other, second) = list(kinds.items())[:2]
-        yield (
-            f"The task {first} is scored {one}, and {second} {other}, so their mean would say "
-            "nothing. Give the tasks judges with one range and direction, or put them in "
-            "separate studies."
-        )
-
-
-def _kind_of_score(judge: JudgeInfo) -> str:
-    if judge.pairwise:
-        return "against the baseline"
-    low, high = (
-        "an open end" if end is None else f"{end:g}" for end in (judge.scale.low, judge.scale.high)
-    )
-    return f"from {low} to {high} ({judge.scale.better} is better)"
-
-
-def _of_stopping(protocol: Protocol) -> Iterator[str]:
-    if not protocol.metric.looks:
-        return
-    reasons = {
-        "the median, for which the bounds do not hold": protocol.metric.aggregate == "median",
-        "a suite, whose mean needs enough of every task": len(protocol.tasks or ()) > 1,
-        "one arm, which leaves no comparison to decide": len(protocol.arms) < 2,
-    }
-    for reason in filter(reasons.get, reasons):
-        yield f"metric.stop_early cannot be used with {reason}. Set metric.stop_early=false."
-
-
-def _of_labels(protocol: Protocol) -> Iterator[str]:
-    metric = protocol.metric
-    reasons = {
-        REPEATED: any(arm.decoding.get("repeats", 1) > 1 for arm in protocol.arms),
-        "groups (samples.cluster), since labels are drawn by sample": metric.cluster,
-        f"metric.aggregate={metric.aggregate}, since it is a mean that they correct": (
-            metric.aggregate != "mean"
-        ),
-        "a pairwise judge, since a label is of one output": (
-            protocol.judge and protocol.judge.pairwise
-        ),
-        "a suite, since labels are not drawn task by task": len(protocol.tasks or ()) > 1,
-        "metric.stop_early, since the judge alone says where it stops": metric.looks,
-    }
-    return map(no_labels_with, filter(reasons.get, reasons))
-
-
-def no_labels_with(reason: str) -> str:
-    return (
-        f"People's labels cannot correct a study with {reason}. Change that, or do without labels."
-    )

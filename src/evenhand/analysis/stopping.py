@@ -1,23 +1,21 @@
 """Stopping early: where to look, how strict each look is, and whether a study is decided.
 
 The bounds are Lan and DeMets's, spending the error as the cube of the share of samples done.
-`plan` and `freeze` import this module, so NumPy and pandas come late.
+`plan` and `freeze` import this module, so NumPy comes late.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from math import ceil, pi, sqrt
-from typing import TYPE_CHECKING
 
 from evenhand.analysis.intervals import ALPHA, edge, p_of
 from evenhand.analysis.power import ASSUMED_DISAGREEMENT
 from evenhand.analysis.rules import METHOD, Rules
+from evenhand.analysis.standing import meets, qualifying
 from evenhand.records.protocol import Protocol
-
-if TYPE_CHECKING:
-    import pandas as pd
+from evenhand.records.report import Report
 
 SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
 FEWEST_SAMPLES = 30
@@ -50,16 +48,10 @@ def rules_at(protocol: Protocol, n: int, method: int = METHOD) -> Rules:
     return Rules(method, *(1 - p_of(bounds(at, *share)[look]) for share in shares))
 
 
-def decided(
-    protocol: Protocol, samples: "pd.DataFrame", arms: Mapping[str, "pd.DataFrame"]
-) -> str | None:
-    """Why the study can stop at this look, or None. The tables hold the samples up to it."""
-    from evenhand.analysis.assemble import analyse
-    from evenhand.analysis.standing import meets, qualifying
-
-    if len(samples) not in (protocol.metric.looks or ()):
+def why_decided(report: Report) -> str | None:
+    """Say why a study can stop with this report, or return None if it must go on."""
+    if report.n_manifest not in (report.protocol.metric.looks or ()):
         return None
-    report = analyse(protocol, samples, arms)
     verdicts = [one.verdict for one in report.comparisons]
     guardrails = [
         "not_shown" if one.caveat else one.guardrail

@@ -8,25 +8,25 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, tally
+from evenhand.analysis.estimator import Estimator
 from evenhand.analysis.inference import Inference, holm
 from evenhand.analysis.intervals import ALPHA, z_of
 from evenhand.analysis.phrases import OTHER
 from evenhand.analysis.power import detectable_from, rounded_up, samples_needed, samples_to_clear
-from evenhand.analysis.scores import Scores
 from evenhand.records.report import Comparison, Interval, Rank, Slice, TaskReport, Verdict, View
 
 MOST_REGRESSED = 1_000
 MOST_SLICES = 30
 
 
-def view_of(scores: Scores, margin: float | None) -> View:
+def view_of(scores: Estimator, margin: float | None) -> View:
     """Each arm's score, and each arm against the baseline."""
     return views_of([scores], margin)[0]
 
 
-def views_of(parts: Sequence[Scores], margin: float | None) -> list[View]:
+def views_of(parts: Sequence[Estimator], margin: float | None) -> list[View]:
     """Several sets of samples, whose verdicts allow for all of their comparisons together."""
-    inferences = [{arm: one.infer(arm, one.baseline) for arm in one.challengers} for one in parts]
+    inferences = [{arm: one.compare(arm, one.baseline) for arm in one.challengers} for one in parts]
     p_values = [found.p_value for of_part in inferences for found in of_part.values()]
     adjusted = iter(adjust(p_values, parts[0]) if parts else ())
     return [
@@ -41,7 +41,7 @@ def views_of(parts: Sequence[Scores], margin: float | None) -> list[View]:
     ]
 
 
-def adjust(p_values: list[float], scores: Scores) -> list[float]:
+def adjust(p_values: list[float], scores: Estimator) -> list[float]:
     """Holm's correction. Where there are several looks, each comparison has an equal share."""
     if not scores.rules.sequential:
         return holm(p_values)
@@ -49,10 +49,10 @@ def adjust(p_values: list[float], scores: Scores) -> list[float]:
 
 
 def against_baseline(
-    arms: Mapping[str, Scores], study: Scores, margin: float | None
+    arms: Mapping[str, Estimator], study: Estimator, margin: float | None
 ) -> dict[str, Comparison]:
     """Compare each arm with the baseline on its own samples, and allow for all of them together."""
-    found = {arm: scores.infer(arm, scores.baseline) for arm, scores in arms.items()}
+    found = {arm: scores.compare(arm, scores.baseline) for arm, scores in arms.items()}
     adjusted = adjust([one.p_value for one in found.values()], study)
     return {
         arm: _comparison(arms[arm], arm, one, p_value, margin, len(arms))
@@ -60,13 +60,13 @@ def against_baseline(
     }
 
 
-def tied_with(best: str, others: Mapping[str, Scores], study: Scores) -> list[str]:
+def tied_with(best: str, others: Mapping[str, Estimator], study: Estimator) -> list[str]:
     """Give the arms that cannot be told from the best, each by its own scores."""
-    p_values = adjust([scores.infer(arm, best).p_value for arm, scores in others.items()], study)
+    p_values = adjust([scores.compare(arm, best).p_value for arm, scores in others.items()], study)
     return [arm for arm, p_value in zip(others, p_values, strict=True) if p_value >= ALPHA]
 
 
-def by_task(study: Aligned, scores: Scores) -> dict[str, TaskReport]:
+def by_task(study: Aligned, scores: Estimator) -> dict[str, TaskReport]:
     """`scores` is on the intersection."""
     places = np.cumsum(study.common) - 1
     parts = [scores.where(places[task[study.common[task]]]) for task in study.tasks.values()]
@@ -90,7 +90,7 @@ def verdict_of(
     return "inconclusive"
 
 
-def with_regressed(view: View, scores: Scores, study: Aligned) -> View:
+def with_regressed(view: View, scores: Estimator, study: Aligned) -> View:
     """Names the samples on which each arm did worse."""
     comparisons = []
     for comparison in view.comparisons:
@@ -102,7 +102,7 @@ def with_regressed(view: View, scores: Scores, study: Aligned) -> View:
     return replace(view, comparisons=tuple(comparisons))
 
 
-def ranking(scores: Scores) -> tuple[Rank, ...]:
+def ranking(scores: Estimator) -> tuple[Rank, ...]:
     if len(scores.ranked) < 3 or not scores.n:
         return ()
     merit = {arm: scores.sign * scores.score(arm) for arm in scores.ranked}
@@ -119,7 +119,7 @@ def ranking(scores: Scores) -> tuple[Rank, ...]:
     )
 
 
-def breakdown(study: Aligned, scores: Scores) -> Iterator[Slice]:
+def breakdown(study: Aligned, scores: Estimator) -> Iterator[Slice]:
     """`scores` is on the intersection. A column's rarest values share one slice."""
     for name in dict.fromkeys(study.protocol.metric.breakdown):
         column = study.samples[f"column:{name}"][study.common]
@@ -132,7 +132,7 @@ def breakdown(study: Aligned, scores: Scores) -> Iterator[Slice]:
 
 
 def _comparison(
-    scores: Scores,
+    scores: Estimator,
     arm: str,
     inference: Inference,
     p_adjusted: float,
@@ -161,7 +161,7 @@ def _comparison(
 
 
 def _with_power(
-    comparison: Comparison, scores: Scores, comparisons: int, margin: float | None
+    comparison: Comparison, scores: Estimator, comparisons: int, margin: float | None
 ) -> Comparison:
     """Either way of settling it counts: showing the difference, or showing it within the margin."""
     if comparison.interval is None or comparison.interval[0] == comparison.interval[1]:
@@ -179,9 +179,10 @@ def _with_power(
     return replace(comparison, detectable=detectable, samples_needed=min(needed, default=None))
 
 
-def to_clear(interval_90: Interval, gap: float, scores: Scores) -> int:
+def to_clear(interval_90: Interval, gap: float, scores: Estimator) -> int:
     """About how many samples would bring this interval clear of a limit that is `gap` away."""
     error = (interval_90[1] - interval_90[0]) / (2 * z_of(scores.rules.level_90))
     units = scores.n if scores.groups is None else int(scores.groups.max()) + 1
     span = scores.ends[1] - scores.ends[0] if scores.ends else scores.span() * scores.closed
-    return samples_to_clear(scores.n, error, gap, 0.0 if scores.median else span * scores.n / units)
+    unseen = span * scores.n / units if scores.allows_for_unseen_losses else 0.0
+    return samples_to_clear(scores.n, error, gap, unseen)

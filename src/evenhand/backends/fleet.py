@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from evenhand.backends.servers import Server
 from evenhand.config.model import Model
+from evenhand.context import context
 from evenhand.errors import EvenhandError, InputError
 from evenhand.records.calls import WEIGHTS, Identity, matches_pin
 from evenhand.records.results import Step
-from evenhand.terminal import complain
 
 if TYPE_CHECKING:
     from evenhand.backends.embedded import Engine
@@ -72,7 +72,7 @@ class Fleet:
             check_pinned_digest(model, address, identity)
         check_replicas_agree(model, identities)
         if len(identities) > 1 and not any(one.digest for one in identities.values()):
-            complain(
+            context().warn(
                 f"The replicas of {model.id} give no digest of their weights, so evenhand cannot "
                 "confirm that they hold the same ones."
             )

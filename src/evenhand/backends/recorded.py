@@ -20,7 +20,7 @@ from evenhand.records.rows import Row
 from evenhand.samples.attachments import find
 from evenhand.tables import TableRow, as_text
 from evenhand.tables.fetch import local_path
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _KEY = "model.outputs"
 

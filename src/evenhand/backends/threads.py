@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from queue import SimpleQueue
 from threading import Event, Thread
@@ -51,7 +52,9 @@ _DAEMONS = _Daemons()
 
 
 async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    return await asyncio.wrap_future(_DAEMONS.submit(work, *args, **kwargs))
+    return await asyncio.wrap_future(
+        _DAEMONS.submit(copy_context().run, partial(work, *args, **kwargs))
+    )
 
 
 class SideLoop:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from evenhand.config.model import Model
+from evenhand.context import context
 from evenhand.errors import InputError, Outage
 from evenhand.records.cache import cache_folder, file_digest, remembered
 from evenhand.records.calls import Identity
 from evenhand.records.files import sha256, sha256_json
-from evenhand.terminal import complain
 
 _SOURCE_FILES = ("*.safetensors", "*.json", "merges.txt", "chat_template.jinja")
 
@@ -47,7 +47,7 @@ def gguf_path(model: Model, root: Path) -> Path:
         from evenhand.backends.convert import convert
 
         folder = local or _fetch(model, _SOURCE_FILES)
-        complain(f"Converting {model.id} to GGUF ({quantisation}), once.")
+        context().warn(f"Converting {model.id} to GGUF ({quantisation}), once.")
         convert(folder, path, quantisation)
     return path
 

@@ -16,10 +16,10 @@ from typing import Any
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
+from evenhand.context import context
 from evenhand.errors import EvenhandError, InputError, Outage
 from evenhand.records.calls import Completion
 from evenhand.records.files import FORMAT
-from evenhand.terminal import complain
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -94,7 +94,7 @@ class Journal:
                 self._turn.acquire()
                 return waited
             if not waited:
-                complain(f"Another run of {study} is making calls. Waiting for it to end.")
+                context().warn(f"Another run of {study} is making calls. Waiting for it to end.")
             waited = True
             await asyncio.sleep(0.2)
 

@@ -3,10 +3,10 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from itertools import islice
 from typing import TypeVar
+
+from evenhand.loops import event_loop
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,25 +21,15 @@ def blocking(stream: AsyncGenerator[T]) -> Generator[T]:
     async def take() -> list[T]:
         return [item] if (item := await anext(stream, None)) is not None else []
 
-    with ExitStack() as stack:
-        runner = asyncio.Runner()
+    async def close() -> None:
+        await stream.aclose()
 
-        def run(work: Callable[[], R]) -> R:
-            return work() if thread is None else thread.submit(work).result()
-
-        # A notebook has a loop running in this thread, and one thread cannot run two.
-        thread = stack.enter_context(ThreadPoolExecutor(1)) if _loop_is_running() else None
-        stack.callback(run, runner.close)
-        stack.callback(run, lambda: runner.run(stream.aclose()))
-        while taken := run(lambda: runner.run(take())):
-            yield taken[0]
-
-
-def _loop_is_running() -> bool:
-    try:
-        return bool(asyncio.get_running_loop())
-    except RuntimeError:
-        return False
+    with event_loop() as run:
+        try:
+            while taken := run(take()):
+                yield taken[0]
+        finally:
+            run(close())
 
 
 async def in_order(

@@ -1,16 +1,16 @@
-"""The report that a run's recorded scores give, with no outputs and no model."""
+"""Loads a run from a claim's evidence: its recorded scores, with no outputs and no model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import pandas as pd
 from msgspec.structs import replace
 
-from evenhand.analysis import analyse
+from evenhand.analysis.conclude import RunData
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.claims.evidence import EvidenceRow
 from evenhand.records.files import sha256_json
 from evenhand.records.labels import Labels
 from evenhand.records.protocol import Protocol
-from evenhand.records.report import Report, Stopped
 from evenhand.records.rows import Row
 from evenhand.records.samples import Inputs
 
@@ -20,27 +20,30 @@ _NO_INPUT = Inputs().sha256()
 """What a result holds for a sample with no input, such as an id among recorded outputs."""
 
 
-def analysed(
-    protocol: Protocol,
-    rows: Sequence[EvidenceRow],
-    method: int,
-    labels: Labels | None = None,
-    stopped: Stopped | None = None,
-) -> Report:
+def run_data(
+    protocol: Protocol, rows: Sequence[EvidenceRow], method: int, labels: Labels | None = None
+) -> RunData:
+    """Make the tables that `conclude` takes, to be decided by this version of the method."""
     protocol = replace(protocol, metric=replace(protocol.metric, breakdown=()))
     columns = [protocol.metric.cluster] if protocol.metric.cluster else []
     samples: dict[str, SampleRow] = {}
     for row in rows:
-        group = None if method > 2 and row.cluster == _NO_GROUP else row.cluster
-        cells = dict.fromkeys(columns, group)
+        cells = dict.fromkeys(columns, group_of(row, method))
         asked = None if row.input_sha256 == _NO_INPUT else row.input_sha256
         samples[row.sample_id] = SampleRow(row.sample_id, None, cells, row.task, asked)
-    arms = {
-        arm.name: arm_table(_row(row) for row in rows if row.arm == arm.name)
-        for arm in protocol.arms
-    }
+    arms = {arm.name: table_of(row for row in rows if row.arm == arm.name) for arm in protocol.arms}
     table = sample_table(samples.values(), columns)
-    return analyse(protocol, table, arms, labels=labels, stopped=stopped, method=method)
+    return RunData(protocol, table, arms, labels=labels, method=method)
+
+
+def group_of(row: EvidenceRow, method: int) -> str | None:
+    """Return the hash of a row's group, or None where its sample stands alone."""
+    return None if method > 2 and row.cluster == _NO_GROUP else row.cluster
+
+
+def table_of(rows: Iterable[EvidenceRow]) -> pd.DataFrame:
+    """Make one arm's table."""
+    return arm_table(map(_row, rows))
 
 
 def _row(row: EvidenceRow) -> Row:

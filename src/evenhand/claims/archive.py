@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from evenhand.claims.analysing import analysed
+from evenhand.analysis.conclude import conclude
+from evenhand.claims.analysing import run_data
 from evenhand.claims.audit import faults
 from evenhand.claims.evidence import Evidence
 from evenhand.claims.folder import CITATION, HOME, ClaimFolder, new_folder
@@ -25,7 +26,7 @@ from evenhand.records.files import replacing
 from evenhand.records.ignoring import keep_out_of_git
 from evenhand.records.workspace import Workspace
 from evenhand.run.data import sources_of
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 MAX_UNPACKED_BYTES = 20_000_000_000
 _MARK = b"An evenhand claim"
@@ -137,7 +138,8 @@ def _report(folder: ClaimFolder, latest: Line, scratch: Path) -> Path:
     run = evidence.run
     judged = run.judged[0]
     rows = evidence.rows(judged)
-    report = analysed(judged.protocol, rows, run.method, judged.labels, judged.stopped)
+    data = run_data(judged.protocol, rows, run.method, judged.labels)
+    report = conclude(data)
     note = (
         "This report was made again from the recorded scores, so it shows no outputs, and only "
         f"the findings that scores can show. The run had: {', '.join(latest.findings) or 'none'}."
@@ -149,8 +151,7 @@ def _report(folder: ClaimFolder, latest: Line, scratch: Path) -> Path:
         controls=judged.controls,
         blind_spots=(*report.blind_spots, note),
     )
-    ids = dict.fromkeys(row.sample_id for row in rows if row.sample_id not in report.excluded)
-    write_report(report, ids, scratch)
+    write_report(report, data, scratch)
     return scratch
 
 

@@ -17,6 +17,7 @@ from evenhand.config.study import Study
 from evenhand.config.targets import module_of
 from evenhand.config.tasks import InTask, Task
 from evenhand.config.yaml import Tree, read_yaml
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.jobs.judge import judge_files_in
 from evenhand.records.cache import file_digest
@@ -26,7 +27,6 @@ from evenhand.records.workspace import Workspace
 from evenhand.run.data import absolute, ignored_by_git
 from evenhand.run.params import write_params
 from evenhand.samples.reading import input_files, read_samples
-from evenhand.terminal import complain
 
 
 def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_drawn: bool) -> None:
@@ -106,7 +106,9 @@ def _own_samples(root: Path, claim: Path, only_drawn: bool, samples: Samples, to
         if keys := _write_drawn(root, samples, claim, to):
             return keys
         shutil.rmtree(claim / to, ignore_errors=True)
-        complain(f"The drawn samples do not stand alone, so the claim holds all of {samples.path}.")
+        context().warn(
+            f"The drawn samples do not stand alone, so the claim holds all of {samples.path}."
+        )
     return _copy_samples(root, samples, claim, to)
 
 

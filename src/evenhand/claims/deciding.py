@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from math import ceil
+from statistics import fmean
 
-from msgspec import UNSET
+import numpy as np
 from msgspec.structs import replace
 
+from evenhand.analysis.conclude import conclude
 from evenhand.analysis.conclusion import RELATIONS
+from evenhand.analysis.groups import group_numbers
+from evenhand.analysis.means import Mean
 from evenhand.analysis.phrases import (
     count,
     judge_units,
@@ -23,14 +27,14 @@ from evenhand.analysis.standing import (
     standing,
     without_outages,
 )
-from evenhand.claims.analysing import analysed
+from evenhand.claims.analysing import group_of, run_data
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged
 from evenhand.claims.history import Measure
 from evenhand.claims.schema import ControlsRule, GuardrailRule, Outcome, RateRule, Rule, VerdictRule
 from evenhand.errors import InputError, suggest
 from evenhand.records.calls import UNANSWERED
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.protocol import Metric, Protocol
+from evenhand.records.judging import Scale
+from evenhand.records.protocol import Protocol
 from evenhand.records.report import Comparison, Guardrail, Interval, Report, Requirement, View
 
 
@@ -80,7 +84,7 @@ def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -
     if rule.controls:
         return _controls(rule.controls, judged)
     labels = judged.labels if rule.verdict and rule.verdict.view == "corrected" else None
-    report = analysed(judged.protocol, rows, method, labels, judged.stopped)
+    report = conclude(run_data(judged.protocol, rows, method, labels))
     if rule.guardrail:
         return _guardrail(rule.guardrail, report)
     assert rule.verdict
@@ -99,26 +103,17 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: i
         ) is not None:
             # Samples that share their input are one prompt, and say no more than one does.
             prompts[row.input_sha256 or row.sample_id].append(replace(row, score=float(happened)))
-    events = [
-        replace(row, sample_id=prompt, repeat=repeat, status="ok", task=None)
-        for prompt, of_prompt in prompts.items()
-        for repeat, row in enumerate(
-            of_prompt if rule.per == "call" else [max(of_prompt, key=lambda row: row.score or 0)]
-        )
-    ]
-    n, seen = len(events), sum(row.score == 1 for row in events)
+    events = [[row.score or 0.0 for row in of_prompt] for of_prompt in prompts.values()]
+    if rule.per != "call":
+        events = [[max(of_prompt)] for of_prompt in events]
+    n, seen = sum(map(len, events)), int(sum(map(sum, events)))
     text = f"{rule.event} in {seen:,} of {count(n, rule.per)}"
     if left_out := sum(row.arm == arm.name for row in rows) - sum(map(len, prompts.values())):
         text += f", leaving out {count(left_out, 'row')} that failed"
-    plain = replace(
-        protocol,
-        arms=(arm,),
-        judge=JudgeInfo("event"),
-        metric=Metric(cluster=protocol.metric.cluster),
-        secondary=UNSET,
-        tasks=UNSET,
-    )
-    interval = analysed(plain, events, method).arms[arm.name].interval if events else None
+    names = ((group_of(of_prompt[-1], method), None) for of_prompt in prompts.values())
+    groups = np.array(group_numbers(names), dtype=np.intp) if protocol.metric.cluster else None
+    rates = {arm.name: np.array(list(map(fmean, events)))}
+    interval = Mean(rates, Scale(), right_wrong=True, groups=groups).estimate(arm.name).interval
     if interval is None:
         text += ": too few outputs could show it either way"
         return Measure(outcome="inconclusive", text=text, n=n, count=seen)

@@ -6,20 +6,21 @@ from math import isclose
 from statistics import fmean
 
 import msgspec
-from msgspec import UNSET
 from msgspec.structs import replace
 
-from evenhand.analysis import METHOD
+from evenhand.analysis.align import with_arms
 from evenhand.analysis.inference import holm
 from evenhand.analysis.intervals import ALPHA
 from evenhand.analysis.phrases import count, judge_units, listed, p_value
-from evenhand.claims.analysing import analysed
+from evenhand.analysis.rules import METHOD
+from evenhand.analysis.scores import between_runs
+from evenhand.claims.analysing import run_data, table_of
 from evenhand.claims.evidence import Evidence, EvidenceRow
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.history import Line, changes, described
 from evenhand.errors import InputError
-from evenhand.records.judging import JudgeInfo, Scale
-from evenhand.records.protocol import ArmProtocol, Protocol
+from evenhand.records.judging import Scale
+from evenhand.records.protocol import Protocol
 from evenhand.records.report import Interval
 
 _MOST_NAMED = 40
@@ -103,9 +104,8 @@ def arm_drifts(
     for arm in protocol.arms[bool(protocol.judge and protocol.judge.pairwise) :]:
         old, new = ([row for row in rows if row.arm == arm.name] for rows in (before, after))
         if shared := {row.sample_id for row in old} & {row.sample_id for row in new}:
-            rows = [replace(row, arm="before") for row in old if row.sample_id in shared]
-            rows += [replace(row, arm="after") for row in new if row.sample_id in shared]
-            arms[arm.name] = _drift(protocol, rows)
+            both = ([row for row in rows if row.sample_id in shared] for rows in (old, new))
+            arms[arm.name] = _drift(protocol, *both)
     adjusted = holm([arm.p_value for arm in arms.values()])
     return {
         name: replace(arm, p_adjusted=p, drifted=p < ALPHA)
@@ -144,25 +144,16 @@ def _scale(protocol: Protocol) -> Scale:
     return protocol.judge.scale if protocol.judge else Scale()
 
 
-def _drift(protocol: Protocol, rows: list[EvidenceRow]) -> ArmDrift:
-    scale, metric, tasks = _scale(protocol), protocol.metric, {row.task for row in rows}
-    # Wins are against the baseline arm, which is no part of this comparison.
-    aggregate = "mean" if metric.aggregate == "win_rate" else metric.aggregate
-    paired = replace(
-        protocol,
-        arms=(ArmProtocol(name="before"), ArmProtocol(name="after")),
-        judge=JudgeInfo("drift", scale=scale),
-        metric=replace(metric, aggregate=aggregate, margin=None, looks=UNSET),
-        unaligned=(),
-        secondary=UNSET,
-        tasks=tuple(task for task in protocol.tasks or () if task.name in tasks) or UNSET,
-    )
-    report = analysed(paired, rows, METHOD)
-    (found,), worst = report.full_set.comparisons, report.worst_score or 0.0
+def _drift(protocol: Protocol, before: list[EvidenceRow], after: list[EvidenceRow]) -> ArmDrift:
+    scale, both = _scale(protocol), {"before": before, "after": after}
+    study = run_data(protocol, [*before, *after], METHOD).aligned
+    study = with_arms(study, {name: table_of(rows) for name, rows in both.items()})
+    estimator, worst = between_runs(study, scale)
+    found = estimator.compare("after", "before")
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
+    for name, row in ((name, row) for name, rows in both.items() for row in rows):
         failed = row.status != "ok" or row.score is None
-        scores[row.sample_id][row.arm].append(worst if failed else row.score or 0.0)
+        scores[row.sample_id][name].append((worst if failed else row.score) or 0.0)
     gained, lost = list[str](), list[str]()
     for name, runs in scores.items():
         old, new = fmean(runs["before"]), fmean(runs["after"])
@@ -172,7 +163,7 @@ def _drift(protocol: Protocol, rows: list[EvidenceRow]) -> ArmDrift:
         n=len(scores),
         gained=tuple(gained),
         lost=tuple(lost),
-        difference=found.difference,
+        difference=estimator.difference("after", "before") if estimator.n else None,
         interval=found.interval,
         p_value=found.p_value,
     )

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from evenhand.analysis import METHOD
 from evenhand.analysis.frames import cell_text
 from evenhand.analysis.phrases import BLANK
+from evenhand.analysis.rules import METHOD
 from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
 from evenhand.claims.schema import Keeps, Rule

@@ -11,7 +11,7 @@ from evenhand.claims.history import Line, Measure
 from evenhand.claims.schema import Rule
 from evenhand.records.files import write_text
 from evenhand.report.html.plots import axis
-from evenhand.terminal import visible
+from evenhand.text import visible
 
 MOST_RUNS = 30
 _WIDTH, _LEFT, _RIGHT, _ROW = 860, 370, 750, 22

@@ -20,7 +20,7 @@ from evenhand.run.lock import only_run_in
 from evenhand.run.runner import Runner
 
 
-def rerun(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> Line:
+def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> Line:
     folder.history()  # A damaged history should stop the run before the calls, not after.
     bring(folder)
     keep(folder)
@@ -29,13 +29,13 @@ def rerun(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> Line:
     if any(arm.is_application for arm in claim_study(folder, overrides).arms):
         place = folder.repo
     if place.samefile(Path()):
-        return _rerun(folder, overrides, yes)
+        return _rerun(folder, overrides)
     folder = ClaimFolder(absolute(folder.path))
     with chdir(place):
-        return _rerun(folder, overrides, yes)
+        return _rerun(folder, overrides)
 
 
-def _rerun(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> Line:
+def _rerun(folder: ClaimFolder, overrides: Sequence[str]) -> Line:
     claim, out = folder.claim, Workspace(folder.path).out
     studies = {judge: claim_study(folder, overrides, judge) for judge in (None, *claim.judges)}
     _check_asks_todays_application(folder, studies[None])
@@ -50,8 +50,8 @@ def _rerun(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> Line:
         shutil.rmtree(out, ignore_errors=True)
         try:
             for judge, workspace in runs.items():
-                runner = Runner(workspace, studies[judge], claim.expects, dvc=False)
-                runner.run(yes, fresh=True, keep_arms=judge is not None)
+                runner = Runner(workspace, studies[judge], claim.expects, probes=False)
+                runner.run(fresh=True, keep_arms=judge is not None)
         except EvenhandError as error:
             # The history is shared, and this machine's folders are no part of it.
             why = str(error).replace(f"{folder.repo.resolve()}/", "")

@@ -6,10 +6,11 @@ import os
 import sys
 from collections.abc import Sequence
 
+from evenhand.cli.terminal import Terminal, complain
+from evenhand.context import using
 from evenhand.deadlines import exit_if_work_was_left
 from evenhand.errors import EvenhandError
 from evenhand.records.files import allow_many_open_files
-from evenhand.terminal import complain
 
 
 def main() -> None:
@@ -27,14 +28,15 @@ def main() -> None:
 
 def execute(arguments: Sequence[str]) -> int:
     try:
-        if len(arguments) in (2, 3) and arguments[0] == "stage":
-            # DVC starts a process for each stage, and typer would add to every one.
-            from evenhand.cli.stage import stage
+        with using(Terminal()):
+            if len(arguments) in (2, 3) and arguments[0] == "stage":
+                # DVC starts a process for each stage, and typer would add to every one.
+                from evenhand.cli.stage import stage
 
-            return stage(*arguments[1:])
-        from evenhand.cli.app import invoke
+                return stage(*arguments[1:])
+            from evenhand.cli.app import invoke
 
-        return invoke(arguments)
+            return invoke(arguments)
     except EvenhandError as error:
         complain(str(error))
         return error.exit_code

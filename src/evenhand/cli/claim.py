@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evenhand.cli.options import Overrides, Yes
-from evenhand.terminal import complain, say
+from evenhand.cli.terminal import Terminal, complain, say
+from evenhand.context import using
 
 if TYPE_CHECKING:
     from evenhand.claims.folder import ClaimFolder
@@ -128,7 +129,8 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Line":
     from evenhand.claims.history import described, run_before
     from evenhand.claims.rerun import rerun as run_claim
 
-    line = run_claim(folder, overrides, yes)
+    with using(Terminal(yes)):
+        line = run_claim(folder, overrides)
     say(f"\n{folder.name}: {folder.claim.statement}")
     if line.outcome == "could_not_run":
         complain(f"could_not_run: {line.summary}\n{folder.claim.setup or ''}".strip())

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from evenhand.cli.terminal import Terminal, say
+from evenhand.context import using
 from evenhand.errors import InputError
-from evenhand.terminal import say
 
 if TYPE_CHECKING:
     from evenhand.comparing import Compared
@@ -150,6 +151,14 @@ def compare(
             "the samples were drawn at random.",
         ),
     ] = None,
+    looks: Annotated[
+        str | None,
+        _option(
+            "N,N,...",
+            _ANALYSIS,
+            "For results that could stop early: after how many samples each planned look came.",
+        ),
+    ] = None,
     cluster: Annotated[
         str | None, _option("COLUMN", _ANALYSIS, "Groups of samples that are not independent.")
     ] = None,
@@ -194,51 +203,51 @@ def compare(
         for task, text in _pairs(task_judge, "--task-judge").items()
     }
     _find_code(judge, judge_options, task_judges, refusals, measures)
-    compared = comparing.compare(
-        samples,
-        _arms(arm),
-        manifest=manifest,
-        out_dir=out_dir,
-        question=question,
-        judge=judge,
-        judge_options=judge_options,
-        task_judges=task_judges,
-        judge_timeout=judge_timeout,
-        waive=_pairs(waive, "--waive"),
-        extract=extract,
-        extract_match=extract_match,
-        arm_extract=_pairs(arm_extract, "--arm-extract"),
-        reference_extract=reference_extract,
-        score=score,
-        range=score_range,
-        better=better,
-        unparsable=unparsable,
-        truncated=truncated,
-        thinking_only=thinking_only,
-        refusals=refusals,
-        secondary=measures,
-        yes=yes,
-        budget_usd=budget_usd,
-        fresh=fresh,
-        concurrency=concurrency,
-        require=require,
-        varies=_keys(varies),
-        repeat_of=_pairs(repeat_of, "--repeat-of"),
-        margin=margin,
-        aggregate=aggregate,
-        k=k,
-        tasks=tasks,
-        labels=labels,
-        cluster=cluster,
-        breakdown=breakdown,
-        columns=_pairs(columns, "--columns"),
-        where=_pairs(where, "--where"),
-        encoding=encoding,
-        sheet=sheet,
-        rows=rows,
-        base_dir=base_dir,
-    )
-    return _show(compared, out_dir)
+    options: dict[str, Any] = {
+        "manifest": manifest,
+        "out_dir": out_dir,
+        "question": question,
+        "judge": judge,
+        "judge_options": judge_options,
+        "task_judges": task_judges,
+        "judge_timeout": judge_timeout,
+        "waive": _pairs(waive, "--waive"),
+        "extract": extract,
+        "extract_match": extract_match,
+        "arm_extract": _pairs(arm_extract, "--arm-extract"),
+        "reference_extract": reference_extract,
+        "score": score,
+        "range": score_range,
+        "better": better,
+        "unparsable": unparsable,
+        "truncated": truncated,
+        "thinking_only": thinking_only,
+        "refusals": refusals,
+        "secondary": measures,
+
+        "budget_usd": budget_usd,
+        "fresh": fresh,
+        "concurrency": concurrency,
+        "require": require,
+        "varies": _keys(varies),
+        "repeat_of": _pairs(repeat_of, "--repeat-of"),
+        "margin": margin,
+        "aggregate": aggregate,
+        "k": k,
+        "tasks": tasks,
+        "labels": labels,
+        "looks": _keys([looks] if looks else None),
+        "cluster": cluster,
+        "breakdown": breakdown,
+        "columns": _pairs(columns, "--columns"),
+        "where": _pairs(where, "--where"),
+        "encoding": encoding,
+        "sheet": sheet,
+        "rows": rows,
+        "base_dir": base_dir,
+    }
+    with using(Terminal(yes)):
+        return _show(comparing.compare(samples, _arms(arm), **options), out_dir)
 
 
 def intersect(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from evenhand.cli.terminal import say
 from evenhand.errors import InputError
-from evenhand.terminal import say
 
 if TYPE_CHECKING:
     from evenhand.config.samples import Samples

@@ -1,7 +1,7 @@
 """`evenhand plan`."""
 
 from evenhand.cli.options import Overrides
-from evenhand.terminal import say
+from evenhand.cli.terminal import say
 
 
 def plan(overrides: Overrides = None) -> int:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evenhand.cli.run import conclude
+from evenhand.cli.terminal import say
 from evenhand.errors import InputError
 from evenhand.records.files import read_json
 from evenhand.records.protocol import Protocol
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import say
 
 if TYPE_CHECKING:
     from evenhand.config.study import Study
@@ -25,8 +25,8 @@ def review(
 ) -> int:
     """Read outputs with the arm's name hidden, and say whether you agree with the judge."""
     from evenhand.analysis.phrases import count
+    from evenhand.cli.labelling import sit
     from evenhand.review.reviews import reviews_file, unread_cases
-    from evenhand.review.sitting import sit
 
     workspace = Workspace()
     with _finished_run(workspace, "review") as (study, protocol):
@@ -59,9 +59,9 @@ def label(
     """Score the outputs of a random draw of samples, blind, to correct the judge's verdict."""
     from evenhand.analysis.phrases import count
     from evenhand.analysis.soundness import check_protocol
+    from evenhand.cli.labelling import sit_labelling
     from evenhand.review.labels import open_questions
     from evenhand.review.ledger import LabelLedger
-    from evenhand.review.sitting import sit_labelling
 
     if export and returned:
         raise InputError("--export and --import are two steps. Give one of them.")
@@ -135,9 +135,9 @@ def _finished_run(workspace: Workspace, command: str) -> Iterator[tuple["Study",
 @contextmanager
 def _then_reporting(workspace: Workspace, study: "Study") -> Iterator[None]:
     """The report takes in what was saved, however the sitting ends."""
-    from evenhand.run.runner import Runner
+    from evenhand.run.dvc_runner import DvcRunner
 
     try:
         yield
     finally:
-        Runner(workspace, study).report_only()
+        DvcRunner(workspace, study).report_only()

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from evenhand.cli.options import Overrides, Yes
+from evenhand.cli.terminal import Terminal, say
+from evenhand.context import using
 from evenhand.errors import InputError
 from evenhand.records.report import Requirement
-from evenhand.terminal import say
 
 if TYPE_CHECKING:
     from evenhand.records.workspace import Workspace
@@ -46,9 +47,9 @@ def run(
     from evenhand.records.workspace import Workspace
     from evenhand.run.against import compose_against
     from evenhand.run.data import track_samples
+    from evenhand.run.dvc_runner import running
     from evenhand.run.lock import only_run_in
     from evenhand.run.params import compose_study
-    from evenhand.run.runner import running
 
     workspace, runs = Workspace(), [overrides or []]
     compose = partial(compose_against, ref=against) if against else compose_study
@@ -61,7 +62,7 @@ def run(
             say(yaml_text({key: one for key, one in params.items() if key != "effective"}))
         return 0
     codes, kept = [0], workspace.root / "multirun" / time.strftime("%Y-%m-%d/%H-%M-%S")
-    with only_run_in(workspace):
+    with using(Terminal(yes)), only_run_in(workspace):
         # A typo in the last of a sweep is found before the first is paid for.
         for one in runs[1:]:
             compose(workspace, one)
@@ -76,9 +77,9 @@ def run(
             track_samples(workspace, study)
             with running(workspace, params, study, bool(one)) as runner:
                 if smoke_only:
-                    runner.smoke_only(fresh, yes)
+                    runner.smoke_only(fresh)
                     continue
-                runner.run(yes, fresh, retry_failed, gate=bool(require or against))
+                runner.run(fresh, retry_failed, gate=bool(require or against))
             if len(runs) > 1:
                 shutil.copytree(workspace.report, kept / str(number), dirs_exist_ok=True)
                 (kept / ".gitignore").write_text("*\n")

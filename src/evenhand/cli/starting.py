@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evenhand.cli.options import Overrides
+from evenhand.cli.terminal import complain, say
 from evenhand.errors import InputError
-from evenhand.terminal import complain, say
 
 if TYPE_CHECKING:
     from evenhand.starter.upgrading import Upgrade

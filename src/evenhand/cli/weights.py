@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from evenhand.cli.options import Overrides
+from evenhand.cli.terminal import say
 from evenhand.errors import InputError
-from evenhand.terminal import say
 
 
 def gguf(overrides: Overrides = None) -> int:

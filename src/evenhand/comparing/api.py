@@ -1,4 +1,4 @@
-"""`evenhand.compare`: the command as a function, over DataFrames or paths."""
+"""Takes a comparison's tables, as DataFrames or paths, and its options, and runs it."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from evenhand.comparing.engine import compare_files
 from evenhand.comparing.options import parse_options
 from evenhand.comparing.result import Compared
 from evenhand.errors import InputError
-from evenhand.report.files import withdraw_report
+from evenhand.report.folder import withdraw_report
 
 Table = str | os.PathLike[str] | pd.DataFrame
 
@@ -27,19 +27,7 @@ def compare(
     out_dir: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Compared:
-    """Says which arm is better, and whether the comparison was fair.
-
-        evenhand.compare(samples, {"old": old, "new": "new.jsonl"}, judge="number")
-
-    samples: `sample_id`, and as needed `prompt`, `reference` and other columns. Leave it out
-        where the results carry their samples.
-    arms: each arm's results, the baseline first: `sample_id`, and `output` or `score`.
-    options: the flags of `evenhand compare`, such as judge, extract, varies, margin, secondary,
-        tasks, labels, columns, score and range. One that takes NAME=VALUE is a dict, `judge` may
-        be a function, and `labels` a DataFrame.
-
-    Raises InputError where the input cannot be read. An unfair comparison is a result.
-    """
+    """Compare results that were made elsewhere. `evenhand.compare` describes the arguments."""
     if not isinstance(arms, Mapping) or not all(isinstance(name, str) for name in arms):
         raise InputError('Give each arm a name and its results: arms={"old": old, "new": new}.')
     scratch = TemporaryDirectory(prefix="evenhand-")
@@ -53,7 +41,7 @@ def compare(
         # Through a file, so that a DataFrame is read by the same rules as any table.
         path = Path(scratch.name) / f"frame-{len(names)}.jsonl"
         names[str(path)] = label
-        _write_frame(table, path, label)
+        write_frame(table, path, label)
         return path
 
     try:
@@ -80,7 +68,8 @@ def compare(
     return compared
 
 
-def _write_frame(frame: pd.DataFrame, path: Path, label: str) -> None:
+def write_frame(frame: pd.DataFrame, path: Path, label: str) -> None:
+    """Write a DataFrame as JSON Lines. `label` names it in an error."""
     if named := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(named)
     names = [str(name) for name in frame.columns]

@@ -15,6 +15,7 @@ from evenhand.comparing.options import Options
 from evenhand.comparing.outcomes import Entries, results_of
 from evenhand.config.calls import Calls
 from evenhand.config.secrets import check_holds_no_key
+from evenhand.context import context
 from evenhand.errors import EvenhandError, Unfair
 from evenhand.judges import Ruling
 from evenhand.judges.by_model import ModelJudging, pinned_job
@@ -25,7 +26,6 @@ from evenhand.records.judging import ControlsReport
 from evenhand.records.report import Cost
 from evenhand.records.workspace import Workspace
 from evenhand.report.paying import confirm_cost, cost_of_calls
-from evenhand.terminal import progress, say
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ def ask_models(
         _prepare(panel, judging)
         begin_run(workspace, name, name)
         for key, change in panel.check_kept(results, judging, is_new=not epoch.done).items():
-            say(f"The kept rulings of {key} are not used, since {change.why}.")
+            context().tell(f"The kept rulings of {key} are not used, since {change.why}.")
         owed = sum((one for _, one in panel.cost(results, on_controls, judging)), Unpaid())
-        confirm_cost(owed, options.yes, "No call was made, but for any probe.")
+        confirm_cost(owed, "No call was made, but for any probe.")
         set_epoch(workspace, name, epoch)
         reports = face_controls(on_controls)
         if failed := [found.message for report in reports for found in failed_controls(report)]:
@@ -89,7 +89,7 @@ def _prepare(panel: Panel, judging: ModelJudging) -> None:
 def _with_progress(
     judging: Judging, total: int, hearings: Iterable[Hearing]
 ) -> Generator[list[Ruling]]:
-    with progress("judge", total) as step, closing(judging(hearings)) as heard:
+    with context().progress("judge", total) as step, closing(judging(hearings)) as heard:
         for rulings in heard:
             step()
             yield rulings

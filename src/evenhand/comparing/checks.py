@@ -13,7 +13,7 @@ from evenhand.errors import InputError
 from evenhand.imports.recording import Recording
 from evenhand.imports.result_table import FullRow
 from evenhand.records.findings import Finding
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 def check_results(recording: Recording, judged_beside: str | None) -> None:

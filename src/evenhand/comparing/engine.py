@@ -1,16 +1,15 @@
 """From results files to a report: read, judge, analyse."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import msgspec
 import pandas as pd
 
-from evenhand.analysis import analyse
-from evenhand.analysis.frames import SampleRow, arm_table, sample_table
+from evenhand.analysis.conclude import RunData, conclude, samples_in
+from evenhand.analysis.frames import arm_table
 from evenhand.analysis.soundness import check_protocol
 from evenhand.batching import batched
 from evenhand.comparing import checks, outcomes
@@ -26,6 +25,7 @@ from evenhand.errors import InputError
 from evenhand.imports import read_results
 from evenhand.imports.recording import Recording
 from evenhand.imports.result_table import FullRow
+from evenhand.records.findings import Finding
 from evenhand.records.report import Report
 from evenhand.records.rows import Row
 from evenhand.records.store import Store
@@ -57,6 +57,8 @@ def compare_files(
     for recording in recordings.values():
         checks.check_results(recording, judges.first_secondary)
     known = gather(samples, manifest, {} if samples else recordings, options, store)
+    if options.looks:
+        known = _as_far_as_called(known, recordings, options.looks)
     labelled = options.labels and LabelsFile(options.labels, recordings, known, options)
     measuring = Measuring(judges, wanted, recordings, known, options, workspace)
     # Once before any judge is paid, and again when the scale of given scores is known.
@@ -68,30 +70,20 @@ def compare_files(
         checks.check_repeats(tables, options.k)
     protocol = protocol_of(known, recordings, tables, options, measuring)
     check_protocol(protocol, bool(labelled))
-    selection.labels = labelled.on(protocol.judge.scale) if labelled and protocol.judge else None
-
-    table = _sample_table(known, options)
-    findings = [
-        *known.findings,
-        *known.duplicates(),
-        *checks.unlike_setups(recordings, options.varies),
-    ]
-    controls = next((one for one in measuring.controls if not one.secondary), None)
-    other_controls = [one for one in measuring.controls if one is not controls]
-    report = analyse(
+    run = RunData(
         protocol,
-        table,
+        _sample_table(known),
         tables,
-        findings,
-        controls,
-        other_controls=other_controls,
-        labels=selection.labels,
+        _findings(known, recordings, options),
+        measuring.controls,
+        labelled.on(protocol.judge.scale) if labelled and protocol.judge else None,
+        judge_cost=measuring.cost,
     )
-    report = msgspec.structs.replace(report, judge_cost=measuring.cost)
+    report = conclude(run)
     said = (remark for one in (*recordings.values(), labelled) if one for remark in one.remarks)
     remarks = (*dict.fromkeys(said), *measuring.remarks, *_unanswered(report, options))
     decided = gate(report, options.require) if options.require else None
-    return Compared(report, remarks, decided, table, selection, scratch)
+    return Compared(report, run, selection, remarks, decided, scratch)
 
 
 def intersect_files(manifest: Path, results: Mapping[str, Path], options: Options) -> Compared:
@@ -102,16 +94,32 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
     known = gather(None, manifest, {}, options, store)
     wanted = wanted_of(results, options, with_scores=False, with_samples=True)
     recordings = {arm: read_results(one) for arm, one in wanted.items()}
-    selection, table = _selection(known, store), _sample_table(known, options)
+    selection, table = _selection(known, store), _sample_table(known)
     rows = _streamed(recordings, known, outcomes.unscored(recordings))
     tables = _tables(rows, recordings, selection)
-    findings = [
-        *known.findings,
-        *known.duplicates(),
-        *checks.unlike_setups(recordings, options.varies),
-    ]
-    report = analyse(protocol_of(known, recordings, tables, options), table, tables, findings)
-    return Compared(report, (), None, table, selection, scratch)
+    protocol = protocol_of(known, recordings, tables, options)
+    run = RunData(protocol, table, tables, _findings(known, recordings, options))
+    return Compared(conclude(run), run, selection, _scratch=scratch)
+
+
+def _findings(
+    known: SampleSet, recordings: Mapping[str, Recording], options: Options
+) -> list[Finding]:
+    return [*known.findings, *known.duplicates(), *checks.unlike_setups(recordings, options.varies)]
+
+
+def _as_far_as_called(
+    known: SampleSet, recordings: Mapping[str, Recording], looks: Sequence[int]
+) -> SampleSet:
+    """Samples past an early stop were never called, and are no failures."""
+    called = {row.sample_id for one in recordings.values() for row in one.rows()}
+    samples = {name: sample for name, sample in known.samples.items() if name in called}
+    if len(samples) not in looks or list(looks) != sorted(set(looks)):
+        raise InputError(
+            f"--looks: the results hold {len(samples):,} samples. Give every planned look in "
+            "rising order, with that number among them, and last the number of all the samples."
+        )
+    return replace(known, samples=samples)
 
 
 def _scored(
@@ -175,19 +183,11 @@ def _tables(
     return {arm: arm_table(chain.from_iterable(offered(arm))) for arm in rows}
 
 
-def _sample_table(known: SampleSet, options: Options) -> pd.DataFrame:
-    grouping = options.grouping
-    rows = (
-        SampleRow(
-            name,
-            known.input_hashes.get(name),
-            sample.columns | {"reference": sample.reference} if grouping else None,
-            known.suite.tasks.get(name),
-            known.input_of(name),
-        )
-        for name, sample in known.samples.items()
+def _sample_table(known: SampleSet) -> pd.DataFrame:
+    expected, samples = known.input_hashes, known.samples.items()
+    return samples_in(
+        known.design, ((one, expected.get(name), known.input_of(name)) for name, one in samples)
     )
-    return sample_table(rows, grouping)
 
 
 def _unanswered(report: Report, options: Options) -> Iterator[str]:

@@ -14,7 +14,7 @@ from evenhand.imports import read_results
 from evenhand.imports.recording import Recording, Wanted
 from evenhand.records.judging import Direction, JudgeInfo, Scale
 from evenhand.records.results import Result
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 ROWS_SEARCHED = 1000
 _OPERANDS = "the scores that came with the results"

@@ -14,7 +14,7 @@ from evenhand.records.labels import Labels
 from evenhand.tables import TableRow, as_text, read_table
 from evenhand.tables.base import loosely
 from evenhand.tables.numbers import decimal_mark
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _COLUMNS = ("sample_id", "arm", "score")
 _LETTERS = {"y": 1, "n": 0, "right": 1, "failed": 0, "passed": 1}

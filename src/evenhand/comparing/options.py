@@ -45,7 +45,7 @@ class Options(Section):
     thinking_only: Literal["invalid_output", "score"] = "invalid_output"
     refusals: str = "builtin"
     secondary: dict[str, SecondaryOption] = Field(default_factory=dict)
-    yes: bool = False
+
     fresh: bool = False
     budget_usd: float | None = Field(default=None, ge=0)
     concurrency: int = Field(default=8, gt=0)

@@ -17,7 +17,7 @@ from evenhand.records.calls import Status
 from evenhand.records.results import Result
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 Entries = list[tuple[str, Row, Sample]]
 """Rows, each with its arm's name and its sample."""

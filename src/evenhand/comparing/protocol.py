@@ -32,7 +32,7 @@ def protocol_of(
         name=" vs ".join(recordings),
         question=options.question,
         manifest_digest=known.digest,
-        n_samples=len(known.samples),
+        n_samples=options.looks[-1] if options.looks else len(known.samples),
         arms=tuple(
             ArmProtocol(
                 name=arm,
@@ -51,6 +51,7 @@ def protocol_of(
             operands=judge.operands if judge else None,
             aggregate=options.aggregate or "mean",
             k=options.k or UNSET,
+            looks=options.looks or UNSET,
             margin=options.margin,
             cluster=options.cluster,
             breakdown=options.breakdown,

@@ -22,7 +22,7 @@ from evenhand.records.samples import Inputs, Sample
 from evenhand.records.store import Store
 from evenhand.samples.manifest import read_manifest
 from evenhand.samples.reading import read_samples
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 @dataclass(frozen=True)

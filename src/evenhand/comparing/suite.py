@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evenhand.errors import InputError, suggest
 from evenhand.records.samples import Sample
 from evenhand.tables import as_text, id_in_task
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from evenhand.deadlines import OutOfTime, within
 from evenhand.errors import InputError
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 Extract = Callable[[str], str | None]
 

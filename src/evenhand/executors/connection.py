@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from evenhand.backends.routes import is_loopback
 from evenhand.config.calls import Executor
+from evenhand.context import context
 from evenhand.errors import InputError, Outage
 from evenhand.executors import check_installed
-from evenhand.terminal import complain
 
 HEAD_PATIENCE_S = 30
 
@@ -66,7 +66,7 @@ def _exit_when_lost(head: str) -> None:
             heard = time.monotonic()
         except Outage:
             if time.monotonic() - heard > HEAD_PATIENCE_S:
-                complain(
+                context().warn(
                     f"The cluster's head at {head} is lost. Run again once it is back: "
                     "finished calls are kept."
                 )

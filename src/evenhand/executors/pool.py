@@ -9,9 +9,9 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 
 from evenhand.config.calls import Executor
+from evenhand.context import context
 from evenhand.errors import EvenhandError, InputError, Outage
 from evenhand.executors.connection import connect, last_line
-from evenhand.terminal import complain
 
 T = TypeVar("T")
 
@@ -108,7 +108,7 @@ class Pool:
 
     def _lose(self, worker: Worker) -> None:
         if worker in self._up:
-            complain(f"Lost the worker {worker.name}. Its unfinished work is done again.")
+            context().warn(f"Lost the worker {worker.name}. Its unfinished work is done again.")
             self._up.remove(worker)
             self._joining[worker] = asyncio.create_task(self._join(worker))
 

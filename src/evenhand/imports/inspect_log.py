@@ -32,7 +32,7 @@ from evenhand.imports.recording import (
 from evenhand.records.files import sha256
 from evenhand.records.rows import Row
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _START = re.compile(r'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
 _SPREAD = re.compile(r"stderr|^std$|^var$")

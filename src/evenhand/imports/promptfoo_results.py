@@ -18,7 +18,7 @@ from evenhand.imports.recording import Recording, Wanted, convert, first_row, ra
 from evenhand.imports.result_table import is_result_column, read_reshaped
 from evenhand.records.files import sha256
 from evenhand.tables import TableRow
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _START = re.compile(r'\s*[\[{].*"(?:evalId|promptIdx|gradingResult|namedScores)"\s*:', re.DOTALL)
 _WRAPPED = re.compile(r'"results"\s*:\s*(?P<outer>\{)?')

@@ -20,7 +20,7 @@ from evenhand.records.samples import Sample
 from evenhand.tables import TableRow, read_table
 from evenhand.tables.numbers import Ambiguous, as_number
 from evenhand.tables.text import UNREADABLE, encoding_of, open_bytes
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 T = TypeVar("T")
 

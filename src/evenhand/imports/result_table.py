@@ -22,7 +22,7 @@ from evenhand.records.samples import Sample
 from evenhand.tables import TableRow, as_text, read_table
 from evenhand.tables.base import loosely
 from evenhand.tables.numbers import Ambiguous, as_number, decimal_mark
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _ABSENT = object()
 _MOST = 2**53

@@ -9,12 +9,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.analysis.stopping import decided
+from evenhand.analysis.conclude import RunData, conclude, samples_in
+from evenhand.analysis.frames import arm_table
+from evenhand.analysis.stopping import why_decided
 from evenhand.config.study import Study
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.jobs.judge import judging_for
 from evenhand.jobs.scoring import panel_of, scores_of
+from evenhand.records.design import Design
 from evenhand.records.files import read_json, read_lines, replacing, write_lines
 from evenhand.records.join import joined
 from evenhand.records.protocol import Protocol
@@ -22,7 +25,6 @@ from evenhand.records.results import Result
 from evenhand.records.rows import Row, row_of
 from evenhand.records.samples import ManifestRow, Sample
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import say
 
 Call = Callable[[Mapping[str, Path], Collection[str]], None]
 """Writes each arm's results for some samples into that arm's folder."""
@@ -42,8 +44,9 @@ def advance(
             break
         _judge(part, study, rows, end - start)
         tables = {arm: arm_table(own) for arm, own in rows.items()}
-        reason = decided(protocol, _samples(workspace, protocol, set(order[:end])), tables)
-        say(f"Look at {end:,} of {len(order):,} samples: {reason or 'not decided yet.'}")
+        samples = _samples(workspace, protocol, set(order[:end]))
+        reason = why_decided(conclude(RunData(protocol, samples, tables)))
+        context().tell(f"Look at {end:,} of {len(order):,} samples: {reason or 'not decided yet.'}")
         if reason:
             break
     _merge(workspace, parts, folders)
@@ -87,11 +90,11 @@ def _judge(part: Workspace, study: Study, rows: dict[str, list[Row]], samples: i
 def _samples(workspace: Workspace, protocol: Protocol, ids: set[str]) -> pd.DataFrame:
     listed = read_lines(workspace.manifest, ManifestRow)
     rows = (
-        SampleRow(sample.sample_id, row.expected_input, sample.cells)
+        (sample, row.expected_input, None)
         for row, sample in zip(listed, read_lines(workspace.samples, Sample), strict=True)
         if sample.sample_id in ids
     )
-    return sample_table(rows, filter(None, [protocol.metric.cluster]))
+    return samples_in(Design.of(protocol), rows)
 
 
 def _merge(workspace: Workspace, parts: list[Workspace], folders: Mapping[str, Path]) -> None:

@@ -21,7 +21,7 @@ from evenhand.judges.text import UNSPACED, answers, plain, qa_tokens
 from evenhand.records.judging import ControlOutcome, ControlsReport
 from evenhand.records.samples import Sample
 from evenhand.records.store import Store
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 KINDS = ("reference", "empty", *MUTATIONS)
 """The generated controls. A judge must accept `reference`, and reject the rest."""

@@ -8,7 +8,7 @@ from evenhand.errors import suggest
 from evenhand.judges.folding import Folded
 from evenhand.judges.mentions import Mention
 from evenhand.judges.text import as_text
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 OTHER = "(other)"
 

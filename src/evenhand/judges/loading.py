@@ -25,7 +25,7 @@ from evenhand.judges.text import answers
 from evenhand.records.files import sha256_json
 from evenhand.records.judging import JudgeInfo
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pydantic import StringConstraints
 from evenhand.judges.base import Options
 from evenhand.judges.text import answers, is_structure
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 Split = bool | Annotated[str, StringConstraints(min_length=1)] | None
 """The option `split_reference`: true for a list such as ["a", "b"], or what stands between them."""

@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from evenhand.judges import wording as w
 from evenhand.judges.mentions import Mention
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 T = TypeVar("T")
 

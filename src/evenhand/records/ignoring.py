@@ -5,8 +5,8 @@ import re
 import subprocess
 from pathlib import Path
 
+from evenhand.context import context
 from evenhand.errors import InputError
-from evenhand.terminal import say
 
 
 def keep_out_of_git(*paths: Path) -> None:
@@ -32,7 +32,9 @@ def keep_out_of_git(*paths: Path) -> None:
         if path.is_file() and _git_agrees(
             path, "--literal-pathspecs", "ls-files", "--error-unmatch"
         ):
-            say(f"git tracks {given}, which holds samples or outputs. `git rm --cached` ends that.")
+            context().tell(
+                f"git tracks {given}, which holds samples or outputs. `git rm --cached` ends that."
+            )
 
 
 def _add_rule(path: Path) -> None:

@@ -14,7 +14,7 @@ from evenhand.records.files import read_lines
 from evenhand.records.results import Result, Score
 from evenhand.records.samples import Prompt, Sample
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 R = TypeVar("R", Prompt, Result, Score)
 

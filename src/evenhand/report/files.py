@@ -7,13 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from evenhand.analysis.conclude import RunData
 from evenhand.errors import InputError
 from evenhand.records.files import replacing, write_json, write_text
 from evenhand.records.report import Comparison, Estimate, Report
 from evenhand.report.blocks import short
 from evenhand.report.cells import outcome
 from evenhand.report.folder import put_report
-from evenhand.report.folder import withdraw_report as withdraw_report
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
 from evenhand.report.markdown import markdown
@@ -25,7 +25,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def write_report(
-    report: Report, common_ids: Iterable[str], folder: Path, selection: Selection | None = None
+    report: Report, run: RunData, folder: Path, selection: Selection | None = None
 ) -> None:
     """Write a report's files to `folder`. `selection` holds the outputs that report.html shows."""
     try:
@@ -33,9 +33,10 @@ def write_report(
             made = Path(scratch)
             write_json(made / "report.json", report)
             write_text(made / "report.md", markdown(report))
-            write_page(report, selection or Selection(0), made / "report.html")
+            write_page(report, run, selection or Selection(0), made / "report.html")
             with replacing(made / "common_ids.txt") as file:
-                file.writelines(f"{sample_id}\n".encode() for sample_id in common_ids)
+                ids = run.samples["sample_id"].tolist()
+                file.writelines(f"{one}\n".encode() for one in ids if one not in report.excluded)
             write_json(made / "metrics.json", metrics(report))
             write_text(made / "table.csv", table_csv(report))
             write_text(made / "table.tex", table_tex(report))

@@ -5,7 +5,7 @@ import re
 from evenhand.records.report import Report
 from evenhand.report.blocks import Block, Bullets, Heading, Quoting, Table, clipped, short
 from evenhand.report.sections import opening, sections
-from evenhand.terminal import visible
+from evenhand.text import visible
 
 # An underscore inside a word is no markup, and leaving it keeps codes easy to search for.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|#$|(?<=www)\.|:(?=//)")

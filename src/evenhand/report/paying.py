@@ -1,33 +1,26 @@
 """Asking before money is spent, and adding up what a model judge's calls cost."""
 
-import sys
 from collections.abc import Iterable
 
 from evenhand.analysis.phrases import dollars
 from evenhand.calling.unpaid import Unpaid
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.records.calls import Completion
 from evenhand.records.report import Cost
 from evenhand.records.rows import Row
-from evenhand.terminal import say
 
 
-def confirm_cost(owed: Unpaid, yes: bool, stopped: str = "Stopped after smoke.") -> None:
+def confirm_cost(owed: Unpaid, stopped: str = "Stopped after smoke.") -> None:
     if not owed.usd:
         return
-    say(f"Still to pay: {owed.calls:,} calls, up to about {dollars(owed.usd)}.")
-    ask_to_go_on(yes, stopped)
+    context().tell(f"Still to pay: {owed.calls:,} calls, up to about {dollars(owed.usd)}.")
+    ask_to_go_on(stopped)
 
 
-def ask_to_go_on(yes: bool, stopped: str) -> None:
+def ask_to_go_on(stopped: str) -> None:
     """Stop, with a message that starts with `stopped`, unless the user agrees to pay."""
-    if yes:
-        return
-    try:
-        answer = input("Go on? [y/N] ") if sys.stdin else ""
-    except (EOFError, KeyboardInterrupt):
-        answer = ""
-    if answer.strip().lower() not in ("y", "yes"):
+    if not context().confirm():
         raise InputError(f"{stopped} To pay without being asked, add --yes.")
 
 

@@ -8,7 +8,7 @@ from evenhand.records.report import Report, ReportLevel
 from evenhand.report import conduct, kept, measures, tasks
 from evenhand.report.blocks import Block, Bullets, Table, clipped, short
 from evenhand.report.sections import opening
-from evenhand.terminal import visible
+from evenhand.text import visible
 
 _RULE = "=" * 72
 MOST_PADDING = 40

@@ -8,7 +8,7 @@ from evenhand.records.files import sha256_json
 from evenhand.records.protocol import Protocol
 from evenhand.review.questions import Question, criteria_of, criteria_sha256
 from evenhand.tables import TableRow, as_text
-from evenhand.terminal import visible
+from evenhand.text import visible
 
 ITEM = re.compile("k[0-9a-f]{12}(-[0-9a-f]{6}-[0-9a-f]{6})?")
 """It starts with a letter, so that no spreadsheet takes it for a number or a date.

@@ -13,7 +13,7 @@ from evenhand.records.protocol import Protocol
 from evenhand.records.workspace import Workspace
 from evenhand.report.ledger import Entry
 from evenhand.review.questions import criteria_of, criteria_sha256
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 def labels_file(workspace: Workspace, protocol: Protocol) -> Path:

@@ -26,7 +26,7 @@ from evenhand.review.questions import Question, draw, questions
 from evenhand.review.shown import Field, copying_to, input_fields, reference_field, reply_fields
 from evenhand.tables import TableRow, as_text, read_table
 from evenhand.tables.numbers import decimal_mark
-from evenhand.terminal import excerpt, visible
+from evenhand.text import excerpt, visible
 
 _LONGEST_CELL = 16_000
 """Excel holds 32,767 units of text in a cell, and a character may take two."""

@@ -15,11 +15,11 @@ from evenhand.config.strategy import EQUIPMENT
 from evenhand.config.study import Arm, Study
 from evenhand.config.targets import module_of
 from evenhand.config.yaml import Tree
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.records.workspace import Workspace
 from evenhand.run.checkouts import check_out, commit_of
 from evenhand.run.params import complete, compose_study
-from evenhand.terminal import say
 
 _MAY_DIFFER = ("model", "system", "prompt", "decoding", "strategy", "tool_format", *EQUIPMENT)
 """The question is what the whole change does."""
@@ -34,7 +34,9 @@ def compose_against(workspace: Workspace, overrides: Sequence[str], ref: str) ->
     check_out(workspace, study, commit)
     theirs = _arm_in(Workspace(workspace.root_in(commit)), overrides, ours.name)
     if theirs is None:
-        say(f"{ref} does not have this study, so the baseline has this config and its own files.")
+        context().tell(
+            f"{ref} does not have this study, so the baseline has this config and its own files."
+        )
     baseline = (theirs or ours).model_copy(update={"checkout": commit})
     _check_can_run_apart(workspace, baseline, ref, is_alone=len(study.arms) == 1)
     name = ours.name if study.arms[1:] else _name_for(ref, ours.name)

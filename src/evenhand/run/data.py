@@ -11,6 +11,7 @@ from typing import Any
 
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.records.files import write_text
 from evenhand.records.ignoring import keep_out_of_git
@@ -18,7 +19,6 @@ from evenhand.records.workspace import Workspace
 from evenhand.run.dvc import beside_running_dvc, ensure_git, opened_repo
 from evenhand.run.dvc_yaml import careful_yaml
 from evenhand.run.pointers import check_is_not_stale, note_agreement
-from evenhand.terminal import say
 
 _NOT_DATA = ("conf", "src", "out", "ledger", "reports", "reproductions")
 _MOST_LOOSE = 20
@@ -86,14 +86,16 @@ def track_samples(workspace: Workspace, study: Study, in_stage: bool = False) ->
     for folder in mixed:
         keep_out_of_git(folder)
         name = folder.relative_to(root).as_posix()
-        say(
+        context().tell(
             f"git tracks something in {name}, so DVC cannot keep that folder. git ignores the rest "
             f"of it, which is on this machine alone. To share it, run `git rm -r --cached {name}` "
             f"for DVC to take the folder, or `git add -f {name}` to put it in git."
         )
     for path in track(root, [unit for unit in wanted if unit not in mixed], in_stage):
         name = path.relative_to(root).as_posix()
-        say(f"DVC keeps {name} as it is now. Commit {name}.dvc, and `dvc push` the data.")
+        context().tell(
+            f"DVC keeps {name} as it is now. Commit {name}.dvc, and `dvc push` the data."
+        )
 
 
 def track(root: Path, paths: Collection[Path], in_stage: bool = False) -> list[Path]:
@@ -117,7 +119,7 @@ def track(root: Path, paths: Collection[Path], in_stage: bool = False) -> list[P
             note_agreement(repo.stage.load_one(str(pointer)))
         told = Workspace(root).state / "told-of-no-remote"
         if not repo.config["remote"] and not told.exists():
-            say(_NO_REMOTE)
+            context().tell(_NO_REMOTE)
             write_text(told, "")
     return due
 

@@ -1,57 +1,28 @@
 """`evenhand stage NAME [ARM]`, which is what dvc.yaml runs. A stage imports only its needs."""
 
 import shutil
-from collections.abc import Collection
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evenhand.calling.runs import end_run
 from evenhand.config.dependencies import added_to_generate
 from evenhand.config.study import Study
 from evenhand.config.yaml import read_yaml
-from evenhand.errors import InputError, suggest
+from evenhand.errors import InputError
 from evenhand.jobs.frozen import begin_or_resume
+from evenhand.jobs.guards import Unedited
 from evenhand.records.files import write_text
 from evenhand.records.workspace import Workspace
 from evenhand.report.index import unpublish
 from evenhand.run.data import track_samples
 from evenhand.run.dvc import is_forced
-from evenhand.run.inputs import Unedited
 from evenhand.run.params import load_study, refresh_params
+from evenhand.run.pipeline import arm_named, run_stage
 
-if TYPE_CHECKING:
-    from evenhand.jobs.frozen import FrozenArm
-
-STAGES = ("freeze", "controls", "smoke", "generate", "score", "report")
 PROBES = ("probe", "recheck")
 """Stand before `smoke`. The second runs every time, where a source can change unseen by DVC."""
 WATCH = "watch"
 """Stands before them in dvc.yaml, once for each path in `effective.watched`."""
-
-
-def run_stage(
-    workspace: Workspace,
-    study: Study,
-    name: str,
-    arm: str | None = None,
-    *,
-    expected: Collection[str] = (),
-    retry_failed: bool = False,
-) -> None:
-    """`expected` holds the findings that a claim is about, which must not stop it."""
-    if name not in STAGES:
-        raise InputError(f'There is no stage "{name}". {suggest(name, STAGES)}')
-    stage = import_module(f"evenhand.stages.{name}")
-    if name == "report":
-        stage.run(workspace)
-    elif name == "score":
-        stage.run(workspace, study, retry_failed)
-    elif name == "generate":
-        stage.run(workspace, study, _frozen_arm(workspace, study, arm))
-    else:
-        stage.run(workspace, study, expected)
 
 
 def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
@@ -119,11 +90,11 @@ def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None
     jobs: list[FrozenJob] = [job for job in judges if job.stage == name]
     was_done = False
     if name == "generate":
-        own = _frozen_arm(workspace, study, arm)
+        own = arm_named(workspace, study, arm)
         jobs, was_done = [own], own.epoch.done
         if study.metric.stop_early or study.guards_latency:
             # The first arm's stage calls all the arms and the judges, and leaves the others filled.
-            others = [_frozen_arm(workspace, study, one.name) for one in study.arms]
+            others = [arm_named(workspace, study, one.name) for one in study.arms]
             scoring = [job for job in judges if job.stage == "score" and study.metric.stop_early]
             jobs = [] if is_filled(own) else [*others, *scoring]
     if (forced := is_forced() if jobs or study.tasks else False) is None:
@@ -132,15 +103,6 @@ def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None
     if forced:
         start_afresh(jobs)
         forget_scores(workspace)
-
-
-def _frozen_arm(workspace: Workspace, study: Study, name: str | None) -> "FrozenArm":
-    from evenhand.jobs.frozen import frozen_arm
-
-    arms = {arm.name: arm for arm in study.arms}
-    if name not in arms:
-        raise InputError(f'There is no arm "{name}". {suggest(name or "", arms)}')
-    return frozen_arm(workspace, study, arms[name])
 
 
 def mark_watched(workspace: Workspace, number: str | None) -> None:

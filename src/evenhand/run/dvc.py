@@ -6,21 +6,15 @@ import pickle
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from evenhand.errors import EvenhandError, InputError
 from evenhand.run.dvc_yaml import careful_yaml
+from evenhand.run.pipeline import Deferred, RunStage
 from evenhand.run.pointers import check_is_not_stale, note_agreement
-
-RunStage = Callable[[list[str]], None]
-"""Takes the words after `evenhand stage`."""
-
-
-class Deferred(Exception):
-    """Raised for a stage that is due and would pay, to leave it until that has been agreed to."""
 
 
 class DvcPipeline:

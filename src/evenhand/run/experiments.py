@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from evenhand.config.overrides import split
 from evenhand.config.yaml import Tree, read_yaml
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import complain
 
 _AS_COMPOSED = "or add `--no-hydra` to run params.yaml as it is"
 
@@ -27,7 +27,7 @@ def check_nothing_is_forgotten(workspace: Workspace, new: Tree, overrides: Seque
     if all(before.get(key) == now.get(key) for key in ("conf_digest", "study")):
         given = {"effective", *(split(override)[1].partition(".")[0] for override in overrides)}
         if keys := [key for key in new if key not in given and old.get(key) != new[key]]:
-            complain(
+            context().warn(
                 f"Running {new['name']} as conf/ and -S give it. params.yaml had other values for "
                 f"{', '.join(keys)}. To keep those, give them with -S, {_AS_COMPOSED}."
             )

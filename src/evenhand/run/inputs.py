@@ -1,6 +1,6 @@
 """The files that a study reads beyond those that dvc.yaml names, and edits to any during a run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from evenhand.backends.base import Backend
 from evenhand.config.code import imports_of
 from evenhand.config.study import Study
 from evenhand.config.targets import library_versions, module_of
-from evenhand.jobs.guards import edited_during_run
+from evenhand.jobs.guards import file_stamps, name_from_root
 from evenhand.judges.builtin import VERSIONS
 from evenhand.records.cache import file_digest
 from evenhand.records.files import read_json, sha256_json
@@ -49,8 +49,8 @@ def outside_inputs(workspace: Workspace, study: Study) -> Outside:
         for path in _arms_inputs(Workspace(root), study)
         if path.exists() and not any(map(path.is_relative_to, named))
     ]
-    stamps = [(path.name, *stamp) for path, stamp in _stamps(paths).items()]
-    digests = [file_digest(file) for file in _stamps(judged)] + libraries + _rules(study)
+    stamps = [(path.name, *stamp) for path, stamp in file_stamps(paths).items()]
+    digests = [file_digest(file) for file in file_stamps(judged)] + libraries + _rules(study)
     return Outside(
         _watched(list(dict.fromkeys(paths)), root),
         sha256_json(stamps)[:16] if stamps else None,
@@ -65,27 +65,6 @@ def _backends(workspace: Workspace, study: Study) -> Iterator[Backend]:
         from evenhand.jobs.judge import judge_jobs
 
         yield from (job.backend() for job in judge_jobs(workspace, study))
-
-
-class Unedited:
-    """DVC locks a stage's inputs as they are when it ends, so an edit would pass for done."""
-
-    def __init__(self, workspace: Workspace, study: Study) -> None:
-        self._root = workspace.root.resolve()
-        samples = [self._root / (task.samples.path or "conf") for task in study.suite.values()]
-        code = [path for target in study.targets for path in imports_of(module_of(target)).files]
-        applications = (backend_for(arm, workspace) for arm in study.arms if arm.is_application)
-        code += [self._root / path for one in applications for path in one.paths()]
-        self._before = _stamps([self._root / "conf", *samples, *code])
-
-    def check(self, stage: str | None = None) -> None:
-        """Where a stage is named, only if it is one that reads those files."""
-        for path, stamp in self._before.items() if stage in _READERS else ():
-            if not path.is_file() or _stamp(path) != stamp:
-                raise edited_during_run(_named(path, self._root))
-
-
-_READERS = ("freeze", "controls", "score", None)
 
 
 def _rules(study: Study) -> list[str]:
@@ -134,27 +113,4 @@ def _watched(paths: list[Path], root: Path) -> list[str]:
     if len(paths) > _MOST_WATCHED:
         # Never a folder that holds the study, and so its outputs.
         paths = [one if root.is_relative_to(one.parent.resolve()) else one.parent for one in paths]
-    return sorted({_named(path, root) for path in paths})
-
-
-def _named(path: Path, root: Path) -> str:
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-
-
-def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int]]:
-    """Of these files, and of those in these folders."""
-    return {
-        file: _stamp(file)
-        for path in paths
-        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file.is_file() and not any(map(_is_litter, file.relative_to(path).parts))
-    }
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name == "__pycache__"
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    stat = path.stat()
-    return stat.st_size, stat.st_mtime_ns
+    return sorted({name_from_root(path, root) for path in paths})

@@ -25,7 +25,7 @@ from evenhand.records.workspace import Workspace
 from evenhand.report.summary import finding_line
 from evenhand.stages.freeze import Frozen, freeze
 from evenhand.stages.freeze.samples import frozen_groups
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _MOST_EXAMPLES, _MOST_SHOWN = 3, 1200
 

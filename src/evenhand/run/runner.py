@@ -1,13 +1,13 @@
 """The order of a run: arms side by side, fresh calls, and a pause before anything scales up."""
 
+import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Protocol
 
 from evenhand.analysis.phrases import listed
 from evenhand.calling.runs import begin_run_again, end_run
 from evenhand.config.study import Study
-from evenhand.config.yaml import Tree
+from evenhand.context import context
 from evenhand.errors import InputError, Unfair
 from evenhand.jobs.frozen import (
     FrozenArm,
@@ -17,81 +17,46 @@ from evenhand.jobs.frozen import (
     frozen_arm,
     start_afresh,
 )
-from evenhand.jobs.guards import edited_during_run
+from evenhand.jobs.guards import Unedited, edited_during_run
 from evenhand.jobs.judge import judge_jobs
 from evenhand.records.calls import UNANSWERED
-from evenhand.records.files import read_lines, write_text
+from evenhand.records.files import read_lines
 from evenhand.records.join import joined
 from evenhand.records.results import Result
 from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import (
-    PROBES,
-    STAGES,
-    WATCH,
-    mark_probed,
-    mark_watched,
-    remove_report,
-    run_stage,
-)
-from evenhand.run.dvc import Deferred, DvcPipeline, RunStage
-from evenhand.run.inputs import Unedited
-from evenhand.run.params import refresh_params, write_params
+from evenhand.run.pipeline import Deferred, EachOnce, Pipeline, run_stage
 from evenhand.stages import generate, probe, score, smoke
 from evenhand.stages.freeze import prune_dropped_arms
-from evenhand.terminal import say
-
-
-class Pipeline(Protocol):
-    def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
-        """Runs the stages that are due. `alone` leaves out those that the targets depend on."""
-
-    def close(self) -> None: ...
-
-
-class EachOnce:
-    """A pipeline with no DVC and no memory of earlier runs, for a claim."""
-
-    def __init__(self, study: Study, run_stage: RunStage) -> None:
-        at = STAGES.index("generate")
-        self._order = [
-            *STAGES[:at],
-            *(f"generate@{arm.name}" for arm in study.arms),
-            *STAGES[at + 1 :],
-        ]
-        self._run_stage, self._done = run_stage, set[str]()
-
-    def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
-        named = [one for one in self._order if one in targets or one.split("@")[0] in targets]
-        last = self._order.index(named[-1]) if named else len(self._order)
-        for name in named if alone else self._order[: last + 1]:
-            if force or name not in self._done:
-                with suppress(*[Deferred] * alone):
-                    self._run_stage(name.split("@"))
-                    self._done.add(name)
-
-    def close(self) -> None:
-        pass
 
 
 class Runner:
-    """Runs one study once. `expected` holds the findings that a claim is about."""
+    """Runs one study once.
+
+    `expected` holds the findings that a claim is about, which must not stop it. Without `probes`,
+    kept answers are not checked against their source: a claim's re-run calls afresh anyway.
+    """
 
     def __init__(
-        self, workspace: Workspace, study: Study, expected: Collection[str] = (), dvc: bool = True
+        self,
+        workspace: Workspace,
+        study: Study,
+        expected: Collection[str] = (),
+        probes: bool = True,
     ) -> None:
         self.is_past_checks = False
         """Whether it got beyond `freeze` and `controls`, up to which the last report stands."""
-        self._workspace, self._study, self._expected, self._dvc = workspace, study, expected, dvc
+        self._workspace, self._study, self._expected, self._probes = (
+            workspace,
+            study,
+            expected,
+            probes,
+        )
         prune_dropped_arms(workspace, study)
         self._unedited = Unedited(workspace, study)
         self._deferred: set[str] = set()
         self._ran: set[str] = set()
-        self._agreed = self._retry_failed = self._yes = self._was_asked = False
-        self._pipeline: Pipeline = (
-            DvcPipeline(workspace.root, self._run_stage)
-            if dvc
-            else EachOnce(study, self._run_stage)
-        )
+        self._agreed = self._retry_failed = self._was_asked = False
+        self._pipeline = self._new_pipeline()
 
     @property
     def made_the_report(self) -> bool:
@@ -100,7 +65,6 @@ class Runner:
 
     def run(
         self,
-        yes: bool,
         fresh: bool = False,
         retry_failed: bool = False,
         keep_arms: bool = False,
@@ -111,7 +75,7 @@ class Runner:
         `keep_arms` leaves the arms out of `fresh`, to put their outputs before another judge.
         A `gate` takes no kept answer whose source only a probe could vouch for.
         """
-        pipeline, self._retry_failed, self._yes = self._pipeline, retry_failed, yes
+        pipeline, self._retry_failed = self._pipeline, retry_failed
         with closing(pipeline):
             if retry_failed:
                 adopt_calls(self._workspace)
@@ -121,7 +85,7 @@ class Runner:
                 if again or self._deferred:
                     self._leave_checks()
                     self._was_asked = True
-                    self._confirm(due, yes)
+                    self._confirm(due)
             self._agreed = True
             if due:
                 generate.fill(self._workspace, self._study, due)
@@ -129,14 +93,10 @@ class Runner:
                 pipeline.reproduce(*again, alone=True, force=True)
             if again or self._deferred:
                 pipeline.reproduce()
-            # Only now is it known which files the user's judge reads.
-            scored = self._dvc and "score" in self._ran and self._study.judges_targets
-            if scored and refresh_params(self._workspace):
-                pipeline.reproduce()
+            self._finish()
         end_run(self._workspace, self._study.name)
 
-    def smoke_only(self, fresh: bool, yes: bool = False) -> None:
-        self._yes = yes
+    def smoke_only(self, fresh: bool) -> None:
         with closing(self._pipeline), self._fresh_unless_stopped(fresh) as call_off:
             self._pipeline.reproduce("smoke")
             self._leave_checks()
@@ -145,10 +105,17 @@ class Runner:
         # What was seen may lead to a change of the model, which the full run must then look for.
         end_run(self._workspace, self._study.name)
 
-    def report_only(self) -> None:
-        """That stage alone, so that no model can be called."""
-        with closing(self._pipeline):
-            self._pipeline.reproduce("report", alone=True)
+    def _new_pipeline(self) -> Pipeline:
+        return EachOnce(self._study, self._run_stage)
+
+    def _finish(self) -> None:
+        """Do whatever the stages, now that they have run, show to be due."""
+
+    def _smoke_again(self) -> None:
+        self._pipeline.reproduce("smoke", alone=True, force=True)
+
+    def _remove_report(self) -> None:
+        shutil.rmtree(self._workspace.report, ignore_errors=True)
 
     @contextmanager
     def _fresh_unless_stopped(
@@ -178,12 +145,10 @@ class Runner:
                 start_afresh(jobs)
                 score.forget_scores(workspace)
                 self._pipeline.reproduce("controls", alone=True, force=study.asks_a_judge)
-            if self._dvc and probe.run(workspace, study, self._pay_again, self._retry_failed):
+            if self._probes and probe.run(workspace, study, self._pay_again, self._retry_failed):
                 self._leave_checks()
             if jobs or smoke.is_behind_the_probe(workspace):
-                for stage in PROBES if self._dvc else ():
-                    mark_probed(workspace, stage)
-                self._pipeline.reproduce("smoke", alone=True, force=True)
+                self._smoke_again()
             yield call_off
         except (InputError, Unfair):
             call_off()
@@ -192,7 +157,7 @@ class Runner:
             raise
 
     def _find_due(self) -> list[str]:
-        """Runs all that pays nothing more. Gives the stages that DVC holds done, yet are not."""
+        """Run the stages that make no paid call, and return those that must be forced to run."""
         with suppress(Deferred):
             self._pipeline.reproduce()
         arms = self._arms()
@@ -229,7 +194,7 @@ class Runner:
             )
         )
 
-    def _confirm(self, due: Sequence[FrozenArm], yes: bool) -> None:
+    def _confirm(self, due: Sequence[FrozenArm]) -> None:
         priced = [arm for arm in due if arm.job.arm.model.price]
         judge_is_priced = any(job.job.arm.model.price for job in self._judge_jobs())
         if not priced and not judge_is_priced:
@@ -245,7 +210,7 @@ class Runner:
             owed = sum((one for _, one in judges), owed)
         if due:
             self._show_smoke()
-        confirm_cost(owed, yes)
+        confirm_cost(owed)
 
     def _pay_again(self, names: list[str]) -> None:
         """Ask before a changed source is paid for again. `_confirm` asks for arms with a price."""
@@ -253,8 +218,8 @@ class Runner:
         if others := [name for name in names if name not in priced]:
             from evenhand.report.paying import ask_to_go_on
 
-            say(f"Calling {listed(others)} again costs money.")
-            ask_to_go_on(self._yes, "Nothing more was sent.")
+            context().tell(f"Calling {listed(others)} again costs money.")
+            ask_to_go_on("Nothing more was sent.")
 
     def _show_smoke(self) -> None:
         """Where this run has not shown it already."""
@@ -268,12 +233,7 @@ class Runner:
 
     def _run_stage(self, words: list[str]) -> None:
         name, workspace = words[0], self._workspace
-        if name == WATCH:  # params.yaml was composed a moment ago.
-            mark_watched(workspace, words[1])
-            return
-        if name in PROBES:  # The kept answers have been checked, whatever DVC holds done.
-            mark_probed(workspace, name)
-            return
+
         self._unedited.check(name)
         if name == "controls":
             begin_or_resume(workspace, self._study)
@@ -283,7 +243,7 @@ class Runner:
             self._defer("@".join(words))
         if name == "score" and self._study.asks_a_judge and not self._agreed:
             self._defer(name)
-        if name == "score" and self._dvc:
+        if name == "score" and self._probes:
             probe.before_scoring(
                 workspace, self._study, self._pay_again, self._expected, self._retry_failed
             )
@@ -302,7 +262,7 @@ class Runner:
 
     def _leave_checks(self) -> None:
         self.is_past_checks = True
-        remove_report(self._workspace)
+        self._remove_report()
 
     def _arm(self, name: str) -> FrozenArm:
         arm = next(arm for arm in self._study.arms if arm.name == name)
@@ -313,27 +273,3 @@ class Runner:
 
     def _judge_jobs(self) -> list[FrozenJob]:
         return judge_jobs(self._workspace, self._study)
-
-
-@contextmanager
-def running(workspace: Workspace, params: Tree, study: Study, overridden: bool) -> Iterator[Runner]:
-    """A Runner on these params. If it fails, no report is left that could pass for its result.
-
-    But where overrides turn out to be wrong before any arm is called, all is put back as it was.
-    """
-    paths = (workspace.params, workspace.root / "dvc.lock")
-    before = {path: path.read_bytes() for path in paths if path.exists()}
-    write_params(workspace, params)
-    runner = Runner(workspace, study)
-    try:
-        yield runner
-    except BaseException as error:
-        mistyped = overridden and isinstance(error, InputError) and not runner.is_past_checks
-        if mistyped and len(before) == len(paths) and workspace.report.exists():
-            for path, data in before.items():
-                write_text(path, data.decode())
-            with closing(DvcPipeline(workspace.root, lambda _: None)) as pipeline:
-                pipeline.restore()
-        else:
-            remove_report(workspace)
-        raise

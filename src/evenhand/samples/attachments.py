@@ -10,7 +10,7 @@ from evenhand.records.files import sha256_file
 from evenhand.records.store import File, Store, media_type_of
 from evenhand.samples import images
 from evenhand.tables.folder import names_under
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 MAX_FILE_BYTES = 500_000_000
 

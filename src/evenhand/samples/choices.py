@@ -13,7 +13,7 @@ from evenhand.config.samples import Samples
 from evenhand.errors import InputError, suggest
 from evenhand.tables import TableRow, as_text
 from evenhand.tables.columns import MISSING, follow
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 LETTERS = ascii_uppercase
 CHOICES = "choices"

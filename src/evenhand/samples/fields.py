@@ -10,7 +10,7 @@ from evenhand.errors import InputError
 from evenhand.records.messages import Message
 from evenhand.samples.turns import ROLES
 from evenhand.tables import TableRow, as_text
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _NO_TEXT = (list, dict, bytes)
 _TURN = 'Write each turn like {"role": "user", "content": "..."}.'

@@ -20,7 +20,7 @@ from evenhand.records.messages import Message, Role
 from evenhand.records.samples import Sample
 from evenhand.samples.turns import read_source, split_turns, template_path
 from evenhand.tables.base import MAX_ROW_CHARACTERS
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 MOST_RENDER_S = 5.0
 _SLOW = f"rendering takes over {MOST_RENDER_S:g} seconds, which is the limit. Shorten its loops."

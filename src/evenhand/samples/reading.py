@@ -21,7 +21,7 @@ from evenhand.tables import TableRow, read_table
 from evenhand.tables.base import option
 from evenhand.tables.fetch import local_path, source_name
 from evenhand.tables.folder import files_under
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 FIELDS = ("sample_id", "prompt", "reference", "messages", "file", "files")
 

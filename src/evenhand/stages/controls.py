@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 
 from evenhand.analysis.before import failed_controls
 from evenhand.config.study import Study
+from evenhand.context import context
 from evenhand.jobs.guards import stop_on_critical
 from evenhand.jobs.judge import files_of, in_stage, record_files
 from evenhand.jobs.scoring import LEAVE_IT_OUT, panel_of
 from evenhand.records.files import write_json, write_text
 from evenhand.records.judging import ControlsReport
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import say
 
 _MOST_SHOWN = 6
 
@@ -45,7 +45,7 @@ def _summarise(reports: Sequence[ControlsReport]) -> None:
 
     place = f" of {first.task or first.secondary}" if first.task or first.secondary else ""
     who = f"the judge {first.judge.name}{place}" if len(reports) == 1 else "in all, each judge"
-    say(f"Controls: {who} {share('accept')}, and {share('reject')}.")
+    context().tell(f"Controls: {who} {share('accept')}, and {share('reject')}.")
     if waived := [outcome for outcome in outcomes if outcome.waived]:
         kinds = (f"{kind.kind} ({kind.passed} of {kind.total} passed)" for kind in waived)
-        say(f"Waived, and listed as blind spots: {', '.join(dict.fromkeys(kinds))}.")
+        context().tell(f"Waived, and listed as blind spots: {', '.join(dict.fromkeys(kinds))}.")

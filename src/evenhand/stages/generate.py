@@ -4,7 +4,6 @@ DVC runs one stage at a time and deletes its outputs first. So `fill` can run se
 side ahead of their stages, each into a folder outside out/ that its stage then moves into place.
 """
 
-import asyncio
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, aclosing, closing
@@ -14,16 +13,17 @@ from evenhand.calling import Caller
 from evenhand.calling.journal import Journal
 from evenhand.calling.source import Source
 from evenhand.config.study import Study
+from evenhand.context import context
 from evenhand.executors import fleet_for
 from evenhand.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.jobs.solving import solve_all
+from evenhand.loops import run_async
 from evenhand.records.calls import Completion
 from evenhand.records.files import json_line, read_json, read_lines, replacing, write_json
 from evenhand.records.origin import Origin
 from evenhand.records.protocol import Protocol
 from evenhand.records.store import Store
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import progress, say
 
 
 def run(workspace: Workspace, study: Study, arm: FrozenArm) -> None:
@@ -60,11 +60,11 @@ def fill(workspace: Workspace, study: Study, arms: Sequence[FrozenArm]) -> None:
     )
     label = f"generate {arms[0].name if len(arms) == 1 else f'{len(arms)} arms'}"
     sent = 0
-    with progress(label, protocol.n_samples * per_sample) as tick:
+    with context().progress(label, protocol.n_samples * per_sample) as tick:
 
         def call(folders: Mapping[str, Path], only: Collection[str] | None = None) -> None:
             nonlocal sent
-            sent += asyncio.run(_fill(workspace, study, arms, folders, only, tick))
+            sent += run_async(_fill(workspace, study, arms, folders, only, tick))
 
         filled = {arm.name: _filled(arm) for arm in arms}
         if protocol.metric.looks:
@@ -74,7 +74,7 @@ def fill(workspace: Workspace, study: Study, arms: Sequence[FrozenArm]) -> None:
         else:
             samples = protocol.n_samples
             call(filled)
-    say(f"Generated {samples * per_sample:,} rows with {sent:,} new calls.")
+    context().tell(f"Generated {samples * per_sample:,} rows with {sent:,} new calls.")
 
 
 async def _fill(

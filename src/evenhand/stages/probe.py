@@ -1,6 +1,5 @@
 """Finds the kept answers whose source has changed, and clears the results that hold them."""
 
-import asyncio
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -11,16 +10,17 @@ from evenhand.analysis.phrases import listed
 from evenhand.calling import Caller
 from evenhand.calling.kept import Asker, Change, KeptAnswers
 from evenhand.config.study import Study
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.executors import fleet_for
 from evenhand.jobs.frozen import FrozenArm, FrozenJob, adopt_calls, frozen_arm, start_afresh
 from evenhand.jobs.judge import by_model, judge_jobs
 from evenhand.jobs.scoring import panel_of, results_of
+from evenhand.loops import run_async
 from evenhand.records.calls import Completion
 from evenhand.records.files import read_lines, write_text
 from evenhand.records.workspace import Workspace
 from evenhand.stages import controls
-from evenhand.terminal import say
 
 _MOST_SHOWN = 6
 _MIXED = (
@@ -47,7 +47,7 @@ def run(workspace: Workspace, study: Study, consent: Consent, retry_failed: bool
 
     DVC's cache keeps a copy of what was removed.
     """
-    outdated = asyncio.run(_check(workspace, study, _paid_arms(workspace, study), retry_failed))
+    outdated = run_async(_check(workspace, study, _paid_arms(workspace, study), retry_failed))
     _agree(outdated.changes, consent)
     start_afresh(outdated.to_time_again, resume=False)
     _remove_results(workspace, outdated.results, bool(outdated.changes))
@@ -96,11 +96,11 @@ def _remove_results(workspace: Workspace, arms: list[FrozenArm], unfinished_too:
 def _agree(changes: Mapping[str, Change], consent: Consent) -> None:
     """Say what is called again, why, and how to keep answers that differ only by chance."""
     for name, change in list(changes.items())[:_MOST_SHOWN]:
-        say(f"The kept answers of {name} are not used, since {change.why}.")
+        context().tell(f"The kept answers of {name} are not used, since {change.why}.")
     if len(changes) > _MOST_SHOWN:
-        say(f"Nor are those of {len(changes) - _MOST_SHOWN:,} more arms.")
+        context().tell(f"Nor are those of {len(changes) - _MOST_SHOWN:,} more arms.")
     if any(change.by_probe for change in changes.values()):
-        say(
+        context().tell(
             "If the model is unchanged and its replies merely vary, give it a `version` in its "
             "file. Its answers are then kept for as long as that text stays the same."
         )
@@ -129,7 +129,7 @@ def arms_for_a_gate(workspace: Workspace, study: Study) -> list[FrozenArm]:
     arms = _paid_arms(workspace, study)
     return [
         arm
-        for arm, shown_by in zip(arms, asyncio.run(evidence(arms)), strict=True)
+        for arm, shown_by in zip(arms, run_async(evidence(arms)), strict=True)
         if arm.job.arm.is_application or shown_by == "probe"
     ]
 

@@ -7,11 +7,11 @@ from itertools import count, zip_longest
 import msgspec
 import pandas as pd
 
-from evenhand.analysis import analyse, common_ids
 from evenhand.analysis.audit.reviews import judge_overruled
-from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.analysis.stopping import decided
+from evenhand.analysis.conclude import RunData, conclude, samples_in
+from evenhand.analysis.frames import arm_table
 from evenhand.calling.runs import current_run
+from evenhand.comparing.result import Compared
 from evenhand.jobs.judge import judge_files_in
 from evenhand.jobs.looking import called
 from evenhand.records.calls import Completion
@@ -20,21 +20,22 @@ from evenhand.records.files import append_line, read_json, read_lines, read_log
 from evenhand.records.findings import Finding
 from evenhand.records.join import joined, out_of_step
 from evenhand.records.judging import ControlsReport
+from evenhand.records.labels import Labels
 from evenhand.records.origin import Answers, Origin
 from evenhand.records.protocol import Protocol
-from evenhand.records.report import Cost, Report, Stopped
+from evenhand.records.report import Cost
 from evenhand.records.rows import Row, row_of
 from evenhand.records.samples import ManifestRow, Prompt, Sample
 from evenhand.records.workspace import JUDGE_STAGES, Workspace
 from evenhand.report import ledger
-from evenhand.report.files import write_report
 from evenhand.report.html.selection import Selection
 from evenhand.report.paying import cost_of_calls
 from evenhand.review.labels import current_labels
 from evenhand.review.reviews import current_reviews
 
 
-def run(workspace: Workspace) -> Report:
+def run(workspace: Workspace, labels: Labels | None = None) -> Compared:
+    """Write the report of the scored run in a workspace. `labels` take the place of its own."""
     protocol = read_json(workspace.protocol, Protocol)
     only = called(workspace, protocol)
     selection = Selection(protocol.n_samples if only is None else len(only))
@@ -46,41 +47,35 @@ def run(workspace: Workspace) -> Report:
     arms = {
         arm.name: arm_table(_rows(workspace, arm.name, selection, by_task)) for arm in protocol.arms
     }
-    stopped = None
-    if only is not None:
-        reason = decided(protocol, samples, arms) or "It was decided by the scores at that look."
-        stopped = Stopped(n=len(only), of=protocol.n_samples, reason=reason)
     others = workspace.other_controls
     reviews = current_reviews(workspace, protocol)
-    selection.labels = current_labels(workspace, protocol)
-
     path = workspace.ledger / f"{protocol.name}.protocol.jsonl"
     entries = read_log(path, ledger.Entry)
     rules = ledger.rules_of(
         protocol, samples_digest, entries, judge_files_in(workspace, "score").files
     )
-    report = analyse(
+    data = RunData(
         protocol,
         samples,
         arms,
         findings=[*read_json(workspace.frozen_findings, list[Finding]), *judge_overruled(reviews)],
-        controls=read_json(workspace.controls, ControlsReport),
+        controls=[
+            read_json(workspace.controls, ControlsReport),
+            *(read_json(others, list[ControlsReport]) if others.exists() else ()),
+        ],
+        labels=labels or current_labels(workspace, protocol),
         amendments=ledger.amendments(entries, rules),
-        other_controls=read_json(others, tuple[ControlsReport, ...]) if others.exists() else (),
-        labels=selection.labels,
-        stopped=stopped,
-    )
-    report = msgspec.structs.replace(
-        report,
         reviews=reviews,
         judge_cost=_judge_cost(workspace),
         answers=dict(_answers(workspace, protocol)),
     )
+    report = conclude(data)
     # The ledger comes first, so that no verdict can be seen without being on record.
     if entry := ledger.new_entry(entries, rules, report):
         append_line(path, entry)
-    write_report(report, common_ids(report, samples), workspace.report, selection)
-    return report
+    result = Compared(report, data, selection)
+    result.write(workspace.report)
+    return result
 
 
 def _samples(
@@ -92,7 +87,7 @@ def _samples(
     """
     digest, store, design = hashlib.sha256(), workspace.frozen_store(), Design.of(protocol)
 
-    def rows() -> Iterator[SampleRow]:
+    def rows() -> Iterator[tuple[Sample, str | None, None]]:
         listed = read_lines(workspace.manifest, ManifestRow)
         pairs = zip_longest(listed, read_lines(workspace.samples, Sample))
         positions = count()
@@ -103,11 +98,9 @@ def _samples(
             digest.update(msgspec.json.encode(asked, order="sorted"))
             if only is None or row.sample_id in only:
                 selection.add_sample(next(positions), sample, store)
-                task = design.task_of(row.sample_id) or None
-                yield SampleRow(row.sample_id, row.expected_input, sample.cells, task)
+                yield sample, row.expected_input, None
 
-    columns = filter(None, (protocol.metric.cluster, *protocol.metric.breakdown))
-    return sample_table(rows(), columns), digest.hexdigest()
+    return samples_in(design, rows()), digest.hexdigest()
 
 
 def _rows(workspace: Workspace, arm: str, selection: Selection, by_task: bool) -> Iterator[Row]:

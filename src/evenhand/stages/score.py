@@ -14,6 +14,7 @@ import msgspec
 
 from evenhand.config.study import Study
 from evenhand.config.targets import code_sha256, library_versions
+from evenhand.context import context
 from evenhand.jobs.judge import (
     changed_file,
     check_files_unchanged,
@@ -30,7 +31,6 @@ from evenhand.records.files import json_line, read_json, replacing, write_text
 from evenhand.records.join import joined
 from evenhand.records.results import Score
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import progress, say
 
 _MOST_SHOWN = 12
 
@@ -53,7 +53,7 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
         files = {name: stack.enter_context(replacing(workspace.scores(name))) for name in names}
         judging = stack.enter_context(in_stage(workspace, study, "score", rows, retry_failed))
         quick = judging is in_this_process and not study.judges_targets
-        tick = None if quick else stack.enter_context(progress("judge", rows))
+        tick = None if quick else stack.enter_context(context().progress("judge", rows))
         scores = (partial(_by_task, read) if study.tasks else scores_of)(
             workspace, study, panel, judging
         )
@@ -69,7 +69,7 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
         statuses = {f"{len(statuses):,} arms": sum(statuses.values(), Counter[str]())}
     for name, seen in statuses.items():
         counts = ", ".join(f"{count:,} {status}" for status, count in seen.most_common())
-        say(f"Scored {name}: {counts or 'no results'}.")
+        context().tell(f"Scored {name}: {counts or 'no results'}.")
 
 
 def forget_scores(workspace: Workspace) -> None:
@@ -101,7 +101,7 @@ def _by_task(
             read |= one.files
             yield from one.scores
     if kept:
-        say(
+        context().tell(
             f"Kept the scores of {len(kept):,} of {len(study.tasks):,} tasks, which did not change."
         )
 

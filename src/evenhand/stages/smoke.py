@@ -1,6 +1,5 @@
 """A few samples on every arm, shown to the user, before any arm scales up."""
 
-import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
 from itertools import groupby, islice
@@ -11,12 +10,14 @@ from evenhand.analysis.before import tools_not_delivered
 from evenhand.analysis.phrases import setting
 from evenhand.calling import Ask, Caller
 from evenhand.config.study import Study
+from evenhand.context import context
 from evenhand.errors import InputError
 from evenhand.executors import fleet_for
 from evenhand.jobs.differences import settings_in, undeclared_differences
 from evenhand.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.jobs.guards import stop_on_critical
 from evenhand.jobs.solving import solve_all
+from evenhand.loops import run_async
 from evenhand.providers.status import is_guessed
 from evenhand.records.calls import UNANSWERED, Request
 from evenhand.records.files import read_json, write_lines, write_text
@@ -24,7 +25,7 @@ from evenhand.records.findings import Finding
 from evenhand.records.protocol import Protocol
 from evenhand.records.results import Result, Step
 from evenhand.records.workspace import Workspace
-from evenhand.terminal import excerpt, say
+from evenhand.text import excerpt
 
 SAMPLES = 3
 _STEPS_SHOWN, _MOST_SHOWN = 6, 12
@@ -35,7 +36,7 @@ _EXCUSED_BY = ("thinking_ate_budget", "truncated_outputs")
 
 def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> None:
     arms = [frozen_arm(workspace, study, arm) for arm in study.arms]
-    results = asyncio.run(_smoke(workspace, study, arms, expected))
+    results = run_async(_smoke(workspace, study, arms, expected))
     settings = {name: settings_in(rows[0].identity) for name, rows in results.items()}
     stop_on_critical(
         undeclared_differences(read_json(workspace.protocol, Protocol), settings), expected
@@ -107,7 +108,7 @@ def show_all(workspace: Workspace, results: Mapping[str, Sequence[Result]]) -> N
             many = len(rows) > _MOST_SHOWN
             _show(workspace, arm, (failed + list(rows[::SAMPLES]))[:_MOST_SHOWN] if many else rows)
     if len(results) > _MOST_SHOWN or any(len(rows) > _MOST_SHOWN for rows in results.values()):
-        say(f"All the smoke outputs are in {workspace.smoke}.")
+        context().tell(f"All the smoke outputs are in {workspace.smoke}.")
 
 
 def _show(workspace: Workspace, arm: str, results: Sequence[Result]) -> None:
@@ -123,17 +124,17 @@ def _show(workspace: Workspace, arm: str, results: Sequence[Result]) -> None:
         )
 
     sent = ", ".join(f"{key}={setting(value)}" for key, value in results[0].params.items())
-    say(f"Smoke, {arm}: sent {sent or 'no parameters'}")
+    context().tell(f"Smoke, {arm}: sent {sent or 'no parameters'}")
     for result in results:
         for step in result.steps[:_STEPS_SHOWN] if result is results[0] else ():
             calls = " ".join(f"{call.name}({setting(call.arguments)})" for call in step.tool_calls)
-            say(f"    {step.kind}: {calls or shown(step, 100)}")
+            context().tell(f"    {step.kind}: {calls or shown(step, 100)}")
         text = shown(result, 160)
         thought = f" after thinking {excerpt(result.thinking, 60)}" if result.thinking else ""
         failed = "" if result.status == "ok" else f" ({result.status}: {result.reason})"
         if is_guessed(result):
             failed = " (reads like a refusal)"
-        say(f"  {excerpt(result.sample_id, 24)} -> {text}{thought}{failed}")
+        context().tell(f"  {excerpt(result.sample_id, 24)} -> {text}{thought}{failed}")
 
 
 def _check_some_answered(arm: str, results: Sequence[Result], expected: Collection[str]) -> None:

@@ -18,7 +18,7 @@ from evenhand.records.store import File, Store
 from evenhand.samples.images import parse_size, resize
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _EDITS = 3
 

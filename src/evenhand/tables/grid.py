@@ -8,7 +8,7 @@ from typing import Any
 
 from evenhand.errors import InputError
 from evenhand.tables.base import Table, TableRow, loosely
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 HEADER_WITHIN = 50
 _POSITION = re.compile(r"column[1-9]\d*")

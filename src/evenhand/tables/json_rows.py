@@ -12,7 +12,7 @@ from evenhand.errors import InputError, suggest
 from evenhand.tables.base import Table, TableRow, loosely
 from evenhand.tables.columns import MISSING, follow
 from evenhand.tables.text import lines, open_text
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 MAX_DEPTH = 100
 MAX_DOCUMENT_CHARACTERS = 500_000_000

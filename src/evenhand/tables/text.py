@@ -12,7 +12,7 @@ from typing import IO, TextIO, cast
 
 from evenhand.errors import InputError
 from evenhand.tables.base import MAX_ROW_CHARACTERS, Table
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 UNREADABLE = (OSError, EOFError, zlib.error)
 """What reading a file may raise, packed or not."""

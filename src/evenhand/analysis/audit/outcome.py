@@ -8,9 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, AlignedArm
+from evenhand.analysis.estimator import Estimator
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import Units, count, in_task, listed, percent, units_of
-from evenhand.analysis.scores import Scores, as_aggregated, both_sets
+from evenhand.analysis.scores import as_aggregated, both_sets
 from evenhand.analysis.verdicts import by_task, view_of
 from evenhand.records.findings import Finding
 from evenhand.records.report import Amendment, Comparison, Report, View
@@ -78,7 +79,7 @@ def format_decides_verdict(study: Aligned, report: Report) -> Iterator[Finding]:
     yield replace(found, level="note") if beside else found
 
 
-def tied_medians(scores: Scores) -> Iterator[Finding]:
+def tied_medians(scores: Estimator) -> Iterator[Finding]:
     if scores.tied and len(scores.values) > 1:
         message = (
             f"The scores of {listed(scores.tied)} take few values, so the median can stay put "

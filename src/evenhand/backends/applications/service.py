@@ -21,7 +21,7 @@ from evenhand.providers.faults import opened
 from evenhand.records.calls import Completion, Request
 from evenhand.records.store import File
 from evenhand.samples.prompts import MOST_RENDER_S
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 if TYPE_CHECKING:
     from evenhand.backends.transport import Transport

@@ -4,7 +4,7 @@ from evenhand.judges.base import Reply, Ruling, accept, judge, reject
 from evenhand.judges.folding import Folded
 from evenhand.judges.references import Split, check_cell, right_answers
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 @judge(

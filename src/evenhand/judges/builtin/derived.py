@@ -12,7 +12,7 @@ from evenhand.judges.base import Reply, accept, judge, reject
 from evenhand.judges.text import unfenced
 from evenhand.judges.text_tables import cells, delimiter_of, has_pipe, is_separator, lines_of
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 Rows = list[list[str]]
 MOST_NAMED = 20

@@ -7,7 +7,7 @@ from typing import Any
 from evenhand.judges.base import Options, Reply, Unparsable, accept, judge, reject
 from evenhand.judges.text import column, fenced, without_fences
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _OPENING = re.compile(r"\[\s*\{|\{")
 

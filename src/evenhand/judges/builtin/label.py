@@ -13,7 +13,7 @@ from evenhand.judges.mentions import Mention
 from evenhand.judges.references import Split, right_answers
 from evenhand.judges.stated import is_one, offers_a_choice, span, stated, undecided
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 MOST_LEARNED = 500
 

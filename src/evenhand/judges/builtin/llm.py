@@ -17,7 +17,7 @@ from evenhand.records.calls import Completion, Request
 from evenhand.records.messages import Message
 from evenhand.records.samples import Sample
 from evenhand.records.store import File
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 Ask = Callable[[Request], Awaitable[Completion]]
 Verdicts = Mapping[str, float] | tuple[int, int]

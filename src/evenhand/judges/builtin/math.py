@@ -15,7 +15,7 @@ from evenhand.judges.numbers import numbers_in
 from evenhand.judges.stated import boxes, is_one, span, stated, undecided
 from evenhand.judges.text import answers
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 MOST_CHARACTERS = 1000
 

@@ -12,7 +12,7 @@ from evenhand.judges.numbers import Number, amounts_in
 from evenhand.judges.stated import is_one, span, stated, undecided
 from evenhand.judges.text import answers
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _ONE_NUMBER = re.compile(rf"(\D{{0,200}}?)({_PLAIN.pattern})(\D{{0,200}}+)")

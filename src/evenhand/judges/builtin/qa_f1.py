@@ -6,7 +6,7 @@ from evenhand.judges.base import Reply, accept, judge, reject
 from evenhand.judges.references import Split, check_cell, right_answers
 from evenhand.judges.text import qa_tokens
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 @judge(

@@ -7,7 +7,7 @@ from evenhand.deadlines import OutOfTime, within
 from evenhand.judges.base import Options, Reply, accept, judge, reject
 from evenhand.judges.text import answers
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 def _patterns(sample: Sample, options: Options) -> list[re.Pattern[str]]:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from evenhand.judges.base import Options, Reply, accept, judge, reject
 from evenhand.judges.text import answers, column, plain
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 # Direction marks, zero-width characters, vowel signs and the Arabic tatweel part no words.
 _UNSEEN = regex.compile(r"[\p{Cf}\p{M}\u0640]")

@@ -8,7 +8,9 @@ from typing import Any
 
 from msgspec import Raw
 
+from evenhand.analysis.conclude import RunData
 from evenhand.analysis.describe import NO_LABEL
+from evenhand.analysis.per_sample import per_sample
 from evenhand.analysis.phrases import count
 from evenhand.errors import InputError, Unfair
 from evenhand.records.files import replacing
@@ -35,7 +37,7 @@ _DATA = "<!-- data -->"
 _SCRIPTS = ("samples.js", "cards.js", "outputs.js")
 
 
-def write_page(report: Report, selection: Selection, path: Path) -> None:
+def write_page(report: Report, run: RunData, selection: Selection, path: Path) -> None:
     decision, *conclusion = opening(report)
     arms = foremost(report)
     # The first screen lays out the findings itself, and the glance as far as it has room.
@@ -57,7 +59,7 @@ def write_page(report: Report, selection: Selection, path: Path) -> None:
     # The data is nearly all of the page, and is bytes already, so it goes around the template.
     before, after = page.encode().split(_DATA.encode())
     with replacing(path) as file:
-        file.writelines((before, page_data(report, selection), after))
+        file.writelines((before, page_data(report, run, selection), after))
 
 
 def _title(report: Report) -> str:
@@ -91,10 +93,10 @@ def _by_code(report: Report) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def page_data(report: Report, selection: Selection) -> bytes:
-    arms, judge = list(report.arms), report.protocol.judge
+def page_data(report: Report, run: RunData, selection: Selection) -> bytes:
+    arms = list(report.arms)
     images = {key: image for _, held in selection for key, image in held.images.items()}
-    labels = selection.labels.scores if selection.labels else {}
+    labels = run.labels.scores if run.labels else {}
     return inert_json(
         {
             "arms": list(map(short, arms)),
@@ -106,9 +108,7 @@ def page_data(report: Report, selection: Selection) -> bytes:
                 for rule, measured in measures.declared(report)
                 if rule.judge
             ],
-            "aggregate": "pairwise" if judge and judge.pairwise else report.aggregate,
-            "k": report.protocol.metric.k or None,
-            "failureScore": report.worst_score,
+            "perSample": per_sample(run.aligned, [sample_id for sample_id, _ in selection]),
             "anythingFailed": anything_failed(report),
             "noLabel": NO_LABEL,
             "labels": [list(labels.get(arm, {}).items()) for arm in arms],

@@ -3,41 +3,20 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const { arms, tasks, scale, secondary, failureScore, firstTurns, thumbnails } = data;
+const { arms, tasks, scale, secondary, perSample, firstTurns, thumbnails } = data;
 const labels = data.labels.map((pairs) => new Map(pairs));
-const tasksLongestFirst = [...tasks].sort((one, other) => other.length - one.length);
 const isOk = (output) => output.status === "ok";
 const items = data.samples.map(itemOf);
 
-function itemOf([sample, recorded, failures]) {
+function itemOf([sample, recorded, failures], at) {
   const outputs = recorded.map((repeats) => (repeats.length ? repeats : [{}]));
   outputs.forEach((repeats, arm) => {
     // The audit can fail an output that its own row calls ok.
     for (const output of repeats) output.status ??= failures[arm] ?? "ok";
   });
-  const task = tasksLongestFirst.find((one) => sample.id.startsWith(`${one}/`));
-  const scores = outputs.map((repeats) => scoreOf(repeats, null));
-  return { sample, outputs, failures, task, scores, common: !failures.length };
-}
-
-function mean(values) {
-  return Number((values.reduce((sum, one) => sum + one, 0) / values.length).toPrecision(12));
-}
-
-// As the analysis has it. A failed repeat is left out, or on the full set is given `worst`.
-function scoreOf(repeats, worst) {
-  if (!repeats.some(isOk)) return worst;
-  if (data.aggregate.startsWith("pass_")) return passRate(repeats);
-  const scores = repeats.map((output) => (isOk(output) ? (output.score ?? 0) : worst));
-  return mean(scores.filter((score) => score !== null));
-}
-
-function passRate(repeats) {
-  const right = repeats.filter((output) => isOk(output) && output.score === 1).length;
-  const needed = data.aggregate === "pass_all_k" ? right : repeats.length - right;
-  let all = 1;
-  for (let i = 0; i < data.k; i++) all *= Math.max(needed - i, 0) / (repeats.length - i);
-  return data.aggregate === "pass_all_k" ? all : 1 - all;
+  const task = tasks[perSample.tasks[at]];
+  const scores = arms.map((_, arm) => perSample.scores[arm]?.[at] ?? null);
+  return { at, sample, outputs, failures, task, scores, common: !failures.length };
 }
 
 // A secondary judge rules on any text, whatever its status. A call that failed left none.
@@ -47,18 +26,15 @@ function secondaryOf({ status, secondary: scores }) {
 
 // Above zero where the arm beats the baseline.
 function lead(item, arm, { set, measure }) {
-  const [ours, theirs] = [item.outputs[arm], item.outputs[0]];
-  const gain = (ends, score) => (score(ours) - score(theirs)) * (ends.lowerIsBetter ? -1 : 1);
+  const gain = (columns, ends) =>
+    ((columns?.[arm]?.[item.at] ?? NaN) - (columns?.[0]?.[item.at] ?? NaN)) *
+    (ends?.lowerIsBetter ? -1 : 1);
   if (measure) {
-    const ends = secondary.find((one) => one.name === measure) ?? {};
-    const given = (output) => secondaryOf(output).get(measure);
-    return gain(ends, (repeats) => mean(repeats.map((one) => given(one) ?? ends.worst ?? NaN)));
+    const place = secondary.findIndex((one) => one.name === measure);
+    return gain(perSample.secondary[place], secondary[place]);
   }
-  if (set !== "full") {
-    return item.common ? (item.scores[arm] - item.scores[0]) * (scale.lowerIsBetter ? -1 : 1) : 0;
-  }
-  if (data.aggregate === "pairwise" && item.failures[0]) return item.failures[arm] ? 0 : 1;
-  return gain(scale, (repeats) => scoreOf(repeats, failureScore ?? NaN));
+  if (set === "full" && perSample.full_set.length) return gain(perSample.full_set, scale);
+  return item.common ? gain(perSample.scores, scale) : 0;
 }
 
 // How far the judge's score lies above the label. It is NaN where there is none.

@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evenhand.records.labels import Labels
 from evenhand.records.messages import Message
 from evenhand.records.results import Result
 from evenhand.records.rows import Row
@@ -45,8 +44,6 @@ class Selection:
         self._size = 0
         self.first_turns: dict[str, list[ShownTurn]] = {}
         """Each arm's first prompt. Turns that the others share with it are kept once."""
-        self.labels: Labels | None = None
-        """Set where there are any, so that each stands beside its output."""
 
     def __iter__(self) -> Iterator[tuple[str, Held]]:
         return iter(self._held.items())

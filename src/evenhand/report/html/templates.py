@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from evenhand.analysis.phrases import ABSENT, count
 from evenhand.report.blocks import Bullets, Cell, Heading, Table, clipped, short
-from evenhand.terminal import visible
+from evenhand.text import visible
 
 MOST_COLUMNS = 8
 """A wider table of words, with fewer rows than columns, is turned on its side."""
@@ -29,6 +29,7 @@ def render(name: str, scripts: tuple[str, ...] = (), **values: object) -> str:
         _environment()
         .get_template(name)
         .render(
+            linked=True,
             style=Markup(style),
             script=Markup(script),
             style_hash=_hash(style),
@@ -36,6 +37,11 @@ def render(name: str, scripts: tuple[str, ...] = (), **values: object) -> str:
             **values,
         )
     )
+
+
+def render_part(name: str, **values: object) -> str:
+    """Fill a template that goes into someone else's page, where our links would lead nowhere."""
+    return _environment().get_template(name).render(shared="", linked=False, **values)
 
 
 @cache

@@ -13,6 +13,7 @@ from evenhand.backends import backend_for
 from evenhand.config.study import Arm, Study
 from evenhand.config.targets import code_sha256
 from evenhand.config.unused import holds_a_config, refuse, unused_keys
+from evenhand.context import context
 from evenhand.jobs import differences
 from evenhand.jobs.frozen import adopt_calls, digests_of, job_of, write_job
 from evenhand.jobs.guards import stop_on_critical
@@ -41,7 +42,6 @@ from evenhand.stages.freeze.protocol import protocol_of
 from evenhand.stages.freeze.samples import Columns, freeze_samples, inputs_of
 from evenhand.stages.freeze.unread import unread_keys
 from evenhand.strategies import Strategy, load_strategy
-from evenhand.terminal import say
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,12 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
     adopt_early_labels(workspace, frozen.protocol, _known_judges(workspace, frozen.protocol))
     prune_dropped_arms(workspace, study)
     protocol = frozen.protocol
-    say(f"Froze {protocol.n_samples:,} samples, manifest {protocol.manifest_digest[:12]}.")
+    context().tell(
+        f"Froze {protocol.n_samples:,} samples, manifest {protocol.manifest_digest[:12]}."
+    )
     for found in frozen.findings:
         if found.level == "warning":
-            say(finding_line(found))
+            context().tell(finding_line(found))
 
 
 def freeze(workspace: Workspace, study: Study) -> Frozen:

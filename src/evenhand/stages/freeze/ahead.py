@@ -1,6 +1,5 @@
 """Refuses, before any call, what a later stage would refuse after the calls were paid for."""
 
-import asyncio
 from collections.abc import Generator, Iterable
 from functools import partial
 
@@ -16,6 +15,7 @@ from evenhand.jobs.judge import judge_jobs
 from evenhand.jobs.scoring import LEAVE_IT_OUT, panel_of
 from evenhand.judges.base import Ruling
 from evenhand.judges.hearing import Hearing
+from evenhand.loops import run_async
 from evenhand.records.calls import Request
 from evenhand.records.files import read_lines, read_log
 from evenhand.records.protocol import OVER_REPEATS, Protocol
@@ -88,4 +88,4 @@ def _check_recordings(workspace: Workspace, study: Study) -> None:
         backend = backend_for(arm, workspace)
         prompt = next(read_lines(workspace.prompts(arm.name), Prompt))
         call = backend.call(Request(prompt.sample_id, prompt.messages))
-        asyncio.run(backend.attempt(call, Place(backend.route), study.calls.timeout_s))
+        run_async(backend.attempt(call, Place(backend.route), study.calls.timeout_s))

@@ -10,7 +10,7 @@ from evenhand.errors import InputError
 from evenhand.records.findings import Finding
 from evenhand.records.protocol import Protocol, Unaligned
 from evenhand.records.samples import Sample
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 def check_image_study(study: Study, samples: Iterable[Sample], has_images: bool) -> None:

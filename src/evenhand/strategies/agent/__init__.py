@@ -15,6 +15,7 @@ from evenhand.calling import Ask
 from evenhand.config.strategy import Symptom
 from evenhand.config.study import Job
 from evenhand.config.targets import code_sha256
+from evenhand.context import context
 from evenhand.errors import InputError, suggest
 from evenhand.records.calls import Completion, Request
 from evenhand.records.files import sha256_json
@@ -29,7 +30,7 @@ from evenhand.strategies.agent.symptoms import symptoms, uses
 from evenhand.strategies.agent.tools import describe, failure, run_tool
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
-from evenhand.terminal import excerpt, say
+from evenhand.text import excerpt
 
 
 class Agent(Strategy):
@@ -101,14 +102,14 @@ class Agent(Strategy):
         used = [pair for result in results for pair in uses(result)]
         errors = (f"{step.reason}: {excerpt(step.output, 200)}" for _, step in used if step.reason)
         for error in dict.fromkeys(errors):
-            say(f"A tool error in {arm}, {error}")
+            context().tell(f"A tool error in {arm}, {error}")
         for symptom, seen in symptoms(results):
             if symptom not in self.config.tolerate:
                 raise InputError(
                     f"Smoke stopped the run, since {arm} {seen}. Check its tools, files and "
                     f"prompt; no other sample was sent. {_or_tolerate(symptom)}"
                 )
-            say(f"Tolerated: {arm} {seen}.")
+            context().tell(f"Tolerated: {arm} {seen}.")
 
     def _open_inputs(self, prompt: Prompt) -> None:
         sample = f"sample {excerpt(prompt.sample_id, 40)}"

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from evenhand.records.files import sha256
 from evenhand.records.store import File, Store, media_type_of
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 
 class OutsideFolder(Exception):

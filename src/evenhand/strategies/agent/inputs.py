@@ -8,7 +8,7 @@ from evenhand.records.messages import Tool
 from evenhand.records.results import Step
 from evenhand.strategies.agent.folder import files_in
 from evenhand.strategies.agent.tools import TIMEOUT, run_tool
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 # By name, since trying every tool would also run the one that deletes a file or mails it.
 _READER = re.compile(r"(read|open|view|load|extract)(_|$)")

@@ -9,7 +9,7 @@ from evenhand.records.files import sha256_json
 from evenhand.records.messages import ToolCall
 from evenhand.records.results import Result, Step
 from evenhand.strategies.agent.tools import CRASH, TIMEOUT
-from evenhand.terminal import excerpt
+from evenhand.text import excerpt
 
 _TIMES = 3
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from evenhand.cli.terminal import complain, say
 from evenhand.errors import InputError
-from evenhand.terminal import complain, excerpt, say
+from evenhand.text import excerpt
 
 T = TypeVar("T")
 Read = Callable[[str], str]

@@ -5,6 +5,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from evenhand.cli.keyboard import ask, single_keys
+from evenhand.cli.terminal import say
 from evenhand.records.files import append_line
 from evenhand.records.labels import Label
 from evenhand.records.protocol import Protocol
@@ -23,8 +25,7 @@ from evenhand.review.shown import (
     reply_fields,
     set_off,
 )
-from evenhand.review.typed import ask, single_keys
-from evenhand.terminal import excerpt, say
+from evenhand.text import excerpt
 
 
 def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:

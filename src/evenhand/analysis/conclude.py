@@ -1,0 +1,89 @@
+"""The one way from a run's rows to its report, wherever the rows came from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+from msgspec.structs import replace
+
+from evenhand.analysis.align import Aligned, align
+from evenhand.analysis.assemble import analyse
+from evenhand.analysis.frames import SampleRow, sample_table
+from evenhand.analysis.rules import METHOD
+from evenhand.analysis.soundness import check_protocol
+from evenhand.analysis.stopping import why_decided
+from evenhand.records.design import Design
+from evenhand.records.findings import Finding
+from evenhand.records.judging import ControlsReport
+from evenhand.records.labels import Labels
+from evenhand.records.origin import Answers
+from evenhand.records.protocol import Protocol
+from evenhand.records.report import Amendment, Cost, Report, Stopped
+from evenhand.records.reviews import Reviews
+from evenhand.records.samples import Sample
+
+
+@dataclass(frozen=True)
+class RunData:
+    """All that a report is made from. A workspace, a user's files and a claim each load one."""
+
+    protocol: Protocol
+    samples: pd.DataFrame
+    """As `samples_in` makes it. A study that stopped early has only those up to that look."""
+    rows: Mapping[str, pd.DataFrame]
+    """Each arm's, as `arm_table` makes them."""
+    findings: Sequence[Finding] = ()
+    """Those that the rows cannot show, such as leakage."""
+    controls: Sequence[ControlsReport] = ()
+    """Each judge's, in the panel's order."""
+    labels: Labels | None = None
+    amendments: Sequence[Amendment] = ()
+    reviews: Reviews | None = None
+    judge_cost: Cost | None = None
+    answers: dict[str, Answers] = field(default_factory=dict)
+    method: int = METHOD
+
+    @cached_property
+    def aligned(self) -> Aligned:
+        """The rows, lined up with the samples."""
+        tables = (self.rows[arm.name] for arm in self.protocol.arms)
+        return align(self.protocol, self.samples, tables, self.method)
+
+    @property
+    def stop(self) -> Stopped | None:
+        """Where it stopped, if that was before its last planned look. The reason is left blank."""
+        looks, n = self.protocol.metric.looks, len(self.samples)
+        return Stopped(n=n, of=looks[-1], reason="") if looks and n < looks[-1] else None
+
+
+def samples_in(
+    design: Design, samples: Iterable[tuple[Sample, str | None, str | None]]
+) -> pd.DataFrame:
+    """Make the table of samples, from each one and two hashes.
+
+    The first hash is what a row's input must be. The second is equal just where two samples ask the
+    same, and may be None if the first is.
+    """
+    columns, task_of = design.columns, design.task_of
+    rows = (
+        SampleRow(
+            sample.sample_id,
+            expected,
+            sample.cells if columns else None,
+            task_of(sample.sample_id) or None,
+            asked,
+        )
+        for sample, expected, asked in samples
+    )
+    return sample_table(rows, columns)
+
+
+def conclude(run: RunData) -> Report:
+    """Audit a run, compare its arms and decide."""
+    check_protocol(run.protocol, labelled=run.labels is not None)
+    report = analyse(run.aligned, run.findings, run.controls, run.amendments, run.labels, run.stop)
+    if report.stopped:
+        reason = why_decided(report) or "It was decided by the scores at that look."
+        report = replace(report, stopped=replace(report.stopped, reason=reason))
+    return replace(report, reviews=run.reviews, judge_cost=run.judge_cost, answers=run.answers)

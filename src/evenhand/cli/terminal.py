@@ -1,0 +1,68 @@
+"""Prints to the terminal or the notebook, and asks there before anything is paid."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from evenhand.context import Context
+from evenhand.text import visible
+
+
+def say(text: str = "") -> None:
+    """Print a text to standard output."""
+    print(visible(text), flush=True)
+
+
+def complain(text: str) -> None:
+    """Print a text to standard error."""
+    print(visible(text), file=sys.stderr, flush=True)
+
+
+class Terminal(Context):
+    """The context of a run that a person watches. With `yes`, it pays without asking."""
+
+    def __init__(self, yes: bool = False) -> None:
+        self._yes = yes
+
+    def tell(self, text: str = "") -> None:
+        say(text)
+
+    def warn(self, text: str) -> None:
+        complain(text)
+
+    def confirm(self) -> bool:
+        if self._yes:
+            return True
+        try:
+            answer = input("Go on? [y/N] ") if sys.stdin else ""
+        except (EOFError, KeyboardInterrupt, NotImplementedError):  # The last: a notebook in batch.
+            return False
+        return answer.strip().lower() in ("y", "yes")
+
+    @contextmanager
+    def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
+        """Show a bar on a terminal, and ten lines in a log."""
+        if not sys.stderr.isatty():
+            done = 0
+
+            def count() -> None:
+                nonlocal done
+                done += 1
+                if total >= 50 and done * 10 // total > (done - 1) * 10 // total:
+                    complain(f"{label} [{'#' * (done * 10 // total):<10}] {done}/{total}")
+
+            yield count
+            return
+
+        from rich import progress as bars
+        from rich.console import Console
+
+        columns = (
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeRemainingColumn(elapsed_when_finished=True),
+        )
+        with bars.Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bar:
+            task = bar.add_task(visible(label), total=total)
+            yield lambda: bar.advance(task)
