@@ -19,12 +19,12 @@ from typing import Any
 
 from server import serving
 
-from evenhand.calling import Caller
-from evenhand.calling.pool import in_order
 from evenhand.config.study import Job, Study
-from evenhand.records.calls import Request
-from evenhand.records.messages import Message
-from evenhand.records.workspace import Workspace
+from evenhand.core.records.calls import Request
+from evenhand.core.records.messages import Message
+from evenhand.core.workspace import Workspace
+from evenhand.models.calls import Caller
+from evenhand.models.calls.pool import in_order
 
 
 def plain(request: Any) -> str:

@@ -8,13 +8,13 @@ It prints the seconds from loading the weights to the last reply. benchmarks/pee
 import asyncio
 import time
 
-from evenhand.backends.base import Call
-from evenhand.backends.embedded import Engine
-from evenhand.backends.weights import gguf_path
 from evenhand.config.model import Model
-from evenhand.jobs.frozen import frozen_arm
-from evenhand.records.workspace import Workspace
-from evenhand.run.params import load_study
+from evenhand.core.workspace import Workspace
+from evenhand.engine.jobs.frozen import frozen_arm
+from evenhand.models.backends.base import Call
+from evenhand.models.backends.embedded import Engine
+from evenhand.models.backends.weights import gguf_path
+from evenhand.repo.params import load_study
 
 
 async def send_all(model: Model, calls: list[Call]) -> None:

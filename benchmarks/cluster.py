@@ -24,10 +24,10 @@ import psutil
 from server import serving
 
 from evenhand.config.study import Study
-from evenhand.executors.connection import connect
-from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import run_stage
-from evenhand.run.params import compose_study
+from evenhand.core.workspace import Workspace
+from evenhand.engine.ray.connection import connect
+from evenhand.repo.dvc.stage import run_stage
+from evenhand.repo.params import compose_study
 
 ROOT = Path(__file__).resolve().parent.parent
 LEAST_SPEED_UP, MOST_MB = 1.7, 2000

@@ -21,23 +21,23 @@ import pandas as pd
 from msgspec import structs
 
 from evenhand.analysis.align import Aligned, AlignedArm
-from evenhand.analysis.amounts import Amounts
 from evenhand.analysis.assemble import compared
-from evenhand.analysis.corrected import Labelled
-from evenhand.analysis.decision import decide
+from evenhand.analysis.decision.choice import decide
+from evenhand.analysis.decision.requirements import against_limit, loss_interval
+from evenhand.analysis.decision.stopping import looks, rules_at
+from evenhand.analysis.decision.verdicts import adjust, verdict_of, views_of
 from evenhand.analysis.frames import SampleRow, sample_table
-from evenhand.analysis.inference import mean_difference
-from evenhand.analysis.means import Mean
-from evenhand.analysis.medians import Median
-from evenhand.analysis.pairs import rank_intervals
 from evenhand.analysis.scores import both_sets, pass_rate
-from evenhand.analysis.standing import against_limit, loss_interval
-from evenhand.analysis.stopping import looks, rules_at
-from evenhand.analysis.verdicts import adjust, verdict_of, views_of
-from evenhand.records.judging import JudgeInfo, Scale
-from evenhand.records.labels import Labels
-from evenhand.records.protocol import ArmProtocol, Metric, Protocol
-from evenhand.records.report import ArmReport, Cost, Report
+from evenhand.analysis.stats.amounts import Amounts
+from evenhand.analysis.stats.corrected import Labelled
+from evenhand.analysis.stats.inference import mean_difference
+from evenhand.analysis.stats.means import Mean
+from evenhand.analysis.stats.medians import Median
+from evenhand.analysis.stats.pairs import rank_intervals
+from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.protocol import ArmProtocol, Metric, Protocol
+from evenhand.core.records.report import ArmReport, Cost, Report
 from evenhand.report.gate import gate
 
 SIZES = (10, 30, 100, 300, 1_000)

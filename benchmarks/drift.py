@@ -10,8 +10,8 @@ import sys
 
 from evenhand.claims.drift import arm_drifts
 from evenhand.claims.evidence import EvidenceRow
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.protocol import ArmProtocol, Protocol
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.protocol import ArmProtocol, Protocol
 
 
 def false_alarms(samples: int, arms: int, pairs: int) -> int:

@@ -8,7 +8,7 @@ from functools import partial
 
 from evenhand.config.judge import Judge
 from evenhand.judges import Reply, Sample, load_judge
-from evenhand.judges.verdicts import verdict_in
+from evenhand.judges.reading.verdicts import verdict_in
 
 SHORT, LONG = 10_000, 80_000
 JUDGES = {

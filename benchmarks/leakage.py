@@ -14,7 +14,7 @@ import time
 from itertools import accumulate
 from pathlib import Path
 
-from evenhand.samples.leakage import found_in_files
+from evenhand.data.samples.leakage import found_in_files
 
 rng = random.Random(0)
 WORDS = ["".join(rng.choices("etaoinshrdlucmé", k=rng.randint(2, 8))) for _ in range(20_000)]

@@ -20,12 +20,12 @@ from playwright.sync_api import sync_playwright
 
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.messages import Message
-from evenhand.records.protocol import ArmProtocol, Protocol
-from evenhand.records.rows import Row
-from evenhand.records.samples import Sample
-from evenhand.records.store import Store
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.messages import Message
+from evenhand.core.records.protocol import ArmProtocol, Protocol
+from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import Store
 from evenhand.report.files import write_report
 from evenhand.report.html.selection import Selection
 

@@ -16,9 +16,9 @@ from evenhand.cli.app import app
 from evenhand.config import calls, judge, model, samples, secondary, strategy, study, tasks
 from evenhand.config.validation import ITEMS
 from evenhand.config.yaml import read_yaml
+from evenhand.core.records.calls import STATUSES
 from evenhand.judges.builtin import NAMES, VERSIONS
-from evenhand.judges.controls import KINDS, PER_KIND, PER_KIND_FOR_MODEL
-from evenhand.records.calls import STATUSES
+from evenhand.judges.controls.checking import KINDS, PER_KIND, PER_KIND_FOR_MODEL
 
 DOCS = Path(__file__).resolve().parent
 NOTES = read_yaml(DOCS / "reference.yaml")

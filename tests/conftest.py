@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from evenhand.calling import endpoint
 from evenhand.cli import execute
 from evenhand.cli.terminal import Terminal
-from evenhand.context import using
+from evenhand.core.context import using
+from evenhand.models.calls import endpoint
 from support.comparing import Command
 from support.project import Project, Ran
 from support.scripted import Scripted

@@ -17,5 +17,5 @@ def test_the_command_line_starts_without_the_heavy_libraries():
 
 
 def test_a_run_with_nothing_to_do_needs_no_pandas():
-    code = "import sys, evenhand.run.runner, evenhand.report.index; print('pandas' in sys.modules)"
+    code = "import sys, evenhand.engine.runner, evenhand.repo.index; print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from evenhand.api import compare
-    from evenhand.errors import EvenhandError
+    from evenhand.core.errors import EvenhandError
+    from evenhand.core.records.samples import Sample
     from evenhand.judges.base import Control, Reply, Ruling, accept, judge, reject
-    from evenhand.records.samples import Sample
 
 __all__ = ["Control", "EvenhandError", "Reply", "Ruling", "Sample"]
 __all__ += ["accept", "compare", "judge", "reject"]

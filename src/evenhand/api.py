@@ -4,16 +4,15 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
-from evenhand import comparing
 from evenhand.cli.terminal import Terminal
-from evenhand.comparing.api import Table
-from evenhand.comparing.result import Compared
-from evenhand.context import using
+from evenhand.core.context import using
+from evenhand.engine.compare import inputs
+from evenhand.engine.result import Compared
 
 
 def compare(
-    samples: Table | None = None,
-    arms: Mapping[str, Table] | None = None,
+    samples: inputs.Table | None = None,
+    arms: Mapping[str, inputs.Table] | None = None,
     *,
     manifest: str | PathLike[str] | None = None,
     out_dir: str | PathLike[str] | None = None,
@@ -34,4 +33,4 @@ def compare(
     Raises InputError where the input cannot be read. An unfair comparison is a result.
     """
     with using(Terminal(yes)):
-        return comparing.compare(samples, arms, manifest=manifest, out_dir=out_dir, **options)
+        return inputs.compare(samples, arms, manifest=manifest, out_dir=out_dir, **options)

@@ -9,9 +9,9 @@ from omegaconf import DictConfig, OmegaConf
 
 def _effective(*, _root_: DictConfig) -> Any:
     from evenhand.config.compose import resolved
-    from evenhand.records.workspace import Workspace
-    from evenhand.run.experiments import check_nothing_is_forgotten
-    from evenhand.run.params import as_composed
+    from evenhand.core.workspace import Workspace
+    from evenhand.repo.dvc.experiments import check_nothing_is_forgotten
+    from evenhand.repo.params import as_composed
 
     here = Path.cwd()
     root = next((one for one in (here, *here.parents) if (one / ".dvc").is_dir()), here)

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from evenhand.analysis.frames import SampleRow, sample_table
-from evenhand.records.judging import JudgeInfo, Scale
-from evenhand.records.report import Report
-from evenhand.report.markdown import markdown
-from evenhand.report.summary import summary
+from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.core.records.report import Report
+from evenhand.report.formats.markdown import markdown
+from evenhand.report.formats.summary import summary
 from support.analysed import analysed, codes, paired, rows
 
 LOSS = JudgeInfo("loss", scale=Scale(0, None, "lower"))

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from evenhand.analysis.corrected import powered
-from evenhand.analysis.power import labels_needed
-from evenhand.errors import InputError
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.labels import Labels
+from evenhand.analysis.stats.corrected import powered
+from evenhand.analysis.stats.power import labels_needed
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.labels import Labels
 from support.analysed import codes, rows
 from support.data import needs_data
 from support.measured import measured, noise, public, said

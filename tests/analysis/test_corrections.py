@@ -8,12 +8,12 @@ from msgspec.json import encode
 from pytest import approx
 from scipy import stats
 
-from evenhand.analysis.inference import mean_difference
-from evenhand.analysis.medians import median_ties
+from evenhand.analysis.decision.requirements import meets
 from evenhand.analysis.rules import Rules
-from evenhand.analysis.standing import meets
-from evenhand.records.judging import JudgeInfo, Scale
-from evenhand.records.protocol import Secondary, Unaligned
+from evenhand.analysis.stats.inference import mean_difference
+from evenhand.analysis.stats.medians import median_ties
+from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.core.records.protocol import Secondary, Unaligned
 from support.analysed import codes, paired, rows
 from support.measured import measured, noise, said
 

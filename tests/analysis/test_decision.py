@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from msgspec import json
 from pytest import approx
 
-from evenhand.analysis.intervals import tango
 from evenhand.analysis.soundness import check_protocol
-from evenhand.errors import InputError
-from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
-from evenhand.records.protocol import Secondary
-from evenhand.records.report import Report
+from evenhand.analysis.stats.intervals import tango
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
+from evenhand.core.records.protocol import Secondary
+from evenhand.core.records.report import Report
 from evenhand.report.gate import gate
 from support.analysed import paired, protocol_of, rows
 from support.measured import measured, noise, said

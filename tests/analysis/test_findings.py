@@ -2,12 +2,12 @@
 
 import pytest
 
-from evenhand.analysis import before
+from evenhand.analysis import preflight
 from evenhand.analysis.findings import finding
-from evenhand.records.calls import Identity
-from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
-from evenhand.records.protocol import Unaligned
-from evenhand.records.report import Amendment
+from evenhand.core.records.calls import Identity
+from evenhand.core.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
+from evenhand.core.records.protocol import Unaligned
+from evenhand.core.records.report import Amendment
 from support.analysed import JUDGE, analysed, codes, paired, rows
 
 OLD, NEW = paired(40, 25, 5, 30)
@@ -309,19 +309,19 @@ def test_a_waived_control_is_a_blind_spot():
 
 def test_samples_that_share_an_input_are_found_with_conflicting_references_first():
     samples = [("a", "x", "1"), ("b", "x", "1"), ("c", "y", [1]), ("d", "y", [2]), ("e", "z", "1")]
-    [found] = before.duplicate_samples(samples)
+    [found] = preflight.duplicate_samples(samples)
     assert found.sample_ids == ("c", "d", "a", "b")
     assert "references of c and d conflict" in found.message
-    assert "conflict" not in before.duplicate_samples(samples[:2])[0].message
-    assert before.duplicate_samples([("a", "x", 1), ("b", None, 1), ("c", None, 1)]) == []
+    assert "conflict" not in preflight.duplicate_samples(samples[:2])[0].message
+    assert preflight.duplicate_samples([("a", "x", 1), ("b", None, 1), ("c", None, 1)]) == []
 
 
 def test_leakage_needs_a_leaked_sample():
-    assert "1 sample stands in train.txt" in before.leakage("train.txt", None, ["a"])[0].message
-    assert before.leakage("train.txt", None, []) == []
+    assert "1 sample stands in train.txt" in preflight.leakage("train.txt", None, ["a"])[0].message
+    assert preflight.leakage("train.txt", None, []) == []
 
 
 def test_tools_that_add_no_tokens_were_not_delivered():
-    assert before.tools_not_delivered("a", 40, 40)[0].level == "critical"
-    assert before.tools_not_delivered("a", 190, 40) == []
-    assert before.tools_not_delivered("a", None, 40) == []
+    assert preflight.tools_not_delivered("a", 40, 40)[0].level == "critical"
+    assert preflight.tools_not_delivered("a", 190, 40) == []
+    assert preflight.tools_not_delivered("a", None, 40) == []

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.analysis.groups import group_numbers
-from evenhand.records.labels import Labels
+from evenhand.core.records.labels import Labels
 from support.analysed import paired, protocol_of, rows
 
 KEY = st.sampled_from([None, *range(6)])

@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.json import decode, encode
 
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.labels import Labels
-from evenhand.records.protocol import Secondary
-from evenhand.records.report import Report
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.protocol import Secondary
+from evenhand.core.records.report import Report
+from evenhand.report.formats.markdown import markdown
+from evenhand.report.formats.summary import summary
 from evenhand.report.gate import gate
-from evenhand.report.markdown import markdown
-from evenhand.report.summary import summary
 from support.analysed import rows
 from support.measured import measured
 

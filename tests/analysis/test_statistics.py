@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from evenhand.analysis.inference import holm, mean_difference, mean_interval
-from evenhand.analysis.intervals import tango, tango_p, wilson
-from evenhand.analysis.medians import median_difference, median_interval
-from evenhand.analysis.power import detectable
+from evenhand.analysis.stats.inference import holm, mean_difference, mean_interval
+from evenhand.analysis.stats.intervals import tango, tango_p, wilson
+from evenhand.analysis.stats.medians import median_difference, median_interval
+from evenhand.analysis.stats.power import detectable
 
 counts = st.integers(0, 200)
 pairs = st.lists(st.tuples(st.integers(-50, 50), st.integers(-50, 50)), min_size=6, max_size=40)
@@ -118,6 +118,7 @@ def test_a_handful_of_samples_can_detect_nothing():
 
 
 def test_what_plan_and_freeze_import_loads_no_numpy():
-    code = "import sys, evenhand.analysis.before, evenhand.analysis.power; print(*sys.modules)"
+    code = "import sys, evenhand.analysis.preflight, evenhand.analysis.stats.power\n"
+    code += "print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
     assert not {"numpy", "pandas", "scipy"} & set(loaded)

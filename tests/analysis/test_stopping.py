@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
 
-from evenhand.analysis.intervals import p_of, tango
-from evenhand.analysis.stopping import bounds, likely_share, looks, why_decided
-from evenhand.errors import InputError
-from evenhand.records.protocol import Secondary
+from evenhand.analysis.decision.stopping import bounds, likely_share, looks, why_decided
+from evenhand.analysis.stats.intervals import p_of, tango
+from evenhand.core.errors import InputError
+from evenhand.core.records.protocol import Secondary
 from support.analysed import paired
 from support.measured import measured
 

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from evenhand.analysis.means import Mean
-from evenhand.analysis.medians import Median
-from evenhand.analysis.pairs import p_values
 from evenhand.analysis.scores import pass_rate
-from evenhand.errors import InputError
-from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
-from evenhand.records.protocol import Task
+from evenhand.analysis.stats.means import Mean
+from evenhand.analysis.stats.medians import Median
+from evenhand.analysis.stats.pairs import p_values
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import ControlOutcome, ControlsReport, JudgeInfo, Scale
+from evenhand.core.records.protocol import Task
 from support.analysed import JUDGE, codes, paired, rows
 from support.data import needs_data
 from support.measured import measured, noise, public, said

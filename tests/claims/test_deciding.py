@@ -9,10 +9,10 @@ from evenhand.claims.evidence import Evidence, EvidenceRow, Judged, Run
 from evenhand.claims.history import Line, Measure, ModelUsed, run_before, what_changed
 from evenhand.claims.schema import Claim, Rule
 from evenhand.config.validation import validated
-from evenhand.errors import InputError
-from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo
-from evenhand.records.protocol import ArmProtocol, Metric, Protocol, Secondary
-from evenhand.records.samples import Inputs
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import ControlOutcome, ControlsReport, JudgeInfo
+from evenhand.core.records.protocol import ArmProtocol, Metric, Protocol, Secondary
+from evenhand.core.records.samples import Inputs
 
 DROPPED = {"rate": {"event": "the space was dropped", "score": 0, "below": 0.1}}
 

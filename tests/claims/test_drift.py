@@ -4,8 +4,8 @@ import random
 from evenhand.claims.drift import arm_drifts
 from evenhand.claims.evidence import EvidenceRow
 from evenhand.claims.history import JudgeUsed, Line, changes, described
-from evenhand.records.judging import JudgeInfo, Scale
-from evenhand.records.protocol import ArmProtocol, Protocol
+from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.core.records.protocol import ArmProtocol, Protocol
 from support.scripted import chat_reply
 from support.studies import SAMPLES, reader
 

@@ -1,7 +1,7 @@
 """The rules that `claim new` writes are those that the study's evidence upholds."""
 
 from evenhand.claims.filing import _verdict_rules
-from evenhand.records.protocol import Secondary
+from evenhand.core.records.protocol import Secondary
 from support.analysed import rows
 from support.measured import measured
 

@@ -4,10 +4,10 @@ import json
 import shutil
 
 from evenhand.config.yaml import read_yaml
-from evenhand.records.files import read_json
-from evenhand.records.protocol import Protocol
-from evenhand.records.workspace import Workspace
-from evenhand.review.labels import add_labels, open_questions
+from evenhand.core.files import read_json
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.workspace import Workspace
+from evenhand.engine.ledger.labels import add_labels, open_questions
 from support.studies import SAMPLES, reader
 
 

@@ -10,10 +10,10 @@ import pytest
 from evenhand.claims.archive import import_claim
 from evenhand.claims.copying import _own_samples
 from evenhand.config.samples import Samples
-from evenhand.errors import InputError
-from evenhand.records.files import sha256
-from evenhand.run.dvc import opened_repo
-from evenhand.samples.reading import read_samples
+from evenhand.core.errors import InputError
+from evenhand.core.files import sha256
+from evenhand.data.samples.reading import read_samples
+from evenhand.repo.dvc.pipeline import opened_repo
 from support.project import Project
 from support.studies import SAMPLES, new_calls, reader
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from evenhand.config.overrides import for_hydra
 from evenhand.config.yaml import read_yaml
-from evenhand.errors import InputError
-from evenhand.records.workspace import Workspace
-from evenhand.run.params import compose_study, load_study, write_params
+from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
+from evenhand.repo.params import compose_study, load_study, write_params
 from support.data import ROOT
 
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from evenhand.config.yaml import read_yaml
-from evenhand.errors import InputError
-from evenhand.records.workspace import Workspace
-from evenhand.run.params import compose_study, write_params
+from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
+from evenhand.repo.params import compose_study, write_params
 from support.data import ROOT
 
 OWN = "{samples:{path:data/samples.jsonl,limit:4},judge:contains,decoding:{max_tokens:9}}"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judges import Reply, Sample
 from support.judging import builtin, own, rule
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from evenhand.analysis.before import failed_controls
-from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo
+from evenhand.analysis.preflight import failed_controls
+from evenhand.core.records.judging import ControlOutcome, ControlsReport, JudgeInfo
 
 
 def advice(kind, **whose):

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from evenhand.errors import InputError, Unfair
+from evenhand.core.errors import InputError, Unfair
+from evenhand.core.files import read_json
+from evenhand.core.records.judging import ControlsReport
+from evenhand.engine import controls
 from evenhand.judges import Sample
-from evenhand.judges.controls import KINDS, PER_KIND
-from evenhand.records.files import read_json
-from evenhand.records.judging import ControlsReport
-from evenhand.stages import controls
+from evenhand.judges.controls.checking import KINDS, PER_KIND
 from support.data import ROOT
 from support.judging import frozen, own, rule, samples_of
 

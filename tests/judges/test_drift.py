@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judges import accept
 from support.judging import builtin
 

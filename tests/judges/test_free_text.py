@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judges import Sample
 from evenhand.judges.builtin.contains import holds_reference
-from evenhand.judges.folding import Folded
+from evenhand.judges.reading.folding import Folded
 from support.controlled import failed_controls
 from support.judging import builtin, rule, samples_of
 

@@ -3,14 +3,14 @@ import re
 import pytest
 from PIL import Image
 
-from evenhand.errors import InputError, Unfair
+from evenhand.core.errors import InputError, Unfair
+from evenhand.core.records.calls import Completion
+from evenhand.core.records.results import Result, Step
+from evenhand.engine import controls, score
 from evenhand.judges import Reply, Sample, accept
 from evenhand.judges.asking import is_unreadable
 from evenhand.judges.builtin.llm import read_verdict, requests
-from evenhand.judges.controls import KINDS
-from evenhand.records.calls import Completion
-from evenhand.records.results import Result, Step
-from evenhand.stages import controls, score
+from evenhand.judges.controls.checking import KINDS
 from support.judging import builtin, frozen, samples_of, scores_of
 from support.scripted import Scripted
 

@@ -7,7 +7,7 @@ from omegaconf import OmegaConf
 from evenhand.config.extract import extractor
 from evenhand.config.judge import Judge
 from evenhand.config.targets import use_code_in
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judges import Reply, Ruling, Sample, accept, judge, load_checker, load_judge
 from evenhand.judges.builtin import NAMES
 from support.data import ROOT

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evenhand.config.study import Failures
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judges import Sample
 from evenhand.judges.scoring import Scorer
 from support.controlled import failed_controls

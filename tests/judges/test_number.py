@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 from evenhand.judges import Reply, Sample
 from support.data import DATA, needs_data
 from support.judging import builtin, rule

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from evenhand.config.judge import Judge
+from evenhand.core.records.results import Result, Step
+from evenhand.engine import score
 from evenhand.judges import Sample
-from evenhand.records.results import Result, Step
-from evenhand.stages import score
 from support.comparing import write_rows
 from support.judging import frozen, scores_of
 from support.scripted import Scripted

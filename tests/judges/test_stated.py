@@ -1,8 +1,8 @@
 from random import Random
 
 from evenhand.judges import Reply, Sample
-from evenhand.judges.formulas import formulas_in
-from evenhand.judges.stated import boxes, stated
+from evenhand.judges.reading.formulas import formulas_in
+from evenhand.judges.reading.stated import boxes, stated
 from support.judging import builtin
 
 PIECES = [

@@ -9,18 +9,18 @@ import pytest
 import typer
 
 import evenhand
-from evenhand.calling.journal import Journal
 from evenhand.claims.evidence import EvidenceRow, Run
 from evenhand.claims.history import Line
 from evenhand.cli.app import app
+from evenhand.core.files import read_json, read_lines
+from evenhand.core.records.calls import Completion
+from evenhand.core.records.labels import Label
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Report
+from evenhand.core.records.results import Result, Score
+from evenhand.engine.ledger.amendments import Entry
 from evenhand.judges.builtin import NAMES
-from evenhand.records.calls import Completion
-from evenhand.records.files import read_json, read_lines
-from evenhand.records.labels import Label
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Report
-from evenhand.records.results import Result, Score
-from evenhand.report.ledger import Entry
+from evenhand.models.calls.journal import Journal
 from support.data import ROOT
 from support.released import ARCHIVE, SECOND_ARCHIVE, unpacked
 

@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from evenhand.backends import backend_for
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.config.study import Job
 from evenhand.config.targets import use_code_in
-from evenhand.records.calls import Request
-from evenhand.records.files import sha256_file, sha256_json
-from evenhand.records.messages import Message
+from evenhand.core.files import sha256_file, sha256_json
+from evenhand.core.records.calls import Request
+from evenhand.core.records.messages import Message
+from evenhand.models.backends import backend_for
 from evenhand.strategies import load_strategy
 from support.data import ROOT
 from support.judging import builtin

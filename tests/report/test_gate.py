@@ -1,7 +1,7 @@
 import pytest
 
-from evenhand.errors import InputError
-from evenhand.records.judging import JudgeInfo, Scale
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import JudgeInfo, Scale
 from evenhand.report.gate import gate
 from support.analysed import analysed, paired, rows
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from evenhand.analysis.findings import finding
 from evenhand.cli import execute
-from evenhand.records.rows import Row
-from evenhand.records.samples import Sample
-from evenhand.records.store import Store
+from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import Store
 from evenhand.report.html import selection
+from evenhand.report.html.page_data import MOST_CHARS, clipped, inert_json
 from evenhand.report.html.plots import axis, plots
-from evenhand.report.html.shown import MOST_CHARS, clipped, inert_json
 from support import comparing, reported
 from support.analysed import analysed, paired, rows, written
 from support.reported import answers, data_in, finished, page_of, row, sums

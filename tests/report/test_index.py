@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from evenhand.errors import InputError
-from evenhand.records.workspace import Workspace
-from evenhand.report.index import publish
+from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
+from evenhand.repo.index import publish
 from support.analysed import analysed, written
 from support.reported import HOSTILE
 

@@ -6,12 +6,12 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from evenhand.records.judging import ControlOutcome, ControlsReport, JudgeInfo
+from evenhand.core.records.judging import ControlOutcome, ControlsReport, JudgeInfo
 from evenhand.report.files import metrics
+from evenhand.report.formats.markdown import markdown
+from evenhand.report.formats.summary import summary
 from evenhand.report.gate import gate
-from evenhand.report.markdown import markdown
-from evenhand.report.measures import judge_meaning
-from evenhand.report.summary import summary
+from evenhand.report.sections.measures import judge_meaning
 from support import showcase
 
 

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from evenhand.errors import InputError
-from evenhand.records.files import read_json
-from evenhand.records.protocol import Unaligned
-from evenhand.records.report import Decision, Report
-from evenhand.report.markdown import escape, markdown
-from evenhand.report.sections import opening
-from evenhand.report.summary import exit_code, summary
+from evenhand.core.errors import InputError
+from evenhand.core.files import read_json
+from evenhand.core.records.protocol import Unaligned
+from evenhand.core.records.report import Decision, Report
+from evenhand.report.formats.markdown import escape, markdown
+from evenhand.report.formats.summary import exit_code, summary
+from evenhand.report.sections.outline import opening
 from support.analysed import analysed, paired, rows, written
 
 OLD, NEW = paired(40, 25, 5, 30)
@@ -24,7 +24,9 @@ def test_the_files_hold_the_report(tmp_path):
     report = analysed({"old": OLD, "new": NEW}, specs={"new": {"step": 7}})
     written(report, tmp_path)
     assert read_json(tmp_path / "report.json", Report) == report
-    assert (tmp_path / "common_ids.txt").read_bytes() == "".join(f"q{n}\n" for n in range(100)).encode()
+    assert (tmp_path / "common_ids.txt").read_bytes() == "".join(
+        f"q{n}\n" for n in range(100)
+    ).encode()
     metrics = json.loads((tmp_path / "metrics.json").read_bytes())
     assert metrics == {"n": 100, "score": {"old": 0.45, "new": 0.65}, "difference": {"new": 0.2}}
     header, _, new = (tmp_path / "plots" / "scores.csv").read_text(encoding="utf-8").splitlines()

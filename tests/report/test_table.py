@@ -9,8 +9,8 @@ import pytest
 from msgspec.structs import replace
 
 from evenhand.report.files import table_csv
-from evenhand.report.markdown import markdown
-from evenhand.report.summary import summary
+from evenhand.report.formats.markdown import markdown
+from evenhand.report.formats.summary import summary
 from support import showcase
 from support.analysed import analysed, paired
 from support.servers import program

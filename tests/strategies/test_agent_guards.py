@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.errors import InputError, Unfair
+from evenhand.core.errors import InputError, Unfair
 from evenhand.strategies.agent.symptoms import complaint
 from support.agents import Agents, agent, copier, pdf, read, write
 from support.scripted import Scripted

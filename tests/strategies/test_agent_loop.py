@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from evenhand.errors import InputError, Unfair
-from evenhand.records.files import replacing, write_text
+from evenhand.core.errors import InputError, Unfair
+from evenhand.core.files import replacing, write_text
 from support import agent_tools
 from support.agents import FORMATS, Agents, agent, copier, read, results_in, write
 from support.scripted import Scripted, chat_reply

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand.errors import InputError
-from evenhand.records.store import Store
+from evenhand.core.errors import InputError
+from evenhand.core.store import Store
 from evenhand.strategies.agent.folder import empty_folder, store_left
 from evenhand.strategies.agent.tools import describe, run_tool
 

@@ -8,13 +8,13 @@ from PIL import Image
 
 from evenhand.claims.copying import _with_own_outputs
 from evenhand.config.validation import study_of
-from evenhand.errors import InputError, Outage
-from evenhand.jobs.frozen import frozen_arm
-from evenhand.records.files import read_lines, sha256
-from evenhand.records.results import Result, Score
-from evenhand.records.workspace import Workspace
-from evenhand.stages import controls, generate, report, score
-from evenhand.stages.freeze import freeze
+from evenhand.core.errors import InputError, Outage
+from evenhand.core.files import read_lines, sha256
+from evenhand.core.records.results import Result, Score
+from evenhand.core.workspace import Workspace
+from evenhand.engine import controls, generate, report, score
+from evenhand.engine.freeze import freeze
+from evenhand.engine.jobs.frozen import frozen_arm
 from support.pictures import encoded, opened, upright
 from support.project import Project
 from support.scripted import Scripted

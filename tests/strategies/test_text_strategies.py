@@ -3,11 +3,11 @@ import asyncio
 import pytest
 
 from evenhand.config.study import Job
-from evenhand.errors import InputError
-from evenhand.records.calls import Completion, Usage
-from evenhand.records.messages import Message
-from evenhand.records.samples import Inputs, Prompt
-from evenhand.records.store import Store
+from evenhand.core.errors import InputError
+from evenhand.core.records.calls import Completion, Usage
+from evenhand.core.records.messages import Message
+from evenhand.core.records.samples import Inputs, Prompt
+from evenhand.core.store import Store
 from evenhand.strategies import load_strategy
 
 PROMPT = Prompt("q1", (Message("user", "2+2?"),), Inputs("2+2?"))

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from evenhand.errors import InputError, Unfair
+from evenhand.core.errors import InputError, Unfair
 from support import agent_tools
 from support.agents import Agents, agent, results_in
 from support.scripted import Scripted

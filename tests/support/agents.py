@@ -3,10 +3,10 @@
 import json
 
 from evenhand.config.study import Study
-from evenhand.records.files import read_lines
-from evenhand.records.results import Result
-from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import run_stage
+from evenhand.core.files import read_lines
+from evenhand.core.records.results import Result
+from evenhand.core.workspace import Workspace
+from evenhand.repo.dvc.stage import run_stage
 from support import wire
 from support.scripted import chat_reply
 

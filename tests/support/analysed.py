@@ -2,9 +2,9 @@
 
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.protocol import ArmProtocol, Metric, Protocol
-from evenhand.records.rows import Row
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.protocol import ArmProtocol, Metric, Protocol
+from evenhand.core.records.rows import Row
 from evenhand.report.files import write_report
 
 JUDGE = JudgeInfo("exact")

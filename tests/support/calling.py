@@ -7,15 +7,15 @@ import random
 import selectors
 from dataclasses import dataclass
 
-from evenhand.backends.fleet import Fleet
-from evenhand.backends.servers import Delivery
-from evenhand.calling import Caller
-from evenhand.calling.pool import in_order
 from evenhand.config.study import Job, Study
-from evenhand.providers.base import Fault, WireReply
-from evenhand.records.calls import Identity, Request
-from evenhand.records.messages import Message
-from evenhand.records.workspace import Workspace
+from evenhand.core.records.calls import Identity, Request
+from evenhand.core.records.messages import Message
+from evenhand.core.workspace import Workspace
+from evenhand.models.backends.fleet import Fleet
+from evenhand.models.backends.servers import Delivery
+from evenhand.models.calls import Caller
+from evenhand.models.calls.pool import in_order
+from evenhand.models.wire.base import Fault, WireReply
 from support.scripted import chat_reply
 
 MODEL = {"provider": "openai", "id": "m", "base_url": "http://127.0.0.1:1/v1"}

@@ -84,7 +84,7 @@ class Cluster:
 
 def _hold_nodes():
     """Starts the head, and then the second node anew for each line of input."""
-    from evenhand.executors.connection import prepare_environment, without_api_server
+    from evenhand.engine.ray.connection import prepare_environment, without_api_server
 
     prepare_environment(None)
     from ray import cluster_utils

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evenhand.cli import execute
 
-FIXTURES = Path(__file__).parents[1] / "comparing" / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "engine/compare/fixtures"
 
 
 def write_rows(path, rows):

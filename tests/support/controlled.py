@@ -1,8 +1,8 @@
 """Putting a judge before its controls, with no study round it."""
 
-from evenhand.judges.controls import face_controls
-from evenhand.judges.hearing import in_this_process
-from evenhand.records.store import Store
+from evenhand.core.store import Store
+from evenhand.judges.controls.checking import face_controls
+from evenhand.judges.request import in_this_process
 
 
 def failed_controls(judge, samples, folder):

@@ -5,12 +5,12 @@ import textwrap
 from evenhand.config.judge import Judge
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
+from evenhand.core.files import read_lines, write_lines
+from evenhand.core.records.results import Result, Score
+from evenhand.core.workspace import Workspace
 from evenhand.judges import Reply, Sample, load_judge
-from evenhand.judges.hearing import in_this_process
+from evenhand.judges.request import in_this_process
 from evenhand.judges.scoring import score_all
-from evenhand.records.files import read_lines, write_lines
-from evenhand.records.results import Result, Score
-from evenhand.records.workspace import Workspace
 
 
 def builtin(name, **options):

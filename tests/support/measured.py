@@ -7,8 +7,8 @@ import numpy as np
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.analysis.rules import METHOD
-from evenhand.records.protocol import Task
-from evenhand.records.rows import Row
+from evenhand.core.records.protocol import Task
+from evenhand.core.records.rows import Row
 from support.analysed import protocol_of, rows
 from support.data import DATA
 

@@ -5,14 +5,14 @@ import re
 
 from PIL import ImageFilter
 
-from evenhand.records.calls import Usage
-from evenhand.records.files import write_json, write_lines
-from evenhand.records.judging import ControlsReport
-from evenhand.records.messages import Message, ToolCall
-from evenhand.records.results import Result, Score, Step
-from evenhand.records.samples import Inputs, ManifestRow, Prompt, Sample
-from evenhand.records.workspace import Workspace
-from evenhand.stages import report as stage
+from evenhand.core.files import write_json, write_lines
+from evenhand.core.records.calls import Usage
+from evenhand.core.records.judging import ControlsReport
+from evenhand.core.records.messages import Message, ToolCall
+from evenhand.core.records.results import Result, Score, Step
+from evenhand.core.records.samples import Inputs, ManifestRow, Prompt, Sample
+from evenhand.core.workspace import Workspace
+from evenhand.engine import report as stage
 from support.analysed import JUDGE, protocol_of
 from support.pictures import encoded, upright
 

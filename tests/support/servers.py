@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from evenhand.backends.weights import gguf_path
 from evenhand.config.model import Model
 from evenhand.config.yaml import read_yaml
+from evenhand.models.backends.weights import gguf_path
 from support.data import ROOT
 
 

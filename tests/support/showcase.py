@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.labels import Labels
-from evenhand.records.protocol import Secondary, Task
-from evenhand.records.report import Report
-from evenhand.records.rows import Row
-from evenhand.records.samples import Sample
-from evenhand.records.store import Store
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.protocol import Secondary, Task
+from evenhand.core.records.report import Report
+from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import Store
 from evenhand.report.files import write_report
 from evenhand.report.html.selection import Selection
 from support.analysed import JUDGE, protocol_of

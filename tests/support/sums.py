@@ -6,7 +6,7 @@ import time
 from collections import Counter
 
 FULL_SIZE = bool(os.environ.get("EVENHAND_FULL_SIZE"))
-"""Set it to run tests/resilience at the sizes that docs/method.md reports."""
+"""Set it to run tests/repo/resilience at the sizes that docs/method.md reports."""
 
 ARMS = ("zero-shot", "few-shot")
 

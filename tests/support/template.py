@@ -16,8 +16,8 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evenhand.starter.git import blob_of, git, run_git
-from evenhand.starter.layout import matching
+from evenhand.repo.template.git import blob_of, git, run_git
+from evenhand.repo.template.layout import matching
 
 ARCHIVE = "tests/template.zip"
 AS_THEY_ARE = (

@@ -3,10 +3,10 @@
 import json
 
 from evenhand.config.model import Decoding, Model
-from evenhand.providers import provider_for
-from evenhand.providers.base import Fault, WireReply
-from evenhand.records.calls import Request
-from evenhand.records.messages import Message
+from evenhand.core.records.calls import Request
+from evenhand.core.records.messages import Message
+from evenhand.models.wire import provider_for
+from evenhand.models.wire.base import Fault, WireReply
 
 _DIALECTS = ("generic", "openai", "azure", "openrouter", "deepseek", "vllm", "llama.cpp")
 MODELS = {

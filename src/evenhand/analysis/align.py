@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evenhand.analysis.decision.stopping import rules_at
 from evenhand.analysis.findings import SHOWN
 from evenhand.analysis.groups import group_numbers
-from evenhand.analysis.inference import Groups, Values
 from evenhand.analysis.params import Params, distinct_params
 from evenhand.analysis.phrases import BLANK
 from evenhand.analysis.rules import METHOD, Rules
-from evenhand.analysis.stopping import rules_at
-from evenhand.records.calls import UNANSWERED, Identity
-from evenhand.records.protocol import ArmProtocol, Protocol
+from evenhand.analysis.stats.inference import Groups, Values
+from evenhand.core.records.calls import UNANSWERED, Identity
+from evenhand.core.records.protocol import ArmProtocol, Protocol
 
 Mask = NDArray[np.bool_]
 

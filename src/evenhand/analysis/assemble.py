@@ -5,27 +5,27 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from evenhand.analysis import verdicts
 from evenhand.analysis.align import Aligned
 from evenhand.analysis.audit import audit, outcome
-from evenhand.analysis.before import audit_protocol, failed_controls, judge_named
-from evenhand.analysis.conclusion import conclusion_of
-from evenhand.analysis.corrected import correct
-from evenhand.analysis.decision import decide
+from evenhand.analysis.decision import verdicts
+from evenhand.analysis.decision.choice import decide
+from evenhand.analysis.decision.conclusion import conclusion_of
+from evenhand.analysis.decision.requirements import deciding
 from evenhand.analysis.describe import describe, step_estimates
-from evenhand.analysis.estimator import Estimator
 from evenhand.analysis.findings import gravest_first, level_of
-from evenhand.analysis.outages import Outages, qualifying
-from evenhand.analysis.pairs import rank_intervals
 from evenhand.analysis.phrases import listed, units_of
+from evenhand.analysis.preflight import audit_protocol, failed_controls, judge_named
 from evenhand.analysis.scores import as_aggregated, both_sets, judged, worst_score
 from evenhand.analysis.secondary import secondary_report
-from evenhand.analysis.standing import deciding
-from evenhand.records.findings import Finding
-from evenhand.records.judging import ControlsReport
-from evenhand.records.labels import Labels
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Amendment, CurvePoint, Report, Stopped
+from evenhand.analysis.stats.corrected import correct
+from evenhand.analysis.stats.estimator import Estimator
+from evenhand.analysis.stats.outages import Outages, qualifying
+from evenhand.analysis.stats.pairs import rank_intervals
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.judging import ControlsReport
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Amendment, CurvePoint, Report, Stopped
 
 
 def analyse(

@@ -9,19 +9,19 @@ from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, align
 from evenhand.analysis.assemble import analyse
+from evenhand.analysis.decision.stopping import why_decided
 from evenhand.analysis.frames import SampleRow, sample_table
 from evenhand.analysis.rules import METHOD
 from evenhand.analysis.soundness import check_protocol
-from evenhand.analysis.stopping import why_decided
-from evenhand.records.design import Design
-from evenhand.records.findings import Finding
-from evenhand.records.judging import ControlsReport
-from evenhand.records.labels import Labels
-from evenhand.records.origin import Answers
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Amendment, Cost, Report, Stopped
-from evenhand.records.reviews import Reviews
-from evenhand.records.samples import Sample
+from evenhand.core.records.design import Design
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.judging import ControlsReport
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.origin import Answers
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Amendment, Cost, Report, Stopped
+from evenhand.core.records.reviews import Reviews
+from evenhand.core.records.samples import Sample
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from evenhand.analysis.findings import finding
-from evenhand.records.calls import WEIGHTS
-from evenhand.records.findings import Finding
-from evenhand.records.protocol import Protocol
+from evenhand.core.records.calls import WEIGHTS
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.protocol import Protocol
 
 
 def bound_pairs(

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analysis.align import Aligned, AlignedArm, tally
-from evenhand.analysis.estimator import Estimator
 from evenhand.analysis.params import Params
 from evenhand.analysis.phrases import setting, short
 from evenhand.analysis.scores import all_right_or_wrong
-from evenhand.records.calls import Usage
-from evenhand.records.report import ArmReport, Cost, Estimate, LabelMetrics, Served
+from evenhand.analysis.stats.estimator import Estimator
+from evenhand.core.records.calls import Usage
+from evenhand.core.records.report import ArmReport, Cost, Estimate, LabelMetrics, Served
 
 NO_LABEL = "(no label)"
 MOST_REASONS = 5

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from evenhand.analysis.phrases import short
-from evenhand.records.findings import Finding, Level
-from evenhand.records.report import ReportLevel
+from evenhand.core.records.findings import Finding, Level
+from evenhand.core.records.report import ReportLevel
 
 SHOWN = 5
 """How many sample ids a finding keeps."""

@@ -27,9 +27,9 @@ import pandas as pd
 from msgspec.structs import astuple
 
 from evenhand.analysis.phrases import BLANK, setting
-from evenhand.batching import batched
-from evenhand.records.files import sha256
-from evenhand.records.rows import Row
+from evenhand.core.batching import batched
+from evenhand.core.files import sha256
+from evenhand.core.records.rows import Row
 
 MOST_IN_A_WORD = 500
 SECONDARY = "secondary:"

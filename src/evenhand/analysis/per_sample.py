@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analysis.align import Aligned
-from evenhand.analysis.estimator import Estimator
-from evenhand.analysis.inference import Values
 from evenhand.analysis.scores import both_sets
 from evenhand.analysis.secondary import estimator_of
-from evenhand.records.protocol import OVER_REPEATS
+from evenhand.analysis.stats.estimator import Estimator
+from evenhand.analysis.stats.inference import Values
+from evenhand.core.records.protocol import OVER_REPEATS
 
 _Column = list[float | None]
 """A value for each of the samples that were asked for, or None where one has none."""

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from math import floor, log10
 from typing import SupportsIndex
 
-from evenhand.records.judging import Scale
-from evenhand.records.protocol import Metric, Secondary
-from evenhand.records.report import Interval, Report
+from evenhand.core.records.judging import Scale
+from evenhand.core.records.protocol import Metric, Secondary
+from evenhand.core.records.report import Interval, Report
 
 ABSENT = "n/a"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evenhand.analysis.intervals import ALPHA
+from evenhand.analysis.stats.intervals import ALPHA
 
 METHOD = 3
 """Version 1 has no floor under a p-value, pads no interval for a margin, and lets medians tie.

@@ -8,18 +8,16 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analysis.align import Aligned, AlignedArm
-from evenhand.analysis.estimator import TIE, Estimator
-from evenhand.analysis.inference import (
-    Values,
-)
-from evenhand.analysis.means import Mean
-from evenhand.analysis.medians import Median
 from evenhand.analysis.phrases import count, short
 from evenhand.analysis.rules import Rules
-from evenhand.errors import InputError
-from evenhand.records.judging import Scale
-from evenhand.records.protocol import OVER_REPEATS
-from evenhand.records.report import Interval
+from evenhand.analysis.stats.estimator import TIE, Estimator
+from evenhand.analysis.stats.inference import Values
+from evenhand.analysis.stats.means import Mean
+from evenhand.analysis.stats.medians import Median
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import Scale
+from evenhand.core.records.protocol import OVER_REPEATS
+from evenhand.core.records.report import Interval
 
 
 def both_sets(study: Aligned, scale: Scale) -> tuple[Estimator, Estimator]:

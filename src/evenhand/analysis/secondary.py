@@ -11,19 +11,25 @@ import pandas as pd
 from msgspec.structs import asdict, replace
 
 from evenhand.analysis.align import Aligned, AlignedArm, Mask
-from evenhand.analysis.amounts import FEWEST, Amounts
-from evenhand.analysis.estimator import TIE, Estimator
+from evenhand.analysis.decision.requirements import against_limit, loss_interval
+from evenhand.analysis.decision.verdicts import to_clear, view_of, with_regressed
 from evenhand.analysis.frames import SECONDARY
-from evenhand.analysis.inference import Values
 from evenhand.analysis.phrases import count, listed
-from evenhand.analysis.power import rounded_up
 from evenhand.analysis.scores import margin_range, of_range, of_study, worst_of
-from evenhand.analysis.standing import against_limit, loss_interval
-from evenhand.analysis.verdicts import to_clear, view_of, with_regressed
-from evenhand.records.calls import UNANSWERED
-from evenhand.records.judging import Scale
-from evenhand.records.protocol import Secondary
-from evenhand.records.report import Comparison, Estimate, SecondaryComparison, SecondaryReport, View
+from evenhand.analysis.stats.amounts import FEWEST, Amounts
+from evenhand.analysis.stats.estimator import TIE, Estimator
+from evenhand.analysis.stats.inference import Values
+from evenhand.analysis.stats.power import rounded_up
+from evenhand.core.records.calls import UNANSWERED
+from evenhand.core.records.judging import Scale
+from evenhand.core.records.protocol import Secondary
+from evenhand.core.records.report import (
+    Comparison,
+    Estimate,
+    SecondaryComparison,
+    SecondaryReport,
+    View,
+)
 
 COLUMNS = {"latency": "latency_s", "cost": "cost_usd", "output_tokens": "output_tokens"}
 FAILURES, AMOUNT = Scale(0.0, 1.0, "lower"), Scale(0.0, None, "lower")

@@ -7,10 +7,10 @@ from math import inf
 from msgspec import UNSET
 
 from evenhand.analysis.phrases import count, listed
-from evenhand.analysis.support import unsupported
-from evenhand.errors import InputError
-from evenhand.records.judging import Scale
-from evenhand.records.protocol import AMOUNTS, OVER_REPEATS, Protocol, Secondary
+from evenhand.analysis.stats.support import unsupported
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import Scale
+from evenhand.core.records.protocol import AMOUNTS, OVER_REPEATS, Protocol, Secondary
 
 
 def check_protocol(protocol: Protocol, labelled: bool = False) -> None:

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from evenhand.analysis.conclude import RunData
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.claims.evidence import EvidenceRow
-from evenhand.records.files import sha256_json
-from evenhand.records.labels import Labels
-from evenhand.records.protocol import Protocol
-from evenhand.records.rows import Row
-from evenhand.records.samples import Inputs
+from evenhand.core.files import sha256_json
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Inputs
 
 _NO_GROUP = sha256_json(None)[:12]
 """What evidence from before version 3 of the method holds for a sample in no group."""

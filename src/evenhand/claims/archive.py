@@ -21,12 +21,12 @@ from evenhand.claims.page import write_page
 from evenhand.claims.private import bring, hide_from_git, keep
 from evenhand.claims.studies import claim_study
 from evenhand.config.yaml import Tree, read_yaml, yaml_text
-from evenhand.errors import InputError
-from evenhand.records.files import replacing
-from evenhand.records.ignoring import keep_out_of_git
-from evenhand.records.workspace import Workspace
-from evenhand.run.data import sources_of
-from evenhand.text import excerpt
+from evenhand.core.errors import InputError
+from evenhand.core.files import replacing
+from evenhand.core.ignoring import keep_out_of_git
+from evenhand.core.text import excerpt
+from evenhand.core.workspace import Workspace
+from evenhand.repo.data import sources_of
 
 MAX_UNPACKED_BYTES = 20_000_000_000
 _MARK = b"An evenhand claim"

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from evenhand.backends import backend_for
-from evenhand.backends.recorded import recorded_files
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import pointing_from
 from evenhand.config.code import imports_of
@@ -17,16 +15,18 @@ from evenhand.config.study import Study
 from evenhand.config.targets import module_of
 from evenhand.config.tasks import InTask, Task
 from evenhand.config.yaml import Tree, read_yaml
-from evenhand.context import context
-from evenhand.errors import InputError
-from evenhand.jobs.judge import judge_files_in
-from evenhand.records.cache import file_digest
-from evenhand.records.files import write_lines
-from evenhand.records.samples import Sample
-from evenhand.records.workspace import Workspace
-from evenhand.run.data import absolute, ignored_by_git
-from evenhand.run.params import write_params
-from evenhand.samples.reading import input_files, read_samples
+from evenhand.core.cache import file_digest
+from evenhand.core.context import context
+from evenhand.core.errors import InputError
+from evenhand.core.files import write_lines
+from evenhand.core.records.samples import Sample
+from evenhand.core.workspace import Workspace
+from evenhand.data.samples.reading import input_files, read_samples
+from evenhand.engine.jobs.judge import judge_files_in
+from evenhand.models.backends import backend_for
+from evenhand.models.backends.recorded import recorded_files
+from evenhand.repo.data import absolute, ignored_by_git
+from evenhand.repo.params import write_params
 
 
 def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_drawn: bool) -> None:

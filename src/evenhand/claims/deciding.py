@@ -9,33 +9,26 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.conclude import conclude
-from evenhand.analysis.conclusion import RELATIONS
-from evenhand.analysis.groups import group_numbers
-from evenhand.analysis.means import Mean
-from evenhand.analysis.phrases import (
-    count,
-    judge_units,
-    listed,
-    number,
-    percent,
-    units_of,
-)
-from evenhand.analysis.standing import (
+from evenhand.analysis.decision.conclusion import RELATIONS
+from evenhand.analysis.decision.requirements import (
     guardrails,
     loss_against_margin,
     qualifying,
     standing,
     without_outages,
 )
+from evenhand.analysis.groups import group_numbers
+from evenhand.analysis.phrases import count, judge_units, listed, number, percent, units_of
+from evenhand.analysis.stats.means import Mean
 from evenhand.claims.analysing import group_of, run_data
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged
 from evenhand.claims.history import Measure
 from evenhand.claims.schema import ControlsRule, GuardrailRule, Outcome, RateRule, Rule, VerdictRule
-from evenhand.errors import InputError, suggest
-from evenhand.records.calls import UNANSWERED
-from evenhand.records.judging import Scale
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Comparison, Guardrail, Interval, Report, Requirement, View
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.records.calls import UNANSWERED
+from evenhand.core.records.judging import Scale
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Comparison, Guardrail, Interval, Report, Requirement, View
 
 
 def measures_of(evidence: Evidence) -> tuple[Measure, ...]:

@@ -9,19 +9,19 @@ import msgspec
 from msgspec.structs import replace
 
 from evenhand.analysis.align import with_arms
-from evenhand.analysis.inference import holm
-from evenhand.analysis.intervals import ALPHA
 from evenhand.analysis.phrases import count, judge_units, listed, p_value
 from evenhand.analysis.rules import METHOD
 from evenhand.analysis.scores import between_runs
+from evenhand.analysis.stats.inference import holm
+from evenhand.analysis.stats.intervals import ALPHA
 from evenhand.claims.analysing import run_data, table_of
 from evenhand.claims.evidence import Evidence, EvidenceRow
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.history import Line, changes, described
-from evenhand.errors import InputError
-from evenhand.records.judging import Scale
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Interval
+from evenhand.core.errors import InputError
+from evenhand.core.records.judging import Scale
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Interval
 
 _MOST_NAMED = 40
 

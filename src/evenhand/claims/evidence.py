@@ -15,9 +15,7 @@ from evenhand.analysis.rules import METHOD
 from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
 from evenhand.claims.schema import Keeps, Rule
-from evenhand.records.calls import Status
-from evenhand.records.design import Design
-from evenhand.records.files import (
+from evenhand.core.files import (
     FORMAT,
     read_json,
     read_lines,
@@ -27,14 +25,16 @@ from evenhand.records.files import (
     write_lines,
     write_text,
 )
-from evenhand.records.join import joined
-from evenhand.records.judging import ControlsReport
-from evenhand.records.labels import Labels
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Report, Stopped
-from evenhand.records.results import Step
-from evenhand.records.workspace import Workspace
-from evenhand.review.labels import current_labels
+from evenhand.core.join import joined
+from evenhand.core.records.calls import Status
+from evenhand.core.records.design import Design
+from evenhand.core.records.judging import ControlsReport
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Report, Stopped
+from evenhand.core.records.results import Step
+from evenhand.core.workspace import Workspace
+from evenhand.engine.ledger.labels import current_labels
 
 
 class EvidenceRow(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

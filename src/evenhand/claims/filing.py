@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from evenhand.analysis.conclusion import RELATIONS
+from evenhand.analysis.decision.conclusion import RELATIONS
+from evenhand.analysis.decision.requirements import deciding, guardrails, meets, qualifying
 from evenhand.analysis.phrases import count, listed
-from evenhand.analysis.standing import deciding, guardrails, meets, qualifying
 from evenhand.claims.copying import copy_study, judge_reads
 from evenhand.claims.folder import ClaimFolder, new_folder
 from evenhand.claims.history import Line
@@ -21,19 +21,19 @@ from evenhand.claims.schema import Keeps, Outcome
 from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, yaml_text
-from evenhand.errors import EvenhandError, InputError, Unfair
-from evenhand.jobs.frozen import frozen_arm
-from evenhand.jobs.judge import check_files_unchanged, judge_files_in
-from evenhand.records.files import FORMAT, read_json, read_lines, sha256_json, write_text
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Report
-from evenhand.records.samples import Sample
-from evenhand.records.workspace import Workspace
-from evenhand.report.markdown import escape
-from evenhand.run.data import absolute, sources_of
-from evenhand.run.lock import only_run_in
-from evenhand.run.params import load_study
-from evenhand.stages.freeze import freeze
+from evenhand.core.errors import EvenhandError, InputError, Unfair
+from evenhand.core.files import FORMAT, read_json, read_lines, sha256_json, write_text
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Report
+from evenhand.core.records.samples import Sample
+from evenhand.core.workspace import Workspace
+from evenhand.engine.freeze import freeze
+from evenhand.engine.jobs.frozen import frozen_arm
+from evenhand.engine.jobs.judge import check_files_unchanged, judge_files_in
+from evenhand.engine.lock import only_run_in
+from evenhand.repo.data import absolute, sources_of
+from evenhand.repo.params import load_study
+from evenhand.report.formats.markdown import escape
 
 _DRAFTS = ".claim-draft"
 """As deep as reproductions/, so that a claim's relative paths hold in both."""

@@ -9,8 +9,8 @@ from evenhand.claims.history import Line
 from evenhand.claims.schema import Claim
 from evenhand.config.validation import validated
 from evenhand.config.yaml import read_yaml
-from evenhand.errors import InputError, suggest
-from evenhand.records.files import FORMAT, read_log, sha256, sha256_json
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.files import FORMAT, read_log, sha256, sha256_json
 
 HOME = "reproductions"
 PLOT, CITATION = "history.svg", "CITATION.cff"

@@ -7,8 +7,8 @@ import msgspec
 
 from evenhand.analysis.phrases import listed, setting
 from evenhand.claims.schema import Outcome
-from evenhand.records.files import FORMAT, sha256_json
-from evenhand.records.report import Interval
+from evenhand.core.files import FORMAT, sha256_json
+from evenhand.core.records.report import Interval
 
 
 class Measure(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

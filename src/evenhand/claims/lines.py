@@ -9,8 +9,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evenhand.backends.embedded import engine_settings
-from evenhand.backends.watching import WATCHED
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
 from evenhand.claims.folder import ClaimFolder
@@ -22,14 +20,16 @@ from evenhand.claims.schema import Keeps, OriginalModel
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.config.model import Model
 from evenhand.config.study import Job, Study
-from evenhand.jobs.judge import judge_files_in
-from evenhand.records.calls import Identity, matches_pin
-from evenhand.records.files import append_line, read_json, read_lines, sha256_json
-from evenhand.records.protocol import Protocol
-from evenhand.records.report import Report
-from evenhand.records.results import Score
-from evenhand.records.workspace import Workspace
-from evenhand.run.data import absolute, sources_of
+from evenhand.core.files import append_line, read_json, read_lines, sha256_json
+from evenhand.core.records.calls import Identity, matches_pin
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Report
+from evenhand.core.records.results import Score
+from evenhand.core.workspace import Workspace
+from evenhand.engine.jobs.judge import judge_files_in
+from evenhand.models.backends.embedded import engine_settings
+from evenhand.models.backends.watching import WATCHED
+from evenhand.repo.data import absolute, sources_of
 
 _PACKAGES = ("evenhand", "dvc", "hydra-core", "httpx", "pandas", "scipy")
 _SETTINGS = {

@@ -9,8 +9,8 @@ import msgspec
 from evenhand.claims.folder import CITATION, HOME, PLOT, ClaimFolder, all_claims
 from evenhand.claims.history import Line
 from evenhand.claims.schema import Outcome
-from evenhand.records.files import write_text
-from evenhand.report.markdown import escape
+from evenhand.core.files import write_text
+from evenhand.report.formats.markdown import escape
 
 _TOP = """\
 # Claims

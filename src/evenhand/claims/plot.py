@@ -9,9 +9,9 @@ from evenhand.claims.evidence import Evidence, Run
 from evenhand.claims.folder import PLOT, ClaimFolder
 from evenhand.claims.history import Line, Measure
 from evenhand.claims.schema import Rule
-from evenhand.records.files import write_text
+from evenhand.core.files import write_text
+from evenhand.core.text import visible
 from evenhand.report.html.plots import axis
-from evenhand.text import visible
 
 MOST_RUNS = 30
 _WIDTH, _LEFT, _RIGHT, _ROW = 860, 370, 750, 22

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from evenhand.claims.folder import TEXT_FILES, ClaimFolder
 from evenhand.config.study import Study
-from evenhand.records.files import write_text
-from evenhand.run.data import (
+from evenhand.core.files import write_text
+from evenhand.repo.data import (
     absolute,
     data_files,
     ignored_by_git,

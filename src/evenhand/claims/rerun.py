@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import chdir
 from pathlib import Path
 
-from evenhand.backends import backend_for
 from evenhand.claims.deciding import check_rule
 from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import Line
@@ -13,11 +12,12 @@ from evenhand.claims.lines import add_failure, add_run
 from evenhand.claims.private import bring, keep
 from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
-from evenhand.errors import EvenhandError, InputError
-from evenhand.records.workspace import Workspace
-from evenhand.run.data import absolute
-from evenhand.run.lock import only_run_in
-from evenhand.run.runner import Runner
+from evenhand.core.errors import EvenhandError, InputError
+from evenhand.core.workspace import Workspace
+from evenhand.engine.lock import only_run_in
+from evenhand.engine.runner import Runner
+from evenhand.models.backends import backend_for
+from evenhand.repo.data import absolute
 
 
 def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> Line:

@@ -8,9 +8,9 @@ from pydantic import Field, field_validator, model_validator
 from evenhand.analysis.findings import LEVELS
 from evenhand.config.base import Section
 from evenhand.config.judge import Judge
-from evenhand.errors import suggest
-from evenhand.records.calls import Status
-from evenhand.records.files import FORMAT
+from evenhand.core.errors import suggest
+from evenhand.core.files import FORMAT
+from evenhand.core.records.calls import Status
 
 Outcome = Literal["holds", "contradicted", "inconclusive", "could_not_run"]
 Keeps = Literal["outputs", "scores", "private"]

@@ -11,9 +11,9 @@ from evenhand.config.compose import overridden
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
 from evenhand.config.yaml import Tree, read_yaml
-from evenhand.records.files import sha256_json
-from evenhand.records.workspace import Workspace
-from evenhand.run.params import check_overrides_arrive, complete
+from evenhand.core.files import sha256_json
+from evenhand.core.workspace import Workspace
+from evenhand.repo.params import check_overrides_arrive, complete
 
 # Weights and training data are too large to copy into a claim, so it points at them.
 _POINTING = ("id", "checkpoints", "training_data", "watch")

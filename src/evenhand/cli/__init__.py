@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 
 from evenhand.cli.terminal import Terminal, complain
-from evenhand.context import using
-from evenhand.deadlines import exit_if_work_was_left
-from evenhand.errors import EvenhandError
-from evenhand.records.files import allow_many_open_files
+from evenhand.core.context import using
+from evenhand.core.deadlines import exit_if_work_was_left
+from evenhand.core.errors import EvenhandError
+from evenhand.core.files import allow_many_open_files
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import typer
 
 from evenhand.cli import claim, compare, manifests, plan, review, run, starting, weights
 from evenhand.cli.terminal import say
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

@@ -7,7 +7,7 @@ import typer
 
 from evenhand.cli.options import Overrides, Yes
 from evenhand.cli.terminal import Terminal, complain, say
-from evenhand.context import using
+from evenhand.core.context import using
 
 if TYPE_CHECKING:
     from evenhand.claims.folder import ClaimFolder
@@ -33,7 +33,7 @@ def new(
     """File the study that was just run."""
     from evenhand.claims.filing import file_claim
     from evenhand.claims.folder import claim_named
-    from evenhand.records.workspace import Workspace
+    from evenhand.core.workspace import Workspace
 
     line = file_claim(Workspace(), name, statement, source, public)
     say(f"Filed reproductions/{name}. {line.outcome}: {line.summary}.")
@@ -228,7 +228,7 @@ def audit(
     from evenhand.claims.audit import faults
     from evenhand.claims.folder import all_claims, claim_named
     from evenhand.claims.page import is_page_current, page_path
-    from evenhand.errors import InputError
+    from evenhand.core.errors import InputError
 
     repo, failed = Path(), False
     folders = [claim_named(repo, name) for name in names] if names else all_claims(repo)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from evenhand.cli.terminal import Terminal, say
-from evenhand.context import using
-from evenhand.errors import InputError
+from evenhand.core.context import using
+from evenhand.core.errors import InputError
 
 if TYPE_CHECKING:
-    from evenhand.comparing import Compared
+    from evenhand.engine.result import Compared
 
 Texts = list[str] | None
 
@@ -189,7 +189,7 @@ def compare(
     ] = None,
 ) -> int:
     """Say which arm is better in results made elsewhere, and whether the comparison was fair."""
-    from evenhand import comparing
+    from evenhand.engine.compare import inputs
 
     judge_options = {
         key: _value(key, text) for key, text in _pairs(judge_option, "--judge-option").items()
@@ -224,7 +224,6 @@ def compare(
         "thinking_only": thinking_only,
         "refusals": refusals,
         "secondary": measures,
-
         "budget_usd": budget_usd,
         "fresh": fresh,
         "concurrency": concurrency,
@@ -247,7 +246,7 @@ def compare(
         "base_dir": base_dir,
     }
     with using(Terminal(yes)):
-        return _show(comparing.compare(samples, _arms(arm), **options), out_dir)
+        return _show(inputs.compare(samples, _arms(arm), **options), out_dir)
 
 
 def intersect(
@@ -257,8 +256,8 @@ def intersect(
     varies: Varies = None,
 ) -> int:
     """Find the samples that are ok in every arm, and audit the results without scoring them."""
-    from evenhand.comparing.engine import intersect_files
-    from evenhand.comparing.options import Options
+    from evenhand.engine.compare.options import Options
+    from evenhand.engine.compare.pipeline import intersect_files
     from evenhand.report.folder import withdraw_report
 
     arms = _arms(arm)
@@ -269,7 +268,7 @@ def intersect(
 
 
 def _show(compared: "Compared", out_dir: Path) -> int:
-    from evenhand.report.summary import exit_code
+    from evenhand.report.formats.summary import exit_code
 
     say(f"{compared!r}\nReport: {out_dir / 'report.html'}")
     if compared.passed is None:

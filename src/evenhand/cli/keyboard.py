@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from evenhand.cli.terminal import complain, say
-from evenhand.errors import InputError
-from evenhand.text import excerpt
+from evenhand.core.errors import InputError
+from evenhand.core.text import excerpt
 
 T = TypeVar("T")
 Read = Callable[[str], str]

@@ -7,17 +7,13 @@ from tempfile import TemporaryDirectory
 
 from evenhand.cli.keyboard import ask, single_keys
 from evenhand.cli.terminal import say
-from evenhand.records.files import append_line
-from evenhand.records.labels import Label
-from evenhand.records.protocol import Protocol
-from evenhand.records.samples import Sample
-from evenhand.records.workspace import Workspace
-from evenhand.review.answers import answers_for
-from evenhand.review.cases import Case, case_text
-from evenhand.review.labels import save_answer
-from evenhand.review.questions import Question
-from evenhand.review.reviews import reviews_file
-from evenhand.review.shown import (
+from evenhand.core.files import append_line
+from evenhand.core.records.labels import Label
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
+from evenhand.core.workspace import Workspace
+from evenhand.engine.ledger.blind_view import (
     Locate,
     copying_to,
     input_fields,
@@ -25,7 +21,11 @@ from evenhand.review.shown import (
     reply_fields,
     set_off,
 )
-from evenhand.text import excerpt
+from evenhand.engine.ledger.cases import Case, case_text
+from evenhand.engine.ledger.label_scale import answers_for
+from evenhand.engine.ledger.labels import save_answer
+from evenhand.engine.ledger.questions import Question
+from evenhand.engine.ledger.reviews import reviews_file
 
 
 def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:

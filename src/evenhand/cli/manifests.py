@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from evenhand.cli.terminal import say
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 if TYPE_CHECKING:
     from evenhand.config.samples import Samples
@@ -39,8 +39,8 @@ def freeze(
     encoding: Encoding = None,
 ) -> int:
     """Hash the inputs that every arm must be sent."""
-    from evenhand.samples import standalone
-    from evenhand.samples.manifest import digest_path, read_manifest, write_manifest
+    from evenhand.data.samples import standalone
+    from evenhand.data.samples.manifest import digest_path, read_manifest, write_manifest
 
     if inputs is not None and samples is None:
         frozen = standalone.folder_rows(inputs, skip=(out, digest_path(out)))
@@ -78,8 +78,8 @@ def freeze(
 
 def _check_overwrites_only_its_own(out: Path, force: bool) -> None:
     """--force replaces a manifest and its digest, and never a file of another kind."""
-    from evenhand.records.files import sha256_file
-    from evenhand.samples.manifest import digest_path
+    from evenhand.core.files import sha256_file
+    from evenhand.data.samples.manifest import digest_path
 
     if out == (digest := digest_path(out)):
         raise InputError(f"--out: {out} is its digest's name. Name a file like run/manifest.jsonl.")
@@ -98,8 +98,8 @@ def _check_overwrites_only_its_own(out: Path, force: bool) -> None:
 
 
 def _is_manifest(path: Path) -> bool:
-    from evenhand.records.files import read_lines
-    from evenhand.records.samples import ManifestRow
+    from evenhand.core.files import read_lines
+    from evenhand.core.records.samples import ManifestRow
 
     try:
         return all(set(row) <= set(ManifestRow.__struct_fields__) for row in read_lines(path, dict))
@@ -122,8 +122,8 @@ def verify(
     encoding: Encoding = None,
 ) -> int:
     """Check that the inputs are still the bytes that were frozen."""
-    from evenhand.samples import standalone
-    from evenhand.samples.manifest import digest_path, read_manifest
+    from evenhand.data.samples import standalone
+    from evenhand.data.samples.manifest import digest_path, read_manifest
 
     base = base_dir or (samples or manifest).parent
     frozen = list(read_manifest(manifest))

@@ -10,10 +10,10 @@ def plan(overrides: Overrides = None) -> int:
     It calls no model, and changes none of the study's files.
     """
     from evenhand.analysis.findings import level_of
-    from evenhand.records.workspace import Workspace
-    from evenhand.report.summary import exit_code
-    from evenhand.run.params import compose_study
-    from evenhand.run.planning import plan_of, plan_text
+    from evenhand.core.workspace import Workspace
+    from evenhand.engine.plan import plan_of, plan_text
+    from evenhand.repo.params import compose_study
+    from evenhand.report.formats.summary import exit_code
 
     workspace = Workspace()
     planned = plan_of(workspace, compose_study(workspace, overrides or [])[1])

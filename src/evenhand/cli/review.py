@@ -9,10 +9,10 @@ import typer
 
 from evenhand.cli.run import conclude
 from evenhand.cli.terminal import say
-from evenhand.errors import InputError
-from evenhand.records.files import read_json
-from evenhand.records.protocol import Protocol
-from evenhand.records.workspace import Workspace
+from evenhand.core.errors import InputError
+from evenhand.core.files import read_json
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from evenhand.config.study import Study
@@ -26,7 +26,7 @@ def review(
     """Read outputs with the arm's name hidden, and say whether you agree with the judge."""
     from evenhand.analysis.phrases import count
     from evenhand.cli.labelling import sit
-    from evenhand.review.reviews import reviews_file, unread_cases
+    from evenhand.engine.ledger.reviews import reviews_file, unread_cases
 
     workspace = Workspace()
     with _finished_run(workspace, "review") as (study, protocol):
@@ -60,8 +60,8 @@ def label(
     from evenhand.analysis.phrases import count
     from evenhand.analysis.soundness import check_protocol
     from evenhand.cli.labelling import sit_labelling
-    from evenhand.review.labels import open_questions
-    from evenhand.review.ledger import LabelLedger
+    from evenhand.engine.ledger.label_lines import LabelLedger
+    from evenhand.engine.ledger.labels import open_questions
 
     if export and returned:
         raise InputError("--export and --import are two steps. Give one of them.")
@@ -86,8 +86,8 @@ def label(
 
 def _export(workspace: Workspace, protocol: Protocol, n: int, path: Path) -> int:
     from evenhand.analysis.phrases import count
-    from evenhand.review.labels import open_questions
-    from evenhand.review.sheets import export, files_beside
+    from evenhand.engine.ledger.labels import open_questions
+    from evenhand.repo.review.sheets import export, files_beside
 
     if not (questions := open_questions(workspace, protocol, n)):
         raise InputError(_all_labelled(protocol, n))
@@ -102,9 +102,9 @@ def _export(workspace: Workspace, protocol: Protocol, n: int, path: Path) -> int
 
 def _import(workspace: Workspace, protocol: Protocol, path: Path, sheet: str | None) -> None:
     from evenhand.analysis.phrases import count
-    from evenhand.review.labels import add_labels
-    from evenhand.review.ledger import labels_file
-    from evenhand.review.sheets import read_returned
+    from evenhand.engine.ledger.label_lines import labels_file
+    from evenhand.engine.ledger.labels import add_labels
+    from evenhand.repo.review.sheets import read_returned
 
     labels, n_blank, n_outdated = read_returned(workspace, protocol, path, sheet)
     new, ledger = add_labels(workspace, protocol, labels), labels_file(workspace, protocol)
@@ -123,8 +123,8 @@ def _all_labelled(protocol: Protocol, n: int) -> str:
 
 @contextmanager
 def _finished_run(workspace: Workspace, command: str) -> Iterator[tuple["Study", Protocol]]:
-    from evenhand.run.lock import only_run_in
-    from evenhand.run.params import load_study
+    from evenhand.engine.lock import only_run_in
+    from evenhand.repo.params import load_study
 
     with only_run_in(workspace):
         if not (workspace.report / "report.json").is_file():
@@ -135,7 +135,7 @@ def _finished_run(workspace: Workspace, command: str) -> Iterator[tuple["Study",
 @contextmanager
 def _then_reporting(workspace: Workspace, study: "Study") -> Iterator[None]:
     """The report takes in what was saved, however the sitting ends."""
-    from evenhand.run.dvc_runner import DvcRunner
+    from evenhand.repo.dvc.runner import DvcRunner
 
     try:
         yield

@@ -9,12 +9,12 @@ import typer
 
 from evenhand.cli.options import Overrides, Yes
 from evenhand.cli.terminal import Terminal, say
-from evenhand.context import using
-from evenhand.errors import InputError
-from evenhand.records.report import Requirement
+from evenhand.core.context import using
+from evenhand.core.errors import InputError
+from evenhand.core.records.report import Requirement
 
 if TYPE_CHECKING:
-    from evenhand.records.workspace import Workspace
+    from evenhand.core.workspace import Workspace
 
 
 def run(
@@ -44,12 +44,12 @@ def run(
 ) -> int:
     """Compose conf/ with the overrides, and run the pipeline."""
     from evenhand.config.yaml import yaml_text
-    from evenhand.records.workspace import Workspace
-    from evenhand.run.against import compose_against
-    from evenhand.run.data import track_samples
-    from evenhand.run.dvc_runner import running
-    from evenhand.run.lock import only_run_in
-    from evenhand.run.params import compose_study
+    from evenhand.core.workspace import Workspace
+    from evenhand.engine.lock import only_run_in
+    from evenhand.repo.against import compose_against
+    from evenhand.repo.data import track_samples
+    from evenhand.repo.dvc.runner import running
+    from evenhand.repo.params import compose_study
 
     workspace, runs = Workspace(), [overrides or []]
     compose = partial(compose_against, ref=against) if against else compose_study
@@ -91,11 +91,11 @@ def conclude(
     workspace: "Workspace", require: Requirement | None = None, is_new: bool = True
 ) -> int:
     """Print the report, and return the exit code. Unless it `is_new`, an earlier run made it."""
-    from evenhand.records.files import read_json
-    from evenhand.records.report import Report
+    from evenhand.core.files import read_json
+    from evenhand.core.records.report import Report
+    from evenhand.repo.index import publish
+    from evenhand.report.formats.summary import exit_code, summary
     from evenhand.report.gate import gate
-    from evenhand.report.index import publish
-    from evenhand.report.summary import exit_code, summary
 
     report = read_json(workspace.report / "report.json", Report)
     publish(workspace)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from evenhand.records.workspace import Workspace
-from evenhand.run.dispatch import run_for_dvc
+from evenhand.core.workspace import Workspace
+from evenhand.repo.dvc.stage import run_for_dvc
 
 
 def stage(name: str, arm: str | None = None) -> int:

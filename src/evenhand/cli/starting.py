@@ -9,10 +9,10 @@ import typer
 
 from evenhand.cli.options import Overrides
 from evenhand.cli.terminal import complain, say
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 if TYPE_CHECKING:
-    from evenhand.starter.upgrading import Upgrade
+    from evenhand.repo.template.upgrading import Upgrade
 
 
 def init(
@@ -26,8 +26,8 @@ def init(
     ] = None,
 ) -> int:
     """Start a study repo that depends on the package."""
-    from evenhand.starter.creating import create_study
-    from evenhand.starter.pinning import own_requirement
+    from evenhand.repo.template.creating import create_study
+    from evenhand.repo.template.pinning import own_requirement
 
     pinned = requirement or own_requirement()
     create_study(folder, pinned)
@@ -40,9 +40,9 @@ def init(
 
 def compose(overrides: Overrides = None) -> int:
     """Compose conf/ into params.yaml and run nothing, for a plain `dvc repro` to follow."""
-    from evenhand.records.workspace import Workspace
-    from evenhand.run.lock import only_run_in
-    from evenhand.run.params import compose_study, write_params
+    from evenhand.core.workspace import Workspace
+    from evenhand.engine.lock import only_run_in
+    from evenhand.repo.params import compose_study, write_params
 
     workspace = Workspace()
     with only_run_in(workspace):
@@ -56,10 +56,10 @@ def upgrade(
     ref: Annotated[str, typer.Option(help="Its branch, tag or commit.")] = "HEAD",
 ) -> int:
     """Take a newer template, and keep what is yours. Exits 1 where a merge needs your eye."""
-    from evenhand.records.workspace import Workspace
-    from evenhand.run.lock import only_run_in
-    from evenhand.starter.template import fetched
-    from evenhand.starter.upgrading import plan_upgrade
+    from evenhand.core.workspace import Workspace
+    from evenhand.engine.lock import only_run_in
+    from evenhand.repo.template.template import fetched
+    from evenhand.repo.template.upgrading import plan_upgrade
 
     workspace = Workspace()
     with only_run_in(workspace), fetched(url, ref, workspace.root) as template:
@@ -103,10 +103,10 @@ def clear_examples(
 ) -> int:
     """Remove the template's claims, examples and tests, where they are unedited and unused."""
     from evenhand.analysis.phrases import count
-    from evenhand.records.workspace import Workspace
-    from evenhand.run.lock import only_run_in
-    from evenhand.starter import examples
-    from evenhand.starter.template import fetched
+    from evenhand.core.workspace import Workspace
+    from evenhand.engine.lock import only_run_in
+    from evenhand.repo.template import examples
+    from evenhand.repo.template.template import fetched
 
     root = Path()
     if stamp:
@@ -133,8 +133,8 @@ def settle(keep: Annotated[bool, typer.Option("--keep")] = False) -> int:
     `keep` holds on to the last run's overrides, where they are still valid.
     """
     from evenhand.claims.page import page_path, write_page
-    from evenhand.records.workspace import Workspace
-    from evenhand.run.params import compose_study, refresh_params, write_params
+    from evenhand.core.workspace import Workspace
+    from evenhand.repo.params import compose_study, refresh_params, write_params
 
     workspace = Workspace()
     try:
@@ -151,8 +151,8 @@ def settle(keep: Annotated[bool, typer.Option("--keep")] = False) -> int:
 
 def _params_are_current() -> bool:
     """If not, to keep their values would pass an edit of conf/ off as composed."""
-    from evenhand.records.workspace import Workspace
-    from evenhand.run.params import load_study
+    from evenhand.core.workspace import Workspace
+    from evenhand.repo.params import load_study
 
     try:
         load_study(Workspace())

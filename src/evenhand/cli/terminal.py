@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from evenhand.context import Context
-from evenhand.text import visible
+from evenhand.core.context import Context
+from evenhand.core.text import visible
 
 
 def say(text: str = "") -> None:

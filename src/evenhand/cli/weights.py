@@ -4,15 +4,15 @@ from pathlib import Path
 
 from evenhand.cli.options import Overrides
 from evenhand.cli.terminal import say
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 
 def gguf(overrides: Overrides = None) -> int:
     """Print the path of the embedded model's GGUF file, for Ollama or llama-server to load."""
-    from evenhand.backends.weights import gguf_path
     from evenhand.config.compose import compose
     from evenhand.config.model import Model
     from evenhand.config.validation import validated
+    from evenhand.models.backends.weights import gguf_path
 
     model = validated(Model, compose(Path("conf"), overrides or []).get("model"), "model")
     if model.provider != "embedded":

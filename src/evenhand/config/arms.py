@@ -8,7 +8,7 @@ from typing import Any
 
 from evenhand.config.extract import first_match
 from evenhand.config.yaml import Tree
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 SHARED = ("model", "decoding", "prompt", "system", "strategy", "extract", "extract_match")
 """The keys that a study sets for every arm that does not set its own."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from threading import get_ident
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from evenhand.records.cache import file_digest
+from evenhand.core.cache import file_digest
 
 T = TypeVar("T")
 P = ParamSpec("P")

@@ -13,7 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from evenhand.config.overrides import for_hydra, names_a_group, split
 from evenhand.config.yaml import Tree, read_yaml
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
 
 _TROUBLE = (HydraException, OmegaConfBaseException, ValueError, TypeError)
 

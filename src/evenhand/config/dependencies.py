@@ -7,7 +7,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evenhand.config.yaml import read_yaml
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 
 def added_to_generate(root: Path, arm: str) -> list[str]:

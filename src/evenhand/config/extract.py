@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from evenhand.deadlines import OutOfTime, within
-from evenhand.errors import InputError
-from evenhand.text import excerpt
+from evenhand.core.deadlines import OutOfTime, within
+from evenhand.core.errors import InputError
+from evenhand.core.text import excerpt
 
 Extract = Callable[[str], str | None]
 

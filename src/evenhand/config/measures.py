@@ -6,8 +6,8 @@ from typing import Literal
 
 from evenhand.config.judge import Judge
 from evenhand.config.secondary import Secondary
-from evenhand.records import protocol
-from evenhand.records.judging import JudgeInfo
+from evenhand.core.records import protocol
+from evenhand.core.records.judging import JudgeInfo
 
 Role = Literal["decides", "guards", "shown"]
 

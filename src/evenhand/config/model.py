@@ -7,10 +7,10 @@ from pydantic import Field, field_validator
 from evenhand.config.application import Application
 from evenhand.config.base import Section
 from evenhand.config.samples import Outputs
-from evenhand.errors import suggest
+from evenhand.core.errors import suggest
 
 ProviderName = str
-"""backends/__init__.py knows which there are."""
+"""models/backends/__init__.py knows which there are."""
 Dialect = Literal["generic", "openai", "azure", "openrouter", "deepseek", "vllm", "llama.cpp"]
 
 DEFAULT_CONTEXT = 4096

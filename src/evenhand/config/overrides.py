@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from evenhand.config.yaml import read_yaml
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
 
 _OVERRIDE = re.compile(r"(~|\+{0,2})([^=]+)(?:=(.*))?", re.DOTALL)
 _OPTIONAL_GROUPS = ("secondary", "tasks")

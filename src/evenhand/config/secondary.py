@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from evenhand.config.base import Section
 from evenhand.config.judge import Judge
-from evenhand.records import protocol
+from evenhand.core.records import protocol
 
 _AMOUNTS = ("latency", "cost", "output_tokens")
 

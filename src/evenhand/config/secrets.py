@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from evenhand.config.model import Model
-from evenhand.errors import InputError
-from evenhand.records.workspace import home_of
+from evenhand.core.errors import InputError
+from evenhand.core.workspace import home_of
 
 PLACEHOLDER = "{api_key}"
 """Stands for the key in a base_url, a header or a body that has to hold it."""

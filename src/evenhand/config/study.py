@@ -15,8 +15,8 @@ from evenhand.config.samples import Samples
 from evenhand.config.secondary import Secondary
 from evenhand.config.strategy import StrategyConfig
 from evenhand.config.tasks import InTask, Task
-from evenhand.records.design import GROUP, Design
-from evenhand.records.protocol import Aggregate
+from evenhand.core.records.design import GROUP, Design
+from evenhand.core.records.protocol import Aggregate
 
 Mode = Literal["model_only", "end_to_end"]
 

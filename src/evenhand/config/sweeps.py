@@ -10,7 +10,7 @@ from hydra.errors import HydraException
 from evenhand.config.arms import SHARED
 from evenhand.config.overrides import split
 from evenhand.config.validation import ITEMS
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 _MOST_VALUES, _MOST_RUNS = 1000, 100
 _OF_THE_ROUTE = ("model.base_url", "model.provider")

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.config.code import forget_code, imports_of, is_installed, noting_files
-from evenhand.errors import InputError, suggest
-from evenhand.records.files import sha256_file, sha256_json
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.files import sha256_file, sha256_json
 
 
 def use_code_in(folder: Path) -> None:

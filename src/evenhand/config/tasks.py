@@ -8,7 +8,7 @@ from evenhand.config.base import Section
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.samples import Samples
 from evenhand.config.yaml import Tree
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
 
 KEYS = ("samples", "judge", "extract", "extract_match", "prompt", "system", "decoding", "controls")
 """What a task may set. Of `decoding`, only `max_tokens`."""

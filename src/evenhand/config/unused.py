@@ -11,7 +11,7 @@ from evenhand.config.model import Model
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, read_yaml
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 Reasons = dict[str, str]
 """For each key that nothing would read, why that is."""

@@ -15,7 +15,7 @@ from evenhand.config.strategy import EQUIPMENT
 from evenhand.config.study import Study
 from evenhand.config.tasks import whole_tasks
 from evenhand.config.yaml import Tree
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

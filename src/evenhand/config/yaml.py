@@ -7,7 +7,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
 
 Tree = dict[str, Any]
 """A config before it is validated."""

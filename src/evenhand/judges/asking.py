@@ -4,15 +4,15 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from msgspec.structs import astuple, replace
 
-from evenhand.calling import Ask
 from evenhand.config.model import Decoding
 from evenhand.config.study import Arm, Failures, Job
+from evenhand.core.records.calls import Completion, Request
+from evenhand.core.store import Store
 from evenhand.judges.base import Ruling
 from evenhand.judges.builtin import llm
-from evenhand.judges.hearing import Hearing, Opinion
 from evenhand.judges.loading import LoadedJudge
-from evenhand.records.calls import Completion, Request
-from evenhand.records.store import Store
+from evenhand.judges.request import Hearing, Opinion
+from evenhand.models.calls import Ask
 
 
 def job_of_judge(judge: LoadedJudge, max_retries: int) -> Job:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
 
-from evenhand.records.files import sha256
-from evenhand.records.judging import Direction, Scale
-from evenhand.records.results import Step
-from evenhand.records.samples import Sample
-from evenhand.records.store import File, Store, media_type_of
+from evenhand.core.files import sha256
+from evenhand.core.records.judging import Direction, Scale
+from evenhand.core.records.results import Step
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import File, Store, media_type_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -13,20 +13,20 @@ from contextlib import aclosing, closing
 from dataclasses import dataclass, field
 from functools import partial
 
-from evenhand.backends import backend_for
-from evenhand.backends.fleet import Fleet
-from evenhand.calling.caller import Ask, Caller, Payer, Redo
-from evenhand.calling.kept import Asker, Change, KeptAnswers
-from evenhand.calling.pool import blocking, in_order
-from evenhand.calling.unpaid import Unpaid, unpaid_of
 from evenhand.config.study import Job
+from evenhand.core.records.calls import Completion, Request
+from evenhand.core.workspace import Workspace
 from evenhand.judges.asking import is_unreadable, job_of_judge, opinions, requests_of
 from evenhand.judges.base import Ruling
 from evenhand.judges.builtin.llm import EASY
-from evenhand.judges.hearing import Hearing
 from evenhand.judges.loading import LoadedJudge
-from evenhand.records.calls import Completion, Request
-from evenhand.records.workspace import Workspace
+from evenhand.judges.request import Hearing
+from evenhand.models.backends import backend_for
+from evenhand.models.backends.fleet import Fleet
+from evenhand.models.calls.caller import Ask, Caller, Payer, Redo
+from evenhand.models.calls.kept import Asker, Change, KeptAnswers
+from evenhand.models.calls.pool import blocking, in_order
+from evenhand.models.calls.unpaid import Unpaid, unpaid_of
 
 _Heard = tuple[list[Ruling], list[Completion]]
 

@@ -15,17 +15,17 @@ from evenhand.config.calls import JUDGE_TIMEOUT_S
 from evenhand.config.code import files_used, noting_files
 from evenhand.config.judge import Judge
 from evenhand.config.targets import load_target, module_of, target_sha256, target_sources
-from evenhand.deadlines import OutOfTime, within
-from evenhand.errors import EvenhandError, InputError, suggest
+from evenhand.core.deadlines import OutOfTime, within
+from evenhand.core.errors import EvenhandError, InputError, suggest
+from evenhand.core.files import sha256_json
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, Ruling, Unparsable, judge
 from evenhand.judges.builtin import LATER_OPTIONS, NAMES, VERSIONS
 from evenhand.judges.options import bind
+from evenhand.judges.reading.text import answers
 from evenhand.judges.rulings import as_ruling
-from evenhand.judges.text import answers
-from evenhand.records.files import sha256_json
-from evenhand.records.judging import JudgeInfo
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
 
 
 @dataclass(frozen=True)

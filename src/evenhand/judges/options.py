@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
 from evenhand.judges.base import Options
 
 

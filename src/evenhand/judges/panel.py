@@ -10,21 +10,21 @@ from msgspec.structs import replace
 
 from evenhand.config.measures import Measure
 from evenhand.config.study import Failures
-from evenhand.errors import InputError
-from evenhand.judges.controls import face_controls, trials
-from evenhand.judges.hearing import Hearing, Judging
+from evenhand.core.errors import InputError
+from evenhand.core.records.design import Design
+from evenhand.core.records.judging import ControlsReport
+from evenhand.core.records.results import Result, Score
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import Store
+from evenhand.judges.controls.checking import face_controls, trials
 from evenhand.judges.loading import LoadedJudge
+from evenhand.judges.request import Hearing, Judging
 from evenhand.judges.scoring import Rivals, Scorer, Submission, score_all
-from evenhand.records.design import Design
-from evenhand.records.judging import ControlsReport
-from evenhand.records.results import Result, Score
-from evenhand.records.samples import Sample
-from evenhand.records.store import Store
 
 if TYPE_CHECKING:
-    from evenhand.calling.kept import Change
-    from evenhand.calling.unpaid import Unpaid
     from evenhand.judges.by_model import ModelJudging
+    from evenhand.models.calls.kept import Change
+    from evenhand.models.calls.unpaid import Unpaid
 
 ArmResult = tuple[str, Sample, Result]
 """A result, after its arm's name and its sample."""

@@ -5,10 +5,10 @@ be the very translation that was asked for, which only the judge or the referenc
 """
 
 from evenhand.config.study import Failures
+from evenhand.core.records.samples import Sample
 from evenhand.judges.loading import LoadedJudge
-from evenhand.judges.references import right_answers
-from evenhand.providers.status import declines
-from evenhand.records.samples import Sample
+from evenhand.judges.reading.references import right_answers
+from evenhand.models.wire.status import declines
 
 
 def guess_stands(

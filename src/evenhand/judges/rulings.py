@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
+from evenhand.core.records.judging import Scale
 from evenhand.judges.base import Ruling
-from evenhand.records.judging import Scale
 
 # A cosine of 1.0000001 is rounding, not a score outside the range.
 _ROUNDING = 1e-6

@@ -12,17 +12,17 @@ from msgspec.structs import replace
 
 from evenhand.config.extract import extractor
 from evenhand.config.study import Failures
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.records.calls import Status
+from evenhand.core.records.results import Result, Score
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import Store
 from evenhand.judges.base import Reply, Ruling
 from evenhand.judges.builtin.contains import holds_reference
-from evenhand.judges.hearing import Hearing, Judging, Opinion
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.refusals import guess_stands
-from evenhand.providers.status import is_guessed, without_guess
-from evenhand.records.calls import Status
-from evenhand.records.results import Result, Score
-from evenhand.records.samples import Sample
-from evenhand.records.store import Store
+from evenhand.judges.request import Hearing, Judging, Opinion
+from evenhand.models.wire.status import is_guessed, without_guess
 
 T = TypeVar("T")
 

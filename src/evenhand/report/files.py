@@ -8,18 +8,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from evenhand.analysis.conclude import RunData
-from evenhand.errors import InputError
-from evenhand.records.files import replacing, write_json, write_text
-from evenhand.records.report import Comparison, Estimate, Report
-from evenhand.report.blocks import short
-from evenhand.report.cells import outcome
+from evenhand.core.errors import InputError
+from evenhand.core.files import replacing, write_json, write_text
+from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.folder import put_report
+from evenhand.report.formats.markdown import markdown
+from evenhand.report.formats.tex import table_tex
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
-from evenhand.report.markdown import markdown
-from evenhand.report.measures import corrected_view
-from evenhand.report.tasks import lines
-from evenhand.report.tex import table_tex
+from evenhand.report.sections.blocks import short
+from evenhand.report.sections.cells import outcome
+from evenhand.report.sections.measures import corrected_view
+from evenhand.report.sections.tasks import lines
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 

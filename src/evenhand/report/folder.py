@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from evenhand.analysis.phrases import listed
-from evenhand.errors import InputError
-from evenhand.records.files import read_json, replacing, sha256_file, write_json
-from evenhand.records.ignoring import keep_out_of_git
-from evenhand.records.report import Report
-from evenhand.records.workspace import Workspace
+from evenhand.core.errors import InputError
+from evenhand.core.files import read_json, replacing, sha256_file, write_json
+from evenhand.core.ignoring import keep_out_of_git
+from evenhand.core.records.report import Report
+from evenhand.core.workspace import Workspace
 
 _WITH_TEXT = ("report.json", "report.md", "report.html", "common_ids.txt")
 """These may quote samples or outputs."""

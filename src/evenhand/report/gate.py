@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from evenhand.analysis.conclusion import statement
-from evenhand.analysis.phrases import count, listed, units_of
-from evenhand.analysis.standing import (
+from evenhand.analysis.decision.conclusion import statement
+from evenhand.analysis.decision.requirements import (
     Standing,
     barred,
     guardrails,
@@ -12,11 +11,12 @@ from evenhand.analysis.standing import (
     standing,
     without_outages,
 )
-from evenhand.errors import InputError
-from evenhand.records.report import Comparison, Report, Requirement
-from evenhand.report.blocks import short
-from evenhand.report.measures import corrected_view
-from evenhand.report.summary import one_line
+from evenhand.analysis.phrases import count, listed, units_of
+from evenhand.core.errors import InputError
+from evenhand.core.records.report import Comparison, Report, Requirement
+from evenhand.report.formats.summary import one_line
+from evenhand.report.sections.blocks import short
+from evenhand.report.sections.measures import corrected_view
 
 MOST_LISTED = 50
 

@@ -3,8 +3,8 @@
 from importlib import import_module
 
 from evenhand.config.study import Job
-from evenhand.errors import InputError, suggest
-from evenhand.records.store import Store
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.store import Store
 from evenhand.strategies.base import Strategy
 
 __all__ = ["Strategy", "load_strategy"]

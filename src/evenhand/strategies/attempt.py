@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from evenhand.calling import Ask
 from evenhand.config.study import Job
-from evenhand.providers.status import under_policy
-from evenhand.records.calls import Completion, Request
-from evenhand.records.results import Result, Step
-from evenhand.records.samples import Prompt
+from evenhand.core.records.calls import Completion, Request
+from evenhand.core.records.results import Result, Step
+from evenhand.core.records.samples import Prompt
+from evenhand.models.calls import Ask
+from evenhand.models.wire.status import under_policy
 
 
 class Attempt:

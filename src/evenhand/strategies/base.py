@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from evenhand.backends.fleet import RunTool
-from evenhand.calling import Ask
 from evenhand.config.study import Job
-from evenhand.records.calls import Request
-from evenhand.records.results import Result
-from evenhand.records.samples import Prompt
-from evenhand.records.store import Store
+from evenhand.core.records.calls import Request
+from evenhand.core.records.results import Result
+from evenhand.core.records.samples import Prompt
+from evenhand.core.store import Store
+from evenhand.models.backends.fleet import RunTool
+from evenhand.models.calls import Ask
 from evenhand.strategies.attempt import Attempt
 
 

@@ -4,17 +4,17 @@ import asyncio
 
 from msgspec.structs import replace
 
-from evenhand.calling import Ask
 from evenhand.config.study import Job
 from evenhand.config.targets import code_sha256
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.records.calls import UNANSWERED, Completion, Request
+from evenhand.core.records.messages import Message
+from evenhand.core.records.results import Result, Step
+from evenhand.core.records.samples import Prompt, Sample
+from evenhand.core.store import Store
 from evenhand.judges import Reply, Ruling, load_checker
-from evenhand.providers.status import is_guessed, without_guess
-from evenhand.records.calls import UNANSWERED, Completion, Request
-from evenhand.records.messages import Message
-from evenhand.records.results import Result, Step
-from evenhand.records.samples import Prompt, Sample
-from evenhand.records.store import Store
+from evenhand.models.calls import Ask
+from evenhand.models.wire.status import is_guessed, without_guess
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
 

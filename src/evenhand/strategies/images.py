@@ -7,18 +7,18 @@ import asyncio
 
 from msgspec.structs import replace
 
-from evenhand.calling import Ask
 from evenhand.config.study import Job
-from evenhand.errors import InputError
-from evenhand.records.calls import Completion, Request
-from evenhand.records.messages import Message
-from evenhand.records.results import Result
-from evenhand.records.samples import Prompt
-from evenhand.records.store import File, Store
-from evenhand.samples.images import parse_size, resize
+from evenhand.core.errors import InputError
+from evenhand.core.records.calls import Completion, Request
+from evenhand.core.records.messages import Message
+from evenhand.core.records.results import Result
+from evenhand.core.records.samples import Prompt
+from evenhand.core.store import File, Store
+from evenhand.core.text import excerpt
+from evenhand.data.samples.images import parse_size, resize
+from evenhand.models.calls import Ask
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
-from evenhand.text import excerpt
 
 _EDITS = 3
 

@@ -1,11 +1,11 @@
 """Answer, criticise the answer, and revise it, for `n` rounds. Each round's answer is scored."""
 
-from evenhand.calling import Ask
-from evenhand.providers.status import without_guess
-from evenhand.records.calls import Request
-from evenhand.records.messages import Message
-from evenhand.records.results import Result
-from evenhand.records.samples import Prompt
+from evenhand.core.records.calls import Request
+from evenhand.core.records.messages import Message
+from evenhand.core.records.results import Result
+from evenhand.core.records.samples import Prompt
+from evenhand.models.calls import Ask
+from evenhand.models.wire.status import without_guess
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.config.samples import Source
-from evenhand.tables.fetch import local_path
+from evenhand.data.tables.fetch import local_path
 
 FOLDER = (
     "https://raw.githubusercontent.com/suzgunmirac/BIG-Bench-Hard/"

@@ -4,7 +4,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from evenhand.analysis.align import Aligned
-from evenhand.records.findings import Finding
+from evenhand.core.records.findings import Finding
 
 
 def audit(study: Aligned) -> list[Finding]:

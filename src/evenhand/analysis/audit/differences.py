@@ -13,8 +13,8 @@ from evenhand.analysis.findings import finding
 from evenhand.analysis.params import differing_keys
 from evenhand.analysis.phrases import count, listed, number, setting, short
 from evenhand.config.model import Decoding
-from evenhand.records.calls import WEIGHTS
-from evenhand.records.findings import Finding
+from evenhand.core.records.calls import WEIGHTS
+from evenhand.core.records.findings import Finding
 
 WEEK_S = 7 * 86_400
 LONG_OUTPUT_CHARS = 80

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from evenhand.analysis.align import Aligned, tally
 from evenhand.analysis.findings import SHOWN, finding
-from evenhand.analysis.inference import mean_difference
 from evenhand.analysis.phrases import count, in_task, listed, percent
-from evenhand.records.findings import Finding
+from evenhand.analysis.stats.inference import mean_difference
+from evenhand.core.records.findings import Finding
 
 
 def small_intersection(study: Aligned) -> Iterator[Finding]:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from evenhand.analysis.align import Aligned, tally
 from evenhand.analysis.findings import SHOWN, finding
-from evenhand.analysis.inference import mean_difference
 from evenhand.analysis.phrases import count, in_task, listed, percent
-from evenhand.records.findings import Finding
+from evenhand.analysis.stats.inference import mean_difference
+from evenhand.core.records.findings import Finding
 
 FEWEST_AT_FLOOR = 20
 MOST_SERVED = 100

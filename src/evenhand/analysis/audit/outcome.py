@@ -8,13 +8,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, AlignedArm
-from evenhand.analysis.estimator import Estimator
+from evenhand.analysis.decision.verdicts import by_task, view_of
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import Units, count, in_task, listed, percent, units_of
 from evenhand.analysis.scores import as_aggregated, both_sets
-from evenhand.analysis.verdicts import by_task, view_of
-from evenhand.records.findings import Finding
-from evenhand.records.report import Amendment, Comparison, Report, View
+from evenhand.analysis.stats.estimator import Estimator
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.report import Amendment, Comparison, Report, View
 
 
 def policy_flips_verdict(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import count, listed
-from evenhand.records.findings import Finding
-from evenhand.records.reviews import Reviews
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.reviews import Reviews
 
 
 def judge_overruled(reviews: Reviews) -> Iterator[Finding]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.findings import finding
-from evenhand.analysis.inference import Values, mean_difference
 from evenhand.analysis.phrases import listed, number
-from evenhand.records.findings import Finding
-from evenhand.records.protocol import Protocol
+from evenhand.analysis.stats.inference import Values, mean_difference
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.protocol import Protocol
 
 MOST_TOKENS_APART = 4
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from evenhand.analysis.align import Aligned, AlignedArm, Mask, tally
-from evenhand.analysis.before import single_draw
 from evenhand.analysis.findings import SHOWN, finding
 from evenhand.analysis.params import differing_keys, parse_params
 from evenhand.analysis.phrases import count, listed, setting, short
-from evenhand.records.findings import Finding
+from evenhand.analysis.preflight import single_draw
+from evenhand.core.records.findings import Finding
 
 MOST_CHARS_A_TOKEN = 12
 """Prose has about 4, and code and most other scripts have fewer."""

@@ -1,10 +1,10 @@
 """The answer holds the reference, as whole words."""
 
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Reply, Ruling, accept, judge, reject
-from evenhand.judges.folding import Folded
-from evenhand.judges.references import Split, check_cell, right_answers
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.folding import Folded
+from evenhand.judges.reading.references import Split, check_cell, right_answers
 
 
 @judge(

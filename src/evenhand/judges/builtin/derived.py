@@ -8,11 +8,17 @@ import msgspec
 from pydantic import BeforeValidator
 
 from evenhand.config.targets import load_target
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.text import unfenced
-from evenhand.judges.text_tables import cells, delimiter_of, has_pipe, is_separator, lines_of
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.text import unfenced
+from evenhand.judges.reading.text_tables import (
+    cells,
+    delimiter_of,
+    has_pipe,
+    is_separator,
+    lines_of,
+)
 
 Rows = list[list[str]]
 MOST_NAMED = 20

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import File
 from evenhand.judges.base import Control, Must, Reply, control, judge
-from evenhand.judges.text import as_text, column
-from evenhand.records.samples import Sample
-from evenhand.records.store import File
+from evenhand.judges.reading.text import as_text, column
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -4,10 +4,10 @@ import unicodedata
 
 import msgspec
 
+from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.references import Split, check_cell, right_answers
-from evenhand.judges.text import is_structure, unfenced
-from evenhand.records.samples import Sample
+from evenhand.judges.reading.references import Split, check_cell, right_answers
+from evenhand.judges.reading.text import is_structure, unfenced
 
 
 @judge(

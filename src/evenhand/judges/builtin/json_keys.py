@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, Unparsable, accept, judge, reject
-from evenhand.judges.text import column, fenced, without_fences
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.text import column, fenced, without_fences
 
 _OPENING = re.compile(r"\[\s*\{|\{")
 

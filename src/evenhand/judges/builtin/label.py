@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import PlainValidator
 
-from evenhand.errors import InputError
+from evenhand.core.errors import InputError
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, Ruling, accept, judge, reject
-from evenhand.judges.labels import OTHER, Labels, key
-from evenhand.judges.mentions import Mention
-from evenhand.judges.references import Split, right_answers
-from evenhand.judges.stated import is_one, offers_a_choice, span, stated, undecided
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.labels import OTHER, Labels, key
+from evenhand.judges.reading.mentions import Mention
+from evenhand.judges.reading.references import Split, right_answers
+from evenhand.judges.reading.stated import is_one, offers_a_choice, span, stated, undecided
 
 MOST_LEARNED = 500
 

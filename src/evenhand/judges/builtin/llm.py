@@ -8,16 +8,16 @@ from typing import Annotated
 from pydantic import AfterValidator, PositiveInt
 
 from evenhand.config.model import Model
-from evenhand.errors import InputError, suggest
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.records.calls import Completion, Request
+from evenhand.core.records.messages import Message
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import File
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, accept, judge, reject
-from evenhand.judges.hearing import Opinion
-from evenhand.judges.text import answers, as_text
-from evenhand.judges.verdicts import verdict_in
-from evenhand.records.calls import Completion, Request
-from evenhand.records.messages import Message
-from evenhand.records.samples import Sample
-from evenhand.records.store import File
-from evenhand.text import excerpt
+from evenhand.judges.reading.text import answers, as_text
+from evenhand.judges.reading.verdicts import verdict_in
+from evenhand.judges.request import Opinion
 
 Ask = Callable[[Request], Awaitable[Completion]]
 Verdicts = Mapping[str, float] | tuple[int, int]

@@ -4,9 +4,9 @@ from itertools import groupby
 
 from pydantic import PositiveInt
 
+from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.text_tables import cells, has_pipe, is_separator
-from evenhand.records.samples import Sample
+from evenhand.judges.reading.text_tables import cells, has_pipe, is_separator
 
 
 @judge(

@@ -6,16 +6,16 @@ from importlib.util import find_spec
 
 from pydantic import PositiveFloat
 
-from evenhand.errors import InputError
-from evenhand.judges.algebra import GaveUp, equal
+from evenhand.core.errors import InputError
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Reply, Ruling, accept, judge, reject
-from evenhand.judges.formulas import formulas_in, tidy
-from evenhand.judges.hearing import Opinion
-from evenhand.judges.numbers import numbers_in
-from evenhand.judges.stated import boxes, is_one, span, stated, undecided
-from evenhand.judges.text import answers
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.algebra import GaveUp, equal
+from evenhand.judges.reading.formulas import formulas_in, tidy
+from evenhand.judges.reading.numbers import numbers_in
+from evenhand.judges.reading.stated import boxes, is_one, span, stated, undecided
+from evenhand.judges.reading.text import answers
+from evenhand.judges.request import Opinion
 
 MOST_CHARACTERS = 1000
 

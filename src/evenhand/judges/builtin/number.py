@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat
 
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Reply, Ruling, accept, judge, reject
-from evenhand.judges.numbers import Number, amounts_in
-from evenhand.judges.stated import is_one, span, stated, undecided
-from evenhand.judges.text import answers
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.numbers import Number, amounts_in
+from evenhand.judges.reading.stated import is_one, span, stated, undecided
+from evenhand.judges.reading.text import answers
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _ONE_NUMBER = re.compile(rf"(\D{{0,200}}?)({_PLAIN.pattern})(\D{{0,200}}+)")

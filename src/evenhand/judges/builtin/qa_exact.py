@@ -1,9 +1,9 @@
 """The answer is a reference once case, punctuation and articles are set aside, as in SQuAD."""
 
+from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.references import Split, check_cell, right_answers
-from evenhand.judges.text import qa_tokens
-from evenhand.records.samples import Sample
+from evenhand.judges.reading.references import Split, check_cell, right_answers
+from evenhand.judges.reading.text import qa_tokens
 
 
 @judge(

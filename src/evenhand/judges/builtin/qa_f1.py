@@ -2,11 +2,11 @@
 
 from collections import Counter
 
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.references import Split, check_cell, right_answers
-from evenhand.judges.text import qa_tokens
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.references import Split, check_cell, right_answers
+from evenhand.judges.reading.text import qa_tokens
 
 
 @judge(

@@ -3,11 +3,11 @@
 import re
 
 from evenhand.config.extract import MOST_REGEX_S, too_slow
-from evenhand.deadlines import OutOfTime, within
+from evenhand.core.deadlines import OutOfTime, within
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, accept, judge, reject
-from evenhand.judges.text import answers
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.text import answers
 
 
 def _patterns(sample: Sample, options: Options) -> list[re.Pattern[str]]:

@@ -6,10 +6,10 @@ from typing import Annotated
 import regex
 from pydantic import AfterValidator
 
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, accept, judge, reject
-from evenhand.judges.text import answers, column, plain
-from evenhand.records.samples import Sample
-from evenhand.text import excerpt
+from evenhand.judges.reading.text import answers, column, plain
 
 # Direction marks, zero-width characters, vowel signs and the Arabic tatweel part no words.
 _UNSEEN = regex.compile(r"[\p{Cf}\p{M}\u0640]")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from evenhand.records.report import Report
+from evenhand.core.records.report import Report
 from evenhand.report.html.templates import render_part
-from evenhand.report.sections import opening, sections
+from evenhand.report.sections.outline import opening, sections
 
 
 def notebook_html(report: Report, remarks: Sequence[str]) -> str:

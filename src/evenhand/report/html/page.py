@@ -12,21 +12,21 @@ from evenhand.analysis.conclude import RunData
 from evenhand.analysis.describe import NO_LABEL
 from evenhand.analysis.per_sample import per_sample
 from evenhand.analysis.phrases import count
-from evenhand.errors import InputError, Unfair
-from evenhand.records.files import replacing
-from evenhand.records.findings import Finding
-from evenhand.records.judging import Scale
-from evenhand.records.report import Report
-from evenhand.records.store import File, Store
-from evenhand.report import measures
-from evenhand.report.blocks import short
+from evenhand.core.errors import InputError, Unfair
+from evenhand.core.files import replacing
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.judging import Scale
+from evenhand.core.records.report import Report
+from evenhand.core.store import File, Store
+from evenhand.data.samples.images import thumbnail
+from evenhand.report.html.page_data import inert_json
 from evenhand.report.html.plots import foremost, plots
 from evenhand.report.html.selection import Held, Selection
-from evenhand.report.html.shown import inert_json
 from evenhand.report.html.templates import render
-from evenhand.report.results import anything_failed
-from evenhand.report.sections import opening, sections
-from evenhand.samples.images import thumbnail
+from evenhand.report.sections import measures
+from evenhand.report.sections.blocks import short
+from evenhand.report.sections.outline import opening, sections
+from evenhand.report.sections.results import anything_failed
 
 MOST_TITLE_CHARS = 70
 """A study with no question and a longer name, such as that of many arms, is titled by its arms."""

@@ -6,14 +6,14 @@ from math import ceil, floor, log10
 from typing import ClassVar
 
 from evenhand.analysis import phrases
+from evenhand.analysis.decision.requirements import qualifying, without_outages
 from evenhand.analysis.phrases import units_of
-from evenhand.analysis.standing import qualifying, without_outages
-from evenhand.records.report import Comparison, Estimate, Interval, Report
-from evenhand.report import cells
-from evenhand.report.blocks import Cell, short
-from evenhand.report.measures import corrected_view
-from evenhand.report.results import had_outages
-from evenhand.report.tasks import MEAN, lines
+from evenhand.core.records.report import Comparison, Estimate, Interval, Report
+from evenhand.report.sections import cells
+from evenhand.report.sections.blocks import Cell, short
+from evenhand.report.sections.measures import corrected_view
+from evenhand.report.sections.results import had_outages
+from evenhand.report.sections.tasks import MEAN, lines
 
 MOST_NAMED = 4
 """With more points than this, names would cover each other, so the points are numbered."""

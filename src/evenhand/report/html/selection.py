@@ -4,12 +4,12 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from evenhand.records.messages import Message
-from evenhand.records.results import Result
-from evenhand.records.rows import Row
-from evenhand.records.samples import Sample
-from evenhand.records.store import File, Store
-from evenhand.report.html.shown import Converter, ShownTurn, inert_json
+from evenhand.core.records.messages import Message
+from evenhand.core.records.results import Result
+from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import File, Store
+from evenhand.report.html.page_data import Converter, ShownTurn, inert_json
 
 MOST_SAMPLES = 10_000
 MOST_BYTES = 20_000_000

@@ -11,8 +11,8 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from evenhand.analysis.phrases import ABSENT, count
-from evenhand.report.blocks import Bullets, Cell, Heading, Table, clipped, short
-from evenhand.text import visible
+from evenhand.core.text import visible
+from evenhand.report.sections.blocks import Bullets, Cell, Heading, Table, clipped, short
 
 MOST_COLUMNS = 8
 """A wider table of words, with fewer rows than columns, is turned on its side."""

@@ -9,20 +9,21 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from evenhand.backends import backend_for
-from evenhand.backends.threads import in_thread
-from evenhand.calling import Ask
 from evenhand.config.strategy import Symptom
 from evenhand.config.study import Job
 from evenhand.config.targets import code_sha256
-from evenhand.context import context
-from evenhand.errors import InputError, suggest
-from evenhand.records.calls import Completion, Request
-from evenhand.records.files import sha256_json
-from evenhand.records.messages import ToolCall
-from evenhand.records.results import Result, Step
-from evenhand.records.samples import Prompt
-from evenhand.records.store import Store
+from evenhand.core.context import context
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.files import sha256_json
+from evenhand.core.records.calls import Completion, Request
+from evenhand.core.records.messages import ToolCall
+from evenhand.core.records.results import Result, Step
+from evenhand.core.records.samples import Prompt
+from evenhand.core.store import Store
+from evenhand.core.text import excerpt
+from evenhand.models.backends import backend_for
+from evenhand.models.backends.threads import in_thread
+from evenhand.models.calls import Ask
 from evenhand.strategies.agent.folder import copy_into, empty_folder, store_left
 from evenhand.strategies.agent.formats import Json, Native
 from evenhand.strategies.agent.inputs import unreadable
@@ -30,7 +31,6 @@ from evenhand.strategies.agent.symptoms import symptoms, uses
 from evenhand.strategies.agent.tools import describe, failure, run_tool
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
-from evenhand.text import excerpt
 
 
 class Agent(Strategy):

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from evenhand.records.files import sha256
-from evenhand.records.store import File, Store, media_type_of
-from evenhand.text import excerpt
+from evenhand.core.files import sha256
+from evenhand.core.store import File, Store, media_type_of
+from evenhand.core.text import excerpt
 
 
 class OutsideFolder(Exception):

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from evenhand.providers.strict import CHOICE, takes_null
-from evenhand.records.calls import Completion, Request
-from evenhand.records.messages import Message, Tool, ToolCall
-from evenhand.records.results import Step
+from evenhand.core.records.calls import Completion, Request
+from evenhand.core.records.messages import Message, Tool, ToolCall
+from evenhand.core.records.results import Step
+from evenhand.models.wire.strict import CHOICE, takes_null
 
 _HOW = (
     'Reply in JSON. To use a tool, reply {"tool": NAME, "arguments": {...}} and you will get its '

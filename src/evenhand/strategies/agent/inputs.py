@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from evenhand.records.messages import Tool
-from evenhand.records.results import Step
+from evenhand.core.records.messages import Tool
+from evenhand.core.records.results import Step
+from evenhand.core.text import excerpt
 from evenhand.strategies.agent.folder import files_in
 from evenhand.strategies.agent.tools import TIMEOUT, run_tool
-from evenhand.text import excerpt
 
 # By name, since trying every tool would also run the one that deletes a file or mails it.
 _READER = re.compile(r"(read|open|view|load|extract)(_|$)")

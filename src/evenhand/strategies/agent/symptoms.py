@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evenhand.config.strategy import Symptom
-from evenhand.records.files import sha256_json
-from evenhand.records.messages import ToolCall
-from evenhand.records.results import Result, Step
+from evenhand.core.files import sha256_json
+from evenhand.core.records.messages import ToolCall
+from evenhand.core.records.results import Result, Step
+from evenhand.core.text import excerpt
 from evenhand.strategies.agent.tools import CRASH, TIMEOUT
-from evenhand.text import excerpt
 
 _TIMES = 3
 

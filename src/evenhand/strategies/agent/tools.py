@@ -11,10 +11,10 @@ import msgspec
 
 from evenhand.config.strategy import TOOL_TIMEOUT_S
 from evenhand.config.targets import describe_crash, load_target
-from evenhand.deadlines import OutOfTime, in_thread_within
-from evenhand.errors import InputError, suggest
-from evenhand.records.messages import Tool
-from evenhand.records.results import Step
+from evenhand.core.deadlines import OutOfTime, in_thread_within
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.records.messages import Tool
+from evenhand.core.records.results import Step
 from evenhand.strategies.agent.folder import (
     OutsideFolder,
     encodable,

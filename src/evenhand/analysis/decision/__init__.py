@@ -1,0 +1,1 @@
+"""Turns estimates into verdicts, a choice of arm and a conclusion."""

@@ -1,0 +1,154 @@
+"""Which arm to choose, and why not each of the others."""
+
+from collections.abc import Iterator
+from math import inf
+
+from evenhand.analysis.decision.requirements import (
+    MOST_REASONS,
+    barred,
+    deciding,
+    loss_against_margin,
+    qualifying,
+    standing,
+    without_outages,
+)
+from evenhand.analysis.decision.verdicts import tied_with
+from evenhand.analysis.phrases import count, listed, number, short, units_of
+from evenhand.analysis.stats.outages import Outages
+from evenhand.core.records.calls import UNANSWERED
+from evenhand.core.records.report import Comparison, Decision, Report
+
+
+def decide(report: Report, outages: Outages | None) -> Decision:
+    """Choose an arm. `outages` holds the scores behind `qualifying(report)`, if there are any."""
+    if (why := barred(report)) or outages is None:
+        return Decision(choose=None, why=f"No arm can be chosen: {why}")
+    baseline = report.protocol.arms[0].name
+    compared = {one.arm: one for one in qualifying(report).comparisons}
+    if not compared:
+        why = f"{short(baseline)} is the only arm, so there is nothing to choose between."
+        return Decision(choose=baseline, why=why)
+
+    against = {
+        arm: ", and ".join(standing(report, one, choosing=True).reasons)
+        for arm, one in compared.items()
+    }
+    qualified = [arm for arm in compared if not against[arm]]
+    for arm in qualified:
+        if compared[arm].verdict != "better" and _cheaper(report, baseline, arm):
+            cost = _cost(report, arm, alike="a little more")
+            against[arm] = f"is not worse than {short(baseline)}, but {cost}"
+    if candidates := [compared[arm] for arm in qualified if not against[arm]]:
+        choice, passed_over = _choose(report, outages, candidates)
+        against |= passed_over
+        del against[choice]
+        opening = _chosen(report, compared[choice])
+    else:
+        choice = baseline
+        why = "no arm that qualifies is worth its cost" if qualified else "no other arm qualifies"
+        opening = f"Keep {short(baseline)}: {why}."
+    why = " ".join([opening, *_grouped(against), *_left_out(report)])
+    return Decision(choose=choice, qualifies=tuple(qualified), why=why)
+
+
+def _choose(
+    report: Report, outages: Outages, candidates: list[Comparison]
+) -> tuple[str, dict[str, str]]:
+    """The best arm or the cheapest that is not worse than it, and a reason against each other."""
+    scores, margin = outages.cautious, report.protocol.metric.margin
+    prices = {one.arm: _price(report, one.arm) for one in candidates}
+    losses = {
+        one.arm: round(-scores.sign * (without_outages(one).difference or 0), 12)
+        for one in candidates
+    }
+
+    def price(arm: str) -> float:
+        return inf if (known := prices[arm]) is None else known
+
+    best, *rest = sorted(losses, key=lambda arm: (losses[arm], price(arm)))
+    pairs = {arm: outages.without(arm, best) for arm in rest}
+
+    def displaces_best(arm: str) -> bool:
+        ends = pairs[arm].for_choice().compare(arm, best).interval_90
+        return loss_against_margin(report, ends) == "met"
+
+    cheaper = sorted((arm for arm in rest if _cheaper(report, arm, best)), key=price)
+    choice = next(filter(displaces_best, cheaper), best)
+    tied, against = {best, *tied_with(best, pairs, scores)}, {}
+    for arm in (arm for arm in losses if arm != choice):
+        if arm not in tied:
+            against[arm] = f"qualifies too, but is behind {short(best)}"
+        elif _cheaper(report, choice, arm):
+            against[arm] = "qualifies too, but costs more and is not shown to be the better for it"
+        elif not _cheaper(report, arm, choice):
+            against[arm] = "qualifies too, and may be as good"
+        elif margin is None:
+            against[arm] = (
+                f"costs less and cannot be told from {short(best)}, but with no margin "
+                "(metric.margin) it cannot be shown to be not worse"
+            )
+        else:
+            against[arm] = (
+                f"costs less, but may be worse than {short(best)} by more than "
+                f"{units_of(report).gap(margin)}"
+            )
+    return choice, against
+
+
+def _chosen(report: Report, comparison: Comparison) -> str:
+    units, better = units_of(report), comparison.verdict == "better"
+    ends = comparison.interval if better else comparison.interval_90
+    by = "" if deciding(report) is report.full_set else "as people's labels correct the judge, "
+    text = (
+        f"Choose {short(comparison.arm)}: {by}it is {'better' if better else 'not worse'} than "
+        f"{short(comparison.baseline)} ({units.difference(comparison.difference)}, "
+        f"{units.gap_interval(ends)})"
+    )
+    if _price(report, comparison.arm) is None or not _price(report, comparison.baseline):
+        return f"{text}."
+    return f"{text}, and {_cost(report, comparison.arm)}."
+
+
+def _cost(report: Report, arm: str, alike: str = "about as much") -> str:
+    """An arm's known price against the baseline's, in words that follow its name."""
+    ours, theirs = (_price(report, name) or 0 for name in (arm, report.protocol.arms[0].name))
+    if not theirs:
+        return "is not free"
+    ratio = number(ours / theirs, 2)
+    return "costs " + {"0": "nothing", "1": alike}.get(ratio, f"{ratio} times as much")
+
+
+def _cheaper(report: Report, arm: str, other: str) -> bool:
+    """Whether the arm is known to cost less than the other."""
+    ours, theirs = _price(report, arm), _price(report, other)
+    return ours is not None and theirs is not None and ours < theirs
+
+
+def _price(report: Report, arm: str) -> float | None:
+    """Of one answer, since arms may differ in their repeats, and an outage is no saving."""
+    usd, counts = report.arms[arm].cost.usd, report.arms[arm].row_counts
+    answers = sum(n for status, n in counts.items() if status not in UNANSWERED)
+    # Equal prices must stay equal, though their sums round differently.
+    return None if usd is None or not answers else float(f"{usd / answers:.9g}")
+
+
+def _left_out(report: Report) -> Iterator[str]:
+    if report.qualifying and (n := report.qualifying.n_baseline_outages):
+        yield (
+            f"This leaves out the outages that {short(report.protocol.arms[0].name)} had on "
+            f"{count(n, 'sample')} (such as errors and timeouts), so that no arm gains by them."
+        )
+
+
+def _grouped(against: dict[str, str]) -> list[str]:
+    """One sentence for each reason, however many arms share it."""
+    arms: dict[str, list[str]] = {}
+    for arm, reason in against.items():
+        arms.setdefault(reason, []).append(short(arm))
+    sentences = [
+        f"{'Each of ' if len(names) > 1 else ''}{listed(names)} {reason}."
+        for reason, names in list(arms.items())[:MOST_REASONS]
+    ]
+    if more := sum(map(len, list(arms.values())[MOST_REASONS:])):
+        sentences.append(f"The report's tables give the reasons against {count(more, 'more arm')}.")
+    return sentences

@@ -1,0 +1,201 @@
+"""From scores to comparisons, verdicts, the ranking and the breakdown."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil, log2
+
+import numpy as np
+from msgspec.structs import replace
+
+from evenhand.analysis.align import Aligned, tally
+from evenhand.analysis.phrases import OTHER
+from evenhand.analysis.stats.estimator import Estimator
+from evenhand.analysis.stats.inference import Inference, holm
+from evenhand.analysis.stats.intervals import ALPHA, z_of
+from evenhand.analysis.stats.power import (
+    detectable_from,
+    rounded_up,
+    samples_needed,
+    samples_to_clear,
+)
+from evenhand.core.records.report import (
+    Comparison,
+    Interval,
+    Rank,
+    Slice,
+    TaskReport,
+    Verdict,
+    View,
+)
+
+MOST_REGRESSED = 1_000
+MOST_SLICES = 30
+
+
+def view_of(scores: Estimator, margin: float | None) -> View:
+    """Each arm's score, and each arm against the baseline."""
+    return views_of([scores], margin)[0]
+
+
+def views_of(parts: Sequence[Estimator], margin: float | None) -> list[View]:
+    """Several sets of samples, whose verdicts allow for all of their comparisons together."""
+    inferences = [{arm: one.compare(arm, one.baseline) for arm in one.challengers} for one in parts]
+    p_values = [found.p_value for of_part in inferences for found in of_part.values()]
+    adjusted = iter(adjust(p_values, parts[0]) if parts else ())
+    return [
+        View(
+            arms={arm: scores.estimate(arm) for arm in scores.values},
+            comparisons=tuple(
+                _comparison(scores, arm, found, next(adjusted), margin, len(p_values))
+                for arm, found in of_part.items()
+            ),
+        )
+        for scores, of_part in zip(parts, inferences, strict=True)
+    ]
+
+
+def adjust(p_values: list[float], scores: Estimator) -> list[float]:
+    """Holm's correction. Where there are several looks, each comparison has an equal share."""
+    if not scores.rules.sequential:
+        return holm(p_values)
+    return [min(p * len(p_values) * scores.price_of_looks, 1.0) for p in p_values]
+
+
+def against_baseline(
+    arms: Mapping[str, Estimator], study: Estimator, margin: float | None
+) -> dict[str, Comparison]:
+    """Compare each arm with the baseline on its own samples, and allow for all of them together."""
+    found = {arm: scores.compare(arm, scores.baseline) for arm, scores in arms.items()}
+    adjusted = adjust([one.p_value for one in found.values()], study)
+    return {
+        arm: _comparison(arms[arm], arm, one, p_value, margin, len(arms))
+        for (arm, one), p_value in zip(found.items(), adjusted, strict=True)
+    }
+
+
+def tied_with(best: str, others: Mapping[str, Estimator], study: Estimator) -> list[str]:
+    """Give the arms that cannot be told from the best, each by its own scores."""
+    p_values = adjust([scores.compare(arm, best).p_value for arm, scores in others.items()], study)
+    return [arm for arm, p_value in zip(others, p_values, strict=True) if p_value >= ALPHA]
+
+
+def by_task(study: Aligned, scores: Estimator) -> dict[str, TaskReport]:
+    """`scores` is on the intersection."""
+    places = np.cumsum(study.common) - 1
+    parts = [scores.where(places[task[study.common[task]]]) for task in study.tasks.values()]
+    views = views_of(parts, study.protocol.metric.margin)
+    return {
+        name: TaskReport(
+            n=part.n, n_manifest=len(task), arms=view.arms, comparisons=view.comparisons
+        )
+        for (name, task), part, view in zip(study.tasks.items(), parts, views, strict=True)
+    }
+
+
+def verdict_of(
+    gain: float, inference: Inference, p_adjusted: float, margin: float | None
+) -> Verdict:
+    ends = inference.interval_90
+    if margin is not None and ends is not None and -margin < ends[0] and ends[1] < margin:
+        return "equivalent"
+    if p_adjusted < ALPHA and gain:
+        return "better" if gain > 0 else "worse"
+    return "inconclusive"
+
+
+def with_regressed(view: View, scores: Estimator, study: Aligned) -> View:
+    """Names the samples on which each arm did worse."""
+    comparisons = []
+    for comparison in view.comparisons:
+        gains = scores.gains(comparison.arm)
+        losses = np.flatnonzero(gains < 0)
+        largest = losses[np.argsort(gains[losses], kind="stable")[:MOST_REGRESSED]]
+        ids = study.ids(scores.in_manifest(largest))
+        comparisons.append(replace(comparison, regressed=tuple(ids)))
+    return replace(view, comparisons=tuple(comparisons))
+
+
+def ranking(scores: Estimator) -> tuple[Rank, ...]:
+    if len(scores.ranked) < 3 or not scores.n:
+        return ()
+    merit = {arm: scores.sign * scores.score(arm) for arm in scores.ranked}
+    best, *rest = ordered = sorted(merit, key=lambda arm: -merit[arm])
+    tied = {best, *tied_with(best, dict.fromkeys(rest, scores), scores)}
+    rising = sorted(merit.values())
+    return tuple(
+        Rank(
+            arm=arm,
+            rank=1 + len(rising) - bisect_right(rising, merit[arm]),
+            tied_with_best=arm in tied,
+        )
+        for arm in ordered
+    )
+
+
+def breakdown(study: Aligned, scores: Estimator) -> Iterator[Slice]:
+    """`scores` is on the intersection. A column's rarest values share one slice."""
+    for name in dict.fromkeys(study.protocol.metric.breakdown):
+        column = study.samples[f"column:{name}"][study.common]
+        values = sorted(list(tally(column))[:MOST_SLICES])
+        slices = [(value, column == value) for value in values]
+        for value, chosen in [*slices, (OTHER, ~column.isin(values))]:
+            if chosen.any():
+                view = view_of(scores.where(chosen.to_numpy()), study.protocol.metric.margin)
+                yield Slice(column=name, value=value, arms=view.arms, comparisons=view.comparisons)
+
+
+def _comparison(
+    scores: Estimator,
+    arm: str,
+    inference: Inference,
+    p_adjusted: float,
+    margin: float | None,
+    comparisons: int,
+) -> Comparison:
+    difference = scores.difference(arm, scores.baseline) if scores.n else None
+    gains = scores.gains(arm)
+    comparison = Comparison(
+        arm=arm,
+        baseline=scores.baseline,
+        n=scores.n,
+        difference=difference,
+        interval=inference.interval,
+        p_value=inference.p_value,
+        verdict=verdict_of(scores.sign * (difference or 0), inference, p_adjusted, margin),
+        p_adjusted=p_adjusted,
+        interval_90=inference.interval_90,
+        method=inference.method,
+        n_improved=int((gains > 0).sum()),
+        n_regressed=int((gains < 0).sum()),
+    )
+    if comparison.verdict != "inconclusive":
+        return comparison
+    return _with_power(comparison, scores, comparisons, margin)
+
+
+def _with_power(
+    comparison: Comparison, scores: Estimator, comparisons: int, margin: float | None
+) -> Comparison:
+    """Either way of settling it counts: showing the difference, or showing it within the margin."""
+    if comparison.interval is None or comparison.interval[0] == comparison.interval[1]:
+        return comparison
+    error = (comparison.interval[1] - comparison.interval[0]) / (2 * z_of(scores.rules.level))
+    detectable, size = detectable_from(error, comparisons), abs(comparison.difference or 0)
+    needed = []
+    if size > error * 1e-6:
+        # However large the difference, enough samples must differ for a sign test to show it.
+        share = max(comparison.n_improved + comparison.n_regressed, 1) / comparison.n
+        fewest = rounded_up(ceil(1 + log2(comparisons / ALPHA)) / share)
+        needed.append(max(samples_needed(comparison.n, detectable, size), fewest))
+    if margin is not None and size < margin and comparison.interval_90:
+        needed.append(to_clear(comparison.interval_90, margin - size, scores))
+    return replace(comparison, detectable=detectable, samples_needed=min(needed, default=None))
+
+
+def to_clear(interval_90: Interval, gap: float, scores: Estimator) -> int:
+    """About how many samples would bring this interval clear of a limit that is `gap` away."""
+    error = (interval_90[1] - interval_90[0]) / (2 * z_of(scores.rules.level_90))
+    units = scores.n if scores.groups is None else int(scores.groups.max()) + 1
+    span = scores.ends[1] - scores.ends[0] if scores.ends else scores.span() * scores.closed
+    unseen = span * scores.n / units if scores.allows_for_unseen_losses else 0.0
+    return samples_to_clear(scores.n, error, gap, unseen)

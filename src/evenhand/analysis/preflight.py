@@ -1,0 +1,167 @@
+"""The findings that can be known before the arms are run."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from evenhand.analysis.findings import finding
+from evenhand.analysis.phrases import count, in_task, listed, short
+from evenhand.core.files import sha256_json
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.judging import ControlsReport
+from evenhand.core.records.protocol import Protocol
+
+_HINTS = {
+    "reference": " If it wants more than the bare reference, declare a reply that it accepts.",
+    "other_answer": " If it is your own and judges only a reply's form, declare form_only=True.",
+}
+
+
+def duplicate_samples(rows: Iterable[tuple[str, str | None, Any]]) -> list[Finding]:
+    """Takes each sample's id, input hash and reference."""
+    first: dict[int, tuple[str, int]] = {}
+    copies = 0
+    shared: dict[str, None] = {}
+    conflicting: dict[str, None] = {}
+    for sample_id, input_sha256, reference in rows:
+        if input_sha256 is None:
+            continue
+        # Fingerprints in place of the texts, so that a million samples fit in memory.
+        key = hash(input_sha256)
+        answer = hash(reference if isinstance(reference, str) else sha256_json(reference))
+        if key not in first:
+            first[key] = (sample_id, answer)
+            continue
+        copies += 1
+        original, original_answer = first[key]
+        (shared if answer == original_answer else conflicting).update(
+            {original: None, sample_id: None}
+        )
+    if not copies:
+        return []
+    clashing = listed(map(short, conflicting))
+    conflict = (
+        f" The references of {clashing} conflict, so no arm can get them all right."
+        if conflicting
+        else ""
+    )
+    message = (
+        f"An earlier sample's input stands again in {count(copies, 'sample')}. Samples with one "
+        "input count as one group in the intervals, but each has its full weight in the scores."
+        f"{conflict} Keep one sample for each input, or put what sets them apart in the prompt."
+    )
+    return [finding("duplicate_samples", None, message, conflicting | shared)]
+
+
+def leakage(where: str, arm: str | None, sample_ids: Iterable[str]) -> list[Finding]:
+    """`where` ends the sentence "The whole input of 3 samples stands in ..."."""
+    ids = list(dict.fromkeys(sample_ids))
+    if not ids:
+        return []
+    message = (
+        f"The whole input of {count(len(ids), 'sample')} stands in {where}. That flatters "
+        f"{arm or 'any arm that saw it'}. Take those samples out of one or the other."
+    )
+    return [finding("leakage", arm, message, ids)]
+
+
+def tools_not_delivered(
+    arm: str, tokens_with: int | None, tokens_without: int | None
+) -> list[Finding]:
+    """Takes the input tokens of one request, sent with its tools and without."""
+    if not tokens_with or not tokens_without or tokens_with > tokens_without:
+        return []
+    message = (
+        f"The server counted {tokens_with:,} input tokens for {arm} with tools and "
+        f"{tokens_without:,} without, so it left the tools out and the arm would fail for no "
+        "fault of its own. Use a chat template that has tools, or set model.tool_format=json."
+    )
+    return [finding("tools_not_delivered", arm, message)]
+
+
+def judge_named(controls: ControlsReport) -> str:
+    """With its task or its measure, where a study has several judges."""
+    measure = f" of secondary.{controls.secondary}" if controls.secondary else ""
+    return f"{controls.judge.name}{measure}{in_task(controls.task)}"
+
+
+def failed_controls(controls: ControlsReport) -> list[Finding]:
+    found, judge = [], judge_named(controls)
+    section = f"secondary.{controls.secondary}" if controls.secondary else "controls"
+    for outcome in controls.outcomes:
+        if outcome.waived or outcome.passed == outcome.total:
+            continue
+        did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")
+        example = f" For example: {outcome.examples[0].rstrip('.')}." if outcome.examples else ""
+        waivable = outcome.must == "reject" and outcome.kind not in ("declared", "built_in")
+        waive = f", or give a reason under {section}.waive.{outcome.kind}" if waivable else ""
+        message = (
+            f"The judge {judge} {did} {outcome.total - outcome.passed:,} of "
+            f"{outcome.total:,} controls ({outcome.kind}) that it must {outcome.must}, so its "
+            f"scores could be too {bend}.{example} Correct the judge{waive}."
+        )
+        found.append(finding("judge_failed_control", None, message + _HINTS.get(outcome.kind, "")))
+    if not controls.can_fail and not found:
+        message = (
+            f"No control shows that the judge {judge} can score a reply as wrong, under this "
+            "study's options and with its waivers. Declare one among the judge's keys, such as "
+            "`controls: [{must: reject, reply: a wrong reply}]`, or give the samples references."
+        )
+        found.append(finding("judge_failed_control", None, message))
+    return found
+
+
+def audit_protocol(protocol: Protocol) -> list[Finding]:
+    """What the protocol alone shows."""
+    drawn_once = [
+        arm.name for arm in protocol.arms if _draws_once(arm.decoding) and not arm.is_application
+    ]
+    return [*mixed_access(protocol), *judge_same_family(protocol), *single_draw(drawn_once)]
+
+
+def mixed_access(protocol: Protocol) -> list[Finding]:
+    return [
+        finding(
+            "mixed_access",
+            arm.name,
+            f"{arm.name} is called through a relay, which may change the prompt, the parameters "
+            "or the model, in either direction. Read its score as the route's, and call the "
+            "official API to measure the model.",
+        )
+        for arm in protocol.arms
+        if arm.access == "relay"
+    ]
+
+
+def judge_same_family(protocol: Protocol) -> list[Finding]:
+    judges = [protocol.judge, *(task.judge for task in protocol.tasks or ())]
+    judges += (measure.judge for measure in protocol.secondary or ())
+    found = []
+    for family in dict.fromkeys(judge.family for judge in judges if judge and judge.family):
+        kin = [
+            arm.name for arm in protocol.arms if (arm.family or "").casefold() == family.casefold()
+        ]
+        if len(kin) in (0, len(protocol.arms)):
+            continue
+        message = (
+            f"The judge shares the {family} family with {listed(kin)} and not with the other arms. "
+            "Models tend to favour their own family's outputs. Use a judge from another family."
+        )
+        found.append(finding("judge_same_family", kin[0] if len(kin) == 1 else None, message))
+    return found
+
+
+def single_draw(arms: list[str]) -> list[Finding]:
+    """Takes the arms that sample at random and have one repeat."""
+    if not arms:
+        return []
+    message = (
+        f"Sampling is random in {listed(arms)}, with one repeat, so another run will give other "
+        "scores. Raise decoding.repeats to average the noise out."
+    )
+    return [finding("single_draw", None, message)]
+
+
+def _draws_once(decoding: dict[str, Any]) -> bool:
+    """A temperature that is not sent leaves the server's own, which is seldom 0."""
+    greedy = decoding.get("temperature") == 0 or decoding.get("top_k") == 1
+    return bool(decoding) and not greedy and decoding.get("repeats", 1) == 1

@@ -1,0 +1,1 @@
+"""Estimators, intervals and p-values. docs/method.md gives the reasons."""

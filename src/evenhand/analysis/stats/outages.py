@@ -1,0 +1,117 @@
+"""Compares arms so that none gains by another's outage, which says nothing about a model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict
+
+from evenhand.analysis.align import Aligned, AlignedArm, Mask
+from evenhand.analysis.decision.verdicts import against_baseline, view_of
+from evenhand.analysis.scores import as_aggregated, passes
+from evenhand.analysis.stats.estimator import Estimator
+from evenhand.analysis.stats.inference import Values
+from evenhand.core.records.protocol import OVER_REPEATS
+from evenhand.core.records.report import Comparison, Qualifying, QualifyingComparison, Verdict, View
+
+
+@dataclass(frozen=True)
+class Outages:
+    """A study's scores, read with one arm's outages left out, or with two arms'."""
+
+    study: Aligned
+    full: Estimator
+    """Every sample, a failure given the `worst` score. They are not yet turned into wins."""
+    worst: float | None
+
+    @cached_property
+    def cautious(self) -> Estimator:
+        """Without the baseline's outages. Every other failure keeps the worst score."""
+        baseline = self.full.baseline
+        if self.lost_tasks:
+            return as_aggregated(self.study, self.full.where(np.zeros(self.full.n, dtype=bool)))
+        return self._answered_by([baseline], list(self.full.values))
+
+    def without(self, arm: str, other: str) -> Estimator:
+        """These two arms' scores, without the outages of either."""
+        names = list(dict.fromkeys([self.full.baseline, other, arm]))
+        # A win is over the baseline's answer, whichever two arms are then compared.
+        wins = self.full.against_baseline or self.study.protocol.metric.aggregate == "win_rate"
+        return self._answered_by(names if wins else [other, arm], names)
+
+    def struck(self, arm: str) -> bool:
+        """Whether the arm had any outage."""
+        return arm in self._answered
+
+    @cached_property
+    def lost_tasks(self) -> tuple[str, ...]:
+        """The tasks of a suite in which the baseline had nothing but outages."""
+        kept = self._kept([self.full.baseline])
+        tasks = self.study.tasks.items() if self.struck(self.full.baseline) else ()
+        return tuple(name for name, samples in tasks if len(samples) and not kept[samples].any())
+
+    def _answered_by(self, answering: list[str], arms: list[str]) -> Estimator:
+        values = {arm: self.full.values[arm] for arm in arms}
+        values |= {arm: self._answered[arm] for arm in answering if self.struck(arm)}
+        scores, kept = replace(self.full, values=values), self._kept(answering)
+        return as_aggregated(self.study, scores if kept.all() else scores.where(kept))
+
+    def _kept(self, arms: list[str]) -> Mask:
+        kept = np.ones(self.full.n, dtype=bool)
+        for arm in filter(self.struck, arms):
+            kept &= ~np.isnan(self._answered[arm])
+        return kept
+
+    @cached_property
+    def _answered(self) -> dict[str, Values]:
+        """For each arm that had outages, its scores without them. NaN where nothing is left."""
+        arms = self.study.arms if self.full.n else ()
+        return {arm.name: self._without_outages(arm) for arm in arms if arm.had_outage.any()}
+
+    def _without_outages(self, arm: AlignedArm) -> Values:
+        if self.full.against_baseline:
+            # A pairwise judge holds a repeat against the baseline's, so the sample goes whole.
+            return np.where(arm.had_outage, np.nan, self.full.values[arm.name])
+        if self.study.protocol.metric.aggregate in OVER_REPEATS:
+            return passes(self.study, arm, without_outages=True)
+        assert self.worst is not None
+        return arm.mean(np.where(arm.ok_rows, arm.rows["score"], self.worst), ~arm.outage_rows)
+
+
+def qualifying(outages: Outages, on_all: View) -> Qualifying:
+    """Make the comparisons that say whether each arm qualifies. `on_all` is the full set's view."""
+    scores, margin = outages.cautious, outages.study.protocol.metric.margin
+    baseline, arms = scores.baseline, scores.challengers
+    view = view_of(scores, margin) if outages.struck(baseline) else on_all
+    answered: dict[str, Comparison] = {}
+    if any(map(outages.struck, arms)):
+        pairs = {arm: outages.without(arm, baseline) for arm in arms}
+        answered = against_baseline(pairs, scores, margin)
+    choosing = scores.for_choice() if margin is not None and len(arms) > 1 else None
+
+    def compared(one: Comparison) -> QualifyingComparison:
+        even = answered[one.arm] if outages.struck(one.arm) else None
+        return msgspec.structs.replace(
+            QualifyingComparison(**asdict(one)),
+            verdict=_verdict(one.verdict, (even or one).verdict),
+            regressed=(),
+            interval_for_choice=(
+                choosing.compare(one.arm, baseline) if choosing else one
+            ).interval_90,
+            without_outages=even,
+        )
+
+    return Qualifying(
+        arms=view.arms,
+        comparisons=tuple(map(compared, view.comparisons)),
+        n_baseline_outages=int(outages.study.arms[0].had_outage.sum()),
+        lost_tasks=outages.lost_tasks,
+    )
+
+
+def _verdict(cautious: Verdict, answered: Verdict) -> Verdict:
+    """An arm's own outages can keep it from a verdict, but never make it worse or equivalent."""
+    if cautious == "better":
+        return cautious
+    return answered if answered in ("worse", cautious) else "inconclusive"

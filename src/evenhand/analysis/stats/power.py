@@ -1,0 +1,89 @@
+"""What a number of samples can detect: a difference that it finds four times in five."""
+
+from math import ceil, exp, floor, log, log10, sqrt
+
+from evenhand.analysis.stats.intervals import ALPHA, edge, z_of
+
+ASSUMED_DISAGREEMENT = 0.3
+"""Before any result: the share of samples that just one of two arms gets right."""
+
+ASSUMED_AGREEMENT = 0.9
+"""Before any label: the share of outputs to which a judge gives the score that people give."""
+FEWEST_LABELS = 20
+
+_Z_POWER = z_of(0.6)  # the 80th percentile
+
+
+def detectable(n: int, comparisons: int = 1) -> float | None:
+    """The smallest difference in right/wrong scores, for arms that disagree on 30% of samples.
+
+    None where `n` is too small even if one arm won every such disagreement.
+    """
+    z, share = _z_alpha(comparisons), ASSUMED_DISAGREEMENT
+    if n * share < z * z + 2 * z * _Z_POWER * sqrt(1 - share) + _Z_POWER**2 * (1 - share):
+        return None
+    # The root of d * sqrt(n) = z * sqrt(share) + _Z_POWER * sqrt(share - d^2).
+    total = n + _Z_POWER**2
+    return sqrt(share) * (z * sqrt(n) + _Z_POWER * sqrt(total - z * z)) / total
+
+
+def detectable_from(standard_error: float, comparisons: int = 1) -> float:
+    """The same, once results have shown how much the difference varies."""
+    return (_z_alpha(comparisons) + _Z_POWER) * standard_error
+
+
+def samples_needed(n: int, detectable_now: float, difference: float) -> int:
+    """About how many samples would detect `difference`, rounded up to two figures."""
+    return rounded_up(max(n * (detectable_now / difference) ** 2, n + 1))
+
+
+def samples_to_clear(n: int, error: float, gap: float, span: float = 0.0) -> int:
+    """About how many samples would bring a 90% interval clear of a limit that is `gap` away.
+
+    On a closed range of `span`, part of the error stands for what was not seen, and that part
+    falls as 1/n. Near a difference of 0 either end can cross a margin, so each gets 90% power.
+    """
+    z = z_of(1 - 2 * ALPHA)
+    unseen = (log(ALPHA) * span / z) ** 2
+    spread = max(error**2 - unseen / n**2, 0) * n
+
+    def too_few(log_size: float) -> bool:
+        size = exp(log_size)
+        return z * sqrt(spread / size + unseen / size**2) + z_of(0.8) * sqrt(spread / size) > gap
+
+    return rounded_up(max(exp(edge(too_few, 0.0, 40.0)), n + 1))
+
+
+def labels_needed(
+    n: int,
+    difference: float,
+    comparisons: int = 1,
+    margin: float | None = None,
+    spread: float = ASSUMED_DISAGREEMENT,
+    residual: float = 2 * ASSUMED_AGREEMENT * (1 - ASSUMED_AGREEMENT),
+) -> int | None:
+    """About how many of `n` samples need people's labels to settle `difference`.
+
+    `spread` is the variance of people's differences, and `residual` what the judge leaves of it.
+    None where even labels on all of them would not.
+    """
+    size = abs(difference)
+    ways = [(size, _z_alpha(comparisons), _Z_POWER)]
+    if margin is not None and size < margin:
+        ways.append((margin - size, z_of(1 - 2 * ALPHA), z_of(0.8)))
+    needed = []
+    for gap, z, z_power in ways:
+        if n >= FEWEST_LABELS and gap > z * sqrt(spread / n):
+            room = (gap / (z + z_power)) ** 2 - spread / n
+            exact = 1 / (room / residual + 1 / n) if room > 0 and residual else n
+            needed.append(min(rounded_up(max(exact, FEWEST_LABELS)), n))
+    return min(needed, default=None)
+
+
+def rounded_up(exact: float) -> int:
+    step: int = 10 ** max(floor(log10(exact)) - 1, 0)
+    return ceil(exact / step) * step
+
+
+def _z_alpha(comparisons: int) -> float:
+    return z_of(1 - ALPHA / max(comparisons, 1))

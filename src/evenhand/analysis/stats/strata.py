@@ -1,0 +1,100 @@
+"""The mean of the tasks' means, and its error. The tasks are fixed, so only samples vary."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import sqrt
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evenhand.analysis.rules import Rules
+from evenhand.analysis.stats.inference import (
+    Groups,
+    Inference,
+    Values,
+    for_margin,
+    from_errors,
+    wider,
+    with_unseen,
+)
+
+
+@dataclass(frozen=True)
+class Strata:
+    """`tasks` numbers each sample's task from 0. A unit is a group, or else a sample."""
+
+    tasks: NDArray[np.intp]
+    groups: Groups = None
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.bincount(self.tasks)
+
+    def means(self, values: Values) -> Values:
+        return np.bincount(self.tasks, values) / self.sizes
+
+    def shifts(self, values: Values) -> Values:
+        """How far leaving out each unit moves the mean. Their squares add up to its variance."""
+        cells, unit, _, weights = self._cells
+        within = np.bincount(cells, values - self.means(values)[self.tasks])
+        return np.bincount(unit, within * weights).astype(np.float64)
+
+    @cached_property
+    def freedom(self) -> float:
+        """Satterthwaite's, for tasks that vary alike: the small ones count most."""
+        units = self._units
+        freedom = (1 / units).sum() ** 2 / (1 / (units**2 * np.maximum(units - 1, 1))).sum()
+        return float(min(freedom, max(self._cells[1].max(), 1)))
+
+    def unseen(self, padded: bool) -> float:
+        """The variance that the samples cannot show, where two scores differ by 1 at most.
+
+        A task of one unit could lie anywhere. Padding is two more units in the smallest task.
+        """
+        lone = int((self._units == 1).sum())
+        return (lone + padded * 2 / int(self._units.min()) ** 2) / len(self.sizes) ** 2
+
+    def infer(
+        self, values: Values, span: float, padded: bool, closed: bool, rules: Rules
+    ) -> Inference:
+        """On a `closed` range, the interval for a margin is padded in any case."""
+        shifts, mean = self.shifts(values), float(self.means(values).mean())
+        seen = float(shifts @ shifts)
+        steady = sqrt(seen) <= 1e-12 * float(np.abs(values).max())
+        if steady and not span and not mean:
+            return Inference("no variation")
+        method = f"{'paired' if self.groups is None else 'cluster-robust'} t, mean over tasks"
+
+        def at(padded: bool) -> Inference:
+            error = sqrt(seen + span**2 * self.unseen(padded))
+            return from_errors(method, mean, error, error, self.freedom, rules)
+
+        found = at(padded or steady)
+        if closed:
+            found = for_margin(found, at(True), mean, shifts, rules)
+            found = with_unseen(found, mean, span, self._units.min() * len(self.sizes), rules)
+        if self.groups is None:
+            return found
+        return wider(self.ungrouped.infer(values, span, padded, closed, rules), found)
+
+    @cached_property
+    def ungrouped(self) -> "Strata":
+        return replace(self, groups=None)
+
+    @cached_property
+    def _units(self) -> NDArray[np.intp]:
+        return np.bincount(self._cells[2])
+
+    @cached_property
+    def _cells(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp], Values]:
+        """A cell is a unit's part of a task: each sample's cell; each cell's unit, task, weight."""
+        count = len(self.sizes)
+        if self.groups is None:
+            cells = unit = np.arange(len(self.tasks))
+            task = self.tasks
+        else:
+            cells, keys = pd.factorize(self.groups * count + self.tasks)
+            unit, task = np.divmod(keys, count)
+        units, rest = np.bincount(task)[task], self.sizes[task] - np.bincount(cells)
+        return cells, unit, task, np.sqrt((units - 1) / units) / np.maximum(rest, 1) / count

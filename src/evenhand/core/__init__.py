@@ -1,0 +1,1 @@
+"""What every other package rests on: records, errors, files, text and deadlines."""

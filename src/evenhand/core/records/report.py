@@ -1,0 +1,275 @@
+"""report.json. Markdown, HTML, the terminal summary and the gate are made from a Report alone.
+
+Intervals are 95% unless named otherwise, and a difference is always arm minus baseline. None
+stands for what was not recorded, or what the samples cannot support.
+"""
+
+from typing import Any, Literal
+
+import msgspec
+
+from evenhand.core.files import FORMAT
+from evenhand.core.records.calls import Identity, Usage
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.judging import ControlsReport, Scale
+from evenhand.core.records.origin import Answers
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.reviews import Reviews
+
+Interval = tuple[float, float]
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+Requirement = Literal["better", "not-worse"]
+Guardrail = Literal["met", "not_shown", "breached"]
+ReportLevel = Literal["ok", "warning", "critical"]
+
+
+class Estimate(msgspec.Struct, frozen=True, kw_only=True):
+    """A score over `n` samples."""
+
+    n: int = 0
+    score: float | None = None
+    interval: Interval | None = None
+
+
+class Comparison(msgspec.Struct, frozen=True, kw_only=True):
+    arm: str
+    baseline: str
+    n: int
+    difference: float | None
+    interval: Interval | None
+    p_value: float
+    verdict: Verdict
+    p_adjusted: float
+    """After Holm's correction over the view's comparisons. The verdict rests on this one."""
+    interval_90: Interval | None
+    """What is held against the margin."""
+    method: str
+    n_improved: int = 0
+    n_regressed: int = 0
+    regressed: tuple[str, ...] = ()
+    """On the full set: up to 1,000 samples where the arm did worse, the largest loss first."""
+    detectable: float | None = None
+    """If inconclusive: the smallest difference that this n finds four times in five."""
+    samples_needed: int | None = None
+    """If inconclusive: about how many would settle it, were the difference as seen."""
+
+
+class View(msgspec.Struct, frozen=True, kw_only=True):
+    """Scores and comparisons over one set of samples."""
+
+    arms: dict[str, Estimate] = {}
+    comparisons: tuple[Comparison, ...] = ()
+
+
+class QualifyingComparison(Comparison, frozen=True, kw_only=True):
+    """The arm's own outages have the worst score here, but are no ground for `worse`."""
+
+    interval_for_choice: Interval | None = None
+    """What the decision holds against the margin. It allows for the number of arms."""
+    without_outages: Comparison | None = None
+    """With the arm's own outages left out too, where it had any."""
+
+
+class Qualifying(View, frozen=True, kw_only=True):
+    """What the decision and the gate go by: the corrected scores or else the full set.
+
+    The baseline's outages are left out.
+    """
+
+    comparisons: tuple[QualifyingComparison, ...] = ()
+    n_baseline_outages: int = 0
+    """The samples on which the baseline had one. A sample's other repeats still count."""
+    lost_tasks: tuple[str, ...] = ()
+    """The tasks in which the baseline had nothing but outages, so that no mean can be given."""
+
+
+class LabelMetrics(msgspec.Struct, frozen=True, kw_only=True):
+    macro_f1: float
+    recall: dict[str, float]
+    confusion: dict[str, dict[str, int]]
+    """True label, then the label given, then the count."""
+
+
+class Cost(msgspec.Struct, frozen=True, kw_only=True):
+    """Totals over all of an arm's rows; the latency is that of one row."""
+
+    calls: int | None = None
+    usage: Usage = Usage()
+    usd: float | None = None
+    latency_median_s: float | None = None
+    latency_p95_s: float | None = None
+
+
+class Served(msgspec.Struct, frozen=True, kw_only=True):
+    """What answered, in the server's own words."""
+
+    models: tuple[str, ...] = ()
+    identities: tuple[Identity, ...] = ()
+    hardware: tuple[str, ...] = ()
+
+
+class ArmReport(Estimate, frozen=True, kw_only=True):
+    """`n`, `score` and `interval` are on the intersection."""
+
+    status_counts: dict[str, int]
+    """Of samples, so they add up to the manifest. A sample is ok where any repeat is."""
+    n_ok: int
+    n_retried: int = 0
+    unknown_sample_ids: tuple[str, ...] = ()
+    n_unknown_sample_ids: int = 0
+    n_distinct_params: int = 0
+    params: dict[str, Any] | None = None
+    """The commonest set that was sent."""
+    row_counts: dict[str, int] = {}
+    """The statuses of rows, one for each repeat."""
+    reasons: dict[str, int] = {}
+    """The commonest reasons for a failure."""
+    cost: Cost = Cost()
+    served: Served = Served()
+    labels: LabelMetrics | None = None
+    steps: tuple[Estimate, ...] = ()
+    """The score after each round of self_critique or edit in a chain, on the intersection."""
+    cap_hit_rate: float | None = None
+    tool_error_rate: float | None = None
+    rank_interval: tuple[int, int] | None = None
+    """With three or more arms: the best and the worst rank that the samples allow."""
+
+
+class Rank(msgspec.Struct, frozen=True, kw_only=True):
+    arm: str
+    rank: int
+    tied_with_best: bool
+    """It is the best, or cannot be told from it."""
+
+
+class Slice(View, frozen=True, kw_only=True):
+    """The intersection's samples with one value in one column. It never decides a verdict."""
+
+    column: str
+    value: str
+    exploratory: bool = True
+
+
+class CurvePoint(Estimate, frozen=True, kw_only=True):
+    arm: str
+    step: int
+
+
+class Amendment(msgspec.Struct, frozen=True, kw_only=True):
+    changes: tuple[str, ...]
+    """Each in words, such as `metric.margin: none to 0.05`."""
+    conclusion_before: str
+    verdicts_before: dict[str, Verdict] = {}
+
+
+class SecondaryComparison(Comparison, frozen=True, kw_only=True):
+    """With a guardrail that is `not_shown`, `samples_needed` is what would settle the guardrail."""
+
+    guardrail: Guardrail | None = None
+    ratio: float | None = None
+    """Of the arm to the baseline, for latency, cost and tokens."""
+    ratio_interval_90: Interval | None = None
+    caveat: str | None = None
+    """Why the guardrail is not met, where that is not for what the arm's answers show."""
+
+
+class SecondaryReport(msgspec.Struct, frozen=True, kw_only=True):
+    """Over the samples on which the baseline was measured. `protocol.secondary` has its rules."""
+
+    arms: dict[str, Estimate] = {}
+    comparisons: tuple[SecondaryComparison, ...] = ()
+    scale: Scale | None = None
+    note: str | None = None
+    """What was left out, or why nothing could be shown, as where no cost was recorded."""
+
+
+class Decision(msgspec.Struct, frozen=True, kw_only=True):
+    choose: str | None
+    qualifies: tuple[str, ...] = ()
+    why: str
+    """The whole decision, in a sentence or a few."""
+
+
+class Agreement(msgspec.Struct, frozen=True, kw_only=True):
+    """The judge against people, on one arm's labelled outputs."""
+
+    n: int
+    agreement: float | None
+    too_high: int
+    too_low: int
+
+
+class Corrected(View, frozen=True, kw_only=True):
+    """The scores by people's labels. With `withheld` it has no arms or comparisons."""
+
+    n_labelled: int
+    agreement: float | None
+    """The share of labelled outputs to which the judge gave the same score."""
+    errors: dict[str, Agreement] = {}
+    labels_needed: int | None = None
+    """If inconclusive: about how many more labelled samples would settle it."""
+    vouched: bool = False
+    n_outdated: int = 0
+    withheld: str | None = None
+    """Why the labels cannot bear a correction."""
+
+
+class TaskReport(View, frozen=True, kw_only=True):
+    """One task's intersection. Its verdicts allow for the number of tasks and arms."""
+
+    n: int
+    n_manifest: int
+
+
+class Stopped(msgspec.Struct, frozen=True, kw_only=True):
+    n: int
+    of: int
+    reason: str
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    method: int | None = None
+    """The version of the statistics. None in a report from before version 3."""
+    conclusion: str
+    decision: Decision | None = None
+    level: ReportLevel
+    findings: tuple[Finding, ...] = ()
+    """The gravest first."""
+    manifest: str
+    n_manifest: int
+    n_common: int
+    arms: dict[str, ArmReport]
+    comparisons: tuple[Comparison, ...] = ()
+    """Each arm against the baseline, on the intersection."""
+    full_set: View = View()
+    """Every sample, a failure given `worst_score`."""
+    qualifying: Qualifying | None = None
+    secondary: dict[str, SecondaryReport] = {}
+    corrected: Corrected | None = None
+    tasks: dict[str, TaskReport] = {}
+    stopped: Stopped | None = None
+    scale: Scale | None = None
+    """None where nothing was scored."""
+    aggregate: str = "mean"
+    """What a score is: mean, median, or win_rate against the baseline, as a pairwise judge's is."""
+    worst_score: float | None = None
+    ranking: tuple[Rank, ...] = ()
+    """With three or more arms, the best first."""
+    curve: tuple[CurvePoint, ...] = ()
+    breakdown: tuple[Slice, ...] = ()
+    blind_spots: tuple[str, ...] = ()
+    """The metric's own, and each waived control."""
+    controls: ControlsReport | None = None
+    other_controls: tuple[ControlsReport, ...] = ()
+    """Of the later tasks' judges, and of the secondary ones."""
+    judge_cost: Cost | None = None
+    """Of a model judge's calls, those on its controls too."""
+    answers: dict[str, Answers] = {}
+    """In a study, for each arm that calls a model: when it did, and how much earlier runs made."""
+    amendments: tuple[Amendment, ...] = ()
+    reviews: Reviews | None = None
+    """None outside a study, where there is no ledger to hold them."""
+    protocol: Protocol
+    excluded: dict[str, dict[str, str]] = {}
+    """For each sample outside the intersection, the arms in which it is not ok, and its status."""

@@ -1,0 +1,98 @@
+"""The rows of results.jsonl and of scores/ARM.jsonl."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from evenhand.core.records.calls import Identity, Status, Usage
+from evenhand.core.records.messages import ToolCall
+from evenhand.core.store import File
+
+DECLINES = "the text declines"
+"""The reason of a `refused` that is only guessed from the words. The judge has the last word."""
+
+
+class Step(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One call or tool use on the way to an answer."""
+
+    kind: Literal["answer", "draw", "critique", "check", "action", "tool"]
+    """An `answer` is scored by itself too, and a `draw` only by the checker. An `action` is a
+    model's turn that calls tools."""
+    output: str = ""
+    sent: str | None = None
+    """The new user turn that led to this step."""
+    status: Status = "ok"
+    reason: str | None = None
+    thinking: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    files: tuple[File, ...] = ()
+    usage: Usage | None = None
+
+
+class Result(msgspec.Struct, frozen=True, kw_only=True):
+    """One repeat of one sample on one arm. With several calls, the request is the first one's."""
+
+    sample_id: str
+    repeat: int = 0
+    status: Status
+    reason: str | None = None
+    output: str = ""
+    thinking: str = ""
+    input_sha256: str | None = None
+    request_sha256: str | None = None
+    called_at: str | None = None
+    params: dict[str, Any] = {}
+    served_model: str | None = None
+    finish_reason: str | None = None
+    usage: Usage = Usage()
+    """Summed over the calls, as are latency_s, attempts and cost_usd."""
+    latency_s: float | None = None
+    attempts: int = 1
+    calls: int = 1
+    cost_usd: float | None = None
+    truncated: bool = False
+    prompt_tokens: int | None = None
+    """The server's count for the first call alone."""
+    identity: Identity = Identity()
+    worker: str | None = None
+    hardware: str | None = None
+    files: tuple[File, ...] = ()
+    """Images that came back, or the files that an agent left."""
+    revised_prompt: str | None = None
+    steps: tuple[Step, ...] = ()
+    cap_hit: bool = False
+    """An agent ran out of steps or tokens."""
+    extras: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    """What an application gave beside its output."""
+
+
+class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A result as judged. `status` is final, and may differ from the result's.
+
+    An ok result that cannot be judged is not ok here, and a guessed refusal may be.
+    """
+
+    sample_id: str
+    repeat: int
+    status: Status
+    score: float | None = None
+    reason: str | None = None
+    answer: str | None = None
+    """What `extract` took out of the output."""
+    label: str | None = None
+    """The class that the answer was read as."""
+    true_label: str | None = None
+    step_scores: tuple[float | None, ...] = ()
+    """One for each `answer` step."""
+    by_order: tuple[float, float] | None = None
+    """A pairwise judge's score for this arm when it was shown first, and when shown second."""
+    judged_by: str | None = None
+    """What a model judge's server said that it was."""
+    unsteady: bool = False
+    """The judge was shown the reply again, and gave it another score."""
+    read: str | None = None
+    """The part of the output that the judge took for the answer."""
+    holds_reference: bool = False
+    """`exact` ruled against it, though it contains the reference."""
+    secondary: dict[str, float | None] = {}
+    """Each secondary judge's own ruling, whatever the status. None where it gave none."""

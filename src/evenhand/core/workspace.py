@@ -1,0 +1,203 @@
+"""Where a study's files are. A study repo and a claim's folder have the same shape."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from evenhand.core.store import Store
+
+JudgeStage = Literal["controls", "score"]
+JUDGE_STAGES: tuple[JudgeStage, ...] = ("controls", "score")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path = Path()
+    scratch: Path | None = None
+    """Takes all outputs, for a run that must leave the study's own out/ and ledger/ alone."""
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def conf(self) -> Path:
+        return self.root / "conf"
+
+    @property
+    def templates(self) -> Path:
+        return self.conf / "prompts"
+
+    @property
+    def code(self) -> Path:
+        """Where a `_target_` is looked for first."""
+        return self.root / "src"
+
+    @property
+    def ledger(self) -> Path:
+        """Earlier protocols and reviews. They are git files, since DVC deletes outputs."""
+        return (self.scratch or self.root) / "ledger"
+
+    @property
+    def state(self) -> Path:
+        """This machine's own files, which neither git nor DVC keeps."""
+        return self.root / ".evenhand"
+
+    @property
+    def journal(self) -> Path:
+        """A folder. It holds the finished calls, and under `files` the images that came back."""
+        if chosen := os.environ.get("EVENHAND_JOURNAL"):
+            return Path(chosen)
+        own = self.state / "journal"
+        return own if own.is_dir() else Workspace(home_of(self.root)).state / "journal"
+
+    @property
+    def top(self) -> Path:
+        """The folder of the git repository that holds the study."""
+        folder = self.root.resolve()
+        return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+
+    @property
+    def checkouts(self) -> Path:
+        """Holds a checkout of the whole repository for each commit that an arm names."""
+        return self.state / "checkouts"
+
+    def root_in(self, commit: str | None) -> Path:
+        """Return the study's folder as it is in a commit. With none, or `.`, it is this one."""
+        if commit in (None, "."):
+            return self.root
+        return self.checkouts / str(commit) / self.root.resolve().relative_to(self.top)
+
+    @property
+    def out(self) -> Path:
+        return self.scratch or self.root / "out"
+
+    @property
+    def protocol(self) -> Path:
+        return self.out / "protocol.json"
+
+    @property
+    def frozen(self) -> Path:
+        return self.out / "frozen"
+
+    @property
+    def manifest(self) -> Path:
+        return self.frozen / "manifest.jsonl"
+
+    @property
+    def samples(self) -> Path:
+        """Sample records, in manifest order."""
+        return self.frozen / "samples.jsonl"
+
+    @property
+    def frozen_findings(self) -> Path:
+        """A list of the Finding records that were known before any call."""
+        return self.frozen / "findings.json"
+
+    @property
+    def order(self) -> Path:
+        """Under stop_early: a list of the samples' ids, in the order in which they are called."""
+        return self.frozen / "order.json"
+
+    def frozen_arm(self, arm: str) -> Path:
+        """A folder with all that decides an arm's calls."""
+        return self.frozen / "arms" / arm
+
+    def job(self, arm: str) -> Path:
+        return self.frozen_arm(arm) / "job.json"
+
+    def prompts(self, arm: str) -> Path:
+        """Prompt records, in manifest order."""
+        return self.frozen_arm(arm) / "prompts.jsonl"
+
+    @property
+    def controls(self) -> Path:
+        """A ControlsReport."""
+        return self.out / "controls" / "controls.json"
+
+    @property
+    def other_controls(self) -> Path:
+        """A list, for the later tasks' judges and the secondary ones, where there are any."""
+        return self.out / "controls" / "others.json"
+
+    @property
+    def probe(self) -> Path:
+        """Says when results were last found to be outdated. Every arm's stage depends on that."""
+        return self.out / "probe"
+
+    @property
+    def smoke(self) -> Path:
+        return self.out / "smoke"
+
+    def arm(self, arm: str) -> Path:
+        return self.out / "arms" / arm
+
+    def results(self, arm: str) -> Path:
+        """Result records, by manifest order and then repeat."""
+        return self.arm(arm) / "results.jsonl"
+
+    def calls(self, arm: str) -> Path:
+        """The Completion records behind the results, from which another clone fills its journal."""
+        return self.arm(arm) / "calls.jsonl"
+
+    def origin(self, arm: str) -> Path:
+        """An Origin, which says what gave the arm's answers."""
+        return self.arm(arm) / "origin.json"
+
+    def judge_calls(self, stage: JudgeStage) -> Path:
+        """The same for a model judge."""
+        return self._judged(stage) / "judge.calls.jsonl"
+
+    def judge_files(self, stage: JudgeStage) -> Path:
+        """A JudgeFiles, for a judge of the user's own."""
+        return self._judged(stage) / "judge.json"
+
+    def _judged(self, stage: JudgeStage) -> Path:
+        return self.out / ("scores" if stage == "score" else stage)
+
+    def scores(self, arm: str) -> Path:
+        """Score records, in the order of the results."""
+        return self.out / "scores" / f"{arm}.jsonl"
+
+    @property
+    def report(self) -> Path:
+        return self.out / "report"
+
+    def make_state(self) -> None:
+        """Make the folder .evenhand, which ignores itself, since it may be in anyone's repo."""
+        if not (folder := self.root / ".evenhand").exists():
+            folder.mkdir()
+            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+
+    def frozen_store(self) -> Store:
+        return Store(self.frozen / "files")
+
+    def call_store(self) -> Store:
+        """For making calls: new files go beside the journal, and frozen ones can be read."""
+        return Store(self.journal / "files", self.frozen / "files")
+
+    def arm_store(self, arm: str) -> Store:
+        """An arm's returned files, and the frozen ones."""
+        return Store(self.arm(arm) / "files", self.frozen / "files")
+
+
+def home_of(root: Path) -> Path:
+    """The study's own folder, where `root` is a DVC experiment's copy of it or a git worktree.
+
+    All share its journal and its .env, so that no copy pays again or has a budget of its own.
+    """
+    folder = root.resolve()
+    if not (folder / ".dvc").is_dir():
+        return root
+    for above in folder.parents:
+        if above.parts[-3:] == (".dvc", "tmp", "exps"):
+            return home_of(above.parents[2])
+    top = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+    if not (top / ".git").is_file():
+        return root
+    own_git = top / (top / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+    if not (own_git / "commondir").is_file():  # a submodule
+        return root
+    common = (own_git / (own_git / "commondir").read_text(encoding="utf-8").strip()).resolve()
+    return (common.parent if common.name == ".git" else common) / folder.relative_to(top)

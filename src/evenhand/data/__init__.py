@@ -1,0 +1,1 @@
+"""Reads users' files: tables, samples, and results that were made elsewhere."""

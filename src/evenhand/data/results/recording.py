@@ -1,0 +1,208 @@
+"""What every reader makes of one arm's results, whichever tool wrote them."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+import msgspec
+
+from evenhand.config.samples import Source
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.files import sha256
+from evenhand.core.records.judging import Direction
+from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
+from evenhand.data.results.choosing import Shelf
+from evenhand.data.tables import TableRow, read_table
+from evenhand.data.tables.numbers import Ambiguous, as_number
+from evenhand.data.tables.text import UNREADABLE, encoding_of, open_bytes
+
+T = TypeVar("T")
+
+TRUNCATED = frozenset(
+    {"length", "max_tokens", "model_length", "max_output_tokens", "model_context_window_exceeded"}
+)
+"""The finish reasons that mean the token limit, in lower case."""
+
+NO_MATCH = "the filter found no answer"
+"""A row's reason where the tool that scored it could not take an answer out of the output."""
+
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "pass", "correct", "c"), 1.0),
+    **dict.fromkeys(("false", "no", "fail", "incorrect", "wrong", "i"), 0.0),
+}
+
+
+_ADVICE = (
+    "Write it like 0.75, 1 or true, choose another with --score, or judge the outputs with --judge."
+)
+_START_BYTES = 1 << 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    """What is to be read of one arm's results."""
+
+    source: Source
+    arm: str = ""
+    score: str | None = None
+    """One of the scores that a tool's log holds. A table's is in `source.columns`."""
+    with_scores: bool = False
+    with_extras: bool = False
+    with_samples: bool = False
+    """The samples have a file of their own."""
+    aggregate: str | None = None
+    """Where the user chose one."""
+    task_column: str | None = None
+    where: Mapping[str, str] = field(default_factory=dict)
+    """Only the rows of a table that have these values."""
+    sharing: tuple[str, ...] = ()
+    """The arms that read this file in the same way, this one among them."""
+    shelf: Shelf | None = None
+    """For a file that other arms read too."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.source.path or "")
+
+    def chosen(self, rows: Iterator[TableRow]) -> Iterator[TableRow]:
+        shelf = self.shelf or (Shelf() if self.where else None)
+        return shelf.rows(self.source, rows, self.where) if shelf else rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """Each call of `rows` or `samples` starts again. A row's status is None unless recorded."""
+
+    source: str
+    rows: Callable[[], Iterator[Row]]
+    samples: Callable[[], Iterator[Sample]]
+    """The samples as far as the results hold them, perhaps more than once each."""
+    holds_inputs: bool = False
+    """Whether those are the inputs themselves, before any prompt was built around them."""
+    model: str | None = None
+    strategy: str = "single"
+    scorer: str | None = None
+    """The name of the recorded score that is read, where the tool gives it one."""
+    scorer_options: str = ""
+    other_scorers: tuple[str, ...] = ()
+    better: Direction = "higher"
+    is_converted: bool = False
+    """The reader worked the scores out, so their direction is not the user's to say."""
+    remarks: tuple[str, ...] = ()
+    """What the reader chose where no option said."""
+
+
+def start_of(path: Path) -> str:
+    """Enough of a file for a reader to know its own."""
+    if not path.is_file():
+        return ""
+    try:
+        with open_bytes(path) as file:
+            data = file.read(_START_BYTES)
+    except UNREADABLE as error:
+        raise InputError(f"{path} cannot be read: {error}. Check that it is whole.") from None
+    return data.decode(encoding_of(data[:512]), "replace")
+
+
+def raw_rows(wanted: Wanted) -> Iterator[TableRow]:
+    """A table's chosen rows, under the file's own names."""
+    source = wanted.source.model_copy(update={"columns": {}})
+    return read_table(source, Path(), key="--arm", prepare=wanted.chosen)
+
+
+def first_row(wanted: Wanted) -> dict[str, Any]:
+    """Empty where there is none, or where only the reader of tables can say what is wrong."""
+    try:
+        return next(raw_rows(replace(wanted, where={}))).values
+    except (InputError, StopIteration):
+        return {}
+
+
+def check_is_mean(
+    wanted: Wanted, name: str, how: str, figures: Iterable[object], scores: Iterable[float | None]
+) -> None:
+    """Stops where a tool sums up by `how`, and none of its figures is the mean of the scores."""
+    logged = [figure for figure in figures if isinstance(figure, int | float)]
+    known = [score for score in scores if score is not None] if logged else []
+    if wanted.aggregate or not known:
+        return
+    if not any(math.isclose(figure, fmean(known), rel_tol=1e-6) for figure in logged):
+        raise InputError(
+            f"{wanted.path} sums up {name} by {excerpt(how)}, which gives {logged[0]:.4g}, and the "
+            f"mean of its samples' scores is {fmean(known):.4g}. Give --aggregate mean or "
+            "--aggregate median to compare that instead, or choose another with --score."
+        )
+
+
+def as_score(
+    value: object, where: str, mark: str | None = None, advice: str = _ADVICE
+) -> float | None:
+    """None where the value is blank or NaN. `mark` is the table's decimal mark."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        word = value.strip().lower()
+        if word in ("", "na", "n/a", "null", "none"):
+            return None
+        value = _WORDS.get(word, value)
+    try:
+        number = as_number(value, mark)
+    except Ambiguous:
+        raise ambiguous(where, "the score", value) from None
+    except (TypeError, ValueError, OverflowError):
+        number = math.inf
+    if math.isinf(number):
+        raise InputError(
+            f"{where}: the score {excerpt(str(value))} is not one finite number. {advice}"
+        )
+    return None if math.isnan(number) else number
+
+
+def ambiguous(where: str, what: str, value: object) -> InputError:
+    return InputError(
+        f"{where}: in {what} {excerpt(str(value))}, the comma may mark decimals or thousands, and "
+        "no other number shows which. Write it with a decimal point and no grouping."
+    )
+
+
+def choose_scorer(recorded: Sequence[str], wanted: str | None, source: str) -> str | None:
+    """The first by default. `wanted` may be a whole name, or either side of its comma."""
+    if wanted is None:
+        return next(iter(recorded), None)
+    for name in recorded:
+        if wanted == name or wanted in name.split(","):
+            return name
+    raise InputError(f'--score: {source} records no score "{wanted}". {suggest(wanted, recorded)}')
+
+
+def request_hash(route: object, row: Row) -> str:
+    """Equal where the same prompt and parameters went to the same place."""
+    return sha256(json.dumps([route, row.prompt_sha256, row.params], sort_keys=True).encode())
+
+
+def parse(data: bytes, kind: type[T], where: str, what: str) -> T:
+    """With the standard library's parser, since both tools write NaN, which is not JSON."""
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise _unreadable(where, what, error) from None
+    return convert(value, kind, where, what)
+
+
+def convert(value: object, kind: type[T], where: str, what: str) -> T:
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise _unreadable(where, what, error) from None
+
+
+def _unreadable(where: str, what: str, error: Exception) -> InputError:
+    return InputError(
+        f"{where} cannot be read as {what}: {error}. Give the file as the tool wrote it."
+    )

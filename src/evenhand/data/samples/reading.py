@@ -1,0 +1,208 @@
+"""From a table's rows to samples."""
+
+import hashlib
+import heapq
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evenhand.config.extract import extractor
+from evenhand.config.samples import Samples
+from evenhand.core.errors import InputError, suggest
+from evenhand.core.files import sha256_json
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import File, Store
+from evenhand.core.text import excerpt
+from evenhand.data.samples import attachments, fields
+from evenhand.data.samples.choices import CHOICES, lettered_reference, options_in, reader_of
+from evenhand.data.tables import TableRow, read_table
+from evenhand.data.tables.base import option
+from evenhand.data.tables.fetch import local_path, source_name
+from evenhand.data.tables.folder import files_under
+
+FIELDS = ("sample_id", "prompt", "reference", "messages", "file", "files")
+
+
+class _Draft(msgspec.Struct, gc=False):
+    """A sample whose files have not been opened, since `limit` may yet leave it out."""
+
+    sample: Sample
+    file_names: tuple[str, ...]
+    row: TableRow
+
+
+def read_samples(
+    config: Samples,
+    root: Path,
+    store: Store | None,
+    *,
+    key: str = "samples",
+    gaps: bool = False,
+    task_column: str | None = None,
+) -> Iterator[Sample]:
+    """The samples in file order. With no store, their files are hashed as they are.
+
+    `key` and `task_column` are as in `read_table`. `gaps` lets a row lack the input or reference
+    that others have.
+    """
+
+    @lru_cache(maxsize=1024)  # Neighbouring samples often ask about one image.
+    def load(name: str, path: Path) -> File:
+        if store is None:
+            return attachments.describe(name, path)
+        return attachments.freeze_file(name, path, config.preprocess, store)
+
+    base = _base_dir(config, root, key)
+    for draft in _drawn(_drafts(config, root, key, gaps, task_column), config):
+        if not draft.file_names:
+            yield draft.sample
+            continue
+        found = list(_files(draft, base, key))
+        try:
+            files = tuple(load(name, path) for name, path in found)
+        except InputError as error:
+            raise InputError(f"{draft.row.where}: {error}") from None
+        yield msgspec.structs.replace(draft.sample, files=files)
+
+
+def input_files(config: Samples, root: Path) -> Iterator[Path]:
+    """The local files that the samples are read from. A URL or a hub's commit is pinned instead."""
+    if config.url is None and config.hub is None:
+        path = local_path(config, root)
+        if path.is_dir():
+            yield from files_under(path)
+            return
+        yield path
+    base = _base_dir(config, root, "samples")
+    for draft in _drawn(_drafts(config, root, "samples", False, None), config):
+        yield from (path for _, path in _files(draft, base, "samples"))
+
+
+def tables_of(config: Samples, key: str) -> list[Samples]:
+    """Return the table that the config names or, for a data set on the hub, each of its files."""
+    if not config.hub:
+        return [config]
+    from evenhand.data.tables.hub import hub_files
+
+    return [config.model_copy(update={"path": str(one)}) for one in hub_files(config, key)]
+
+
+def _base_dir(config: Samples, root: Path, key: str) -> Path:
+    if config.base_dir is not None or not config.path:
+        return root / (config.base_dir or "")
+    path = local_path(config, root, key=key)
+    return path if path.is_dir() else path.parent
+
+
+def _files(draft: _Draft, base: Path, key: str) -> Iterator[tuple[str, Path]]:
+    for name in draft.file_names:
+        yield from attachments.locate(name, base, draft.row.where, option(key, "base_dir"))
+
+
+def _drawn(drafts: Iterator[_Draft], config: Samples) -> Iterator[_Draft]:
+    """Each id has a fixed lot, so a higher limit keeps the earlier draw and row order is moot."""
+    if config.limit is None:
+        return drafts
+
+    def lot(numbered: tuple[int, _Draft]) -> bytes:
+        return hashlib.sha256(f"{config.seed}:{numbered[1].sample.sample_id}".encode()).digest()
+
+    drawn = heapq.nsmallest(config.limit, enumerate(drafts), key=lot)
+    return (draft for _, draft in sorted(drawn, key=lambda numbered: numbered[0]))
+
+
+def _drafts(
+    config: Samples, root: Path, key: str, gaps: bool, task_column: str | None
+) -> Iterator[_Draft]:
+    def rows() -> Iterator[TableRow]:
+        for source in sources:
+            yield from read_table(
+                source, root, (*FIELDS, *filter(None, named)), key=key, task_column=task_column
+            )
+
+    sources = tables_of(config, key)
+    listed = [config.choices] if isinstance(config.choices, str) else config.choices or ()
+    named = [config.cluster, *listed]
+    columns_option = option(key, "columns")
+    # The flag --extract is for outputs.
+    extract_option = option(key, "reference_extract" if key.startswith("--") else "extract")
+    extract = extractor(config.extract, extract_option) if config.extract else None
+    # No template may read the reference under its other name, and no id may come from it.
+    hidden = {*FIELDS, config.columns.get("reference", "").partition(".")[0]} - {config.cluster}
+    if config.choices:
+        answers = (
+            (
+                fields.reference_in(row, extract, extract_option),
+                options_in(row, config, key),
+                row.where,
+            )
+            for row in rows()
+        )
+        read_choice = reader_of(answers, config, key)
+    all_or_none = _AllOrNone()
+    uses: dict[str, int] = {}
+    for row in rows():
+        sample_id, file_names = fields.id_in(row), fields.file_names_in(row)
+        prompt, messages = fields.prompt_in(row, columns_option), fields.messages_in(row)
+        reference = fields.reference_in(row, extract, extract_option)
+        columns = {name: value for name, value in row.values.items() if name not in hidden}
+        if config.choices:
+            columns[CHOICES] = options_in(row, config, key)
+            reference = lettered_reference(reference, columns[CHOICES], read_choice, row.where)
+        has_input = bool(file_names or messages or not fields.is_blank(prompt))
+        all_or_none.see("sample_id", bool(sample_id), row)
+        if not gaps:
+            all_or_none.see("prompt", has_input, row)
+            all_or_none.see("reference", reference is not None, row)
+            prompt = prompt if has_input else None  # So that no template sends an empty column.
+        if config.cluster:
+            _check_cluster(row, config.cluster, option(key, "cluster"))
+        if sample_id in uses:
+            first = next(other for other in rows() if fields.id_in(other) == sample_id)
+            raise InputError(
+                f"{row.where}: sample_id {excerpt(sample_id)} also stands in {first.place}. "
+                "Give each sample its own id."
+            )
+        if sample_id:
+            uses[sample_id] = 1
+        else:
+            others = {name: value for name, value in columns.items() if name != "reference"}
+            asked = [prompt, messages, file_names, *([columns[CHOICES]] if config.choices else ())]
+            sample_id = _new_id(asked if has_input else others, uses)
+        yield _Draft(Sample(sample_id, prompt, reference, messages, (), columns), file_names, row)
+    if not uses:
+        raise InputError(
+            f"{config.hub or source_name(config)} holds no samples. Add a row for each sample."
+        )
+
+
+def _new_id(inputs: Any, uses: dict[str, int]) -> str:
+    stem = sha256_json(inputs)[:12]
+    uses[stem] = count = uses.get(stem, 0) + 1
+    return stem if count == 1 else f"{stem}-{count}"
+
+
+def _check_cluster(row: TableRow, column: str, name: str) -> None:
+    if column not in row.values:
+        raise InputError(f'{name}: {row.where} has no "{column}". {suggest(column, row.values)}')
+    if fields.is_blank(row.values[column]):
+        raise InputError(f'{row.where}: "{column}" is blank, and {name} groups by it. Fill it in.')
+
+
+class _AllOrNone:
+    """A field that some rows have is a slip in a row that lacks it."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[bool, TableRow]] = {}
+
+    def see(self, field: str, present: bool, row: TableRow) -> None:
+        was_present, first = self._first.setdefault(field, (present, row))
+        if present != was_present:
+            blank, whole = (first, row) if present else (row, first)
+            raise InputError(
+                f"{blank.where}: the {field} is blank, though {whole.place} has one. "
+                "Fill it in, or remove the row."
+            )

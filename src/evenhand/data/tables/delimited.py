@@ -1,0 +1,100 @@
+"""CSV and TSV. Every cell is text: `NA` and `007` stay as they are."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+from evenhand.core.errors import InputError
+from evenhand.data.tables.base import MAX_ROW_CHARACTERS, Table, TableRow
+from evenhand.data.tables.grid import HEADER_WITHIN, by_position, filled, find_header, read_grid
+from evenhand.data.tables.text import lines
+
+_FLOATED = re.compile(r"\d+\.0")
+
+
+def read_delimited(table: Table) -> Iterator[TableRow]:
+    csv.field_size_limit(MAX_ROW_CHARACTERS)
+    return read_grid(_records(table, _dialect(table)), table, ragged=False)
+
+
+def with_whole_ids(rows: Iterator[TableRow]) -> Iterator[TableRow]:
+    """pandas writes the ids 1, 2 as 1.0, 2.0. Beside 1.1, though, 1.0 is an id of its own."""
+    first = list(islice(rows, 1000))
+    if not all(_FLOATED.fullmatch(row.values.get("sample_id", "")) for row in first):
+        yield from chain(first, rows)
+        return
+    for row in chain(first, rows):
+        row.values["sample_id"] = row.values["sample_id"].removesuffix(".0")
+        yield row
+
+
+def _records(table: Table, dialect: dict[str, Any]) -> Iterator[list[str]]:
+    number = 0
+    try:
+        for cells in csv.reader(lines(table), strict=True, **dialect):
+            number += 1
+            yield cells
+    except csv.Error as error:
+        raise InputError(
+            f"{table.name}, row {number + 1}: a cell's quotes do not pair up ({error}). "
+            'Put the whole cell in double quotes, and write each one inside it as "".'
+        ) from None
+
+
+def _dialect(table: Table) -> dict[str, Any]:
+    top = list(islice(lines(table), 20 * HEADER_WITHIN))
+    if top and "\0" in top[0]:
+        raise InputError(
+            f"{table.name} is not a table. Give JSON Lines, JSON, CSV, TSV, xlsx, Parquet or a "
+            f"folder; for UTF-16 text, set {table.option('encoding')}."
+        )
+    if top and (declared := re.fullmatch(r'"?sep=([^\w"\n])"?\s*', top[0])):
+        top[0], separators = "\n", declared[1]
+    else:
+        separators = "\t,;|" if table.suffix == ".tsv" else ",\t;|"
+    grids = {separator: _top_rows(top, separator) for separator in separators}
+    separator = max(grids, key=lambda separator: _fit(grids[separator], separator, table))
+    header = _header(grids[separator], table)
+    spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
+    dialect = {"delimiter": separator, "skipinitialspace": spaced}
+    if separator == "\t" and _is_unquoted(table, dialect, len(header)):
+        return {**dialect, "quoting": csv.QUOTE_NONE}
+    return dialect
+
+
+def _top_rows(top: list[str], separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(islice(csv.reader(top, delimiter=separator), HEADER_WITHIN))
+    return rows
+
+
+def _header(rows: list[list[str]], table: Table) -> list[str]:
+    if names := by_position(rows, table):
+        return names
+    at = find_header(rows, table)
+    return [] if at is None else rows[at]
+
+
+def _fit(rows: list[list[str]], separator: str, table: Table) -> tuple[int, int, int]:
+    """The right separator shows our column names, or else gives most rows the header's width."""
+    header = _header(rows, table)
+    widths = Counter(len(cells) for cells in rows if filled(cells))
+    even = widths[len(header)] if len(header) > 1 else 0
+    if by_position(rows, table):
+        # With no header to go by, commas in the text are likelier than any other separator.
+        return table.count_known(header), even, separator != ","
+    return table.count_known(header), even, len(header)
+
+
+def _is_unquoted(table: Table, dialect: dict[str, Any], width: int) -> bool:
+    """Many TSV writers never quote: a quotation mark is text, and each line is a whole row."""
+    with suppress(csv.Error):
+        for _ in csv.reader(lines(table), strict=True, **dialect):
+            pass
+        return False
+    return all(line.count("\t") == width - 1 for line in lines(table) if line.strip())

@@ -1,0 +1,1 @@
+"""`compare`: the analysis of a study, on results that were made elsewhere."""

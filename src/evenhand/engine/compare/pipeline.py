@@ -1,0 +1,199 @@
+"""From results files to a report: read, judge, analyse."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from evenhand.analysis.conclude import RunData, conclude, samples_in
+from evenhand.analysis.frames import arm_table
+from evenhand.analysis.soundness import check_protocol
+from evenhand.core.batching import batched
+from evenhand.core.errors import InputError
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.report import Report
+from evenhand.core.records.rows import Row
+from evenhand.core.store import Store
+from evenhand.core.workspace import Workspace
+from evenhand.data.results import read_results
+from evenhand.data.results.recording import Recording
+from evenhand.data.results.result_table import FullRow
+from evenhand.engine.compare import checks, outcomes
+from evenhand.engine.compare.labels_file import LabelsFile
+from evenhand.engine.compare.measuring import Measuring, load_judges
+from evenhand.engine.compare.options import Options
+from evenhand.engine.compare.outcomes import Entries, Settle
+from evenhand.engine.compare.protocol import protocol_of
+from evenhand.engine.compare.sample_set import SampleSet, gather
+from evenhand.engine.compare.sources import check_names, wanted_of
+from evenhand.engine.result import Compared
+from evenhand.report.gate import gate
+from evenhand.report.html.selection import Selection
+
+Scratch = TemporaryDirectory[str]
+Batches = Iterable[list[Row]]
+# Reading many rows and then judging them is faster than doing both for each row in turn.
+_BATCH = 1_000
+
+
+def compare_files(
+    samples: Path | None,
+    results: Mapping[str, Path],
+    manifest: Path | None,
+    options: Options,
+    scratch: Scratch,
+) -> Compared:
+    if len(results) < 2:
+        raise InputError("Give at least two arms, the baseline first: --arm old=A --arm new=B.")
+    check_names(results, options)
+    workspace = Workspace(scratch=Path(scratch.name))
+    judges, store = load_judges(options, workspace), workspace.frozen_store()
+    wanted = wanted_of(results, options, with_scores=not judges.asked, with_samples=bool(samples))
+    wanted = {arm: replace(one, with_extras=judges.read_extras) for arm, one in wanted.items()}
+    recordings = {arm: read_results(one) for arm, one in wanted.items()}
+    for recording in recordings.values():
+        checks.check_results(recording, judges.first_secondary)
+    known = gather(samples, manifest, {} if samples else recordings, options, store)
+    if options.looks:
+        known = _as_far_as_called(known, recordings, options.looks)
+    labelled = options.labels and LabelsFile(options.labels, recordings, known, options)
+    measuring = Measuring(judges, wanted, recordings, known, options, workspace)
+    # Once before any judge is paid, and again when the scale of given scores is known.
+    check_protocol(protocol_of(known, recordings, {}, options, measuring), bool(labelled))
+
+    selection = _selection(known, store)
+    tables = _tables(_scored(recordings, known, measuring), recordings, selection)
+    if options.k:
+        checks.check_repeats(tables, options.k)
+    protocol = protocol_of(known, recordings, tables, options, measuring)
+    check_protocol(protocol, bool(labelled))
+    run = RunData(
+        protocol,
+        _sample_table(known),
+        tables,
+        _findings(known, recordings, options),
+        measuring.controls,
+        labelled.on(protocol.judge.scale) if labelled and protocol.judge else None,
+        judge_cost=measuring.cost,
+    )
+    report = conclude(run)
+    said = (remark for one in (*recordings.values(), labelled) if one for remark in one.remarks)
+    remarks = (*dict.fromkeys(said), *measuring.remarks, *_unanswered(report, options))
+    decided = gate(report, options.require) if options.require else None
+    return Compared(report, run, selection, remarks, decided, scratch)
+
+
+def intersect_files(manifest: Path, results: Mapping[str, Path], options: Options) -> Compared:
+    """The same audit with no judge. A table's statuses are taken just as they stand."""
+    check_names(results, options)
+    scratch = TemporaryDirectory(prefix="evenhand-")
+    store = Store(Path(scratch.name))
+    known = gather(None, manifest, {}, options, store)
+    wanted = wanted_of(results, options, with_scores=False, with_samples=True)
+    recordings = {arm: read_results(one) for arm, one in wanted.items()}
+    selection, table = _selection(known, store), _sample_table(known)
+    rows = _streamed(recordings, known, outcomes.unscored(recordings))
+    tables = _tables(rows, recordings, selection)
+    protocol = protocol_of(known, recordings, tables, options)
+    run = RunData(protocol, table, tables, _findings(known, recordings, options))
+    return Compared(conclude(run), run, selection, _scratch=scratch)
+
+
+def _findings(
+    known: SampleSet, recordings: Mapping[str, Recording], options: Options
+) -> list[Finding]:
+    return [*known.findings, *known.duplicates(), *checks.unlike_setups(recordings, options.varies)]
+
+
+def _as_far_as_called(
+    known: SampleSet, recordings: Mapping[str, Recording], looks: Sequence[int]
+) -> SampleSet:
+    """Samples past an early stop were never called, and are no failures."""
+    called = {row.sample_id for one in recordings.values() for row in one.rows()}
+    samples = {name: sample for name, sample in known.samples.items() if name in called}
+    if len(samples) not in looks or list(looks) != sorted(set(looks)):
+        raise InputError(
+            f"--looks: the results hold {len(samples):,} samples. Give every planned look in "
+            "rising order, with that number among them, and last the number of all the samples."
+        )
+    return replace(known, samples=samples)
+
+
+def _scored(
+    recordings: Mapping[str, Recording], known: SampleSet, measuring: Measuring
+) -> Mapping[str, Batches]:
+    if not measuring.panel.asks_model:
+        return _streamed(recordings, known, measuring.settle)
+    # A model's price is asked for once, so all rows are held. They go to it sample by sample
+    # across the arms, so that its drift falls on all of them alike.
+    entries: Entries = []
+    held = {arm: list(rows) for arm, rows in _streamed(recordings, known, entries.extend).items()}
+    places = {name: place for place, name in enumerate(known.samples)}
+    measuring.settle(sorted(entries, key=lambda entry: places[entry[1].sample_id]))
+    return held
+
+
+def _streamed(
+    recordings: Mapping[str, Recording], known: SampleSet, settle: Settle
+) -> dict[str, Batches]:
+    def rows(arm: str, recording: Recording) -> Batches:
+        samples, expected, suite = known.samples, known.input_hashes, known.suite
+        logged, some_unknown = known.hashes_in(recording), len(expected) < len(samples)
+        for batch in batched(recording.rows(), _BATCH):
+            entries = []
+            for row in batch:
+                if suite.column:
+                    row.sample_id = suite.id_of(row.sample_id, recording.source)
+                if logged:
+                    row.input_sha256 = logged.get(row.sample_id)
+                if (sample := samples.get(row.sample_id)) is not None:
+                    row.reference = sample.reference
+                    entries.append((arm, row, sample))
+                    if some_unknown and row.input_sha256:
+                        expected.setdefault(row.sample_id, row.input_sha256)
+            settle(entries)
+            yield batch
+
+    return {arm: rows(arm, recording) for arm, recording in recordings.items()}
+
+
+def _selection(known: SampleSet, store: Store) -> Selection:
+    selection = Selection(len(known.samples))
+    for position, sample in enumerate(known.samples.values()):
+        selection.add_sample(position, sample, store)
+    return selection
+
+
+def _tables(
+    rows: Mapping[str, Batches], recordings: Mapping[str, Recording], selection: Selection
+) -> dict[str, pd.DataFrame]:
+    """Each row is offered to the page on its way."""
+
+    def offered(arm: str) -> Batches:
+        store = Store(Path(recordings[arm].source).parent / "files")
+        for batch in rows[arm]:
+            for row in selection.wanted(batch):
+                result = row.result if isinstance(row, FullRow) else None
+                selection.add_output(arm, row, store, result)
+            yield batch
+
+    return {arm: arm_table(chain.from_iterable(offered(arm))) for arm in rows}
+
+
+def _sample_table(known: SampleSet) -> pd.DataFrame:
+    expected, samples = known.input_hashes, known.samples.items()
+    return samples_in(
+        known.design, ((one, expected.get(name), known.input_of(name)) for name, one in samples)
+    )
+
+
+def _unanswered(report: Report, options: Options) -> Iterator[str]:
+    for name, arm in report.arms.items():
+        if not arm.n_ok and options.extract_of(name):
+            yield (
+                f"No output of {name} gave an answer. If it answers in another form, give it its "
+                f"own --arm-extract {name}=REGEX; with no REGEX, the whole output is the answer."
+            )

@@ -1,0 +1,51 @@
+"""Before any arm is called: does each judge accept what it must, and reject what it must?"""
+
+from collections.abc import Collection, Sequence
+
+from evenhand.analysis.preflight import failed_controls
+from evenhand.config.study import Study
+from evenhand.core.context import context
+from evenhand.core.files import write_json, write_text
+from evenhand.core.records.judging import ControlsReport
+from evenhand.core.workspace import Workspace
+from evenhand.engine.guards import stop_on_critical
+from evenhand.engine.jobs.judge import files_of, in_stage, record_files
+from evenhand.engine.jobs.scoring import LEAVE_IT_OUT, panel_of
+
+_MOST_SHOWN = 6
+
+
+def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> ControlsReport:
+    passed = workspace.controls.with_name("passed")
+    for path in (passed, workspace.other_controls):
+        path.unlink(missing_ok=True)
+    # What would stop `score` stops here, before the calls are paid for.
+    panel = panel_of(workspace, study)
+    with in_stage(workspace, study, "controls") as judging:
+        reports = panel.controls(judging, remedy=LEAVE_IT_OUT)
+    record_files(workspace, study, files_of(workspace, panel.members), "controls")
+    write_json(workspace.controls, reports[0])
+    if reports[1:]:
+        write_json(workspace.other_controls, reports[1:])
+    for some in [[one] for one in reports] if len(reports) <= _MOST_SHOWN else [reports]:
+        _summarise(some)
+    stop_on_critical((found for one in reports for found in failed_controls(one)), expected)
+    # Constant, so that a changed judge which passes again sends no arm back to its model.
+    write_text(passed, "passed\n")
+    return reports[0]
+
+
+def _summarise(reports: Sequence[ControlsReport]) -> None:
+    outcomes, first = [one for report in reports for one in report.outcomes], reports[0]
+
+    def share(must: str) -> str:
+        kinds = [outcome for outcome in outcomes if outcome.must == must]
+        passed, total = sum(kind.passed for kind in kinds), sum(kind.total for kind in kinds)
+        return f"{must}ed {passed:,} of {total:,} that it must {must}"
+
+    place = f" of {first.task or first.secondary}" if first.task or first.secondary else ""
+    who = f"the judge {first.judge.name}{place}" if len(reports) == 1 else "in all, each judge"
+    context().tell(f"Controls: {who} {share('accept')}, and {share('reject')}.")
+    if waived := [outcome for outcome in outcomes if outcome.waived]:
+        kinds = (f"{kind.kind} ({kind.passed} of {kind.total} passed)" for kind in waived)
+        context().tell(f"Waived, and listed as blind spots: {', '.join(dict.fromkeys(kinds))}.")

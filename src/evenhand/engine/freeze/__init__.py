@@ -1,0 +1,171 @@
+"""Reads, preprocesses and renders everything once, hashes it, and fixes the protocol."""
+
+import hashlib
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+from evenhand.analysis.findings import gravest_first
+from evenhand.analysis.preflight import audit_protocol, duplicate_samples
+from evenhand.analysis.rules import METHOD
+from evenhand.config.study import Arm, Study
+from evenhand.config.targets import code_sha256
+from evenhand.config.unused import holds_a_config, refuse, unused_keys
+from evenhand.core.context import context
+from evenhand.core.files import (
+    json_line,
+    read_json,
+    read_lines,
+    replacing,
+    sha256_file,
+    sha256_json,
+    write_json,
+)
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.judging import ControlsReport, JudgeInfo
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.samples import ManifestRow, Prompt, Sample
+from evenhand.core.workspace import Workspace
+from evenhand.engine.freeze.ahead import check_budget, check_later_stages
+from evenhand.engine.freeze.forms import Form, Forms, forms_of
+from evenhand.engine.freeze.images import check_image_study, left_to_the_server
+from evenhand.engine.freeze.leaks import leaks
+from evenhand.engine.freeze.protocol import protocol_of
+from evenhand.engine.freeze.samples import Columns, freeze_samples, inputs_of
+from evenhand.engine.freeze.unread import unread_keys
+from evenhand.engine.guards import stop_on_critical
+from evenhand.engine.jobs import differences
+from evenhand.engine.jobs.frozen import adopt_calls, digests_of, job_of, write_job
+from evenhand.engine.jobs.scoring import members_of
+from evenhand.engine.ledger.label_lines import adopt_early_labels
+from evenhand.models.backends import backend_for
+from evenhand.report.formats.summary import finding_line
+from evenhand.strategies import Strategy, load_strategy
+
+
+@dataclass(frozen=True)
+class Frozen:
+    protocol: Protocol
+    settings: Mapping[str, differences.Settings]
+    findings: tuple[Finding, ...]
+
+
+def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> None:
+    # While the outputs are still there: DVC removes a stage's own before it runs.
+    adopt_calls(workspace)
+    frozen = freeze(workspace, study)
+    stop_on_critical(frozen.findings, expected)
+    adopt_early_labels(workspace, frozen.protocol, _known_judges(workspace, frozen.protocol))
+    prune_dropped_arms(workspace, study)
+    protocol = frozen.protocol
+    context().tell(
+        f"Froze {protocol.n_samples:,} samples, manifest {protocol.manifest_digest[:12]}."
+    )
+    for found in frozen.findings:
+        if found.level == "warning":
+            context().tell(finding_line(found))
+
+
+def freeze(workspace: Workspace, study: Study) -> Frozen:
+    shutil.rmtree(workspace.frozen, ignore_errors=True)
+    store, suite = workspace.frozen_store(), study.suite
+    judges = {measure.key: judge.info for measure, judge in members_of(study)}
+    forms = forms_of(workspace, study)
+    strategies = {arm.name: load_strategy(job_of(study, arm), store) for arm in study.arms}
+    applications = any(backend_for(arm).takes_columns for arm in study.arms)
+    columns = {
+        task: None if applications else _columns_read([*forms[task].values(), *strategies.values()])
+        for task in suite
+    }
+    samples = freeze_samples(workspace, study, columns)
+    check_image_study(study, _samples(workspace), samples.has_images)
+    prompts = {
+        name: _freeze_prompts(workspace, study, strategy, forms, columns)
+        for name, strategy in strategies.items()
+    }
+    protocol = protocol_of(workspace, study, samples, judges, prompts)
+    if holds_a_config(workspace.conf):  # A claim stands as it was filed.
+        refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
+        check_budget(workspace, study)
+    check_later_stages(workspace, study, protocol)
+    more = _what_decides_the_stop(workspace, study, protocol, strategies.values())
+    for strategy in strategies.values():
+        write_job(workspace, strategy, more)
+    settings = {arm.name: _settings(workspace, arm, forms) for arm in study.arms}
+    rows = zip(read_lines(workspace.manifest, ManifestRow), _samples(workspace), strict=True)
+    findings = gravest_first(
+        [
+            *differences.undeclared_differences(protocol, settings),
+            *(one for arm in study.arms for one in differences.dropped_parameters(protocol, arm)),
+            *left_to_the_server(study, protocol),
+            *duplicate_samples((row.sample_id, row.expected_input, s.reference) for row, s in rows),
+            *leaks(workspace, study, forms),
+            *audit_protocol(protocol),
+        ]
+    )
+    write_json(workspace.protocol, protocol)
+    write_json(workspace.frozen_findings, findings)
+    return Frozen(protocol, settings, findings)
+
+
+def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
+    """DVC leaves a dropped arm's folder behind. Its results stay in DVC's cache."""
+    kept = {workspace.arm(arm.name) for arm in study.arms}
+    for folder in (workspace.out / "arms").glob("*"):
+        if folder.is_dir() and folder not in kept:
+            shutil.rmtree(folder)
+
+
+def _known_judges(workspace: Workspace, protocol: Protocol) -> Iterator[JudgeInfo]:
+    """Today's judge, and then the last run's."""
+    if protocol.judge:
+        yield protocol.judge
+    if workspace.controls.exists():
+        yield read_json(workspace.controls, ControlsReport).judge
+
+
+def _columns_read(readers: Iterable[Form | Strategy]) -> list[str]:
+    return sorted({column for reader in readers for column in reader.columns})
+
+
+def _freeze_prompts(
+    workspace: Workspace, study: Study, strategy: Strategy, forms: Forms, columns: Columns
+) -> str:
+    """Returns the hash of the arm's rendered messages."""
+    arm, rendered, design = strategy.job.arm, hashlib.sha256(), study.design
+    with replacing(workspace.prompts(arm.name)) as file:
+        for sample in _samples(workspace):
+            task = design.task_of(sample.sample_id)
+            form = forms[task][arm.name]
+            messages = form.render(
+                sample, attach=strategy.attaches_files and not arm.is_application
+            )
+            inputs = inputs_of(sample, columns[task])
+            prompt = strategy.prepare(Prompt(sample.sample_id, messages, inputs, form.max_tokens))
+            file.write(json_line(prompt))
+            rendered.update(json_line(prompt.messages))
+    return rendered.hexdigest()
+
+
+def _what_decides_the_stop(
+    workspace: Workspace, study: Study, protocol: Protocol, strategies: Iterable[Strategy]
+) -> dict[str, str]:
+    """Under stop_early, how far one arm goes depends on the others, the judges and the rules."""
+    if not protocol.metric.looks:
+        return {}
+    arms = [(one.job.model_dump(mode="json"), digests_of(one, workspace)) for one in strategies]
+    rules = [protocol.metric, protocol.secondary or (), protocol.failure_policy, protocol.arms]
+    samples = [sha256_file(workspace.samples), sha256_file(workspace.order)]
+    code = [code_sha256(target, "judge") for target in study.judges_targets]
+    return {"stop": sha256_json([arms, rules, samples, protocol.judge, code, METHOD])}
+
+
+def _settings(workspace: Workspace, arm: Arm, forms: Forms) -> differences.Settings:
+    templates = [of_task[arm.name].template for of_task in forms.values()]
+    settings = differences.settings_of(arm, templates) if arm.has_model else {}
+    return settings | differences.settings_in(backend_for(arm, workspace).identity())
+
+
+def _samples(workspace: Workspace) -> Iterator[Sample]:
+    return read_lines(workspace.samples, Sample)

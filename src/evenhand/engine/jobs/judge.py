@@ -1,0 +1,122 @@
+"""A study's judges at work: where they run, model judges' jobs, and the record that they leave."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evenhand.config.study import Study
+from evenhand.core.cache import file_digest
+from evenhand.core.files import json_line, read_json, replacing, sha256_json, write_json
+from evenhand.core.records.judging import JudgeFiles
+from evenhand.core.workspace import JUDGE_STAGES, JudgeStage, Workspace
+from evenhand.engine.guards import edited_during_run
+from evenhand.engine.jobs.frozen import FrozenJob
+from evenhand.engine.jobs.scoring import members_of
+from evenhand.judges.panel import Member
+from evenhand.judges.request import Judging, in_this_process
+
+if TYPE_CHECKING:
+    from evenhand.judges.by_model import ModelJudging
+
+
+def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
+    """A model judge has one in each stage that calls it, and any other judge none."""
+    jobs = []
+    members = members_of(study) if study.asks_a_judge else []
+    for judge in (judge for _, judge in members if judge.asks_model):
+        from evenhand.judges.by_model import pinned_job
+
+        job = pinned_job(judge, workspace, study.failures.max_retries)
+        named = job.arm.model_dump(mode="json", exclude_defaults=True)
+        jobs += [FrozenJob(workspace, job, sha256_json([one, named]), one) for one in JUDGE_STAGES]
+    return jobs
+
+
+def by_model(
+    workspace: Workspace, study: Study, stage: JudgeStage, ask_again: bool = False
+) -> "ModelJudging":
+    from evenhand.engine.ray import fleet_for
+    from evenhand.judges.by_model import ModelJudging
+
+    jobs = [job for job in judge_jobs(workspace, study) if job.stage == stage]
+    return ModelJudging(
+        workspace,
+        study,
+        on_controls=stage == "controls",
+        ask_again=ask_again,
+        max_retries=study.failures.max_retries,
+        since={job.name: job.epoch.since for job in jobs},
+        fleet=partial(fleet_for, workspace, study),
+    )
+
+
+def judging_for(
+    workspace: Workspace, study: Study, stage: JudgeStage, rows: int = 0, ask_again: bool = False
+) -> Judging:
+    """`rows` is about how many there are. `ask_again` is for a model's unreadable verdicts."""
+    if study.asks_a_judge:
+        return by_model(workspace, study, stage, ask_again)
+    if study.executor.name == "ray" and stage == "score":
+        from evenhand.engine.ray.judging import on_cluster
+
+        return partial(on_cluster, study.executor, workspace.code, rows)
+    return in_this_process
+
+
+@contextmanager
+def in_stage(
+    workspace: Workspace, study: Study, stage: JudgeStage, rows: int = 0, ask_again: bool = False
+) -> Iterator[Judging]:
+    """The stage's Judging. Once that is done with, a model judge's calls are on record."""
+    workspace.judge_calls(stage).unlink(missing_ok=True)
+    if not study.asks_a_judge:
+        yield judging_for(workspace, study, stage, rows)
+        return
+    judging = by_model(workspace, study, stage, ask_again)
+    with replacing(workspace.judge_calls(stage)) as file:
+        judging.on_call = lambda call: file.write(json_line(call))
+        yield judging
+    for job in judge_jobs(workspace, study):
+        if job.stage == stage:
+            job.finish()
+
+
+def files_of(workspace: Workspace, members: Iterable[Member]) -> dict[str, str]:
+    """What the user's own judges have imported and read so far."""
+    root, out = workspace.root.resolve(), workspace.out.resolve()
+    return {
+        Path(os.path.relpath(path, root)).as_posix(): digest
+        for _, judge in members
+        for path, digest in sorted(judge.files.items())
+        if not path.is_relative_to(out)
+    }
+
+
+def record_files(
+    workspace: Workspace, study: Study, files: dict[str, str], stage: JudgeStage
+) -> None:
+    """Notes what the judges were made of in this stage, and stops where that has changed."""
+    workspace.judge_files(stage).unlink(missing_ok=True)
+    check_files_unchanged(workspace, files)
+    if study.judges_targets:
+        write_json(workspace.judge_files(stage), JudgeFiles(" ".join(study.judges_targets), files))
+
+
+def judge_files_in(workspace: Workspace, stage: JudgeStage) -> JudgeFiles:
+    path = workspace.judge_files(stage)
+    return read_json(path, JudgeFiles) if path.exists() else JudgeFiles("", {})
+
+
+def changed_file(workspace: Workspace, files: dict[str, str]) -> str | None:
+    for name, digest in files.items():
+        if not (path := workspace.root / name).is_file() or file_digest(path) != digest:
+            return name
+    return None
+
+
+def check_files_unchanged(workspace: Workspace, files: dict[str, str]) -> None:
+    if name := changed_file(workspace, files):
+        raise edited_during_run(name)

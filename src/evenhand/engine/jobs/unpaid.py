@@ -1,0 +1,69 @@
+"""The calls that a study's arms and model judges have still to make. It calls no model."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import groupby
+
+from evenhand.config.study import Arm, Study
+from evenhand.core.files import read_lines
+from evenhand.core.records.samples import Sample
+from evenhand.core.workspace import Workspace
+from evenhand.engine.jobs.frozen import FrozenArm, job_of
+from evenhand.engine.jobs.judge import by_model
+from evenhand.engine.jobs.scoring import panel_of, results_of
+from evenhand.judges import LoadedJudge, Reply
+from evenhand.judges.request import Hearing
+from evenhand.models.calls.unpaid import Unpaid, unpaid_of
+from evenhand.strategies import load_strategy
+
+
+def unpaid(arm: FrozenArm) -> Unpaid:
+    """A row whose first call is in the journal counts as paid. Any other makes its most calls."""
+    owed, repeats = Unpaid(), range(arm.job.arm.decoding.repeats)
+    for max_tokens, prompts in groupby(arm.prompts(), lambda prompt: prompt.max_tokens):
+        strategy = arm.strategy(max_tokens)
+        owed += unpaid_of(
+            arm.workspace,
+            strategy.job,
+            (strategy.first_request(prompt, repeat) for prompt in prompts for repeat in repeats),
+            arm.epoch.since,
+            calls=strategy.most_calls,
+            resends_replies=strategy.resends_replies,
+        )
+    return owed
+
+
+def unpaid_by_judges(
+    workspace: Workspace, study: Study, due: Collection[str], ask_again: bool = False
+) -> Iterator[tuple[LoadedJudge, Unpaid]]:
+    """An arm that is `due` has no outputs yet, so each counts as new, and as long as it may be."""
+    if not study.asks_a_judge:
+        return
+    on_controls = by_model(workspace, study, "controls")
+    on_rows = by_model(workspace, study, "score", ask_again)
+    panel, design = panel_of(workspace, study), study.design
+    # While the baseline is due, a pairwise judge has nothing to hold the others against.
+    done = partial(results_of, workspace, [arm.name for arm in study.arms if arm.name not in due])
+    for (measure, judge), owed in panel.cost(done, on_controls, on_rows):
+        all_new = judge.pairwise and study.arms[0].name in due
+        for arm in (one for one in study.arms[judge.pairwise :] if all_new or one.name in due):
+            samples = read_lines(workspace.samples, Sample)
+            own = (one for one in samples if measure.task in ("", design.task_of(one.sample_id)))
+            tokens = study.tasks[measure.task].arms[arm.name] if measure.task else arm.decoding
+            stand_ins = _stand_ins(workspace, study, judge, arm, own, tokens.max_tokens or 1)
+            owed += on_rows.unpaid(judge, stand_ins, all_new=True)
+        yield judge, owed
+
+
+def _stand_ins(
+    workspace: Workspace,
+    study: Study,
+    judge: LoadedJudge,
+    arm: Arm,
+    samples: Iterable[Sample],
+    tokens: int,
+) -> Iterator[Hearing]:
+    strategy = load_strategy(job_of(study, arm), workspace.call_store())
+    reply, rival = (Reply(letter * 3 * tokens) for letter in "ab")
+    times = arm.decoding.repeats * (1 if judge.pairwise else strategy.most_answers)
+    return (Hearing(judge, sample, [reply] * times, rival) for sample in samples)

@@ -1,0 +1,1 @@
+"""Reads and writes a study's ledger: earlier rules, reviews and people's labels."""

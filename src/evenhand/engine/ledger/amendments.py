@@ -1,0 +1,139 @@
+"""A study's ledger: the rules and verdicts of its earlier reports, from which amendments follow."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+
+from evenhand.analysis.phrases import listed, setting
+from evenhand.core.files import FORMAT
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Amendment, Report, Verdict
+
+
+class Rules(msgspec.Struct, frozen=True, kw_only=True):
+    """All that could be chosen to suit the results. Which arms take part is no rule."""
+
+    n_samples: int
+    samples: str
+    """A digest of the samples, less their references."""
+    references: str | None = None
+    judge_sha256: str | None = None
+    judge_files: dict[str, str] = {}
+    """The hash of each file that a user's own judge has ever imported or read."""
+    settings: dict[str, Any] = {}
+    """By their keys in the config."""
+    extract: dict[str, str | None] = {}
+    """For each arm that has ever taken part."""
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    rules: Rules
+    verdicts: dict[str, Verdict]
+    conclusion: str
+
+
+def rules_of(
+    protocol: Protocol,
+    samples_digest: str,
+    entries: Sequence[Entry],
+    judge_files: Mapping[str, str],
+) -> Rules:
+    metric, policy = protocol.metric, protocol.failure_policy
+    failures = ("max_retries", "truncated", "unparsable", "thinking_only", "refusals")
+    judge = None if protocol.tasks else protocol.judge
+    earlier = entries[-1].rules.extract if entries else {}
+    return Rules(
+        n_samples=protocol.n_samples,
+        samples=samples_digest,
+        references=protocol.references_digest,
+        judge_sha256=judge.sha256 if judge else None,
+        judge_files=(entries[-1].rules.judge_files if entries else {}) | dict(judge_files),
+        settings={
+            "judge": judge.name if judge else None,
+            "mode": protocol.mode,
+            "metric.aggregate": metric.aggregate,
+            "metric.margin": metric.margin,
+            "samples.cluster": metric.cluster,
+            **{f"failures.{key}": getattr(policy, key) for key in failures},
+            **_later_rules(protocol),
+        },
+        extract=earlier | {arm.name: arm.extract for arm in protocol.arms},
+    )
+
+
+def _later_rules(protocol: Protocol) -> dict[str, Any]:
+    """Each only where it is set, so that an entry from before it existed agrees."""
+
+    def named(judge: JudgeInfo | None) -> str | None:
+        return f"{judge.name} {(judge.sha256 or '')[:8]}" if judge else None
+
+    rules: dict[str, Any] = {
+        "metric.k": protocol.metric.k,
+        "metric.stop_early": bool(protocol.metric.looks),
+    }
+    for one in protocol.secondary or ():
+        own = msgspec.structs.asdict(one) | {"name": None, "judge": named(one.judge)}
+        rules[f"secondary.{one.name}"] = {
+            key: value for key, value in own.items() if value is not None
+        }
+    for task in protocol.tasks or ():
+        rules[f"tasks.{task.name}.judge"] = named(task.judge)
+        rules[f"tasks.{task.name}.extract"] = task.extract
+    return {key: value for key, value in rules.items() if value}
+
+
+def amendments(entries: Sequence[Entry], rules: Rules) -> list[Amendment]:
+    """Each change of rules up to today's, the oldest first."""
+    steps = pairwise([*(entry.rules for entry in entries), rules])
+    return [
+        Amendment(
+            changes=changed, conclusion_before=entry.conclusion, verdicts_before=entry.verdicts
+        )
+        for entry, (old, new) in zip(entries, steps, strict=True)
+        if (changed := changes(old, new))
+    ]
+
+
+def new_entry(entries: Sequence[Entry], rules: Rules, report: Report) -> Entry | None:
+    """None where the last entry already says as much."""
+    verdicts = {one.arm: one.verdict for one in report.comparisons}
+    last = entries[-1] if entries else None
+    if (
+        last
+        and not changes(last.rules, rules)
+        and (last.verdicts, last.rules.judge_files) == (verdicts, rules.judge_files)
+    ):
+        return None
+    return Entry(rules=rules, verdicts=verdicts, conclusion=report.conclusion)
+
+
+def changes(old: Rules, new: Rules) -> tuple[str, ...]:
+    found = [
+        f"{key}: {setting(old.settings.get(key), 120)} to {setting(new.settings.get(key), 120)}"
+        for key in old.settings | new.settings
+        if old.settings.get(key) != new.settings.get(key)
+    ]
+    if old.settings["judge"] == new.settings["judge"]:
+        edited = [
+            name for name, one in new.judge_files.items() if old.judge_files.get(name, one) != one
+        ]
+        if old.judge_sha256 != new.judge_sha256:
+            found.append("judge: other options or code")
+        elif edited:
+            found.append(f"judge: {listed(edited)} changed")
+    found += [
+        f"extract of {arm}: {setting(old.extract[arm])} to {setting(pattern)}"
+        for arm, pattern in new.extract.items()
+        if old.extract.get(arm, pattern) != pattern
+    ]
+    if old.n_samples != new.n_samples:
+        found.append(f"samples: {old.n_samples:,} to {new.n_samples:,}")
+    elif old.samples != new.samples:
+        found.append("samples: as many, but not the same")
+    elif old.references != new.references:
+        found.append("references: changed")
+    return tuple(found)

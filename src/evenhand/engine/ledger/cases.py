@@ -1,0 +1,140 @@
+"""A case is what `evenhand review` puts before a reader: an output and the judge's ruling on it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import nsmallest
+
+from evenhand.analysis.phrases import number
+from evenhand.core.batching import batched
+from evenhand.core.files import sha256_json
+from evenhand.core.join import joined
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.results import Result, Score
+from evenhand.core.records.reviews import Review
+from evenhand.core.records.samples import Sample
+from evenhand.core.workspace import Workspace
+from evenhand.engine.ledger.blind_view import (
+    Locate,
+    input_fields,
+    reference_field,
+    reply_fields,
+    seen_of,
+    set_off,
+)
+from evenhand.judges.scoring import rival_of
+
+Key = tuple[str, str, int, str]
+
+_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Case:
+    arm: str
+    sample: Sample
+    result: Result
+    score: Score
+    rival: Result | None = None
+    """The baseline's result, which a pairwise judge compared this one with."""
+
+    @cached_property
+    def seen_sha256(self) -> str:
+        replies = [seen_of(one) for one in filter(None, (self.result, self.rival))]
+        score = self.score
+        return sha256_json([self.sample, replies, score.score, score.answer, score.reason])
+
+    @property
+    def key(self) -> Key:
+        return self.arm, self.sample.sample_id, self.result.repeat, self.seen_sha256
+
+    @cached_property
+    def lot(self) -> str:
+        """Its place in a shuffle that is the same on every machine."""
+        return sha256_json(self.key)
+
+    def review(self, agrees: bool, note: str) -> Review:
+        arm, sample_id, repeat, seen = self.key
+        return Review(
+            arm=arm, sample_id=sample_id, repeat=repeat, seen_sha256=seen, agrees=agrees, note=note
+        )
+
+
+def ruled_on(workspace: Workspace, protocol: Protocol, arm: str) -> Iterator[Case]:
+    """The outputs that the judge ruled on, those that it found unparsable among them."""
+    baseline = protocol.arms[0].name
+    pairwise = protocol.judge is not None and protocol.judge.pairwise
+    theirs = joined(workspace, baseline, scores=True)
+    for ours in () if pairwise and arm == baseline else joined(workspace, arm, scores=True):
+        rivals = _answered(next(theirs).judged) if pairwise else {}
+        for result, score in ours.judged:
+            rival = rival_of(result.repeat, rivals)
+            unparsable = result.status == "ok" and score.status == "invalid_output"
+            ruled = score.status == "ok" or unparsable
+            if ruled and (not pairwise or (rival and _answered([(result, score)]))):
+                yield Case(arm, ours.sample, result, score, rival)
+
+
+def _answered(rows: Iterable[tuple[Result, Score]]) -> dict[int, Result]:
+    return {
+        result.repeat: result
+        for result, score in rows
+        if score.status == "ok" and not (score.reason or "").startswith("unparsable")
+    }
+
+
+def key_of(review: Review) -> Key:
+    return review.arm, review.sample_id, review.repeat, review.seen_sha256
+
+
+def picked(cases: Iterable[Case], n: int, judge: JudgeInfo) -> list[Case]:
+    """Of one arm's cases, `n` at random, and of the others the `n` worst and the `n` best."""
+    sign = 1 if judge.scale.better == "higher" else -1
+
+    def merit(case: Case) -> float:
+        return float("-inf") if case.score.score is None else sign * case.score.score
+
+    orders: list[Callable[[Case], tuple[float, str]]] = [
+        lambda case: (0, case.lot),
+        # Ties go by the other end of the lot, so that the final shuffle does not give them away.
+        lambda case: (merit(case), case.lot[::-1]),
+        lambda case: (-merit(case), case.lot[::-1]),
+    ]
+    leaders: list[list[Case]] = [[] for _ in orders]
+    for batch in batched(cases, _BATCH):
+        for kept, order in zip(leaders, orders, strict=True):
+            kept[:] = nsmallest(len(orders) * n, kept + batch, order)
+    chosen: dict[Key, Case] = {}
+    for kept in leaders:
+        chosen |= [(case.key, case) for case in kept if case.key not in chosen][:n]
+    return list(chosen.values())
+
+
+def shuffled(cases: Iterable[Case]) -> list[Case]:
+    return sorted(cases, key=lambda case: case.lot[24:40])
+
+
+def case_text(case: Case, judge: JudgeInfo, locate: Locate) -> str:
+    sample, score = case.sample, case.score
+    fields = [*input_fields(sample, locate), reference_field(sample)]
+    if case.rival is None:
+        fields += [*reply_fields("Output", case.result, locate), ("Answer taken", score.answer)]
+        fields += [("Ruling", _ruling(score, judge)), ("Reason", score.reason)]
+    else:
+        # The judge's reason is left out, since it names the replies by other letters.
+        ours, theirs = "AB" if int(case.lot[20], 16) % 2 else "BA"
+        for letter, result in sorted({ours: case.result, theirs: case.rival}.items()):
+            fields += reply_fields(f"Output {letter}", result, locate)
+        lead = (score.score or 0) - 0.5
+        fields.append(("Ruling", f"{ours if lead > 0 else theirs} is better" if lead else "a tie"))
+    return set_off(fields)
+
+
+def _ruling(score: Score, judge: JudgeInfo) -> str:
+    if score.score is None:
+        return "no score"
+    scale = judge.scale
+    ends = (scale.low, scale.high) if scale.better == "higher" else (scale.high, scale.low)
+    words = dict(zip(ends, ("the worst", "the best"), strict=True))
+    return f"score {number(score.score, 4)} ({words.get(score.score, f'{scale.better} is better')})"

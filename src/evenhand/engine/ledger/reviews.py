@@ -1,0 +1,40 @@
+"""A study's cases, and the reviews of them in its ledger."""
+
+from pathlib import Path
+
+from evenhand.core.files import read_log
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.reviews import Review, Reviews
+from evenhand.core.workspace import Workspace
+from evenhand.engine.ledger.cases import Case, Key, key_of, picked, ruled_on, shuffled
+
+
+def reviews_file(workspace: Workspace, protocol: Protocol) -> Path:
+    return workspace.ledger / f"{protocol.name}.reviews.jsonl"
+
+
+def current_reviews(workspace: Workspace, protocol: Protocol) -> Reviews:
+    recorded = _recorded(workspace, protocol)
+    places = {key[:2] for key in recorded}
+    current = [
+        recorded[case.key]
+        for arm in protocol.arms
+        if any(name == arm.name for name, _ in places)
+        for case in ruled_on(workspace, protocol, arm.name)
+        if (case.arm, case.sample.sample_id) in places and case.key in recorded
+    ]
+    return Reviews(current=tuple(current), n_outdated=len(recorded) - len(current))
+
+
+def unread_cases(workspace: Workspace, protocol: Protocol, n: int) -> list[Case]:
+    """Up to `n` random, `n` worst and `n` best of each arm, shuffled."""
+    assert protocol.judge is not None
+    recorded, chosen = _recorded(workspace, protocol), []
+    for arm in protocol.arms:
+        cases = ruled_on(workspace, protocol, arm.name)
+        chosen += picked((case for case in cases if case.key not in recorded), n, protocol.judge)
+    return shuffled(chosen)
+
+
+def _recorded(workspace: Workspace, protocol: Protocol) -> dict[Key, Review]:
+    return {key_of(one): one for one in read_log(reviews_file(workspace, protocol), Review)}

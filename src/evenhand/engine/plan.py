@@ -1,0 +1,204 @@
+"""All that can be known about a study before any call."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from evenhand.analysis.decision.stopping import ASSUMED_DIFFERENCE, likely_share
+from evenhand.analysis.phrases import count, dollars
+from evenhand.analysis.stats.intervals import wilson
+from evenhand.analysis.stats.power import ASSUMED_DISAGREEMENT, detectable
+from evenhand.config.secrets import environment
+from evenhand.config.study import Arm, Study
+from evenhand.core.files import read_json, read_lines
+from evenhand.core.records.protocol import Secondary, Task
+from evenhand.core.records.report import Report
+from evenhand.core.records.samples import Prompt, Sample
+from evenhand.core.text import excerpt
+from evenhand.core.workspace import Workspace
+from evenhand.engine.freeze import Frozen, freeze
+from evenhand.engine.freeze.samples import frozen_groups
+from evenhand.engine.jobs.differences import differences
+from evenhand.engine.jobs.frozen import adopt_calls, frozen_arm
+from evenhand.engine.jobs.judge import judge_jobs
+from evenhand.engine.jobs.unpaid import unpaid, unpaid_by_judges
+from evenhand.models.calls.budget import check_can_be_budgeted
+from evenhand.models.calls.unpaid import Unpaid
+from evenhand.report.formats.summary import finding_line
+
+_MOST_EXAMPLES, _MOST_SHOWN = 3, 1200
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    frozen: Frozen
+    unpaid: dict[str, tuple[Arm, Unpaid]]
+    """For each arm, and for a model judge."""
+    independent: int
+    """The number of samples, or of their groups."""
+    missing_keys: list[str]
+    examples: list[tuple[Sample, Prompt]]
+    """Each task's first sample, as the baseline sends it."""
+    labels_needed: int | None
+    """By this study's last report, where people's labels left it inconclusive."""
+
+
+def plan_of(workspace: Workspace, study: Study) -> Plan:
+    with TemporaryDirectory() as folder:
+        scratch = replace(workspace, scratch=Path(folder))
+        adopt_calls(workspace)
+        frozen = freeze(scratch, study)
+        independent, examples = len(set(frozen_groups(scratch, study))), _examples(scratch, study)
+        owed, due = {}, []
+        for arm in study.arms:
+            if _has_results(workspace, scratch, arm.name):
+                owed[arm.name] = (arm, Unpaid())
+                scratch.arm(arm.name).parent.mkdir(exist_ok=True)
+                scratch.arm(arm.name).symlink_to(workspace.arm(arm.name).resolve())
+            else:
+                owed[arm.name] = (arm, unpaid(frozen_arm(scratch, study, arm)))
+                due.append(arm.name)
+        models = {job.name: job.job.arm for job in judge_jobs(scratch, study)}
+        for judge, calls in unpaid_by_judges(scratch, study, due):
+            owed["the judge" if judge.key == "judge" else judge.key] = (models[judge.key], calls)
+    for arm, _ in owed.values() if study.calls.budget_usd is not None else ():
+        check_can_be_budgeted(arm)
+    keys = {arm.model.api_key_env or "" for arm, _ in owed.values()} - {""}
+    missing = sorted(keys - {name for name, value in environment(workspace.root).items() if value})
+    labels = None if due else _labels_needed(workspace, study)
+    return Plan(study, frozen, owed, independent, missing, examples, labels)
+
+
+def _examples(scratch: Workspace, study: Study) -> list[tuple[Sample, Prompt]]:
+    prompts = read_lines(scratch.prompts(study.arms[0].name), Prompt)
+    firsts, design = dict[str, tuple[Sample, Prompt]](), study.design
+    for sample, prompt in zip(read_lines(scratch.samples, Sample), prompts, strict=True):
+        firsts.setdefault(design.task_of(sample.sample_id), (sample, prompt))
+        if len(firsts) >= min(len(study.suite), _MOST_EXAMPLES):
+            break
+    return list(firsts.values())
+
+
+def _labels_needed(workspace: Workspace, study: Study) -> int | None:
+    report = read_json(workspace.report / "report.json", Report)
+    is_ours = report.protocol.name == study.name
+    return report.corrected.labels_needed if is_ours and report.corrected else None
+
+
+def _has_results(workspace: Workspace, scratch: Workspace, arm: str) -> bool:
+    paths = (workspace.job(arm), workspace.results(arm), workspace.report)
+    done = all(path.exists() for path in paths)
+    return done and workspace.job(arm).read_bytes() == scratch.job(arm).read_bytes()
+
+
+def plan_text(plan: Plan) -> str:
+    study, protocol = plan.study, plan.frozen.protocol
+    lines = [
+        f"{study.name}: {protocol.question}".rstrip(": "),
+        f"{count(protocol.n_samples, 'sample')} and {count(len(study.arms), 'arm')}, judged by "
+        f"{protocol.metric.primary}. The baseline is {study.arms[0].name}.",
+        *map(_task, protocol.tasks or ()),
+        *map(_beside, protocol.secondary or ()),
+        "",
+        *(line for example in plan.examples for line in _shown(*example, study.arms[0].name)),
+        *_differences(plan),
+        "",
+        *_costs(plan),
+        *_stopping(plan),
+        "",
+        _power(plan),
+        *_labels(plan.labels_needed),
+        *(f"{name} is not set, and `run` needs it." for name in plan.missing_keys),
+        *map(finding_line, plan.frozen.findings),
+    ]
+    return "\n".join(lines)
+
+
+def _task(task: Task) -> str:
+    judge = f", judged by {task.judge.name}" if task.judge else ""
+    return f"  {task.name}: {count(task.n_samples, 'sample')}{judge}"
+
+
+def _beside(measure: Secondary) -> str:
+    what = measure.judge.name if measure.judge else measure.measure
+    what = f"{what} at the {measure.quantile:g} quantile" if measure.quantile else what
+    if measure.margin:
+        return f"Guardrail {measure.name}: {what}, with a loss under {measure.margin:g}."
+    if measure.max_ratio:
+        return (
+            f"Guardrail {measure.name}: {what}, under {measure.max_ratio:g} times the baseline's."
+        )
+    return f"Also measured, as {measure.name}: {what}."
+
+
+def _shown(sample: Sample, prompt: Prompt, arm: str) -> Iterator[str]:
+    yield f"Sample {excerpt(sample.sample_id)}, as {arm} sends it:"
+    text = "\n".join(f"{message.role}: {message.content}" for message in prompt.messages)
+    if len(text) > _MOST_SHOWN:
+        text = f"{text[: _MOST_SHOWN // 3]}\n…\n{text[-2 * _MOST_SHOWN // 3 :]}"
+    yield from (f"  {line}" for line in text.splitlines())
+    if sample.reference is not None:
+        yield f"Its reference: {excerpt(str(sample.reference), 200)}"
+    yield ""
+
+
+def _differences(plan: Plan) -> Iterator[str]:
+    differing = differences(plan.frozen.settings)
+    yield "The arms differ in:" if differing else "The arms differ in nothing that is sent."
+    for item, of_arms in differing.items():
+        yield f"  {item}"
+        yield from (f"    {arm}: {one.shown}" for arm, one in of_arms.items())
+    for entry in plan.frozen.protocol.unaligned:
+        yield f"Unaligned in {entry.arm}: {entry.item} ({entry.note})"
+
+
+def _costs(plan: Plan) -> Iterator[str]:
+    yield "Still to pay:"
+    for name, (arm, owed) in plan.unpaid.items():
+        free = arm.model.access == "self_hosted" or not owed.calls
+        price = f", up to about {dollars(owed.usd)}" if owed.usd else ""
+        unknown = "" if free or owed.usd is not None else ", with no price in the model's file"
+        yield f"  {name}: {count(owed.calls, 'call')}{price}{unknown}"
+    if total := sum(owed.usd or 0 for _, owed in plan.unpaid.values()):
+        budget = plan.study.calls.budget_usd
+        cap = "" if budget is None else f", against a budget of {dollars(budget)}"
+        yield f"  In all, up to about {dollars(total)}{cap}."
+        if any(arm.strategy.tools for arm in plan.study.arms):
+            yield "  What the tools return comes on top, as input to each later step."
+
+
+def _stopping(plan: Plan) -> Iterator[str]:
+    if not (looks := plan.frozen.protocol.metric.looks):
+        return
+    yield f"It stops at the first look that decides: {', '.join(f'{n:,}' for n in looks)} samples."
+    owed = sum((one for _, one in plan.unpaid.values()), Unpaid())
+    share = likely_share(looks, len(plan.study.arms) - 1)
+    if owed.calls:
+        price = f" and up to about {dollars(share * owed.usd)}" if owed.usd else ""
+        yield (
+            f"  The above is the greatest cost. If arms differ by {100 * ASSUMED_DIFFERENCE:g} "
+            f"points, the likely cost is {count(round(share * owed.calls), 'call')}{price}."
+        )
+
+
+def _labels(needed: int | None) -> Iterator[str]:
+    if needed:
+        yield f"Labels on about {count(needed, 'more sample')} would settle the corrected verdict."
+
+
+def _power(plan: Plan) -> str:
+    n, arms = plan.independent, len(plan.study.arms)
+    grouped = plan.frozen.protocol.metric.cluster or n < plan.frozen.protocol.n_samples
+    these = count(n, "group" if grouped else "sample")
+    if arms == 1:
+        reach = wilson(n / 2, n)[1] - 0.5
+        return f"With {these}, a rate is known to within {100 * reach:.0f} points."
+    if (smallest := detectable(n, arms - 1)) is None:
+        return f"{these} are too few to detect any likely difference in right/wrong scores."
+    return (
+        f"The smallest difference in right/wrong scores that {these} can detect is "
+        f"{100 * smallest:.2g} points: four times in five, if the arms disagree on "
+        f"{ASSUMED_DISAGREEMENT:.0%} of samples."
+    )

@@ -1,0 +1,1 @@
+"""Finds the answer in free text: numbers, labels, formulas, tables and verdicts."""

@@ -1,0 +1,58 @@
+"""Several right answers in one cell, as a CSV file or a spreadsheet holds them."""
+
+import ast
+import json
+from typing import Annotated
+
+from msgspec.structs import replace
+from pydantic import StringConstraints
+
+from evenhand.core.records.samples import Sample
+from evenhand.core.text import excerpt
+from evenhand.judges.base import Options
+from evenhand.judges.reading.text import answers, is_structure
+
+Split = bool | Annotated[str, StringConstraints(min_length=1)] | None
+"""The option `split_reference`: true for a list such as ["a", "b"], or what stands between them."""
+
+
+def right_answers(sample: Sample, split: Split) -> list[str]:
+    cell = sample.reference
+    if not split or not isinstance(cell, str):
+        return answers(cell)
+    if split is True:
+        listed = _listed(cell)
+        return answers(cell if listed is None else listed)
+    return answers([part.strip() for part in cell.split(split)])
+
+
+def as_judged(sample: Sample, options: Options) -> Sample:
+    """With the list that a built-in judge under these options makes of its reference."""
+    rights = right_answers(sample, options.get("split_reference"))
+    return sample if rights == answers(sample.reference) else replace(sample, reference=rights)
+
+
+def check_cell(sample: Sample, options: Options) -> None:
+    """A cell that looks like a list may be the very text that is wanted, so the user must say."""
+    cell, split = sample.reference, options["split_reference"]
+    listed = _listed(cell) if split is None and isinstance(cell, str) else None
+    if listed and all(isinstance(each, str) for each in listed):
+        raise ValueError(
+            f"its reference {excerpt(cell)} looks like a list. Set judge.split_reference (in "
+            "`compare`, --judge-option split_reference=true) to true if it lists right answers, "
+            "or to false if the answer is that very text."
+        )
+    if split and not right_answers(sample, split):
+        raise ValueError(f"its reference {excerpt(cell)} lists no answer. Fill it in.")
+
+
+def _listed(cell: str) -> list[object] | None:
+    """As JSON writes a list, or as pandas does."""
+    cell = cell.strip()
+    for parse in (json.loads, ast.literal_eval) if cell[:1] + cell[-1:] == "[]" else ():
+        try:
+            listed = parse(cell)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            continue
+        return listed if isinstance(listed, list) and not is_structure(listed) else None
+    return None

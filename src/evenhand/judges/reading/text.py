@@ -1,0 +1,68 @@
+"""Reading references and replies, for the judges that share a way of doing so."""
+
+import re
+import string
+import unicodedata
+from typing import Any
+
+import msgspec
+
+from evenhand.core.records.samples import Sample
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where no space marks the end of a word.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_TOKEN = re.compile(f"[{UNSPACED}]|[^\\s{UNSPACED}]+")
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}¡«»¿،؛؟।\u2010-\u2027\u3001-\u3011]")
+_FENCE = re.compile(r"^ {0,3}```[^\n`]*\n(.*?)(?:^ {0,3}(```)|\Z)", re.DOTALL | re.MULTILINE)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def is_structure(value: Any) -> bool:
+    """An object, or a list that holds objects or lists."""
+    if isinstance(value, list | tuple):
+        return any(isinstance(item, dict | list | tuple) for item in value)
+    return isinstance(value, dict)
+
+
+def answers(reference: Any) -> list[str]:
+    """The right answers that a reference gives. A flat list gives several, and any will do."""
+    if isinstance(reference, str):
+        return [reference] if reference.strip() else []
+    if isinstance(reference, list | tuple) and not is_structure(reference):
+        return [answer for item in reference for answer in answers(item)]
+    return [] if reference is None else [as_text(reference)]
+
+
+def plain(text: str) -> str:
+    """With full-width forms made ordinary and each run of white space made one space."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def qa_tokens(text: str) -> list[str]:
+    """Its words without case, punctuation or articles, unless those are all that it has."""
+    folded = plain(text).casefold()
+    tokens: list[str] = _TOKEN.findall(_PUNCTUATION.sub("", folded))
+    return [each for each in tokens if each not in ("a", "an", "the")] or tokens or folded.split()
+
+
+def fenced(text: str) -> list[str]:
+    """What each closed code block holds."""
+    return [block for block, closed in _FENCE.findall(text) if closed]
+
+
+def unfenced(text: str) -> str:
+    """The last fenced code block, or the whole text where there is none."""
+    return (fenced(text) or [text])[-1]
+
+
+def without_fences(text: str) -> str:
+    return _FENCE.sub("", text)
+
+
+def column(sample: Sample, name: str) -> Any:
+    if (value := sample.columns.get(name)) is None or value == "":
+        raise ValueError(f'it has nothing in the column "{name}". Fill that in.')
+    return value

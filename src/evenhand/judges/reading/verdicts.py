@@ -1,0 +1,69 @@
+"""The verdict in a model judge's ruling."""
+
+import re
+from collections.abc import Iterator
+
+from evenhand.judges.reading.text import without_fences
+
+_CUE = re.compile(r"verdict[*_ ]{0,5}[:：]", re.I)
+_GRADE = re.compile(r"\b(?:score|rating|grade)[*_ ]{0,5}[:：]", re.I)
+_GIVEN = re.compile(
+    r"[\s*_`\"'“\[(<]{0,12}(?:reply[ _])?(-?\d+(?:\.\d+)?|[^\W\d_]+)([^\n]{0,80})", re.I
+)
+_ALONE = re.compile(r"[^\w\"“>-]*+(-?\d+(?:\.\d+)?|[^\W_]++)\W*+")
+_QUOTED = re.compile(
+    r'"[^"\n]{0,500}+(?:\n[^"\n]{0,500}+){0,3}"|“[^“”]{0,1000}+”|«[^«»]{0,1000}+»|`[^`\n]{0,500}+`'
+    r"|(?<!\w)['‘][^'‘’\n]{0,500}+['’]|^ {0,3}>.*"
+    r"|<(reply(?:_[AB])?|task|reference)>(?>(?:(?!</?\1>)[\s\S]){0,5000})</\1>",
+    re.M,
+)
+_REPORTED = re.compile(
+    r"(?:\b(?:says?|said|writes?|wrote|states?|claims?|contains?|includes?|ends?|ending|reads|adds?"
+    r"|appends?|demands?|asks?|tells?|text|line|words?|its own)\b[^.!?,;\n]{0,30}(?::\s{0,3})?"
+    r"|\b(?:reply|response)(?:['’]s| is| was)?(?::\s{0,3}| ))[*_]{0,2}\Z",
+    re.I,
+)
+_SUPPOSED = re.compile(r"\b(?:would|could|if|unless|otherwise)\b[^.!?\n]{0,40}\Z|\bnot \Z", re.I)
+_CODE_AT_THE_END = re.compile(r"(?<=[^:\s])\s*\n(?:```\w*\n|`)([^`\n]{1,40})\n?`+\Z")
+_REMARK = re.compile(
+    r"[\s*_`\"'”\])>.!✅❌✓✔✗✘\ufe0f]*+(?:\Z|[(,;:–—-]|because\b|since\b|as\b)|[*_]*\. ", re.I
+)
+_OUT_OF = re.compile(r" ?(?:/|out of) ?(\d+)")
+_ANOTHER = re.compile(r"\W{0,4}(?:or|and|to|/|-(?=\d)|–(?=\d))(?![a-z])|\W{0,3}\?", re.I)
+
+
+def verdict_in(ruling: str, top: int | None = None) -> str | None:
+    """In capitals. None unless the judge, in its own voice, gives just one.
+
+    `top` is the end of a graded scale, as in "4/5".
+    """
+    ruling = ruling.strip()
+    if alone := _ALONE.fullmatch(ruling):
+        return alone[1].upper()
+    # A ruling that is nothing but a block or a span of code quotes nobody.
+    if ruling.count("`") in (2, 6) and ruling[0] == ruling[-1] == "`":
+        ruling = ruling.strip("`")
+    ruling = _CODE_AT_THE_END.sub(r"\n\1", ruling)
+    given = set(_verdicts(without_fences(ruling), top))
+    return given.pop() if len(given) == 1 else None
+
+
+def _verdicts(text: str, top: int | None) -> Iterator[str | None]:
+    quoted = bytearray(len(text))
+    for match in _QUOTED.finditer(text):
+        quoted[match.start() : match.end()] = b"\1" * len(match[0])
+    word_for_it = _CUE if top is None or _CUE.search(text) else _GRADE
+    cues = [cue for cue in word_for_it.finditer(text) if not quoted[cue.start()]]
+    own = [c for c in cues if not _REPORTED.search(text, max(0, c.start() - 60), c.start())]
+    for cue in own:
+        given = _GIVEN.match(text, cue.end())
+        if not given or _SUPPOSED.search(text, max(0, cue.start() - 60), cue.start()):
+            yield None
+            continue
+        word, rest = given[1].upper(), given[2]
+        if (out_of := _OUT_OF.match(rest)) and int(out_of[1]) == top:
+            rest = rest[out_of.end() :]
+        both = word in ("PASS", "FAIL") and {"PASS", "FAIL"} - {word} <= set(
+            re.findall(r"\w+", rest)
+        )
+        yield word if _REMARK.match(rest) and not _ANOTHER.match(rest) and not both else None

@@ -1,0 +1,43 @@
+"""Putting replies before a judge, wherever it runs. Controls and scoring both go through here."""
+
+from collections.abc import Callable, Generator, Iterable
+
+import msgspec
+
+from evenhand.core.records.samples import Sample
+from evenhand.judges.base import Reply, Ruling
+from evenhand.judges.loading import LoadedJudge
+
+
+class Hearing(msgspec.Struct, frozen=True, gc=False):
+    """The replies of one row or control, each to be ruled on by itself."""
+
+    judge: LoadedJudge
+    sample: Sample
+    replies: list[Reply]
+    rival: Reply | None = None
+    """What a pairwise judge compares them with."""
+
+    def rulings(self) -> list[Ruling]:
+        """Of a judge that asks no model."""
+        rulings = []  # A comprehension would cost a further call for each row.
+        for reply in self.replies:
+            rulings.append(self.judge.rule(self.sample, reply))
+        return rulings
+
+
+class Opinion(Ruling, frozen=True):
+    """A model's ruling. With no score the judge failed, which says nothing about the reply."""
+
+    by_order: tuple[float, float] | None = None
+    served: str | None = None
+    """What the judge's server said that it was."""
+
+
+Judging = Callable[[Iterable[Hearing]], Generator[list[Ruling]]]
+"""Gives each hearing's rulings, in order. It may read ahead."""
+
+
+def in_this_process(hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:
+    for hearing in hearings:
+        yield hearing.rulings()

@@ -1,0 +1,1 @@
+"""Calls models and applications: wire formats, backends, and the journaled caller."""

@@ -1,0 +1,151 @@
+"""The `recorded` provider: outputs that someone published, played as an arm."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from evenhand.config.extract import Extract, extractor
+from evenhand.config.samples import Outputs
+from evenhand.core.errors import InputError
+from evenhand.core.files import sha256_file, sha256_json
+from evenhand.core.records.calls import Completion, Identity, Request, Usage
+from evenhand.core.records.rows import Row
+from evenhand.core.text import excerpt
+from evenhand.data.results.recording import Wanted
+from evenhand.data.results.result_table import ResultTable
+from evenhand.data.samples.attachments import find
+from evenhand.data.tables import TableRow, as_text
+from evenhand.data.tables.fetch import local_path
+from evenhand.models.backends.base import Backend, Call, Place
+from evenhand.models.backends.served import with_images
+from evenhand.models.wire.status import as_recorded
+
+_KEY = "model.outputs"
+
+_Name = tuple[str, str]
+"""`sample_id` or `prompt`, and its value."""
+_Played = tuple[Row, Path | None]
+
+
+def recorded_files(source: Outputs | None, root: Path) -> Iterator[Path]:
+    """The local table and the images that it names. A URL is pinned by its hash instead."""
+    if source and source.path:
+        yield (table := local_path(source, root, key=_KEY))
+        rows = ResultTable(Wanted(source=source), root, _KEY).cells()
+        yield from filter(None, (_image_in(row, table.parent) for row in rows))
+
+
+def _image_in(row: TableRow, folder: Path) -> Path | None:
+    if not (name := as_text(row.values.get("output_file"))):
+        return None
+    if (path := find(name, folder)) is None or not path.is_file():
+        raise InputError(
+            f"{row.where}: there is no file {excerpt(name, 200)} in {folder}. "
+            "Give output_file from the table's folder."
+        )
+    return path
+
+
+class RecordedBackend(Backend):
+    """A row belongs to a sample by `sample_id` or, where it has none, by `prompt`."""
+
+    def paths(self) -> Iterator[Path]:
+        return recorded_files(self.model.outputs, self.workspace.root)
+
+    def digests(self) -> dict[str, str]:
+        played = list(map(sha256_file, self.paths()))
+        return {"outputs": sha256_json(played)} if played else {}
+
+    async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion:
+        if (played := self._row_for(call.request)) is None:
+            return Completion(status="error", reason=f"{_KEY} has no row for this sample")
+        row, image = played
+        reply = replace(
+            as_recorded(row, needs_output=image is None),
+            served_model=row.served_model or self.model.id,
+            identity=self._identity,
+            params=dict(row.params or {}),
+            usage=Usage(row.input_tokens, row.output_tokens, row.thinking_tokens),
+            called_at=row.called_at,
+            latency_s=row.latency_s,
+            attempts=row.attempts or 1,
+            cost_usd=row.cost_usd,
+        )
+        if image is None:
+            return reply
+        return with_images(reply, (image.read_bytes(),), self.workspace.call_store())
+
+    def _row_for(self, request: Request) -> _Played | None:
+        if (name := ("sample_id", request.sample_id)) not in self._rows:
+            name = ("prompt", self._question(request.messages[-1].content))
+        # Several rows for one prompt go to its samples and their repeats in turn.
+        askers = self._askers.setdefault(name, {})
+        turn = askers.setdefault((request.sample_id, request.repeat), len(askers))
+        rows = self._rows.get(name, [])
+        return rows[turn] if turn < len(rows) else None
+
+    @cached_property
+    def _askers(self) -> dict[_Name, dict[tuple[str, int], int]]:
+        return {}
+
+    @cached_property
+    def _rows(self) -> dict[_Name, list[_Played]]:
+        source, root = self._source, self.workspace.root
+        table = ResultTable(Wanted(source=source), root, _KEY)
+        folder = local_path(source, root).parent
+        rows: dict[_Name, list[_Played]] = {}
+        for cells in table.cells():
+            values = cells.values
+            column = "sample_id" if "sample_id" in values else "prompt"
+            if (
+                not values.keys() & {"output", "output_file", "error", "status"}
+                or column not in values
+            ):
+                raise InputError(
+                    f"{cells.where} needs `output`, and `sample_id` or `prompt`. It has "
+                    f"{', '.join(values)}. Say which is which in {_KEY}.columns."
+                )
+            name = as_text(values[column])
+            # A table that came by URL must not name this machine's files.
+            image = _image_in(cells, folder) if source.path else None
+            row = table.row(cells, sample_id=name or column)
+            if image and not row.output:
+                row.output = None
+            played = rows.setdefault(
+                (column, self._question(name) if column == "prompt" else name), []
+            )
+            if column == "sample_id":
+                # As in `compare`, a row takes the place of an earlier one that it ran again.
+                played[:] = [
+                    one for one in played if not _replaces(row, one[0], "repeat" in values)
+                ]
+            played.append((row, image))
+            played.sort(key=lambda one: one[0].repeat if column == "sample_id" else 0)
+        return rows
+
+    @cached_property
+    def _source(self) -> Outputs:
+        if self.model.outputs is None:
+            raise InputError(f"The recorded model {self.model.id} names no file. Set {_KEY}.path.")
+        return self.model.outputs
+
+    @cached_property
+    def _identity(self) -> Identity:
+        source = self._source
+        return Identity(source.sha256 or sha256_file(local_path(source, self.workspace.root)))
+
+    @cached_property
+    def _extract(self) -> Extract:
+        return extractor(self._source.prompt_extract, f"{_KEY}.prompt_extract")
+
+    def _question(self, prompt: str) -> str:
+        return self._extract(prompt) or prompt
+
+
+def _replaces(later: Row, earlier: Row, numbered: bool) -> bool:
+    """Rows with no `repeat` are further draws, unless the earlier one's call failed."""
+    if numbered:
+        return later.repeat == earlier.repeat
+    return as_recorded(earlier).status in ("error", "timeout")

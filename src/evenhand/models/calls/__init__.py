@@ -1,0 +1,5 @@
+"""Making calls: transport, retries, the journal and the budget. `Caller` is the way in."""
+
+from evenhand.models.calls.caller import Ask, Caller
+
+__all__ = ["Ask", "Caller"]

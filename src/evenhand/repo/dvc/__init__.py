@@ -1,0 +1,1 @@
+"""Drives DVC, and is what DVC calls for each stage."""

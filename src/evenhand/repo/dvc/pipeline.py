@@ -1,0 +1,192 @@
+"""DVC, driven from this process. Only this file and dvc_yaml.py import it."""
+
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from evenhand.core.errors import EvenhandError, InputError
+from evenhand.engine.pipeline import Deferred, RunStage
+from evenhand.repo.dvc.pointers import check_is_not_stale, note_agreement
+from evenhand.repo.dvc.yaml_files import careful_yaml
+
+
+class DvcPipeline:
+    """DVC decides what is stale, and caches and locks the outputs, just as under `dvc repro`.
+
+    Our own stages are called directly where DVC would start a shell, which saves a second or so
+    of imports for each, and keeps their errors and exit codes whole.
+    """
+
+    def __init__(self, root: Path, run_stage: RunStage) -> None:
+        from dvc.repo import Repo
+
+        if not (root / "dvc.yaml").is_file() or not (root / ".dvc").is_dir():
+            raise InputError("There is no dvc.yaml and .dvc here. Start with `evenhand init DIR`.")
+        ensure_git(root)
+        discard_emptied_locks(root)
+        put_own_programs_on_path()
+        logging.getLogger("dvc").setLevel(logging.ERROR)
+        self._run_stage = run_stage
+        with _explained():
+            self._repo = Repo(str(root))
+
+    def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
+        """`alone` leaves out what the targets depend on, and goes on past a deferred one."""
+        from dvc.repo.reproduce import _reproduce_stage
+
+        def each(stage: Any, **options: Any) -> Any:
+            if stage.is_data_source and not stage.deps:  # DVC would write any change into it.
+                check_is_not_stale(stage)
+                changed = _reproduce_stage(stage, **options)
+                note_agreement(stage)
+                return changed
+            with suppress(*[Deferred] * alone):
+                return _reproduce_stage(stage, **options)
+
+        with _explained(), careful_yaml(), self._calling_directly():
+            self._repo.reproduce(
+                list(targets) or None, single_item=alone, force=force, repro_fn=each
+            )
+
+    def restore(self) -> None:
+        """Puts the outputs of the stages before `score` back as dvc.lock has them, if it can."""
+        with suppress(EvenhandError), _explained():
+            self._repo.checkout(["freeze", "controls", "generate"], force=True)
+
+    def close(self) -> None:
+        self._repo.close()
+
+    @contextmanager
+    def _calling_directly(self) -> Iterator[None]:
+        from dvc.stage import run as dvc_run
+
+        in_shell = dvc_run.cmd_run
+
+        def directly(stage: Any, **options: Any) -> None:
+            words = stage.cmd.split() if isinstance(stage.cmd, str) else []
+            if words[:2] == ["evenhand", "stage"] and len(words) <= 4:
+                self._run_stage(words[2:])
+            else:
+                in_shell(stage, **options)
+
+        dvc_run.cmd_run = directly
+        try:
+            yield
+        finally:
+            dvc_run.cmd_run = in_shell
+
+
+@contextmanager
+def opened_repo(root: Path) -> Iterator[Any]:
+    """DVC's own Repo, for `add`, `pull` and the like. Its errors come out as ours."""
+    from dvc.repo import Repo
+
+    ensure_git(root)
+    discard_emptied_locks(root)
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    with _explained(), Repo(str(root)) as repo:
+        yield repo
+
+
+@contextmanager
+def beside_running_dvc() -> Iterator[None]:
+    """Let a stage `dvc add` its own inputs, which the DVC that started it has locked for reading.
+
+    That is safe since we add without relinking, which writes a pointer and never the data.
+    """
+    from dvc import rwlock
+
+    locking, rwlock.rwlock = rwlock.rwlock, lambda *_: nullcontext()
+    try:
+        yield
+    finally:
+        rwlock.rwlock = locking
+
+
+def is_forced() -> bool | None:
+    """Whether the DVC command that started this process had -f. None where that cannot be seen.
+
+    DVC tells a stage nothing, and runs it alike when it is forced and when its outputs are lost.
+    """
+    import psutil
+
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents()[:2]:  # A shell may stand between.
+            words = parent.cmdline()
+            if "exec-run" in words:
+                return _was_queued_with_force()
+            stems = [Path(word).stem for word in words[:3]]
+            if "dvc" in stems and {"repro", "run"} & set(words):
+                return _has_force(words[len(stems) - stems[::-1].index("dvc") :])
+    return None
+
+
+def _has_force(arguments: list[str]) -> bool | None:
+    from dvc.cli.parser import get_main_parser
+
+    # Another version of DVC may have started us, with flags that this one does not know.
+    flags = vars(get_main_parser().parse_known_args(arguments)[0])
+    if flags.get("force"):
+        return True
+    return None if flags.get("force_downstream") else False
+
+
+def _was_queued_with_force() -> bool:
+    """A queued experiment's flags are in the commit that its folder was made from."""
+    flags = subprocess.run(
+        ["git", "show", "refs/exps/exec/EXEC_MERGE:./.dvc/tmp/repro.dat"], capture_output=True
+    ).stdout
+    return bool(flags and pickle.loads(flags)["kwargs"].get("force"))
+
+
+def ensure_git(root: Path) -> None:
+    """A zip download has no repository, and DVC needs one."""
+    folder = root.resolve()
+    if not any((one / ".git").exists() for one in (folder, *folder.parents)):
+        git_init(root)
+
+
+def git_init(root: Path) -> None:
+    try:
+        subprocess.run(["git", "-c", "init.defaultBranch=main", "init", "-q"], cwd=root, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        raise InputError("`git init` failed here, and DVC needs git. Install git.") from None
+
+
+def put_own_programs_on_path() -> None:
+    """DVC looks for a stage's program on PATH, which need not hold this environment."""
+    own = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
+    os.environ["PATH"] = os.pathsep.join([*dict.fromkeys(own), os.environ.get("PATH", "")])
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from dvc.exceptions import DvcException, ReproductionError
+    from dvc.rwlock import RWLockFileCorruptedError, RWLockFileFormatError
+
+    try:
+        yield
+    except DvcException as error:
+        cause = error.__cause__
+        if {type(error), type(cause)} & {RWLockFileCorruptedError, RWLockFileFormatError}:
+            raise InputError(
+                ".dvc/tmp/rwlock is damaged. It only lists the DVC commands that are at work, so "
+                "delete it when none is, and run again."
+            ) from None
+        if isinstance(error, ReproductionError) and cause and not isinstance(cause, DvcException):
+            raise cause from None
+        raise EvenhandError(f"DVC stopped: {error}{f': {cause}' if cause else ''}") from None
+
+
+def discard_emptied_locks(root: Path) -> None:
+    """DVC empties these before it writes them, and after a kill in between it refuses to run."""
+    for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock", *root.glob("*/*/dvc.lock")):
+        if path.is_file() and not path.stat().st_size:
+            path.unlink()

@@ -1,0 +1,1 @@
+"""Lays a report out for the terminal, Markdown and TeX."""

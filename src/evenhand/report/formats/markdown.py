@@ -1,0 +1,44 @@
+"""report.md. Every text is escaped where it is laid out, so none can become markup."""
+
+import re
+
+from evenhand.core.records.report import Report
+from evenhand.core.text import visible
+from evenhand.report.sections.blocks import Block, Bullets, Heading, Quoting, Table, clipped, short
+from evenhand.report.sections.outline import opening, sections
+
+# An underscore inside a word is no markup, and leaving it keeps codes easy to search for.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|#$|(?<=www)\.|:(?=//)")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+_SIGNED = re.compile(r"^\\([+-]\d)")
+
+
+def markdown(report: Report) -> str:
+    parts = [f"# {escape(short(report.protocol.name))}"]
+    if report.protocol.question:
+        parts.append(escape(clipped(report.protocol.question)))
+    first, *rest = map(escape, opening(report))
+    parts += [f"**{first}**", *rest]
+    for section in sections(report):
+        parts += [f"## {section.title}", *map(_block, section.blocks)]
+    return "\n\n".join(parts) + "\n"
+
+
+def escape(text: str) -> str:
+    """One line that renders as `text`, in a paragraph, a heading or a table's cell."""
+    line = _MARKUP.sub(r"\\\g<0>", visible(" ".join(text.split())))
+    line = _SIGNED.sub(r"\1", _NUMBERED.sub(r"\1\\\2", line))
+    return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _cell(text: str) -> str:
+    return escape(text.kind if isinstance(text, Quoting) else text)
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Bullets):
+        return "\n".join(f"- {escape(item)}" for item in block.items)
+    if isinstance(block, Table):
+        header, *rows = (list(map(_cell, row)) for row in (block.header, *block.rows))
+        return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    return f"### {escape(block)}" if isinstance(block, Heading) else escape(block)

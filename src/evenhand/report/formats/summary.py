@@ -1,0 +1,76 @@
+"""A report for the terminal. It opens with the decision, and ends on the conclusion."""
+
+from collections.abc import Iterable, Iterator
+
+from evenhand.analysis.phrases import units_of
+from evenhand.core.records.findings import Finding
+from evenhand.core.records.report import Report, ReportLevel
+from evenhand.core.text import visible
+from evenhand.report.sections import conduct, kept, measures, tasks
+from evenhand.report.sections.blocks import Block, Bullets, Table, clipped, short
+from evenhand.report.sections.outline import opening
+
+_RULE = "=" * 72
+MOST_PADDING = 40
+MOST_COLUMNS = 3
+"""With more arms than this, the table of tasks would be wider than a terminal."""
+
+
+def summary(report: Report, is_new: bool = True) -> str:
+    """Nothing is wrapped, so that the text can be searched and pasted."""
+    first, *conclusion = opening(report)
+    parts = (
+        [_RULE, first, _RULE],
+        map(finding_line, report.findings),
+        _lines(measures.corrected(report)),
+        _arms(report),
+        _lines(tasks.section(report) if len(report.arms) <= MOST_COLUMNS else ()),
+        _lines(measures.glance(report)),
+        conduct.early_stop(report),
+        kept.sentence(report, all_kept=not is_new),
+        conclusion,
+    )
+    return "\n\n".join(filter(None, ("\n".join(map(one_line, part)) for part in parts)))
+
+
+def exit_code(level: ReportLevel) -> int:
+    return {"ok": 0, "warning": 1, "critical": 2}[level]
+
+
+def finding_line(finding: Finding) -> str:
+    return one_line(f"{finding.level.upper()} {finding.code}: {finding.text}")
+
+
+def one_line(text: str) -> str:
+    """So that a name or an id cannot pass for a line of ours."""
+    return visible(clipped(text)).replace("\n", "\\n")
+
+
+def _arms(report: Report) -> Iterator[str]:
+    units, width = units_of(report), min(max(map(len, report.arms)), MOST_PADDING)
+    if measures.corrected_view(report):
+        yield "By the judge alone:"
+    for name, arm in report.arms.items():
+        line = f"{short(name):<{width}}  N = {report.n_common:,} of {report.n_manifest:,}"
+        if arm.score is not None:
+            line += f"  score {units.score(arm.score)}"
+        if arm.interval:
+            line += f" ({units.score_interval(arm.interval)})"
+        if set(arm.status_counts) != {"ok"}:
+            statuses = (f"{n:,} {short(status)}" for status, n in arm.status_counts.items())
+            line += f"  [{', '.join(statuses)}]"
+        yield line
+
+
+def _lines(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        if isinstance(block, Table):
+            yield from _columns(block)
+        else:
+            yield from block.items if isinstance(block, Bullets) else [block]
+
+
+def _columns(table: Table) -> Iterator[str]:
+    rows = [table.header, *table.rows]
+    widths = [min(max(map(len, column)), MOST_PADDING) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

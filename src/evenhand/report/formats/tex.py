@@ -1,0 +1,129 @@
+"""table.tex: a table for booktabs that any TeX engine can set, whatever the names hold."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+from evenhand.analysis.phrases import units_of
+from evenhand.core.records.report import Report
+from evenhand.report.sections.blocks import short
+from evenhand.report.sections.tasks import Line, legend, lines
+
+MOST_ARMS = 3
+MOST_LINES = 44
+"""What fits an article's page. A larger table goes on in another block."""
+MOST_NAME_CHARS = 80
+PAGE_CHARS = 80
+"""About how many letters a line of that page holds, in the table's small type."""
+ARM_CHARS = 17
+
+_HEAD = r"""% Needs \usepackage{booktabs}. Read it in with \input.
+% A letter that the engine or the font lacks is given by its code point. To set it, use LuaLaTeX
+% or XeLaTeX with a font that has it, or define \evenhandletter{LETTER}{CODE} beforehand.
+\providecommand{\evenhandletter}[2]{\ifdefined\Umathchar\iffontchar\font"#2 #1\else
+  {\tiny[U+#2]}\allowbreak\fi\else{\tiny[U+#2]}\allowbreak\fi}
+\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\parindent}{0pt}"""
+_ACCENTS = {
+    unicodedata.normalize("NFD", letter)[1]: command
+    for letter, command in zip("àáâãāăżäåőčç", "`'^~=u.\"rHvc", strict=True)
+}
+_GREEK = {letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθκμπρστφχψω"}
+_MATH = {"λ": "lambda", "Δ": "Delta", "×": "times", "±": "pm", "↑": "uparrow", "↓": "downarrow"}
+_LATIN = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "ı": "i"}
+_SIGNS = {"…": "dots", "–": "textendash", "—": "textemdash", "’": "textquoteright"}
+_SYMBOLS = {
+    **{sign: f"\\{sign}" for sign in "#$%&"},
+    # TeX's first text font lacks these, and its typewriter font has them in their ASCII places.
+    **{sign: f"{{\\ttfamily\\char{ord(sign)}}}" for sign in '\\{}_^~<>|"'},
+    # Set apart, these start no option of a line's end and join no ligature.
+    **{sign: f"\\mbox{{{sign}}}" for sign in "[*-'`"},
+    **{letter: f"{{\\{name}}}" for letter, name in (_LATIN | _SIGNS).items()},
+    **{letter: f"\\ensuremath{{\\{name}}}" for letter, name in (_GREEK | _MATH).items()},
+}
+_MARKS = {"better": "↑", "worse": "↓"}
+
+
+def table_tex(report: Report) -> str:
+    rows, arms = lines(report), list(report.arms)
+    blocks = [
+        block
+        for first in range(0, len(arms), MOST_ARMS)
+        for block in _tabulars(report, arms[first : first + MOST_ARMS], rows)
+    ]
+    note = legend(report, *_MARKS.values())
+    if units_of(report).shares:
+        note += " Scores are in per cent."
+    body = "\n\\par\\medskip\n".join([*blocks, f"{escape(note)}\\par"])
+    return f"{_HEAD}\n{body}\n\\endgroup\n"
+
+
+def escape(text: str) -> str:
+    """TeX that sets `text` as it is."""
+    return "".join(map(_letter, unicodedata.normalize("NFC", " ".join(text.split()))))
+
+
+def _letter(letter: str) -> str:
+    if letter in _SYMBOLS or " " <= letter <= "~":
+        return _SYMBOLS.get(letter, letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
+    if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+        dotless = f"\\{base}" if base in "ij" else base
+        return f"\\{_ACCENTS[accents[0]]}{{{dotless}}}"
+    return f"\\evenhandletter{{{letter if letter.isprintable() else '?'}}}{{{ord(letter):04X}}}"
+
+
+def _tabulars(report: Report, arms: Sequence[str], rows: Sequence[Line]) -> Iterator[str]:
+    room = PAGE_CHARS - 8 - (ARM_CHARS + 1) * len(arms)
+    baseline = report.comparisons[0].baseline if report.comparisons else None
+    names = (
+        _name(short(arm, MOST_NAME_CHARS) + " (baseline)" * (arm == baseline), ARM_CHARS, "b")
+        for arm in arms
+    )
+    head = [f"\\begin{{tabular}}{{@{{}}lr{'l' * len(arms)}@{{}}}}", r"\toprule"]
+    head += [_row(["Task", "$N$", *names]), r"\midrule"]
+    blocks: list[list[str]] = [[]]
+    used = 0
+    for row in rows:
+        name = short(row.name, MOST_NAME_CHARS)
+        used += (height := ceil(_width(name) / room))
+        if row.is_mean:
+            blocks[-1].append(r"\midrule")
+        elif used > MOST_LINES:
+            blocks.append([])
+            used = height
+        scores = (_cell(report, row, arm) for arm in arms)
+        blocks[-1].append(_row([_name(name, room, "t"), f"{row.n:,}", *scores]))
+    return ("\n".join([*head, *block, r"\bottomrule", r"\end{tabular}"]) for block in blocks)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _width(name: str) -> int:
+    """In letters, of which a code point takes the room of seven."""
+    return len(name) + 6 * escape(name).count("\\evenhandletter")
+
+
+def _name(name: str, room: int, aligned: str) -> str:
+    """One that is too long for its column is wrapped."""
+    if _width(name) <= room:
+        return escape(name)
+    words = (re.findall(r"\(?[^\W_]{1,12}[\W_]?|.", word) for word in name.split())
+    text = " ".join("\\allowbreak{}".join(map(escape, pieces)) for pieces in words)
+    return f"\\parbox[{aligned}]{{{room / 2}em}}{{\\raggedright\\strut {text}\\strut}}"
+
+
+def _cell(report: Report, row: Line, arm: str) -> str:
+    def number(value: float) -> str:
+        text = units_of(report).score(value).replace("-", "$-$")
+        return text.replace("%", "" if "." in text else ".0")
+
+    estimate = row.estimates[arm]
+    if estimate.score is None:
+        return "--"
+    text = number(estimate.score)
+    if estimate.interval:
+        text += f" {{\\scriptsize[{', '.join(map(number, estimate.interval))}]}}"
+    return f"{text}\\,{escape(_MARKS[row.shown[arm]])}" if arm in row.shown else text

@@ -1,0 +1,164 @@
+"""Samples and outputs as the page's script reads them: plain text of a bounded length."""
+
+import msgspec
+
+from evenhand.core.errors import Unfair
+from evenhand.core.records.messages import Message
+from evenhand.core.records.results import Result, Step
+from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
+from evenhand.core.store import File, Store
+from evenhand.judges.reading.text import as_text
+from evenhand.report.sections.blocks import MOST_CHARS, clipped, short
+
+
+class ShownFile(msgspec.Struct, omit_defaults=True):
+    name: str
+    sha256: str
+    bytes: int
+    width: int | None = None
+    height: int | None = None
+    text: str | None = None
+
+
+class ShownTurn(msgspec.Struct, omit_defaults=True):
+    role: str
+    text: str
+    files: tuple[ShownFile, ...] = ()
+
+
+class ShownStep(msgspec.Struct, omit_defaults=True, kw_only=True):
+    kind: str
+    status: str = "ok"
+    reason: str = ""
+    score: float | None = None
+    sent: str = ""
+    thinking: str = ""
+    output: str = ""
+    calls: tuple[str, ...] = ()
+    files: tuple[ShownFile, ...] = ()
+
+
+class ShownOutput(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
+    repeat: int = 0
+    status: str = "ok"
+    reason: str = ""
+    score: float | None = None
+    output: str = ""
+    read: str | None = None
+    """What the judge took for the answer."""
+    label: str | None = None
+    true_label: str | None = None
+    secondary: tuple[tuple[str, float | None], ...] = ()
+    retried: bool = False
+    thinking: str = ""
+    truncated: bool = False
+    tokens: int | None = None
+    sent: tuple[ShownTurn | None, ...] = ()
+    """None stands for the turn in the same place of the arm's first prompt."""
+    cap_hit: bool = False
+    revised_prompt: str = ""
+    steps: tuple[ShownStep, ...] = ()
+    files: tuple[ShownFile, ...] = ()
+
+
+class ShownSample(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
+    id: str
+    prompt: str = ""
+    reference: str | None = None
+    turns: tuple[ShownTurn, ...] = ()
+    columns: tuple[tuple[str, str], ...] = ()
+    files: tuple[ShownFile, ...] = ()
+
+
+class Converter:
+    """Converts records whose files are in `store`, and notes the images among those."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.images: list[File] = []
+
+    def sample(self, sample: Sample) -> ShownSample:
+        return ShownSample(
+            id=clipped(sample.sample_id),
+            prompt=clipped(sample.prompt),
+            reference=None if sample.reference is None else clipped(as_text(sample.reference)),
+            turns=tuple(map(self.turn, sample.messages)),
+            columns=tuple(
+                (clipped(name), clipped(as_text(value)))
+                for name, value in sample.columns.items()
+                if value not in (None, "")
+            ),
+            files=self._files(sample.files),
+        )
+
+    def output(self, row: Row, result: Result | None) -> ShownOutput:
+        """`result` holds what a row does not: steps and files."""
+        shown = ShownOutput(
+            repeat=row.repeat,
+            status=clipped(row.status or "unknown"),
+            reason=clipped(row.reason),
+            score=row.score,
+            output=clipped(row.output),
+            read=_known(row.answer if row.read is None else row.read),
+            label=_known(row.label),
+            true_label=_known(row.true_label),
+            retried=(row.attempts or 0) > (row.calls or 1),
+            thinking=clipped(row.thinking),
+            truncated=row.truncated,
+            tokens=row.output_tokens,
+            cap_hit=row.cap_hit,
+        )
+        if row.secondary:
+            shown.secondary = tuple((short(name), score) for name, score in row.secondary.items())
+        if result and (result.steps or result.files):
+            scores = iter(row.step_scores)
+            shown.steps = tuple(
+                self._step(step, next(scores, None) if step.kind == "answer" else None)
+                for step in result.steps
+            )
+            shown.files = self._files(result.files)
+            shown.revised_prompt = clipped(result.revised_prompt)
+        return shown
+
+    def turn(self, message: Message) -> ShownTurn:
+        return ShownTurn(message.role, clipped(message.content), self._files(message.files))
+
+    def _step(self, step: Step, score: float | None) -> ShownStep:
+        return ShownStep(
+            kind=step.kind,
+            status=step.status,
+            reason=clipped(step.reason),
+            score=score,
+            sent=clipped(step.sent),
+            thinking=clipped(step.thinking),
+            output=clipped(step.output),
+            calls=tuple(clipped(f"{one.name} {as_text(one.arguments)}") for one in step.tool_calls),
+            files=self._files(step.files),
+        )
+
+    def _files(self, files: tuple[File, ...]) -> tuple[ShownFile, ...]:
+        if not files:
+            return ()
+        self.images += (file for file in files if file.is_image)
+        return tuple(
+            ShownFile(one.name, one.sha256, one.bytes, one.width, one.height, self._text(one))
+            for one in files
+        )
+
+    def _text(self, file: File) -> str | None:
+        if file.is_image or file.bytes > 100 * MOST_CHARS:
+            return None
+        try:
+            return clipped(self._store.read(file).decode())
+        except (UnicodeDecodeError, Unfair):  # Results made elsewhere may come without their files.
+            return None
+
+
+def _known(text: str | None) -> str | None:
+    return None if text is None else clipped(text)
+
+
+def inert_json(value: object) -> bytes:
+    """With no `<`, so that no text can end the element that holds it."""
+    return msgspec.json.encode(value).replace(b"<", b"\\u003c")

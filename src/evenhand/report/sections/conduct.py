@@ -1,0 +1,208 @@
+"""The sections that say how the study was run."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from evenhand.analysis import phrases
+from evenhand.analysis.phrases import ABSENT, count, listed, percent, setting, units_of
+from evenhand.core.records.report import Cost, Report
+from evenhand.report.sections import cells
+from evenhand.report.sections.blocks import Block, Bullets, Cell, Table, short, table
+
+
+def cost(report: Report) -> Iterator[Block]:
+    tokens = ["Input tokens", "Output tokens", "Thinking tokens"]
+    seconds = ["Median latency (s)", "95th percentile (s)"]
+    rows = [
+        [
+            cells.arm(report, name),
+            *_spent(arm.cost),
+            percent(arm.cap_hit_rate),
+            percent(arm.tool_error_rate),
+        ]
+        for name, arm in report.arms.items()
+    ]
+    if report.judge_cost:
+        rows.append(["(the judge)", *_spent(report.judge_cost), ABSENT, ABSENT])
+    made = table(["Arm", "Calls", *tokens, "Cost", *seconds, "Hit a cap", "Tool errors"], rows)
+    if len(made.header) > 1:
+        yield made
+
+
+def _spent(cost: Cost) -> list[str]:
+    usage = cost.usage
+    return [
+        *map(_whole, (cost.calls, usage.input_tokens, usage.output_tokens, usage.thinking_tokens)),
+        phrases.dollars(cost.usd),
+        *map(phrases.number, (cost.latency_median_s, cost.latency_p95_s)),
+    ]
+
+
+def _whole(value: int | None) -> str:
+    return ABSENT if value is None else f"{value:,}"
+
+
+def amendments(report: Report) -> Iterator[Block]:
+    rows = [
+        [
+            "; ".join(amendment.changes),
+            "; ".join(f"{arm}: {verdict}" for arm, verdict in amendment.verdicts_before.items()),
+            amendment.conclusion_before,
+        ]
+        for amendment in report.amendments
+    ]
+    if rows:
+        yield Table(["Change", "Verdict before", "Conclusion before"], rows)
+
+
+def early_stop(report: Report) -> Iterator[str]:
+    if (stopped := report.stopped) is None:
+        return
+    left = stopped.of - stopped.n
+    saved = f"{percent(left / stopped.of)} of the calls"
+    prices = [arm.cost.usd for arm in report.arms.values()]
+    if None not in prices and (usd := sum(filter(None, prices))):
+        saved += f", or about {phrases.dollars(usd * left / stopped.n)}"
+    yield (
+        f"The study stopped after {stopped.n:,} of {count(stopped.of, 'sample')}, which saved "
+        f"{saved}."
+    )
+    yield stopped.reason
+    yield (
+        "The intervals allow for the early looks, but an early estimate tends to be too large. "
+        "Samples that were never called are no failures, and stand in no table."
+    )
+
+
+def controls(report: Report) -> Iterator[Block]:
+    rows = (
+        [
+            short(tried.secondary or tried.task or tried.judge.name),
+            one.kind,
+            one.must,
+            f"{one.passed:,} of {one.total:,}",
+            one.waived or ABSENT,
+        ]
+        for tried in filter(None, (report.controls, *report.other_controls))
+        for one in tried.outcomes
+    )
+    header = ["Task or measure" if report.tasks else "Judge", "Control", "The judge must"]
+    made = table([*header, "Passed", "Waived"], rows)
+    if made.rows:
+        yield (
+            "A control is a reply that is known to be right or wrong. A judge is tried on these "
+            "first, to show that it can fail a bad reply."
+        )
+        yield made
+
+
+def reviews(report: Report) -> Iterator[Block]:
+    if report.reviews is None:
+        return
+    read = report.reviews.current
+    overruled = [one for one in read if not one.agrees]
+    if not read:
+        yield "No output has been checked by eye. To read some, run: evenhand review"
+    else:
+        yield (
+            f"A reader checked {count(len(read), 'output')} with the arm's name hidden, and "
+            f"overruled the judge on {len(overruled):,}. The best and the worst outputs are among "
+            "them on purpose, so this is not the judge's error rate."
+        )
+        totals = [Counter(one.arm for one in some) for some in (read, overruled)]
+        rows = [
+            [cells.arm(report, name), *(f"{total[name]:,}" for total in totals)]
+            for name in report.arms
+        ]
+        yield Table(["Arm", "Read", "Overruled"], rows)
+    remarked = (
+        [
+            Cell(short(one.sample_id), view={"sample": one.sample_id}),
+            short(one.arm),
+            "agreed" if one.agrees else "overruled",
+            one.note or ABSENT,
+        ]
+        for one in read
+        if one.note or not one.agrees
+    )
+    if (made := table(["Sample", "Arm", "The reader", "Note"], remarked)).rows:
+        yield made
+    if outdated := report.reviews.n_outdated:
+        yield f"Not counted: {count(outdated, 'review')} of an earlier output or ruling."
+
+
+def protocol(report: Report) -> Iterator[Block]:
+    rules, policy = report.protocol, report.protocol.failure_policy
+    judge, metric = rules.judge, rules.metric
+    tasks = rules.tasks or ()
+    apart = any(task.source or task.judge not in (None, judge) for task in tasks)
+    facts = {
+        "Mode": rules.mode,
+        "Arms may differ in": listed(rules.varies, most=50) or "nothing",
+        "Manifest": f"{count(report.n_manifest, 'sample')}, SHA-256 {report.manifest}",
+        "Source": rules.source,
+        "Leakage": rules.leakage,
+        "Preprocessing": rules.preprocess and _settings(rules.preprocess),
+        "Judge": judge and not apart and f"{judge.name}, over {judge.operands}",
+        "The judge's model": judge and judge.model,
+        "The judge's criteria": judge and judge.criteria,
+        "Margin": metric.margin and units_of(report).gap(metric.margin),
+        "Planned looks": metric.looks and f"after {listed(map(_whole, metric.looks))} samples",
+        "Samples are grouped by": metric.cluster,
+        "Failures": f"a truncated output is {policy.truncated}, an unparsable one is "
+        f"{policy.unparsable}, and thinking alone is {policy.thinking_only}",
+    }
+    yield Bullets([f"{name}: {value}" for name, value in facts.items() if value], terms=True)
+    if apart:
+        yield table(
+            ["Task", "Samples", "Judge", "Source"],
+            (
+                [
+                    short(task.name),
+                    f"{task.n_samples:,}",
+                    task.judge.name if task.judge else ABSENT,
+                    task.source or ABSENT,
+                ]
+                for task in tasks
+            ),
+        )
+    rows = []
+    for spec in rules.arms:
+        arm = report.arms[spec.name]
+        weights = (
+            " ".join(filter(None, (one.digest and one.digest[:19], one.quantisation)))
+            for one in arm.served.identities
+        )
+        known = [
+            *(
+                cells.arm(report, spec.name),
+                spec.model_id,
+                spec.route,
+                spec.access,
+                listed(arm.served.models),
+            ),
+            listed(dict.fromkeys(filter(None, weights))),
+            listed(dict.fromkeys(filter(None, (one.server for one in arm.served.identities)))),
+            *(spec.system, spec.prompt, spec.strategy, _settings(arm.params or {})),
+        ]
+        rows.append([cell or ABSENT for cell in known])
+    model = ["Model", "Route", "Access", "Served as", "Weights", "Server"]
+    yield table(["Arm", *model, "System", "Prompt", "Strategy", "Parameters sent"], rows)
+
+
+def _settings(values: dict[str, object]) -> str:
+    return ", ".join(f"{key}={setting(value)}" for key, value in sorted(values.items()))
+
+
+def unaligned(report: Report) -> Iterator[Block]:
+    if rows := [
+        [short(one.arm), one.item, one.note, one.favours or ABSENT]
+        for one in report.protocol.unaligned
+    ]:
+        yield "What could not be made equal between the arms."
+        yield table(["Arm", "Item", "Note", "Favours"], rows)
+
+
+def blind_spots(report: Report) -> Iterator[Block]:
+    if report.blind_spots:
+        yield Bullets(report.blind_spots)

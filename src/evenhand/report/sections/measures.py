@@ -1,0 +1,240 @@
+"""The sections on what stands beside the judge: other measures, and people's labels."""
+
+from collections.abc import Collection, Iterator, Mapping
+from importlib import import_module
+from inspect import getdoc
+
+from evenhand.analysis import phrases
+from evenhand.analysis.decision.requirements import qualifying
+from evenhand.analysis.phrases import ABSENT, Units, count, measure_units, percent, units_of
+from evenhand.core.records.judging import JudgeInfo
+from evenhand.core.records.protocol import Secondary
+from evenhand.core.records.report import Report, SecondaryComparison, SecondaryReport, View
+from evenhand.judges.builtin import NAMES
+from evenhand.report.sections import cells
+from evenhand.report.sections.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Heading,
+    Table,
+    counted,
+    short,
+    table,
+)
+
+_AMOUNTS: dict[str | None, str] = {
+    "latency": "time that a reply took",
+    "cost": "cost of a reply",
+    "output_tokens": "number of tokens in a reply",
+}
+
+
+def declared(report: Report) -> list[tuple[Secondary, SecondaryReport]]:
+    rules = report.protocol.secondary or ()
+    return [(rule, report.secondary[rule.name]) for rule in rules if rule.name in report.secondary]
+
+
+def corrected_view(report: Report) -> View | None:
+    return report.corrected if report.corrected and report.corrected.arms else None
+
+
+def judge_meaning(judge: JudgeInfo) -> str:
+    """Scores that came with the results have no hash, and may share a built-in judge's name."""
+    if judge.criteria:
+        return f"{judge.model} judges by: {short(judge.criteria)}"
+    if judge.sha256 and judge.name in NAMES:
+        module = import_module(f"evenhand.judges.builtin.{judge.name}")
+        if doc := getdoc(getattr(module, judge.name)):
+            return " ".join(doc.partition("\n\n")[0].replace("`", "").split())
+    return f"It rests on {judge.operands}."
+
+
+def meaning(rule: Secondary, measured: SecondaryReport) -> str:
+    """What is measured, and what an arm must show of it."""
+    if rule.judge:
+        text = judge_meaning(rule.judge)
+    elif rule.measure == "failures":
+        text = "The share of replies that failed."
+    else:
+        which = f"{phrases.number(rule.quantile)} quantile of the" if rule.quantile else "mean"
+        text = f"The {which} {_AMOUNTS[rule.measure]}."
+    if rule.max_ratio is not None:
+        ratio = phrases.number(rule.max_ratio)
+        text += f" To be chosen, an arm must stay under {ratio} times the baseline's."
+    elif rule.margin is not None:
+        margin = measure_units(rule).gap(rule.margin)
+        text += f" To be chosen, an arm must lose less than {margin}."
+    return f"{text} {measured.note}" if measured.note else text
+
+
+def value(rule: Secondary, measured: SecondaryReport, arm: str) -> str:
+    score = measured.arms[arm].score if arm in measured.arms else None
+    if rule.measure == "cost":
+        return phrases.dollars(score)
+    units = measure_units(rule)
+    return phrases.number(score) + units.unit if units.unit and score else units.score(score)
+
+
+def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Block]:
+    """Every measure of every arm in one table, and what each measure means."""
+    judge, measures = report.protocol.judge, declared(report)
+    if not measures or judge is None:
+        return
+    names = [name for name in report.arms if arms is None or name in arms]
+    view, units = qualifying(report), units_of(report)
+    primary = short(report.protocol.metric.primary or judge.name)
+    meant = "Each task has its own judge." if report.tasks else judge_meaning(judge)
+    if corrected_view(report):
+        meant += " Corrected by labels."
+    if report.qualifying and report.qualifying.n_baseline_outages:
+        meant += " The baseline's outages are left out."
+    scores = {name: units.score(one.score) for name, one in view.arms.items()}
+    columns = [_beside(report, scores, {one.arm: one.verdict for one in view.comparisons})]
+    for rule, measured in measures:
+        words = {one.arm: one.guardrail or one.verdict for one in measured.comparisons}
+        columns.append(_beside(report, {arm: value(rule, measured, arm) for arm in names}, words))
+    yield Table(
+        ["Arm", Cell(primary, "decides"), *(_title(rule) for rule, _ in measures)],
+        [[cells.arm(report, arm), *(one.get(arm, ABSENT) for one in columns)] for arm in names],
+    )
+    others = (f"{_named(rule)}: {meaning(rule, measured)}" for rule, measured in measures)
+    yield Bullets([f"{primary}: {meant}", *others], terms=True)
+
+
+def _named(rule: Secondary) -> str:
+    judge = rule.judge.name if rule.judge and rule.judge.name != rule.name else None
+    return f"{short(rule.name)} ({short(judge)})" if judge else short(rule.name)
+
+
+def _title(rule: Secondary) -> Cell:
+    guards = rule.margin is not None or rule.max_ratio is not None
+    return Cell(short(rule.name), "guardrail" if guards else "shown only")
+
+
+def _beside(report: Report, values: dict[str, str], words: Mapping[str, str]) -> dict[str, str]:
+    said = {arm: cells.outcome(report, word) for arm, word in words.items()}
+    return {
+        arm: Cell(text, said[arm], said[arm].tone) if arm in said else text
+        for arm, text in values.items()
+    }
+
+
+def secondary(report: Report) -> Iterator[Block]:
+    if not (measures := declared(report)):
+        return
+    yield (
+        "Each is taken over the samples on which the baseline could be measured. A judge scores a "
+        "refusal by its text, and a reply with no ruling gets its worst score."
+    )
+    if any(one.guardrail for _, measured in measures for one in measured.comparisons):
+        yield (
+            "A guardrail is a limit that an arm must keep in order to be chosen. It is met when "
+            "the whole 90% interval is within the limit, breached when the whole of it is beyond, "
+            "and else not shown."
+        )
+    for rule, measured in measures:
+        yield Heading(_named(rule))
+        yield meaning(rule, measured)
+        against = {one.arm: _against(report, rule, one) for one in measured.comparisons}
+        header = list(next(iter(against.values()), {}))
+        rows = (
+            [
+                cells.arm(report, arm),
+                Cell(value(rule, measured, arm), view=_failures(rule, arm, estimate.score)),
+                *(against[arm].values() if arm in against else [""] * len(header)),
+            ]
+            for arm, estimate in measured.arms.items()
+        )
+        if len((made := table(["Arm", "Value", *header], rows)).header) > 1:
+            yield made
+        for caveat in dict.fromkeys(one.caveat for one in measured.comparisons if one.caveat):
+            arms = (short(one.arm) for one in measured.comparisons if one.caveat == caveat)
+            yield f"On the guardrail for {phrases.listed(arms)}: {caveat}."
+
+
+def _failures(rule: Secondary, arm: str, share: float | None) -> dict[str, str]:
+    return {"status": "*", "in": arm} if rule.measure == "failures" and share else {}
+
+
+def _against(report: Report, rule: Secondary, one: SecondaryComparison) -> dict[str, str]:
+    """By the title of its column."""
+    units = measure_units(rule)
+    row: dict[str, str] = {
+        "Guardrail" if one.guardrail else "Verdict": cells.outcome(
+            report, one.guardrail or one.verdict
+        )
+    }
+    if rule.measure in _AMOUNTS and rule.margin is None:
+        row |= {
+            "Times the baseline's": phrases.number(one.ratio),
+            "90% interval": Units(False).gap_interval(one.ratio_interval_90),
+        }
+    else:
+        level, ends = (90, one.interval_90) if one.guardrail else (95, one.interval)
+        row |= {
+            "Difference": units.difference(one.difference),
+            f"{level}% interval": units.gap_interval(ends),
+        }
+    if rule.judge:
+        view = {"arm": one.arm, "measure": rule.name}
+        row["Improved"] = counted(one.n_improved, {"show": "improved", **view})
+        row["Regressed"] = counted(one.n_regressed, {"show": "regressed", **view})
+    needed = one.samples_needed if one.guardrail == "not_shown" else None
+    return row | {
+        "Samples that would settle it": f"about {needed:,}" if needed else "",
+    }
+
+
+def corrected(report: Report) -> Iterator[Block]:
+    if (labelled := report.corrected) is None:
+        return
+    samples = count(labelled.n_labelled, "sample")
+    if labelled.withheld:
+        yield f"The labels on {samples} correct nothing, so the judge decides. {labelled.withheld}"
+    else:
+        yield (
+            f"People's labels on {samples} measure how far the judge errs on each arm, and the "
+            "scores of all samples are corrected by that much. The corrected verdict decides."
+        )
+        yield from _both_readings(report, labelled)
+    if labelled.labels_needed:
+        yield f"About {count(labelled.labels_needed, 'more labelled sample')} would settle it."
+    if labelled.agreement is not None:
+        yield f"The judge agrees with {percent(labelled.agreement)} of the labels."
+    rows = [
+        [
+            cells.arm(report, arm),
+            counted(one.n, {"show": "labelled", "arm": arm}),
+            percent(one.agreement),
+            counted(one.too_high, {"show": "too-high", "arm": arm}),
+            counted(one.too_low, {"show": "too-low", "arm": arm}),
+        ]
+        for arm, one in labelled.errors.items()
+    ]
+    if rows:
+        yield Table(["Arm", "Labelled", "Agreement", "Judged too high", "Judged too low"], rows)
+    if labelled.vouched:
+        yield "Whoever gave the labels vouches that their samples were drawn at random."
+    if labelled.n_outdated:
+        yield f"Not counted: {count(labelled.n_outdated, 'label')} of other outputs or criteria."
+
+
+def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
+    units, own = units_of(report), report.full_set
+    yield table(
+        ["Arm", "Corrected score", "95% interval", "By the judge alone"],
+        (
+            [cells.arm(report, arm), *cells.estimate(one, units), units.score(own.arms[arm].score)]
+            for arm, one in labelled.arms.items()
+        ),
+    )
+    judged = {one.arm: one for one in own.comparisons}
+    rows = [
+        [short(one.arm), by, cells.outcome(report, one.verdict), *cells.difference(one, units)]
+        for first in labelled.comparisons
+        for by, one in (("Corrected", first), ("The judge alone", judged[first.arm]))
+    ]
+    if rows:
+        against = f"Against {short(labelled.comparisons[0].baseline)}"
+        yield Table([against, "Reading", "Verdict", "Difference", "95% interval"], rows)

@@ -1,0 +1,260 @@
+"""The sections that say what was found."""
+
+from collections.abc import Iterator
+
+from evenhand.analysis import phrases
+from evenhand.analysis.phrases import ABSENT, BLANK, OTHER, count, listed, percent, units_of
+from evenhand.core.records.report import Comparison, Qualifying, Report, Slice, View
+from evenhand.report.sections import cells
+from evenhand.report.sections.blocks import Block, Heading, Quoting, Table, counted, short, table
+
+MOST_CLASSES = 20
+"""A wider confusion matrix cannot be read, and is left to report.json."""
+_AGGREGATES = {
+    "win_rate": "win rate",
+    "pass_at_k": "chance that one of {k} tries is right (pass@{k})",
+    "pass_all_k": "chance that all of {k} tries are right",
+}
+
+
+def findings(report: Report) -> Iterator[Block]:
+    rows = [[one.level, one.code, one.text] for one in report.findings]
+    yield Table(["Level", "Code", "What was seen"], rows) if rows else "None."
+
+
+def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
+    units, chosen = units_of(report), {"show": "all" if full else "common"}
+    yield table(
+        ["Arm", "N", "Score", "95% interval"],
+        (
+            [cells.arm(report, name), counted(arm.n, chosen), *cells.estimate(arm, units)]
+            for name, arm in view.arms.items()
+        ),
+    )
+    if not view.comparisons:
+        return
+    p_name = "p (Holm)" if len(view.comparisons) > 1 else "p"
+    against = f"Against {short(view.comparisons[0].baseline)}"
+    among = {"set": "full"} if full else {}
+    rows = (
+        [
+            short(one.arm),
+            cells.outcome(report, one.verdict),
+            *cells.difference(one, units),
+            phrases.p_value(one.p_adjusted),
+            counted(one.n_improved, {"show": "improved", "arm": one.arm, **among}),
+            counted(one.n_regressed, {"show": "regressed", "arm": one.arm, **among}),
+        ]
+        for one in view.comparisons
+    )
+    header = [against, "Verdict", "Difference", "95% interval", p_name, "Improved", "Regressed"]
+    yield table(header, rows)
+    methods = listed(dict.fromkeys(one.method for one in view.comparisons))
+    counts = (
+        "Improved and Regressed count the samples on which an arm did better or worse than the "
+        "baseline. "
+    )
+    yield f"{'' if full else counts}Method: {methods}."
+
+
+def scores(report: Report) -> Iterator[Block]:
+    if report.scale is None or not report.n_common:
+        return
+    better = "Lower" if phrases.lower_is_better(report) else "Higher"
+    what = _AGGREGATES.get(report.aggregate, report.aggregate).format(k=report.protocol.metric.k)
+    whose = "The judge's own" if report.corrected else "The"
+    yield (
+        f"{whose} {what} on the intersection: the samples that are ok in every arm. "
+        f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. A 95% interval "
+        "holds the values that the samples leave plausible."
+    )
+    view = View(arms=dict(report.arms), comparisons=report.comparisons)
+    yield from _view(report, view, full=False)
+
+
+def samples(report: Report) -> Iterator[Block]:
+    words = sorted({word for arm in report.arms.values() for word in arm.status_counts} - {"ok"})
+    yield (
+        "The manifest lists the study's samples, and each ends in a status on every arm. "
+        "Any status but ok is a failure."
+    )
+    yield Table(
+        ["Arm", "Manifest", "ok", *map(short, words), "Retried", "Intersection"],
+        [
+            [
+                cells.arm(report, name),
+                counted(report.n_manifest, {"show": "all"}),
+                *(
+                    counted(arm.status_counts.get(word, 0), {"status": word, "in": name})
+                    for word in ("ok", *words)
+                ),
+                counted(arm.n_retried, {"retried": "yes", "in": name}),
+                counted(report.n_common, {"show": "common"}),
+            ]
+            for name, arm in report.arms.items()
+        ],
+    )
+    reasons = [
+        [cells.arm(report, name), Quoting(reason), counted(rows, {"reason": reason, "in": name})]
+        for name, arm in report.arms.items()
+        for reason, rows in arm.reasons.items()
+    ]
+    if reasons:
+        yield Table(["Arm", "Reason for a failure", "Rows"], reasons)
+
+
+def anything_failed(report: Report) -> bool:
+    return bool(report.excluded) or any(
+        set(arm.row_counts) != {"ok"} for arm in report.arms.values()
+    )
+
+
+def full_set(report: Report) -> Iterator[Block]:
+    if report.worst_score is None:
+        return
+    if not anything_failed(report):
+        yield "Nothing failed, so the full set of samples is the intersection."
+        return
+    yield (
+        f"All {count(report.n_manifest, 'sample')}, a failure given the worst score "
+        f"({phrases.number(report.worst_score)}), so that no arm gains by failing on hard samples."
+    )
+    yield from _view(report, report.full_set, full=True)
+
+
+def outages(report: Report) -> Iterator[Block]:
+    """Show the comparisons that decide, where outages make them differ from the full set's."""
+    view, units = report.qualifying, units_of(report)
+    if not view or not view.comparisons or not had_outages(report):
+        return
+    yield (
+        "An outage is an error, a timeout, or a row or score that is absent. It says nothing about "
+        "a model, so no arm may gain by another's. The decision and the gate leave out the "
+        f"baseline's outages (on {count(view.n_baseline_outages, 'sample')}), and give every other "
+        "failure the worst score. That is hard on an arm with outages of its own, so it is called "
+        "worse only if it is worse with those left out too."
+    )
+    rows = []
+    for one in view.comparisons:
+        readings: dict[str, Comparison | None] = {
+            "The baseline's (decides)": one,
+            "Both arms'": one.without_outages,
+        }
+        rows += [
+            [
+                short(one.arm),
+                left_out,
+                f"{found.n:,}",
+                cells.outcome(report, found.verdict),
+                *cells.difference(found, units),
+            ]
+            for left_out, found in readings.items()
+            if found
+        ]
+    against = f"Against {short(view.comparisons[0].baseline)}"
+    yield Table([against, "Outages left out", "N", "Verdict", "Difference", "95% interval"], rows)
+
+
+def had_outages(report: Report) -> bool:
+    """Say whether the baseline, or an arm that is compared with it, had any outage."""
+    view = report.qualifying or Qualifying()
+    return bool(view.n_baseline_outages) or any(one.without_outages for one in view.comparisons)
+
+
+def ranking(report: Report) -> Iterator[Block]:
+    if not report.ranking or report.level == "critical":
+        return
+    rows = (
+        [
+            cells.arm(report, rank.arm),
+            " to ".join(map(str, dict.fromkeys(report.arms[rank.arm].rank_interval or [ABSENT]))),
+            units_of(report).score(report.arms[rank.arm].score),
+            "no" if rank.tied_with_best else "yes",
+            phrases.dollars(report.arms[rank.arm].cost.usd),
+        ]
+        for rank in report.ranking
+    )
+    yield (
+        "The best and the worst rank that the intersection allows each arm. "
+        "The best of many is flattered by chance."
+    )
+    yield table(["Arm", "Rank", "Score", "Shown to be behind the best", "Cost"], rows)
+
+
+def curve(report: Report) -> Iterator[Block]:
+    units = units_of(report)
+    rows = [
+        [f"{at.step:,}", cells.arm(report, at.arm), *cells.estimate(at, units)]
+        for at in report.curve
+    ]
+    if rows:
+        yield table(["Step", "Arm", "Score", "95% interval"], rows)
+
+
+def steps(report: Report) -> Iterator[Block]:
+    units = phrases.judge_units(report.scale)
+    rows = [
+        [cells.arm(report, name), str(step), *cells.estimate(estimate, units)]
+        for name, arm in report.arms.items()
+        for step, estimate in enumerate(arm.steps, 1)
+    ]
+    if rows:
+        yield "The score after each answer. A sample that stopped early keeps its last score."
+        yield table(["Arm", "Step", "Score", "95% interval"], rows)
+
+
+def labels(report: Report) -> Iterator[Block]:
+    for name, arm in report.arms.items():
+        if arm.labels is None:
+            continue
+        confusion = arm.labels.confusion
+        given = list(dict.fromkeys([*confusion, *(to for row in confusion.values() for to in row)]))
+        given = given if len(given) <= MOST_CLASSES else []
+        yield Heading(f"{cells.arm(report, name)}: macro-F1 {arm.labels.macro_f1:.3f}")
+        chosen = {"show": "common", "in": name}
+        yield Table(
+            ["True label", "Recall", *(f"Given {short(label)}" for label in given)],
+            [
+                [
+                    short(true),
+                    percent(arm.labels.recall[true]),
+                    *(
+                        counted(row.get(to, 0), {**chosen, "truth": true, "given": to})
+                        for to in given
+                    ),
+                ]
+                for true, row in confusion.items()
+            ],
+        )
+
+
+def breakdown(report: Report) -> Iterator[Block]:
+    if not report.breakdown:
+        return
+    yield "Among many slices, some differ by chance. Treat these as leads, not as verdicts."
+    units = units_of(report)
+    for column in dict.fromkeys(part.column for part in report.breakdown):
+        rows = []
+        for part in (part for part in report.breakdown if part.column == column):
+            gaps = {one.arm: cells.difference(one, units) for one in part.comparisons}
+            rows += [
+                [
+                    short(part.value),
+                    cells.arm(report, name),
+                    counted(arm.n, _sliced(part)),
+                    units.score(arm.score),
+                    *gaps.get(name, ["", ""]),
+                ]
+                for name, arm in part.arms.items()
+            ]
+        yield Table([short(column), "Arm", "N", "Score", "Difference", "95% interval"], rows)
+
+
+def _sliced(part: Slice) -> dict[str, str]:
+    if part.value == OTHER:
+        return {}
+    return {
+        "show": "common",
+        "column": part.column,
+        "value": "" if part.value == BLANK else part.value,
+    }

@@ -1,0 +1,83 @@
+"""The table to hand over: tasks as rows and arms as columns. A plain study is a suite of one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from evenhand.analysis.decision.conclusion import opposite
+from evenhand.analysis.phrases import ABSENT, count, units_of
+from evenhand.core.records.report import Estimate, Report, View
+from evenhand.report.sections import cells
+from evenhand.report.sections.blocks import Block, Cell, Table, counted, short
+from evenhand.report.sections.measures import corrected_view
+
+MEAN = "Mean over tasks"
+MARKS = {"better": "▲", "worse": "▼"}
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    n: int
+    estimates: dict[str, Estimate]
+    shown: dict[str, str]
+    """`better` or `worse`, for the arms that are shown to differ from the baseline."""
+    is_mean: bool = False
+
+
+def lines(report: Report) -> list[Line]:
+    def line(name: str, n: int, view: View, is_mean: bool = False) -> Line:
+        estimates = {arm: view.arms.get(arm, Estimate()) for arm in report.arms}
+        shown = {one.arm: str(one.verdict) for one in view.comparisons if one.verdict in MARKS}
+        return Line(short(name), n, estimates, {} if report.level == "critical" else shown, is_mean)
+
+    pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
+    steady = tuple(common for common, full in pairs if not opposite(common, full))
+    whole = corrected_view(report) or View(arms=dict(report.arms), comparisons=steady)
+    n = next(iter(whole.arms.values())).n or report.n_common
+    if not report.tasks:
+        return [line(report.protocol.name, n, whole)]
+    each = (line(name, task.n, task) for name, task in report.tasks.items())
+    return [*each, line(MEAN, n, whole, is_mean=True)]
+
+
+def legend(report: Report, better: str, worse: str) -> str:
+    """What the table's numbers and marks mean."""
+    text = "Each score has its 95% interval. N counts the samples"
+    text += "." if corrected_view(report) else " that every arm answered."
+    if corrected_view(report):
+        text += " The scores are corrected by labels."
+    if report.level == "critical":
+        text += " The study has a critical finding, so no difference is marked."
+    elif report.comparisons:
+        text += (
+            f" {better} is shown to be better than the baseline and {worse} worse, allowing for "
+            "the number of comparisons."
+        )
+    if report.tasks:
+        text += " In the mean each task weighs the same, and it speaks of these tasks alone."
+    return text
+
+
+def section(report: Report) -> Iterator[Block]:
+    if not report.tasks or report.scale is None:
+        return
+    units = units_of(report)
+
+    def cell(line: Line, arm: str) -> str:
+        score, interval = cells.estimate(line.estimates[arm], units)
+        tone = line.shown.get(arm, "")
+        marked = f"{MARKS[tone]} {score}" if tone else score
+        return Cell(marked, "" if interval == ABSENT else interval, tone)
+
+    yield f"{count(len(report.tasks), 'task')}. {legend(report, *MARKS.values())}"
+    yield Table(
+        ["Task", "N", *(cells.arm(report, arm) for arm in report.arms)],
+        [
+            [
+                Cell(line.name, tone="total" if line.is_mean else ""),
+                counted(line.n, {"show": "common"} | ({} if line.is_mean else {"task": line.name})),
+                *(cell(line, arm) for arm in report.arms),
+            ]
+            for line in lines(report)
+        ],
+    )

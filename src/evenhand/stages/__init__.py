@@ -1,1 +1,0 @@
-"""The stages. Each has `run(study, workspace)`, and imports what it needs late."""
