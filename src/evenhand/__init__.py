@@ -3,15 +3,16 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evenhand.api import compare
+    from evenhand.api import compare, load, run
     from evenhand.core.errors import EvenhandError
     from evenhand.core.records.samples import Sample
     from evenhand.judges.base import Control, Reply, Ruling, accept, judge, reject
 
 __all__ = ["Control", "EvenhandError", "Reply", "Ruling", "Sample"]
-__all__ += ["accept", "compare", "judge", "reject"]
+__all__ += ["accept", "compare", "judge", "load", "reject", "run"]
 
-_HOMES = {"compare": "api", "EvenhandError": "core.errors", "Sample": "core.records.samples"}
+_HOMES = {"EvenhandError": "core.errors", "Sample": "core.records.samples"}
+_HOMES |= dict.fromkeys(("compare", "load", "run"), "api")
 
 if not TYPE_CHECKING:
     # Every stage is a new process, which should not import what it does not use.

@@ -142,7 +142,7 @@ def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace], keeps: Kee
         report = read_json(workspace.report / "report.json", Report)
         controls = read_json(workspace.controls, ControlsReport)
         ending = ".jsonl" if number == 1 else f"-{number}.jsonl"
-        rows = _rows(workspace, report.protocol)
+        rows = evidence_rows(workspace, report.protocol)
         if not with_text:
             outcomes = tuple(replace(outcome, examples=()) for outcome in controls.outcomes)
             controls = replace(controls, outcomes=outcomes)
@@ -151,7 +151,7 @@ def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace], keeps: Kee
             rows = (_without_text(row, folder.claim.rule, salt) for row in rows)
         write_lines(draft / f"rows{ending}", rows)
         if keeps == "private":
-            write_lines(draft / f"outputs{ending}", _rows(workspace, report.protocol))
+            write_lines(draft / f"outputs{ending}", evidence_rows(workspace, report.protocol))
         critical = sorted({found.code for found in report.findings if found.level == "critical"})
         judged.append(
             Judged(
@@ -187,7 +187,8 @@ def _hashes(folder: Path) -> dict[str, str]:
     return {path.name: text_sha256(path) for path in paths}
 
 
-def _rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
+def evidence_rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
+    """Yield every result of a finished run with its score, arm by arm."""
     design, measured = Design.of(protocol), {one.measure for one in protocol.secondary or ()}
     for arm in protocol.arms:
         for ours in joined(workspace, arm.name, scores=True):

@@ -55,7 +55,7 @@ def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
 def sit_labelling(workspace: Workspace, protocol: Protocol, questions: Sequence[Question]) -> int:
     """Asks for each output's score. Returns how many got one."""
     answers = answers_for(workspace, protocol)
-    keys = "/".join(one[0] for one in answers.choices) if answers.spellings else answers.allowed
+    keys = "/".join(one[0] for one in answers.choices) if answers.is_yes_or_no else answers.allowed
     how = f"Answer {keys}, or b to go back, s to skip, q to stop."
 
     def meaning(line: str) -> float | str | None:
@@ -65,7 +65,7 @@ def sit_labelling(workspace: Workspace, protocol: Protocol, questions: Sequence[
     say(f"The arms' names and the judge's rulings are hidden. {how}")
     with (
         _copies(workspace, protocol) as locate,
-        single_keys() if answers.spellings else nullcontext(input) as read,
+        single_keys() if answers.is_yes_or_no else nullcontext(input) as read,
     ):
         while at < len(questions):
             question = questions[at]

@@ -10,7 +10,6 @@ import typer
 from evenhand.cli.options import Overrides, Yes
 from evenhand.cli.terminal import Terminal, say
 from evenhand.core.context import using
-from evenhand.core.errors import InputError
 from evenhand.core.records.report import Requirement
 
 if TYPE_CHECKING:
@@ -45,6 +44,7 @@ def run(
     """Compose conf/ with the overrides, and run the pipeline."""
     from evenhand.config.yaml import yaml_text
     from evenhand.core.workspace import Workspace
+    from evenhand.engine.guards import check_can_require
     from evenhand.engine.lock import only_run_in
     from evenhand.repo.against import compose_against
     from evenhand.repo.data import track_samples
@@ -68,10 +68,7 @@ def run(
             compose(workspace, one)
         for number, one in enumerate(runs):
             params, study = compose(workspace, one)
-            if require == "not-worse" and study.metric.margin is None:
-                raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
-            if require and len(study.arms) < 2:
-                raise InputError(f"--require {require} needs a baseline and another arm. Add one.")
+            check_can_require(study, require)
             if len(runs) > 1:
                 say(f"\nRun {number}, into {kept / str(number)}: {' '.join(one)}")
             track_samples(workspace, study)

@@ -123,6 +123,11 @@ def _merged(base: Any, own: Any) -> Any:
     return base | {key: _merged(base.get(key), value) for key, value in own.items()}
 
 
+def grid_values(params: Tree) -> dict[str, Tree]:
+    """Return, for each arm that `grid` makes, the value that it takes of each of the keys."""
+    return dict(_grid(_mapping(params["grid"], "grid"))) if params.get("grid") else {}
+
+
 def _grid(grid: Tree) -> list[tuple[str, Tree]]:
     axes = dict(_axes(grid))
     arms = []

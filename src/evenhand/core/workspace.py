@@ -17,9 +17,17 @@ class Workspace:
     scratch: Path | None = None
     """Takes all outputs, for a run that must leave the study's own out/ and ledger/ alone."""
 
+    home: Path | None = None
+    """For a study that is run from Python: takes all that it writes, and leaves `root` alone."""
+
+    @property
+    def own(self) -> Path:
+        """The folder that holds the study's params, outputs and ledger."""
+        return self.home or self.root
+
     @property
     def params(self) -> Path:
-        return self.root / "params.yaml"
+        return self.own / "params.yaml"
 
     @property
     def conf(self) -> Path:
@@ -27,7 +35,7 @@ class Workspace:
 
     @property
     def templates(self) -> Path:
-        return self.conf / "prompts"
+        return (self.home or self.conf) / "prompts"
 
     @property
     def code(self) -> Path:
@@ -37,19 +45,19 @@ class Workspace:
     @property
     def ledger(self) -> Path:
         """Earlier protocols and reviews. They are git files, since DVC deletes outputs."""
-        return (self.scratch or self.root) / "ledger"
+        return (self.scratch or self.own) / "ledger"
 
     @property
     def state(self) -> Path:
         """This machine's own files, which neither git nor DVC keeps."""
-        return self.root / ".evenhand"
+        return self.home / "state" if self.home else self.root / ".evenhand"
 
     @property
     def journal(self) -> Path:
         """A folder. It holds the finished calls, and under `files` the images that came back."""
         if chosen := os.environ.get("EVENHAND_JOURNAL"):
             return Path(chosen)
-        own = self.state / "journal"
+        own = Workspace(self.root).state / "journal"
         return own if own.is_dir() else Workspace(home_of(self.root)).state / "journal"
 
     @property
@@ -71,7 +79,7 @@ class Workspace:
 
     @property
     def out(self) -> Path:
-        return self.scratch or self.root / "out"
+        return self.scratch or self.own / "out"
 
     @property
     def protocol(self) -> Path:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import get_args
 
 from evenhand.config.code import imports_of
 from evenhand.config.study import Study
 from evenhand.config.targets import module_of
-from evenhand.core.errors import InputError, Unfair
+from evenhand.core.errors import InputError, Unfair, suggest
 from evenhand.core.records.findings import Finding
+from evenhand.core.records.report import Requirement
 from evenhand.core.workspace import Workspace
 from evenhand.models.backends import backend_for
 
@@ -19,6 +21,16 @@ def stop_on_critical(findings: Iterable[Finding], expected: Collection[str]) -> 
     grave = [one for one in findings if one.level == "critical" and one.code not in expected]
     if grave:
         raise Unfair("\n".join(f"{one.code}: {one.text}" for one in grave[:_SHOWN]))
+
+
+def check_can_require(study: Study, require: str | None) -> None:
+    """Refuse a gate that this study could never pass."""
+    if require not in (None, *get_args(Requirement)):
+        raise InputError(f'require is "{require}". {suggest(str(require), get_args(Requirement))}')
+    if require == "not-worse" and study.metric.margin is None:
+        raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
+    if require and len(study.arms) < 2:
+        raise InputError(f"--require {require} needs a baseline and another arm. Add one.")
 
 
 def edited_during_run(what: object) -> InputError:

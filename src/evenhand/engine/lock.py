@@ -12,7 +12,7 @@ from evenhand.core.workspace import Workspace
 @contextmanager
 def only_run_in(workspace: Workspace) -> Iterator[None]:
     """The system frees the lock when its holder dies, so a kill leaves none behind."""
-    if not workspace.conf.is_dir():
+    if not (workspace.home or workspace.conf).is_dir():
         raise InputError(
             "There is no conf/ here. Go to a study's folder, or start one with `evenhand init DIR`."
         )
@@ -22,7 +22,7 @@ def only_run_in(workspace: Workspace) -> Iterator[None]:
         lock.acquire()
     except Timeout:
         raise InputError(
-            f"Another run is at work in {workspace.root.resolve()}. Wait for it to end, or stop it."
+            f"Another run is at work in {workspace.own.resolve()}. Wait for it to end, or stop it."
         ) from None
     try:
         yield

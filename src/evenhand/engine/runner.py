@@ -247,11 +247,13 @@ class Runner:
             probe.before_scoring(
                 workspace, self._study, self._pay_again, self._expected, self._retry_failed
             )
-        run_stage(
-            workspace, self._study, *words, expected=self._expected, retry_failed=self._retry_failed
-        )
+        self._perform(words)
         self._unedited.check(name)
         self._ran.add(name)
+
+    def _perform(self, words: list[str]) -> None:
+        expected, retry = self._expected, self._retry_failed
+        run_stage(self._workspace, self._study, *words, expected=expected, retry_failed=retry)
 
     def _defer(self, stage: str) -> None:
         if self._agreed:

@@ -4,17 +4,14 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-import evenhand
 
+import evenhand
 from evenhand.core.errors import InputError
 from support.comparing import answers, scores, sums
 
 
 def frames(**arms):
     return {name: pd.DataFrame(rows) for name, rows in arms.items()}
-
-
-def test_the_surface_is_one_function_and_its_result():
 
 
 def test_frames_and_paths_give_the_commands_report(compare, tmp_path):

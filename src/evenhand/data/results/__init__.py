@@ -4,21 +4,22 @@ from importlib import import_module
 
 from evenhand.core.errors import InputError
 from evenhand.data.results.recording import Recording, Wanted, start_of
+from evenhand.data.results.result_table import read_table_of_results
 
-_READERS = (
-    "lm_eval_log",
-    "inspect_log",
-    "promptfoo_results",
-    "batch_output",
-    "result_table",
-)
-"""Each has `read(wanted, start)`, which gives None for what is not its own. The last takes all."""
+_LOGS = ("lm_eval_log", "inspect_log", "promptfoo_results", "batch_output")
+"""Each has `read(wanted, start)`, which gives None for what is not its own."""
+
+
+def read_tool_log(wanted: Wanted) -> Recording | None:
+    """Read another tool's log. Return None where the file is none."""
+    start = start_of(wanted.path)
+    readers = (import_module(f"{__name__}.{name}") for name in _LOGS)
+    return next(filter(None, (reader.read(wanted, start) for reader in readers)), None)
 
 
 def read_results(wanted: Wanted) -> Recording:
-    start = start_of(wanted.path)
-    readers = (import_module(f"{__name__}.{name}") for name in _READERS)
-    found: Recording = next(filter(None, (reader.read(wanted, start) for reader in readers)))
+    """Read one arm's results, from a tool's log or else from a table."""
+    found = read_tool_log(wanted) or read_table_of_results(wanted)
     if wanted.where and found.holds_inputs:
         raise InputError(
             f"--where chooses the rows of a table, and {wanted.path} is a tool's log. Start it "

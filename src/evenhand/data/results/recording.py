@@ -19,7 +19,7 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.data.results.choosing import Shelf
 from evenhand.data.tables import TableRow, read_table
-from evenhand.data.tables.numbers import Ambiguous, as_number
+from evenhand.data.tables.numbers import Ambiguous, as_number, as_right_or_wrong
 from evenhand.data.tables.text import UNREADABLE, encoding_of, open_bytes
 
 T = TypeVar("T")
@@ -31,11 +31,6 @@ TRUNCATED = frozenset(
 
 NO_MATCH = "the filter found no answer"
 """A row's reason where the tool that scored it could not take an answer out of the output."""
-
-_WORDS = {
-    **dict.fromkeys(("true", "yes", "pass", "correct", "c"), 1.0),
-    **dict.fromkeys(("false", "no", "fail", "incorrect", "wrong", "i"), 0.0),
-}
 
 
 _ADVICE = (
@@ -150,7 +145,8 @@ def as_score(
         word = value.strip().lower()
         if word in ("", "na", "n/a", "null", "none"):
             return None
-        value = _WORDS.get(word, value)
+        if (meant := as_right_or_wrong(word)) is not None:
+            return meant
     try:
         number = as_number(value, mark)
     except Ambiguous:

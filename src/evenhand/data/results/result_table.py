@@ -166,7 +166,8 @@ class ResultTable:
             yield TableRow(row.table, row.position, values)
 
 
-def read(wanted: Wanted, start: str) -> Recording:
+def read_table_of_results(wanted: Wanted) -> Recording:
+    """Read an arm's results from a table, which may hold other arms' too."""
     if column := _column_of_arms(wanted):
         recording = read_reshaped(replace(wanted, where={**wanted.where, column: wanted.arm}))
         remark = f"Each arm has the rows of {wanted.path.name} whose {column} is its name."

@@ -48,3 +48,17 @@ def _plain(cell: str) -> str:
 
 def _marks(text: str) -> list[str]:
     return [mark for mark, pattern in _BY_MARK.items() if pattern.fullmatch(text)]
+
+
+def as_right_or_wrong(text: str) -> float | None:
+    """Return 1 or 0 for a word or mark that means right or wrong, and None for any other text."""
+    return _RIGHT_OR_WRONG.get(text.strip().casefold().rstrip(".!\ufe0f"))
+
+
+# "c" and "i" are Inspect's letters for correct and incorrect.
+_RIGHT_OR_WRONG = {
+    **dict.fromkeys(["yes", "y", "true", "right", "correct", "c", "pass", "passed", "✓", "✔"], 1.0),
+    **dict.fromkeys(
+        ["no", "n", "false", "wrong", "incorrect", "i", "fail", "failed", "✗", "✘"], 0.0
+    ),
+}

@@ -1,6 +1,6 @@
 """`--labels`: people's scores for a random draw of samples, from a table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,24 @@ from evenhand.data.tables import TableRow, as_text, read_table
 from evenhand.data.tables.base import loosely
 from evenhand.data.tables.numbers import decimal_mark
 from evenhand.engine.compare.options import Options
-from evenhand.engine.compare.sample_set import SampleSet
 from evenhand.engine.compare.sources import labels_source
 
 _COLUMNS = ("sample_id", "arm", "score")
-_LETTERS = {"y": 1, "n": 0, "right": 1, "failed": 0, "passed": 1}
 
 
 class LabelsFile:
     """Read before any judge is paid. A blank score is an output that was skipped."""
 
-    def __init__(self, path: Path, arms: Collection[str], known: SampleSet, options: Options):
+    def __init__(
+        self,
+        path: Path,
+        arms: Collection[str],
+        ids: Collection[str],
+        options: Options,
+        id_of: Callable[[str, str], str] = lambda given, where: given,
+    ) -> None:
+        """`id_of` gives the full id for one as a row has it, which may lack its task."""
+        self._ids, self._id_of = ids, id_of
         wanted = labels_source(path, options)
         rows = list(
             read_table(
@@ -46,7 +53,7 @@ class LabelsFile:
             if (arm := name if name in arms else spelled.get(loosely(name))) is None:
                 others.setdefault(name, []).append(row)
                 continue
-            self._drawn[sample_id := _sample_id(row, known)] = None
+            self._drawn[sample_id := self._sample_id(row)] = None
             given.add((arm, sample_id))
             if (score := _score(cell, row, mark)) is not None:
                 self._add(arm, sample_id, score, row)
@@ -61,7 +68,7 @@ class LabelsFile:
         for name, (row, *more) in others.items():
             # Another arm has many rows. A slip of the pen stands where an arm's row is absent.
             if len(more) + 1 < len(self._drawn) / 2:
-                sample_id = _sample_id(row, known)
+                sample_id = self._sample_id(row)
                 if absent := [arm for arm in arms if (arm, sample_id) not in given]:
                     advice = suggest(name, absent)
                     raise InputError(f"{row.where}: there is no arm {excerpt(name)}. {advice}")
@@ -79,6 +86,16 @@ class LabelsFile:
                 )
             scores[arm][sample_id] = score
         return Labels(scores=scores, drawn=tuple(self._drawn), vouched=True)
+
+    def _sample_id(self, row: TableRow) -> str:
+        if not (given := as_text(row.values.get("sample_id"))):
+            raise _no_column(row, "sample_id")
+        if (sample_id := self._id_of(given, row.where)) not in self._ids:
+            raise InputError(
+                f"{row.where}: there is no sample {excerpt(given)}. Write the ids as the results "
+                f"do, such as {excerpt(next(iter(self._ids)))}, or remove the row."
+            )
+        return sample_id
 
     def _add(self, arm: str, sample_id: str, score: float, row: TableRow) -> None:
         first, earlier = self._scores.setdefault((arm, sample_id), (score, row))
@@ -102,18 +119,6 @@ def _entries(row: TableRow, arms: Collection[str]) -> Iterator[tuple[str, Any]]:
         raise _no_column(row, "score" if "arm" in values else "arm")
 
 
-def _sample_id(row: TableRow, known: SampleSet) -> str:
-    if not (given := as_text(row.values.get("sample_id"))):
-        raise _no_column(row, "sample_id")
-    if (sample_id := known.suite.id_of(given, row.where)) not in known.samples:
-        some = next(iter(known.samples))
-        raise InputError(
-            f"{row.where}: there is no sample {excerpt(given)}. Write the ids as the results do, "
-            f"such as {excerpt(some)}, or remove the row."
-        )
-    return sample_id
-
-
 def _no_column(row: TableRow, name: str) -> InputError:
     return InputError(
         f"{row.where} has no {name}. Fill it in, or name its column: --columns labels:{name}=NAME. "
@@ -123,4 +128,4 @@ def _no_column(row: TableRow, name: str) -> InputError:
 
 def _score(cell: Any, row: TableRow, mark: str | None) -> float | None:
     advice = "Write it like 1, 0, yes, no or 0.5, or leave it blank."
-    return as_score(_LETTERS.get(as_text(cell).lower(), cell), row.where, mark, advice)
+    return as_score(cell, row.where, mark, advice)

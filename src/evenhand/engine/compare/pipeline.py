@@ -59,7 +59,9 @@ def compare_files(
     known = gather(samples, manifest, {} if samples else recordings, options, store)
     if options.looks:
         known = _as_far_as_called(known, recordings, options.looks)
-    labelled = options.labels and LabelsFile(options.labels, recordings, known, options)
+    labelled = options.labels and LabelsFile(
+        options.labels, recordings, known.samples, options, known.suite.id_of
+    )
     measuring = Measuring(judges, wanted, recordings, known, options, workspace)
     # Once before any judge is paid, and again when the scale of given scores is known.
     check_protocol(protocol_of(known, recordings, {}, options, measuring), bool(labelled))

@@ -85,7 +85,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         for name, strategy in strategies.items()
     }
     protocol = protocol_of(workspace, study, samples, judges, prompts)
-    if holds_a_config(workspace.conf):  # A claim stands as it was filed.
+    if workspace.home or holds_a_config(workspace.conf):  # A claim stands as it was filed.
         refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
         check_budget(workspace, study)
     check_later_stages(workspace, study, protocol)

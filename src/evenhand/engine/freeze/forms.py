@@ -61,7 +61,9 @@ def forms_of(workspace: Workspace, study: Study) -> Forms:
     for name, task in study.suite.items():
         for arm in study.arms:
             own = task.arms[arm.name]
-            load = partial(template, Workspace(workspace.root_in(arm.checkout)).templates)
+            load = partial(
+                template, Workspace(workspace.root_in(arm.checkout), home=workspace.home).templates
+            )
             inner = load(task.prompt) if task.prompt and task.prompt != own.prompt else None
             if inner and len(inner.turns) > 1:
                 raise InputError(

@@ -1,7 +1,6 @@
 """The scores that a person may give, and the ways in which people write them."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from evenhand.analysis.phrases import number
@@ -10,7 +9,7 @@ from evenhand.core.records.judging import Scale
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.results import Score
 from evenhand.core.workspace import Workspace
-from evenhand.data.tables.numbers import as_number
+from evenhand.data.tables.numbers import as_number, as_right_or_wrong
 
 _MOST_CHOICES = 11
 
@@ -22,8 +21,8 @@ class Answers:
     """In words."""
     choices: tuple[str, ...] = ()
     """What a workbook offers in a list."""
-    spellings: Mapping[str | float, float] = field(default_factory=dict)
-    """The score for each word or number, where no other is taken. One key is then an answer."""
+    is_yes_or_no: bool = False
+    """Whether only 1, 0 and the words for them are taken. One key is then an answer."""
     scale: Scale = field(default_factory=Scale)
 
     def read(self, text: str, mark: str | None = None) -> float | None:
@@ -31,23 +30,15 @@ class Answers:
         try:
             value = as_number(text, mark)
         except ValueError:
-            return self.spellings.get(text.casefold().rstrip(".!"))
-        if self.spellings:
-            return self.spellings.get(value)
+            return as_right_or_wrong(text) if self.is_yes_or_no else None
+        if self.is_yes_or_no:
+            return value if value in (0, 1) else None
         low, high = self.scale.low, self.scale.high
         within = (low is None or low <= value) and (high is None or value <= high)
         return value if within and math.isfinite(value) else None
 
 
-_RIGHT_OR_WRONG = Answers(
-    "Is the output right?",
-    "yes or no",
-    ("yes", "no"),
-    {
-        **dict.fromkeys((1, "yes", "y", "true", "right", "correct", "pass", "✓", "✔"), 1.0),
-        **dict.fromkeys((0, "no", "n", "false", "wrong", "incorrect", "fail", "✗", "✘"), 0.0),
-    },
-)
+_RIGHT_OR_WRONG = Answers("Is the output right?", "yes or no", ("yes", "no"), is_yes_or_no=True)
 
 
 def answers_for(workspace: Workspace, protocol: Protocol) -> Answers:

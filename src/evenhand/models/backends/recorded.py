@@ -13,13 +13,15 @@ from evenhand.core.files import sha256_file, sha256_json
 from evenhand.core.records.calls import Completion, Identity, Request, Usage
 from evenhand.core.records.rows import Row
 from evenhand.core.text import excerpt
-from evenhand.data.results.recording import Wanted
+from evenhand.data.results import read_tool_log
+from evenhand.data.results.recording import Recording, Wanted
 from evenhand.data.results.result_table import ResultTable
 from evenhand.data.samples.attachments import find
 from evenhand.data.tables import TableRow, as_text
 from evenhand.data.tables.fetch import local_path
 from evenhand.models.backends.base import Backend, Call, Place
 from evenhand.models.backends.served import with_images
+from evenhand.models.backends.watching import digest_of
 from evenhand.models.wire.status import as_recorded
 
 _KEY = "model.outputs"
@@ -32,9 +34,19 @@ _Played = tuple[Row, Path | None]
 def recorded_files(source: Outputs | None, root: Path) -> Iterator[Path]:
     """The local table and the images that it names. A URL is pinned by its hash instead."""
     if source and source.path:
-        yield (table := local_path(source, root, key=_KEY))
+        table = local_path(source, root, key=_KEY)
+        if _log_in(source, root):
+            files = sorted(table.rglob("*")) if table.is_dir() else [table]
+            yield from filter(Path.is_file, files)
+            return
+        yield table
         rows = ResultTable(Wanted(source=source), root, _KEY).cells()
         yield from filter(None, (_image_in(row, table.parent) for row in rows))
+
+
+def _log_in(source: Outputs, root: Path) -> Recording | None:
+    local = source.model_copy(update={"path": str(local_path(source, root, key=_KEY)), "url": None})
+    return None if source.columns else read_tool_log(Wanted(source=local))
 
 
 def _image_in(row: TableRow, folder: Path) -> Path | None:
@@ -59,6 +71,7 @@ class RecordedBackend(Backend):
         return {"outputs": sha256_json(played)} if played else {}
 
     async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion:
+        self._check_same_input(call.request)
         if (played := self._row_for(call.request)) is None:
             return Completion(status="error", reason=f"{_KEY} has no row for this sample")
         row, image = played
@@ -86,12 +99,43 @@ class RecordedBackend(Backend):
         rows = self._rows.get(name, [])
         return rows[turn] if turn < len(rows) else None
 
+    def _check_same_input(self, request: Request) -> None:
+        """A log numbers its samples itself, so an equal id may stand for another question."""
+        logged = " ".join(self._logged_inputs.get(request.sample_id, "").split())
+        sent = " ".join(self._question(request.messages[-1].content).split()) if logged else ""
+        if sent not in logged and logged not in sent:
+            raise InputError(
+                f"{_KEY}: the log's sample {excerpt(request.sample_id)} asks {excerpt(logged)}, "
+                f"and the study's asks {excerpt(sent)}. Give the samples the log's ids, or take "
+                f"the question out of the prompt with {_KEY}.prompt_extract."
+            )
+
+    @cached_property
+    def _log(self) -> Recording | None:
+        return _log_in(self._source, self.workspace.root)
+
+    @cached_property
+    def _logged_inputs(self) -> dict[str, str]:
+        samples = self._log.samples() if self._log and self._log.holds_inputs else ()
+        return {sample.sample_id: sample.prompt for sample in samples if sample.prompt}
+
+    def _rows_of_log(self, log: Recording) -> dict[_Name, list[_Played]]:
+        rows: dict[_Name, list[_Played]] = {}
+        for row in sorted(log.rows(), key=lambda row: row.repeat):
+            rows.setdefault(("sample_id", row.sample_id), []).append((row, None))
+        for sample_id, asked in self._logged_inputs.items():
+            played = rows.get(("sample_id", sample_id), [])
+            rows.setdefault(("prompt", self._question(asked)), []).extend(played)
+        return rows
+
     @cached_property
     def _askers(self) -> dict[_Name, dict[tuple[str, int], int]]:
         return {}
 
     @cached_property
     def _rows(self) -> dict[_Name, list[_Played]]:
+        if self._log:
+            return self._rows_of_log(self._log)
         source, root = self._source, self.workspace.root
         table = ResultTable(Wanted(source=source), root, _KEY)
         folder = local_path(source, root).parent
@@ -133,8 +177,10 @@ class RecordedBackend(Backend):
 
     @cached_property
     def _identity(self) -> Identity:
-        source = self._source
-        return Identity(source.sha256 or sha256_file(local_path(source, self.workspace.root)))
+        path = local_path(self._source, self.workspace.root)
+        if path.is_dir():
+            return Identity(digest_of([path]))
+        return Identity(self._source.sha256 or sha256_file(path))
 
     @cached_property
     def _extract(self) -> Extract:

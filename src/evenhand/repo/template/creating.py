@@ -30,10 +30,14 @@ def create_study(folder: Path, requirement: str) -> None:
     git_init(folder)
 
 
+def template_root() -> Path:
+    """Return the folder of the template's files: the wheel's copy, or else the repo itself."""
+    return _HERE / "template" if (_HERE / "template").is_dir() else _HERE.parents[2]
+
+
 def _template_files() -> dict[str, Path]:
-    """The wheel carries just these. In a checkout the template is the repo itself."""
-    packed = (_HERE / "template").is_dir()
-    root = _HERE / "template" if packed else _HERE.parents[2]
+    root = template_root()
+    packed = root.parent == _HERE
 
     def read(name: str) -> str:
         return (root / name).read_text(encoding="utf-8")

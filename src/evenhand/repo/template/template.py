@@ -73,17 +73,15 @@ class Template:
         """The commit that shares the most files with a copy that has no history in common.
 
         Of equals it is the first, since to take a change twice does less harm than to miss it.
-        The engine and its docs count last, as an earlier `make upgrade` took those alone.
+
         """
         here: Callable[[str], str | None] = cache(lambda name: blob_of(root / name))
-        same: tuple[set[str], set[str]] = (set(), set())
-        best, most = None, (0, 0)
+        same, best, most = set[str](), None, 0
         for commit, changed in changes(self.folder, "--first-parent", self.commit):
             for path, blob in changed.items():
-                kind = same[path.startswith((f"{layout.ENGINE}/", "docs/"))]
-                (kind.add if here(self._name(path)) == blob else kind.discard)(path)
-            if (counts := (len(same[0]), len(same[1]))) > most:
-                best, most = commit, counts
+                (same.add if here(self._name(path)) == blob else same.discard)(path)
+            if len(same) > most:
+                best, most = commit, len(same)
         return best
 
     def _name(self, path: str) -> str:
