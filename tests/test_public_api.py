@@ -6,7 +6,7 @@ import evenhand
 
 def test_the_public_names_are_these_and_all_load():
     names = ["Control", "EvenhandError", "Reply", "Ruling", "Sample"]
-    assert evenhand.__all__ == [*names, "accept", "compare", "judge", "reject"]
+    assert evenhand.__all__ == [*names, "accept", "compare", "judge", "load", "reject", "run"]
     assert all(callable(getattr(evenhand, name)) for name in evenhand.__all__)
 
 

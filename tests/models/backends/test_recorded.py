@@ -2,8 +2,13 @@ import json
 
 import pytest
 
+import evenhand
+from evenhand.config.samples import Source
 from evenhand.core.errors import InputError
+from evenhand.data.results import read_tool_log
+from evenhand.data.results.recording import Wanted
 from support.calling import question, real_run
+from support.comparing import FIXTURES, sums
 
 
 def play(root, rows, requests, **outputs):
@@ -53,3 +58,28 @@ def test_a_table_that_cannot_be_played_is_refused(tmp_path, row, keys, said):
 def test_a_recorded_model_needs_a_table(tmp_path):
     with pytest.raises(InputError, match=r"Set model\.outputs\.path"):
         real_run(tmp_path, 1, {"model": {"provider": "recorded"}})
+
+
+@pytest.mark.parametrize("log", ["lm-eval/{}", "inspect/{}.eval"])
+def test_other_tools_logs_play_as_arms_and_score_as_in_compare(log, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    logs = {arm: FIXTURES / log.format(arm) for arm in ("shaky", "steady")}
+    expected = evenhand.compare(arms=logs, judge="number").report
+    arms = {
+        arm: {"model": {"provider": "recorded", "id": arm, "outputs": {"path": path}}}
+        for arm, path in logs.items()
+    }
+    samples = [row | {"sample_id": f"mine-{n}"} for n, row in enumerate(sums(expected.n_common))]
+    played = evenhand.run({"samples": samples, "arms": arms, "judge": "number"}).report
+    assert [arm.score for arm in played.arms.values()] == [a.score for a in expected.arms.values()]
+    assert played.comparisons[0].interval == expected.comparisons[0].interval
+
+
+def test_a_logs_id_that_stands_for_another_question_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = FIXTURES / "inspect/steady.eval"
+    first = next(read_tool_log(Wanted(source=Source(path=str(path)))).samples())
+    samples = [{"sample_id": first.sample_id, "prompt": "Is it raining?", "reference": "no"}]
+    model = {"provider": "recorded", "id": "m", "outputs": {"path": path}}
+    with pytest.raises(InputError, match="and the study's asks \"Is it raining"):
+        evenhand.run({"samples": samples, "arms": {"theirs": {"model": model}}})
