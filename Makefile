@@ -31,7 +31,7 @@ check: $(DEV)  # the checks, on the files as they are here
 	@# A model takes every core, and two at once are many times slower than one after the other.
 	$(BIN)/pytest -q --durations=8 -m "model $(ONLY)"
 
-test-all:  # with those in tests/slow.txt too
+test-all:  # with the tests that are marked slow too
 	$(MAKE) test ONLY=
 
 bench: $(DEV)

@@ -12,7 +12,7 @@ from evenhand.config.model import Model
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.frozen import frozen_arm
 from evenhand.models.backends.base import Call
-from evenhand.models.backends.embedded import Engine
+from evenhand.models.backends.llama_engine import Engine
 from evenhand.models.backends.weights import gguf_path
 from evenhand.repo.params import load_study
 

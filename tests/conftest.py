@@ -1,7 +1,6 @@
 import gc
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -22,13 +21,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    lines = Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines()
-    slow = tuple(filter(None, lines))  # Every id starts with an empty line.
-    for item in items:
-        if item.nodeid.startswith(slow):
-            item.add_marker("slow")
+def pytest_collection_finish():
     # As the command does: most objects are modules, which the collector would walk many times.
     gc.freeze()
     gc.set_threshold(100_000, 20, 100)

@@ -7,6 +7,7 @@ import pytest
 
 from support.faults import status
 from support.graded import sum_in
+from support.marks import slow
 from support.scripted import chat_reply
 
 ARMS = ("zero-shot", "few-shot")
@@ -42,7 +43,7 @@ def outcome(study, folder):
     return arms, findings, [report[key] for key in ("excluded", "comparisons", "full_set")]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [0, 1, 2, *map(slow, (3, 4, 5))])
 def test_statuses_scores_and_findings_are_the_same_by_all_three_ways(seed, here, study, server):
     draw = random.Random(seed)
     policy = {key: draw.choice(values[: 1 + bool(seed)]) for key, values in POLICIES.items()}

@@ -17,6 +17,7 @@ from evenhand.analysis.conclude import conclude
 from evenhand.claims.analysing import run_data
 from evenhand.claims.evidence import Evidence
 from evenhand.claims.folder import claim_named
+from evenhand.config.yaml import read_yaml
 from evenhand.core.files import read_json
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
@@ -151,9 +152,8 @@ def case_of(pair, study, url):
     for name, rows in (("all", samples), *samples.groupby("task")):
         study.write_rows(f"data/{name}.jsonl", rows.to_dict("records"))
     study.write("src/shop.py", ANSWER)
-    study.write(
-        "conf/config.yaml", json.dumps(case.config | {"effective": "${evenhand.effective:}"})
-    )
+    shipped = read_yaml(study.root / "conf/config.yaml") | {"defaults": ["_self_"], "model": None}
+    study.write("conf/config.yaml", json.dumps(shipped | case.config))
     return case
 
 

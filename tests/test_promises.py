@@ -221,7 +221,14 @@ def refusing_one(call):
     return answer(call)
 
 
-@pytest.mark.parametrize("kind", CALLING + READING, ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param(kind, marks=[pytest.mark.slow] * (kind in (Experiment, InTemp, Queued)))
+        for kind in CALLING + READING
+    ],
+    ids=lambda kind: kind.__name__,
+)
 def test_every_promise_holds(kind, study, server, here, monkeypatch):
     monkeypatch.setattr("support.graded.answer", refusing_one)
     way = kind(study, server, here)

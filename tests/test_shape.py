@@ -55,12 +55,15 @@ def test_every_module_and_public_function_has_a_docstring():
         ("dvc.utils.serialize._common:_dump_data", "path data dumper fs dumper_args"),
         ("dvc.utils.serialize._yaml:_dump_data", "path data dumper fs dumper_args"),
         ("dvc.dvcfile:modify_yaml", "path fs"),
-        ("ray._private.node:Node.start_api_server", "self include_dashboard raise_on_failure"),
     ],
 )
 def test_a_function_that_we_replace_still_has_the_signature_that_we_expect(place, parameters):
     module, _, name = place.partition(":")
-    found = pytest.importorskip(module) if module.startswith("ray") else import_module(module)
-    for part in name.split("."):
-        found = getattr(found, part)
+    found = getattr(import_module(module), name)
     assert list(inspect.signature(found).parameters) == parameters.split()
+
+
+def test_ray_still_starts_its_api_server_by_the_method_that_we_replace():
+    node = pytest.importorskip("ray._private.node").Node
+    assert "include_dashboard" in inspect.signature(node.start_api_server).parameters
+    assert "self.start_api_server(" in inspect.getsource(node.start_head_processes)

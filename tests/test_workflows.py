@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from evenhand.config.yaml import read_yaml
 from support.data import ROOT
 from support.servers import program
@@ -27,6 +29,7 @@ def test_the_workflows_pass_actionlint():
     subprocess.run([program("actionlint"), *WORKFLOWS.glob("*.yml")], check=True)
 
 
+@pytest.mark.slow
 def test_the_prompt_gate_fails_a_worse_prompt_alone(project, server):
     study = on_server(project, server, samples=60)
     study.commit()
@@ -36,6 +39,7 @@ def test_the_prompt_gate_fails_a_worse_prompt_alone(project, server):
     run_step(study, "prompt.yml", "Compare the two prompts").exits(2)
 
 
+@pytest.mark.slow
 def test_the_scheduled_run_fails_when_the_scores_drift(here, study, server):
     here("run").exits(0)
     here("claim", "new", "mine").exits(0)

@@ -29,6 +29,7 @@ def latest(study, name):
     return study.rows(f"reproductions/{name}/history.jsonl")[-1]
 
 
+@pytest.mark.slow
 def test_a_study_is_filed_committed_cloned_and_run_again(here, study, server, tmp_path):
     here("compose").exits(0)
     assert "Run `evenhand run` first" in here("claim", "new", "mine").exits(3).text
@@ -63,6 +64,7 @@ def test_an_out_of_date_report_is_not_filed(here, study):
     assert "folder" in here("claim", "new", "../mine").exits(3).text
 
 
+@pytest.mark.slow
 def test_one_arm_with_repeats_is_filed_as_a_rate_and_a_change_is_told(here, study, server):
     here("run", "arms=[few-shot]", "decoding.repeats=2").exits(1)
     assert "in 60 of 60 calls" in here("claim", "new", "rate").exits(0).text

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from evenhand.analysis.rules import METHOD
 from evenhand.claims.deciding import check_rule, measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged, Run
-from evenhand.claims.history import Line, Measure, ModelUsed, run_before, what_changed
+from evenhand.claims.history import HistoryLine, ModelUsed, RuleResult, run_before, what_changed
 from evenhand.claims.schema import Claim, Rule
 from evenhand.config.validation import validated
 from evenhand.core.errors import InputError
@@ -233,7 +233,7 @@ def test_a_critical_finding_withholds_the_outcome_unless_it_is_expected():
 
 def test_of_several_rules_the_worst_decides():
     holds, unsure, wrong = (
-        Measure(outcome=o, text="") for o in ("holds", "inconclusive", "contradicted")
+        RuleResult(outcome=o, text="") for o in ("holds", "inconclusive", "contradicted")
     )
     assert outcome_of([holds, unsure]) == "inconclusive"
     assert outcome_of([unsure, wrong, holds]) == "contradicted"
@@ -269,7 +269,7 @@ def test_a_rule_must_name_an_arm_that_it_can_measure(rule):
 
 def line(outcome, digest="1", name="m", **keys):
     model = ModelUsed(provider="ollama", id=name, digest=digest)
-    return Line(
+    return HistoryLine(
         kind="reproduction",
         outcome=outcome,
         summary="",

@@ -3,7 +3,7 @@ import random
 
 from evenhand.claims.drift import arm_drifts
 from evenhand.claims.evidence import EvidenceRow
-from evenhand.claims.history import JudgeUsed, Line, changes, described
+from evenhand.claims.history import HistoryLine, JudgeUsed, changes, described
 from evenhand.core.records.judging import JudgeInfo, Scale
 from evenhand.core.records.protocol import ArmProtocol, Protocol
 from support.scripted import chat_reply
@@ -81,7 +81,7 @@ def test_a_failure_is_a_loss_lower_may_be_better_and_only_shared_samples_count()
 def test_a_newer_judge_is_told_and_what_an_old_line_lacks_is_not():
     def line(*versions):
         judges = tuple(JudgeUsed(name="number", version=version) for version in versions)
-        return Line(kind="reproduction", outcome="holds", summary="", judges=judges)
+        return HistoryLine(kind="reproduction", outcome="holds", summary="", judges=judges)
 
     assert changes(line(), line(1)) == []
     assert changes(line(), line(2)) == ["judge"]

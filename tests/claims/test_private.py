@@ -11,7 +11,7 @@ from evenhand.claims.archive import import_claim
 from evenhand.claims.copying import _own_samples
 from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.data.samples.reading import read_samples
 from evenhand.repo.dvc.pipeline import opened_repo
 from support.project import Project
@@ -71,6 +71,7 @@ def test_git_gets_no_text_and_a_fresh_clone_pulls_and_runs(
     assert "dvc checkout" in here("claim", "audit").exits(2).text
 
 
+@pytest.mark.slow
 def test_public_puts_the_drawn_text_in_git_and_an_override_adds_no_more(here, filed):
     here("claim", "new", "mine", "--public").exits(0)
     drawn = {row["prompt"] for row in filed.rows("reproductions/mine/data/samples.jsonl")}

@@ -6,7 +6,8 @@ import pytest
 
 from evenhand.analysis.findings import finding
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256, write_json, write_lines
+from evenhand.core.files import write_json, write_lines
+from evenhand.core.hashing import sha256
 from evenhand.core.records.judging import ControlsReport, JudgeInfo
 from evenhand.core.records.messages import Message
 from evenhand.core.records.protocol import FailurePolicy

@@ -13,6 +13,7 @@ from support.servers import llama_server
 SCRIPTED = ("+study=agent", "model=scripted", "model.tool_format=native")
 
 
+@pytest.mark.slow
 def test_a_killed_episode_resumes_without_paying_for_its_finished_steps(project):
     hang, reached = True, threading.Event()
 
@@ -68,6 +69,7 @@ def test_an_unreadable_pdf_in_the_last_sample_stops_the_run_before_any_call(proj
     assert not server.calls
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_tool_takes_effect(project):
     def counter(results):
         return results[0] if results else [("count_words", {"path": "note.txt"})]

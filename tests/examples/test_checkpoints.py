@@ -45,6 +45,7 @@ def test_a_sample_in_the_training_data_is_named_despite_spacing_and_case(project
     assert sample["sample_id"] in ran.text
 
 
+@pytest.mark.slow
 @pytest.mark.model
 def test_three_real_quantisations_give_a_curve_with_intervals(project):
     project.evenhand("run", "+study=checkpoints", "samples.limit=4").exits(0, 1)

@@ -90,6 +90,7 @@ def test_text_to_image_stores_what_came_back_and_judges_it(project):
     assert project.results("gpt")[0]["revised_prompt"].endswith("No shadows.")
 
 
+@pytest.mark.slow
 def test_an_edit_of_another_size_and_one_that_does_not_decode_are_named(project):
     def halved(image):
         return png(image.reduce(2))
@@ -111,6 +112,7 @@ def test_an_edit_of_another_size_and_one_that_does_not_decode_are_named(project)
     assert kept == set(studio.returned["gemini"])
 
 
+@pytest.mark.slow
 def test_end_to_end_shows_what_resizing_costs_without_loading_the_default_model(project):
     def blurred(image):
         return png(image.filter(ImageFilter.BoxBlur(2)))

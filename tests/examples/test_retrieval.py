@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.model
 def test_two_retrievers_are_compared_under_their_guardrails(project):
     project.evenhand("run", "+study=retrieval", "samples.limit=3").exits(0, 1)

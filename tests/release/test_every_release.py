@@ -10,7 +10,7 @@ import typer
 
 import evenhand
 from evenhand.claims.evidence import EvidenceRow, Run
-from evenhand.claims.history import Line
+from evenhand.claims.history import HistoryLine
 from evenhand.cli.app import app
 from evenhand.core.files import read_json, read_lines
 from evenhand.core.records.calls import Completion
@@ -18,21 +18,21 @@ from evenhand.core.records.labels import Label
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
 from evenhand.core.records.results import Result, Score
-from evenhand.engine.ledger.amendments import Entry
+from evenhand.engine.ledger.amendments import LedgerEntry
 from evenhand.judges.builtin import NAMES
 from evenhand.models.calls.journal import Journal
 from support.data import ROOT
 from support.released import ARCHIVE, SECOND_ARCHIVE, unpacked
 
 RECORDS = {
-    "ledger/*.protocol.jsonl": Entry,
+    "ledger/*.protocol.jsonl": LedgerEntry,
     "ledger/*.labels.jsonl": Label,
     "out/protocol.json": Protocol,
     "out/arms/*/results.jsonl": Result,
     "out/arms/*/calls.jsonl": Completion,
     "out/scores/*-shot.jsonl": Score,
     "**/report.json": Report,
-    "reproductions/*/history.jsonl": Line,
+    "reproductions/*/history.jsonl": HistoryLine,
     "reproductions/*/evidence/*/run.json": Run,
     "reproductions/*/evidence/*/*.jsonl": EvidenceRow,
 }

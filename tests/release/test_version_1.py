@@ -10,7 +10,7 @@ from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.config.study import Job
 from evenhand.config.targets import use_code_in
-from evenhand.core.files import sha256_file, sha256_json
+from evenhand.core.hashing import sha256_file, sha256_json
 from evenhand.core.records.calls import Request
 from evenhand.core.records.messages import Message
 from evenhand.models.backends import backend_for

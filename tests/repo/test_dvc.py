@@ -35,6 +35,7 @@ def test_dvc_repro_runs_once_and_never_passes_off_old_results(study, server):
     assert not (study.root / "out/report").exists()
 
 
+@pytest.mark.slow
 def test_dvc_experiments_compose_overrides_and_show_each_arm_s_score(here, study, server):
     here("run").exits(0)
     study.commit()

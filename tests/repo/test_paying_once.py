@@ -13,6 +13,7 @@ from support.scripted import chat_reply
 from support.studies import new_calls, reader
 
 
+@pytest.mark.slow
 def test_a_worktree_shares_the_journal_and_the_keys(here, study, server, tmp_path):
     study.write(".env", "THE_KEY=only-at-home")
     study.add_model("scripted", server, api_key_env="THE_KEY")
@@ -35,6 +36,7 @@ def test_runs_at_one_time_share_one_budget_and_their_calls(here, study, server, 
     assert len({str(call.body) for call in server.calls}) == len(server.calls) == 14
 
 
+@pytest.mark.slow
 def test_a_clone_that_pulled_pays_only_for_what_failed_or_is_new(here, study, server, tmp_path):
     graded_study(study, server)
     server.script = lambda call: (
@@ -59,6 +61,7 @@ def test_a_clone_that_pulled_pays_only_for_what_failed_or_is_new(here, study, se
     assert [sum_in(call) for call in server.calls if not is_judges(call)] == [50, 50]
 
 
+@pytest.mark.slow
 def test_outputs_that_were_collected_come_back_from_the_journal(here, study, server):
     here("run").exits(0)
     study.commit()
@@ -70,6 +73,7 @@ def test_outputs_that_were_collected_come_back_from_the_journal(here, study, ser
     assert server.calls == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--smoke-only",)])
 def test_fresh_does_not_outlast_a_run_that_was_not_to_scale_up(here, study, server, flags):
     graded_study(study, server, A_CENT, A_CENT)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evenhand.core.files import sha256_file
+from evenhand.core.hashing import sha256_file
 from support.data import DATA, needs_data
 from support.servers import llama_server, ollama, small_gguf
 
@@ -63,6 +63,7 @@ def test_ollama_runs_the_study_and_each_of_its_traps_stops_one(project, tmp_path
         assert "context" in stopped("model.context=256", "arms=[zero-shot]")
 
 
+@pytest.mark.slow
 @needs_data
 def test_gsm8k_runs_through_overrides_alone(project):
     project.evenhand(

@@ -59,6 +59,7 @@ def test_a_changed_parameter_and_fresh_both_call_again(here, study, server):
     assert study.results("few-shot")[0]["output"] == "VIENNA"
 
 
+@pytest.mark.slow
 def test_a_fresh_run_that_was_cut_short_resumes_and_is_not_replaced_by_old_results(
     here, study, server
 ):

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from support.marks import slow
 from support.project import Project
 from support.servers import free_port, program, serving
 from support.studies import new_calls
@@ -48,7 +49,7 @@ def s3_remote(study, folder):
         yield
 
 
-@pytest.mark.parametrize("remote", [folder_remote, s3_remote])
+@pytest.mark.parametrize("remote", [folder_remote, slow(s3_remote)])
 def test_a_clone_pulls_the_same_report_with_no_model_call(here, study, server, tmp_path, remote):
     here("run").exits(0)
     with remote(study, tmp_path / "remote"):

@@ -5,6 +5,7 @@ import pytest
 from evenhand.repo.dvc.pipeline import opened_repo
 from support.data import ROOT
 from support.graded import graded_study, is_judges, sum_in
+from support.marks import slow
 from support.released import answer
 from support.scripted import chat_reply
 from support.studies import SAMPLES, new_calls, reader
@@ -33,7 +34,7 @@ def editing_midway(server, edit):
     server.script = script
 
 
-@pytest.mark.parametrize("command", [("evenhand", "run"), ("dvc", "repro")])
+@pytest.mark.parametrize("command", [("evenhand", "run"), slow(("dvc", "repro"))])
 def test_a_judge_that_is_edited_during_the_calls_does_not_score(here, study, server, command):
     own_judge(study, STRICT)
     here("compose").exits(0)
@@ -77,7 +78,9 @@ OUTSIDE = {
 }
 
 
-@pytest.mark.parametrize("what", OUTSIDE)
+@pytest.mark.parametrize(
+    "what", [slow(one) if one.startswith("a file") else one for one in OUTSIDE]
+)
 def test_what_a_judge_imports_or_reads_takes_effect_and_is_an_amendment(here, study, server, what):
     source, (name, content) = OUTSIDE[what]
     own_judge(study, source)
@@ -95,6 +98,7 @@ def test_what_a_judge_imports_or_reads_takes_effect_and_is_an_amendment(here, st
     assert study.report["amendments"][0]["changes"] == [f"judge: {name} changed"]
 
 
+@pytest.mark.slow
 def test_a_constant_that_a_checker_imports_runs_its_arm_again(here, study, server):
     study.write("src/study/words.py", "MOST = 1")
     study.write(
@@ -189,6 +193,7 @@ def test_a_claim_takes_along_all_that_its_judge_imports(here, study):
     study.evenhand("claim", "rerun", "mine").exits(0)
 
 
+@pytest.mark.slow
 def test_the_shipped_notes_stand_beside_the_shipped_samples_and_judge_alone(here, study):
     def notes(*overrides):
         here("run", "samples.limit=4", *overrides).exits(0, 1)

@@ -30,6 +30,7 @@ def outcome(study):
     return report["stopped"], report["comparisons"], study.read("out/report/table.csv")
 
 
+@pytest.mark.slow
 def test_a_wide_gap_ends_at_the_first_look_however_it_is_run(here, study, server, tmp_path):
     with_gap(study, server, 2000)
     assert "250, 500, 1,000, 1,500, 2,000 samples" in here("plan", *EARLY).exits(0).text

@@ -9,7 +9,8 @@ from PIL import Image
 from evenhand.claims.copying import _with_own_outputs
 from evenhand.config.validation import study_of
 from evenhand.core.errors import InputError, Outage
-from evenhand.core.files import read_lines, sha256
+from evenhand.core.files import read_lines
+from evenhand.core.hashing import sha256
 from evenhand.core.records.results import Result, Score
 from evenhand.core.workspace import Workspace
 from evenhand.engine import controls, generate, report, score

@@ -1,1 +1,1 @@
-"""Intersection, audit, intervals and verdicts, as pure functions. `conclude.py` is the way in."""
+"""Turns rows into a report, by pure functions. `conclude.py` is the way in."""

@@ -112,11 +112,11 @@ class AlignedArm:
         return ((self.rows["thinking_chars"] > 0) | (self.rows["thinking_tokens"] > 0)).to_numpy()
 
     def having(self, rows: Mask) -> Mask:
-        """The samples that have one of these rows."""
+        """Return a mask of the samples that have one of these rows."""
         return np.bincount(self.positions[rows], minlength=self.n) > 0
 
     def mean(self, values: Any, rows: Mask | None = None) -> Values:
-        """For each sample, the mean of `values` over these rows; NaN where it has none."""
+        """Return each sample's mean of `values` over these rows, or NaN where it has none."""
         values = np.asarray(values, dtype=np.float64)
         kept = ~np.isnan(values) if rows is None else rows & ~np.isnan(values)
         counts = np.bincount(self.positions[kept], minlength=self.n)
@@ -125,7 +125,7 @@ class AlignedArm:
         return means
 
     def fingerprints(self, column: str) -> NDArray[np.int64]:
-        """For each sample, that of its first repeat, or 0."""
+        """Return each sample's fingerprint in this column: that of its first repeat, or 0."""
         prints = np.zeros(self.n, dtype=np.int64)
         prints[self.positions[self._firsts]] = self.rows[column].to_numpy()[self._firsts]
         return prints
@@ -191,16 +191,21 @@ class Aligned:
         return common
 
     def ids(self, positions: Iterable[int] | NDArray[np.intp]) -> list[str]:
+        """Return the ids of the samples at these positions."""
         return self.samples["sample_id"].take(np.asarray(positions, dtype=np.intp)).tolist()
 
     def first_ids(self, samples: Mask) -> list[str]:
+        """Return the ids of the first few samples in a mask, for a finding to name."""
         return self.ids(np.flatnonzero(samples)[:SHOWN])
 
 
 def align(
     protocol: Protocol, samples: pd.DataFrame, tables: Iterable[pd.DataFrame], method: int = METHOD
 ) -> Aligned:
-    """Takes one table for each of the protocol's arms, in its order."""
+    """Line up every arm's rows with the samples.
+
+    Takes one table for each of the protocol's arms, in its order.
+    """
     pairs = zip(protocol.arms, tables, strict=True)
     arms = tuple(_arm(spec, samples, table, protocol.judge is not None) for spec, table in pairs)
     return Aligned(protocol, samples, arms, rules_at(protocol, len(samples), method))
@@ -216,7 +221,7 @@ def with_arms(study: Aligned, tables: Mapping[str, pd.DataFrame]) -> Aligned:
 
 
 def tally(words: "pd.Series[Any]") -> dict[str, int]:
-    """How often each word stands in a categorical column, the commonest first."""
+    """Return how often each word stands in a categorical column, the commonest first."""
     codes = words.cat.codes.to_numpy()
     counts = np.bincount(codes[codes >= 0])
     seen = np.flatnonzero(counts)

@@ -1,4 +1,4 @@
-"""The one way from a run's rows to its report, wherever the rows came from."""
+"""Makes the report of a run, wherever its rows came from. It is the only caller of `analyse`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

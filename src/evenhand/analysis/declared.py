@@ -1,4 +1,4 @@
-"""Which differences between arms a study has declared."""
+"""Says which differences between arms a study has declared."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -11,7 +11,7 @@ from evenhand.core.records.protocol import Protocol
 def bound_pairs(
     protocol: Protocol, arms: Iterable[str], items: Collection[str]
 ) -> list[tuple[str, str]]:
-    """The arms that none of these items excuses, each with the first of them."""
+    """Pair each arm that must be equal in these items with the first such arm."""
     if set(items) & set(protocol.varies):
         return []
     bound = [arm for arm in arms if not is_unaligned(protocol, arm, items)]
@@ -19,11 +19,15 @@ def bound_pairs(
 
 
 def is_unaligned(protocol: Protocol, arm: str, items: Collection[str]) -> bool:
+    """Return whether the study lists one of these items as unaligned for the arm."""
     return any(entry.item in items and entry.arm in (arm, "*") for entry in protocol.unaligned)
 
 
 def unless_unaligned(protocol: Protocol, arm: str, item: str, problem: str) -> Iterator[Finding]:
-    """`problem` says what is wrong with the arm's `item`, and ends on how to put it right."""
+    """Report a problem with an arm, unless the study lists that item as unaligned.
+
+    `problem` says what is wrong with the arm's `item`, and ends on how to put it right.
+    """
     if not is_unaligned(protocol, arm, [item]):
         entry = f"{{arm: {arm}, item: {item}, note: ...}}"
         message = f"{problem}, or declare it under `unaligned`: {entry}."
@@ -31,6 +35,7 @@ def unless_unaligned(protocol: Protocol, arm: str, item: str, problem: str) -> I
 
 
 def undeclared(arm: str, other: str, seen: str, item: str) -> str:
+    """Word the finding that two arms differ in something that the study does not declare."""
     return (
         f"{arm} differs from {other} in {seen}, which the study does not declare, so a gap between "
         f"them may come from that. Make them equal, or declare {item} under `varies` or "
@@ -39,7 +44,7 @@ def undeclared(arm: str, other: str, seen: str, item: str) -> str:
 
 
 def excusing(item: str, checkpoints: bool = False) -> tuple[str, ...]:
-    """The items that may be declared for a difference in `item`, itself first.
+    """Return the items that may be declared for a difference in `item`, itself first.
 
     Another model comes with its own route and weights, and another route with its own chat
     template. Checkpoints are different models too, yet only their training may differ.

@@ -1,4 +1,4 @@
-"""What a report says of one arm by itself: statuses, cost, what served it, labels and steps."""
+"""Describes one arm by itself: statuses, cost, what served it, labels and steps."""
 
 from dataclasses import replace
 from itertools import islice
@@ -22,7 +22,7 @@ MOST_PARAMS, LONGEST_PARAM = 100, 2_000
 
 
 def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
-    """All but the scores."""
+    """Describe one arm: everything in its part of the report but the scores."""
     uses, errors = _total(arm.rows["tool_uses"]), _total(arm.rows["tool_errors"])
     is_agent = arm.spec.strategy == "agent" or uses or arm.rows["cap_hit"].any()
     return ArmReport(
@@ -47,7 +47,9 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
 def step_estimates(
     study: Aligned, arm: AlignedArm, scores: Estimator, worst: float | None
 ) -> tuple[Estimate, ...]:
-    """`scores` is on the intersection.
+    """Estimate an arm's score after each step of its strategy.
+
+    `scores` is on the intersection.
 
     Every step is over the same samples: a row that stopped early keeps its last score, and a step
     that could not be judged gets the worst.
@@ -93,6 +95,7 @@ def _total(counts: "pd.Series[Any]") -> int | None:
 
 
 def cost_of(rows: pd.DataFrame) -> Cost:
+    """Add up the calls, tokens and cost of these rows, and give their latency."""
     latency = rows["latency_s"].dropna().to_numpy()
     median, p95 = (
         [round(float(value), 6) for value in np.quantile(latency, (0.5, 0.95))]

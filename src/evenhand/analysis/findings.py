@@ -1,4 +1,4 @@
-"""Every finding's code and level. docs/reference.md says when each one fires."""
+"""Lists every finding's code and level. docs/reference.md says when each one fires."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -54,6 +54,7 @@ LEVELS: dict[str, Level] = {
 
 
 def finding(code: str, arm: str | None, message: str, sample_ids: Iterable[str] = ()) -> Finding:
+    """Make a finding at its code's level, with a bounded message and the first few ids."""
     ids = tuple(map(short, islice(sample_ids, SHOWN)))
     if len(message) > LONGEST:
         # The remedy comes last.
@@ -62,7 +63,10 @@ def finding(code: str, arm: str | None, message: str, sample_ids: Iterable[str] 
 
 
 def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """With each finding once: some are made both before the calls and after them."""
+    """Sort findings from critical to note.
+
+    With each finding once: some are made both before the calls and after them.
+    """
     codes, levels = list(LEVELS), ("critical", "warning", "note")
 
     def place(found: Finding) -> tuple[int, int]:
@@ -72,5 +76,6 @@ def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def level_of(findings: Iterable[Finding]) -> ReportLevel:
+    """Return the level of the gravest finding."""
     levels = {found.level for found in findings}
     return "critical" if "critical" in levels else "warning" if "warning" in levels else "ok"

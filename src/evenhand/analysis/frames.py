@@ -1,4 +1,4 @@
-"""The tables that `analyse` takes: one of the samples, and one of rows for each arm.
+"""Makes the tables that `analyse` takes: one of the samples, and one of rows for each arm.
 
     samples = sample_table(SampleRow("q1"), ... in manifest order)
     arms = {"old": arm_table(Row(sample_id="q1", status="ok", score=1), ...), "new": ...}
@@ -28,7 +28,7 @@ from msgspec.structs import astuple
 
 from evenhand.analysis.phrases import BLANK, setting
 from evenhand.core.batching import batched
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.rows import Row
 
 MOST_IN_A_WORD = 500
@@ -148,6 +148,7 @@ _FIELDS = Row.__struct_fields__
 
 
 def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
+    """Make the table of one arm's rows, with long texts reduced to fingerprints."""
     parts: dict[str, list[Any]] = {name: [] for name in (*COLUMNS, "reason", "example")}
     done = 0
     for fields in _by_field(rows):
@@ -216,7 +217,10 @@ def _examples(fields: Mapping[str, list[Any]]) -> list[str | None]:
 
 
 def sample_table(samples: Iterable[SampleRow], columns: Iterable[str] = ()) -> pd.DataFrame:
-    """`sample_id`, the fingerprints `input` and `asked`, `task`, and `column:NAME` as text."""
+    """Make the table of the samples.
+
+    `sample_id`, the fingerprints `input` and `asked`, `task`, and `column:NAME` as text.
+    """
     names = tuple(dict.fromkeys(columns))
     parts: dict[str, list[Any]] = {}
     for chunk in _chunks(samples):

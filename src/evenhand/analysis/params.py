@@ -1,4 +1,4 @@
-"""The parameters that an arm really sent."""
+"""Reads the parameters that an arm really sent."""
 
 import json
 from collections import Counter
@@ -10,7 +10,7 @@ Params = dict[str, Any]
 
 
 def distinct_params(rows: pd.DataFrame) -> list[Params]:
-    """Each set that these rows sent, the commonest first.
+    """Return each set of parameters that these rows sent, the commonest first.
 
     Sets that differ only in a per-repeat seed are one set, shown with the first repeat's seed.
     """
@@ -29,12 +29,16 @@ def distinct_params(rows: pd.DataFrame) -> list[Params]:
 
 
 def differing_keys(sets: list[Params]) -> list[str]:
-    """A key that is absent is one that is null."""
+    """Return the keys whose values are not the same in all these sets.
+
+    A key that is absent is one that is null.
+    """
     keys = sorted({key for params in sets for key in params})
     return [key for key in keys if any(params.get(key) != sets[0].get(key) for params in sets)]
 
 
 def parse_params(text: str) -> Params:
+    """Parse a row's parameters from JSON, so that 1.0 and 1 are equal."""
     params: Params = json.loads(text, parse_float=_number)
     return params
 

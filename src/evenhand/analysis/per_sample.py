@@ -1,4 +1,4 @@
-"""Each sample's scores as the analysis has them, for the page to sort and filter by."""
+"""Gives each sample's scores as the analysis has them, for the page to sort and filter by."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""How numbers and lists are worded, alike in findings, the conclusion and every kind of report.
+"""Words numbers and lists, alike in findings, the conclusion and every kind of report.
 
 All of it is plain text: whoever shows it escapes it.
 """
@@ -19,16 +19,17 @@ BLANK, OTHER = "(blank)", "(all other values)"
 
 
 def count(n: SupportsIndex, noun: str) -> str:
+    """Word a number with its noun: `1 sample`, `2 samples`."""
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
 def short(text: str, limit: int = 200) -> str:
-    """An id or a name, which users may make as long as they like."""
+    """Shorten an id or a name, which users may make as long as they like."""
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
 def listed(words: Iterable[str], most: int = 6) -> str:
-    """`a, b and c`, or `a, b and 40 more`."""
+    """Join words as `a, b and c`, or as `a, b and 40 more`."""
     items = list(words)
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
@@ -37,19 +38,19 @@ def listed(words: Iterable[str], most: int = 6) -> str:
 
 
 def setting(value: object, limit: int = 60) -> str:
-    """A parameter's value."""
+    """Word a parameter's value, as short JSON."""
     if value is None:
         return "none"
     return short(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str), limit)
 
 
 def in_task(task: str | None) -> str:
-    """Follows what a finding is about, and is empty outside a suite."""
+    """Return the words ` in the task NAME`, or nothing outside a suite."""
     return f" in the task {short(task)}" if task else ""
 
 
 def number(value: float | None, figures: int = 3) -> str:
-    """To a few figures, with no exponent at ordinary sizes and no trailing zero."""
+    """Word a number to a few figures, with no exponent at ordinary sizes and no trailing zero."""
     if value is None:
         return ABSENT
     if value == 0:
@@ -62,16 +63,19 @@ def number(value: float | None, figures: int = 3) -> str:
 
 
 def percent(share: float | None) -> str:
+    """Word a share as a percentage."""
     return ABSENT if share is None else f"{_hundredths(share)}%"
 
 
 def dollars(usd: float | None) -> str:
+    """Word an amount of US dollars."""
     if usd is None:
         return ABSENT
     return f"${usd:,.2f}" if usd >= 0.1 else f"${number(usd, 2)}"
 
 
 def p_value(p: float) -> str:
+    """Word a p-value to three decimals."""
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
@@ -94,13 +98,15 @@ class Units:
     """Follows a plain number, with its space."""
 
     def score(self, value: float | None) -> str:
+        """Word a score, as a percentage or with its unit."""
         return percent(value) if self.shares else self._with_unit(number(value, 4))
 
     def score_interval(self, interval: Interval | None) -> str:
+        """Word the interval of a score."""
         return " to ".join(map(self.score, interval)) if interval else ABSENT
 
     def gap(self, value: float | None) -> str:
-        """The size of a difference, with its unit: `18 points`."""
+        """Word the size of a difference, with its unit: `18 points`."""
         if value is None:
             return ABSENT
         text = self._bare(value)
@@ -111,10 +117,11 @@ class Units:
         )
 
     def difference(self, value: float | None) -> str:
-        """A difference with its sign: `+18 points`."""
+        """Word a difference with its sign: `+18 points`."""
         return ("+" if value and value > 0 else "") + self.gap(value)
 
     def gap_interval(self, interval: Interval | None) -> str:
+        """Word the interval of a difference, with no unit."""
         return " to ".join(map(self._bare, interval)) if interval else ABSENT
 
     def _with_unit(self, text: str) -> str:
@@ -125,12 +132,14 @@ class Units:
 
 
 def judge_units(scale: Scale | None) -> Units:
+    """Return the units in which a judge's scores are worded."""
     if scale is None:
         return Units(False)
     return Units((scale.low, scale.high) == (0, 1), scale.better == "lower")
 
 
 def measure_units(measure: Secondary) -> Units:
+    """Return the units in which a secondary measure is worded."""
     if measure.judge:
         return judge_units(measure.judge.scale)
     unit = {"latency": " s", "cost": " USD", "output_tokens": " tokens"}.get(measure.measure or "")
@@ -138,16 +147,17 @@ def measure_units(measure: Secondary) -> Units:
 
 
 def aggregate_name(metric: Metric) -> str | None:
-    """`pass@5` or `pass-all-5`. None for an aggregate that needs no naming."""
+    """Return `pass@5` or `pass-all-5`, or None for an aggregate that needs no naming."""
     return {"pass_at_k": f"pass@{metric.k}", "pass_all_k": f"pass-all-{metric.k}"}.get(
         metric.aggregate
     )
 
 
 def units_of(report: Report) -> Units:
-    """Of the report's scores, which a win rate takes off the judge's own scale."""
+    """Return the units of a report's scores. A win rate is a share, whatever the judge's scale."""
     return Units(True) if report.aggregate == "win_rate" else judge_units(report.scale)
 
 
 def lower_is_better(report: Report) -> bool:
+    """Return whether a lower score is the better one in this report."""
     return units_of(report).lower_is_better

@@ -1,11 +1,11 @@
-"""The findings that can be known before the arms are run."""
+"""Makes the findings that can be known before the arms are run."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import count, in_task, listed, short
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.judging import ControlsReport
 from evenhand.core.records.protocol import Protocol
@@ -17,7 +17,7 @@ _HINTS = {
 
 
 def duplicate_samples(rows: Iterable[tuple[str, str | None, Any]]) -> list[Finding]:
-    """Takes each sample's id, input hash and reference."""
+    """Report samples that have the same input, given each one's id, input hash and reference."""
     first: dict[int, tuple[str, int]] = {}
     copies = 0
     shared: dict[str, None] = {}
@@ -53,7 +53,10 @@ def duplicate_samples(rows: Iterable[tuple[str, str | None, Any]]) -> list[Findi
 
 
 def leakage(where: str, arm: str | None, sample_ids: Iterable[str]) -> list[Finding]:
-    """`where` ends the sentence "The whole input of 3 samples stands in ..."."""
+    """Report samples that stand in a prompt's examples or in training data.
+
+    `where` ends the sentence "The whole input of 3 samples stands in ...".
+    """
     ids = list(dict.fromkeys(sample_ids))
     if not ids:
         return []
@@ -67,7 +70,10 @@ def leakage(where: str, arm: str | None, sample_ids: Iterable[str]) -> list[Find
 def tools_not_delivered(
     arm: str, tokens_with: int | None, tokens_without: int | None
 ) -> list[Finding]:
-    """Takes the input tokens of one request, sent with its tools and without."""
+    """Report it where a server seems not to show the tools to the model.
+
+    Takes the input tokens of one request, sent with its tools and without.
+    """
     if not tokens_with or not tokens_without or tokens_with > tokens_without:
         return []
     message = (
@@ -79,12 +85,13 @@ def tools_not_delivered(
 
 
 def judge_named(controls: ControlsReport) -> str:
-    """With its task or its measure, where a study has several judges."""
+    """Name a judge, with its task or its measure where a study has several."""
     measure = f" of secondary.{controls.secondary}" if controls.secondary else ""
     return f"{controls.judge.name}{measure}{in_task(controls.task)}"
 
 
 def failed_controls(controls: ControlsReport) -> list[Finding]:
+    """Report each kind of control that a judge failed and that is not waived."""
     found, judge = [], judge_named(controls)
     section = f"secondary.{controls.secondary}" if controls.secondary else "controls"
     for outcome in controls.outcomes:
@@ -111,7 +118,7 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
 
 
 def audit_protocol(protocol: Protocol) -> list[Finding]:
-    """What the protocol alone shows."""
+    """Return the findings that the protocol alone shows."""
     drawn_once = [
         arm.name for arm in protocol.arms if _draws_once(arm.decoding) and not arm.is_application
     ]
@@ -119,6 +126,7 @@ def audit_protocol(protocol: Protocol) -> list[Finding]:
 
 
 def mixed_access(protocol: Protocol) -> list[Finding]:
+    """Report each arm that is called through a relay."""
     return [
         finding(
             "mixed_access",
@@ -133,6 +141,7 @@ def mixed_access(protocol: Protocol) -> list[Finding]:
 
 
 def judge_same_family(protocol: Protocol) -> list[Finding]:
+    """Report a model judge that is of the same family as an arm's model."""
     judges = [protocol.judge, *(task.judge for task in protocol.tasks or ())]
     judges += (measure.judge for measure in protocol.secondary or ())
     found = []
@@ -151,7 +160,7 @@ def judge_same_family(protocol: Protocol) -> list[Finding]:
 
 
 def single_draw(arms: list[str]) -> list[Finding]:
-    """Takes the arms that sample at random and have one repeat."""
+    """Report the given arms, which sample at random and have one repeat."""
     if not arms:
         return []
     message = (

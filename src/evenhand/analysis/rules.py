@@ -1,4 +1,4 @@
-"""How strictly a study is read: the version of the method, and the level of its intervals."""
+"""Holds how strictly a study is read: the version of the method, and its intervals' level."""
 
 from dataclasses import dataclass
 

@@ -21,7 +21,7 @@ from evenhand.core.records.report import Interval
 
 
 def both_sets(study: Aligned, scale: Scale) -> tuple[Estimator, Estimator]:
-    """The intersection and the full set, before `as_aggregated` turns scores into wins."""
+    """Return the scores on the intersection and on the full set, before any become wins."""
     scores = judged(study, scale)
     if study.protocol.metric.aggregate in OVER_REPEATS:
         full = replace(scores, values={arm.name: passes(study, arm) for arm in study.arms})
@@ -67,7 +67,7 @@ def of_study(
 
 
 def pass_rate(right: int, repeats: int, k: int, every: bool = False) -> float:
-    """The chance that any, or `every` one, of k repeats drawn from these is right."""
+    """Return the chance that any, or `every` one, of k repeats drawn from these is right."""
     if every:
         return comb(right, k) / comb(repeats, k)
     return 1 - comb(repeats - right, k) / comb(repeats, k)
@@ -103,6 +103,7 @@ def passes(study: Aligned, arm: AlignedArm, without_outages: bool = False) -> Va
 
 
 def worst_score(study: Aligned, scale: Scale) -> float | None:
+    """Return the score that a failed sample gets in the full set."""
     return worst_of(study, _row_scores(study), scale, study.protocol.metric.margin)
 
 
@@ -125,7 +126,10 @@ def of_range(study: Aligned, seen: Values, scale: Scale) -> dict[str, Any]:
 
 
 def worst_of(study: Aligned, seen: Values, scale: Scale, margin: float | None) -> float | None:
-    """The bad end of the judge's range. Where it is open: the margin's, or else the worst seen."""
+    """Return the worst score on a scale.
+
+    The bad end of the judge's range. Where it is open: the margin's, or else the worst seen.
+    """
     if margin is not None and study.rules.method > 2 and len(seen):
         return margin_range(seen, scale)[scale.better == "lower"]
     end, worst = (scale.low, np.min) if scale.better == "higher" else (scale.high, np.max)
@@ -135,7 +139,7 @@ def worst_of(study: Aligned, seen: Values, scale: Scale, margin: float | None) -
 
 
 def judged(study: Aligned, scale: Scale) -> Estimator:
-    """The judge's own scores over each sample's ok repeats; NaN where it has none."""
+    """Return the judge's scores, averaged over each sample's ok repeats. NaN marks none."""
     values = {arm.name: arm.scores for arm in study.arms}
     pairwise = study.protocol.judge is not None and study.protocol.judge.pairwise
     return of_study(
@@ -149,7 +153,7 @@ def judged(study: Aligned, scale: Scale) -> Estimator:
 
 
 def with_failures(study: Aligned, scores: Estimator, worst: float | None) -> Estimator:
-    """The full set: each failed repeat, and each sample with no row, gets the worst score."""
+    """Return the full set, in which a failed repeat or a missing row gets the worst score."""
     if worst is None:
         return scores.where(np.zeros(scores.n, dtype=bool))
     values = {
@@ -168,11 +172,15 @@ def with_failures(study: Aligned, scores: Estimator, worst: float | None) -> Est
 
 
 def all_right_or_wrong(scores: Values) -> bool:
+    """Return whether every score is 0 or 1."""
     return bool(((scores == 0) | (scores == 1)).all())
 
 
 def is_right_or_wrong(scores: Values, scale: Scale) -> bool:
-    """On a wider scale, such as drift's, a run of zeros is no run of wrong answers."""
+    """Return whether scores mean right or wrong.
+
+    On a wider scale, such as drift's, a run of zeros is no run of wrong answers.
+    """
     return (scale.high or 1) <= 1 and all_right_or_wrong(scores)
 
 

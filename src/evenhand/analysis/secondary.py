@@ -1,4 +1,4 @@
-"""The measures beside the judge that decides, and their guardrails.
+"""Analyses the measures beside the judge that decides, and their guardrails.
 
 An arm's failures get the worst value, and the samples on which the baseline could not be measured
 are left out, so that no arm gains by the baseline's outages.

@@ -1,4 +1,4 @@
-"""Which of a protocol's rules cannot stand together."""
+"""Finds the rules of a protocol that cannot stand together."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -14,7 +14,10 @@ from evenhand.core.records.protocol import AMOUNTS, OVER_REPEATS, Protocol, Seco
 
 
 def check_protocol(protocol: Protocol, labelled: bool = False) -> None:
-    """Refuses rules that cannot give a sound verdict together. `labelled`: by people's labels."""
+    """Refuse rules that cannot give a sound verdict together.
+
+    `labelled` says that people's labels will correct the scores.
+    """
     problems = chain(
         *map(_of_secondary, protocol.secondary or ()),
         _of_k(protocol),

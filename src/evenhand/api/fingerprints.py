@@ -21,7 +21,7 @@ import pandas as pd
 
 from evenhand.config.code import imports_of, is_installed
 from evenhand.core.cache import file_digest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 
 _PLAIN = (type(None), int, float, complex, str, bytes, range, np.generic, Enum, PurePath)
 _PLAIN += (date, time, timedelta, Decimal, Fraction)  # type: ignore[assignment]

@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 
 from evenhand.api.fingerprints import Fingerprint
-from evenhand.core.files import read_json, sha256_json, write_json, write_text
+from evenhand.core.files import read_json, write_json, write_text
+from evenhand.core.hashing import sha256_json
 
 GIVEN: dict[str, Callable[..., Any]] = {}
 """The functions of the run that is under way, by their modules."""

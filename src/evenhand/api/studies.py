@@ -17,7 +17,8 @@ from evenhand.config.study import Study
 from evenhand.config.validation import study_of
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256, sha256_json, write_text
+from evenhand.core.files import write_text
+from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.workspace import Workspace
 from evenhand.data.tables.hub import pinned_commit
 from evenhand.engine.compare.inputs import write_frame

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from evenhand.analysis.conclude import RunData
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.claims.evidence import EvidenceRow
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.labels import Labels
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.rows import Row

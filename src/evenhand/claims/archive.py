@@ -1,4 +1,4 @@
-"""A claim as one zip file, and the safe way back."""
+"""Exports a claim as one zip file, and imports one safely."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ from evenhand.claims.analysing import run_data
 from evenhand.claims.audit import faults
 from evenhand.claims.evidence import Evidence
 from evenhand.claims.folder import CITATION, HOME, ClaimFolder, new_folder
-from evenhand.claims.history import Line
+from evenhand.claims.history import HistoryLine
 from evenhand.claims.page import write_page
 from evenhand.claims.private import bring, hide_from_git, keep
 from evenhand.claims.studies import claim_study
@@ -62,7 +62,7 @@ def export_claim(folder: ClaimFolder, target: Path) -> None:
 
 
 def left_outside(folder: ClaimFolder) -> list[str]:
-    """What a re-run needs beside the archive."""
+    """List what a re-run needs beside the archive."""
     study = claim_study(folder)
     needed = ["the data at its URL" for one in sources_of(study).values() if not one.path]
     needed += [path for one in sources_of(study).values() for path in one.training_data]
@@ -75,7 +75,7 @@ def left_outside(folder: ClaimFolder) -> list[str]:
 
 
 def import_claim(repo: Path, source: Path) -> ClaimFolder:
-    """Unpacks it into reproductions/, whole or not at all. None of its code is run."""
+    """Unpack a claim into reproductions/, whole or not at all. None of its code is run."""
     try:
         with zipfile.ZipFile(source) as packed:
             folder = new_folder(repo, _claim_in(packed, source))
@@ -128,7 +128,7 @@ def _files(folder: ClaimFolder, target: Path) -> Iterator[Path]:
             yield path
 
 
-def _report(folder: ClaimFolder, latest: Line, scratch: Path) -> Path:
+def _report(folder: ClaimFolder, latest: HistoryLine, scratch: Path) -> Path:
     """The latest run's own where this machine has it, and else one made from its scores."""
     evidence = Evidence.of(folder, latest)
     if evidence.has_report_in(folder):
@@ -155,7 +155,7 @@ def _report(folder: ClaimFolder, latest: Line, scratch: Path) -> Path:
     return scratch
 
 
-def _citation(folder: ClaimFolder, latest: Line) -> Tree:
+def _citation(folder: ClaimFolder, latest: HistoryLine) -> Tree:
     """In the Citation File Format, which GitHub, Zenodo and Zotero read."""
     claim, evidence = folder.claim, Evidence.of(folder, latest).path.name
     return {

@@ -6,12 +6,13 @@ from math import isclose
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, rule_of
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import Line, Measure
+from evenhand.claims.history import HistoryLine, RuleResult
 
 _RESTORE = "Restore it with git."
 
 
 def faults(folder: ClaimFolder) -> Iterator[str]:
+    """Yield each way in which a claim's history does not fit its evidence or its files."""
     history = list(enumerate(folder.history(), 1))
     runs = [(number, line) for number, line in history if line.evidence]
     for number, line in history:
@@ -29,7 +30,7 @@ def faults(folder: ClaimFolder) -> Iterator[str]:
         yield from _edits_since(folder, Evidence.of(folder, runs[-1][1]))
 
 
-def _changed_files(folder: ClaimFolder, line: Line) -> Iterator[str]:
+def _changed_files(folder: ClaimFolder, line: HistoryLine) -> Iterator[str]:
     found = Evidence.of(folder, line).hashes()
     for name in sorted(found.keys() | line.evidence.keys()):
         if found.get(name) != line.evidence.get(name) and not folder.is_with_dvc(name):
@@ -41,7 +42,7 @@ def _remedy(folder: ClaimFolder, name: str) -> str:
     return "Restore it with `dvc checkout`." if (folder.path / f"{name}.dvc").exists() else _RESTORE
 
 
-def _other_outcome(folder: ClaimFolder, number: int, line: Line) -> Iterator[str]:
+def _other_outcome(folder: ClaimFolder, number: int, line: HistoryLine) -> Iterator[str]:
     measures = measures_of(Evidence.of(folder, line))
     agree = len(measures) == len(line.measures) and all(map(_agree, measures, line.measures))
     if not agree or outcome_of(measures) != line.outcome:
@@ -51,7 +52,7 @@ def _other_outcome(folder: ClaimFolder, number: int, line: Line) -> Iterator[str
         )
 
 
-def _agree(one: Measure, other: Measure) -> bool:
+def _agree(one: RuleResult, other: RuleResult) -> bool:
     """In the figures. The wording may change between releases."""
     ours, theirs = ((m.difference or 0, *(m.interval or (0, 0))) for m in (one, other))
     close = all(isclose(a, b, abs_tol=1e-5) for a, b in zip(ours, theirs, strict=True))

@@ -30,7 +30,10 @@ from evenhand.repo.params import write_params
 
 
 def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_drawn: bool) -> None:
-    """`only_drawn` leaves out the samples that `limit` did not draw."""
+    """Copy a study's params, samples, templates and code into a claim's folder.
+
+    `only_drawn` leaves out the samples that `limit` did not draw.
+    """
     claim, params = Workspace(folder.path), read_yaml(workspace.params)
     params["effective"] = {
         "files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}
@@ -88,7 +91,9 @@ def _code_of(workspace: Workspace, study: Study) -> set[Path]:
 
 
 def judge_reads(workspace: Workspace, study: Study) -> list[str]:
-    """The files beside its code that the judge opened, if the claim can take them all along."""
+    """Return the files beside its code that the judge opened, if the claim can take them
+    all along.
+    """
     root, files = absolute(workspace.root), judge_files_in(workspace, "score").files
     names = [name for name in files if not name.startswith("src/")]
     # Only in data/ can a file be kept out of git.

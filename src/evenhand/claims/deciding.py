@@ -1,4 +1,4 @@
-"""From evidence to an outcome. A new run and the audit of an old one both decide here."""
+"""Decides a claim's outcome from its evidence, for a new run and for an audit alike."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -14,7 +14,7 @@ from evenhand.analysis.decision.requirements import (
     guardrails,
     loss_against_margin,
     qualifying,
-    standing,
+    shortfall_of,
     without_outages,
 )
 from evenhand.analysis.groups import group_numbers
@@ -22,7 +22,7 @@ from evenhand.analysis.phrases import count, judge_units, listed, number, percen
 from evenhand.analysis.stats.means import Mean
 from evenhand.claims.analysing import group_of, run_data
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged
-from evenhand.claims.history import Measure
+from evenhand.claims.history import RuleResult
 from evenhand.claims.schema import ControlsRule, GuardrailRule, Outcome, RateRule, Rule, VerdictRule
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.records.calls import UNANSWERED
@@ -31,7 +31,8 @@ from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Comparison, Guardrail, Interval, Report, Requirement, View
 
 
-def measures_of(evidence: Evidence) -> tuple[Measure, ...]:
+def measures_of(evidence: Evidence) -> tuple[RuleResult, ...]:
+    """Work out what each of a claim's rules finds in one run's evidence."""
     run = evidence.run
     by_judge = {judged.judge: (judged, evidence.rows(judged)) for judged in run.judged}
     measures = []
@@ -48,7 +49,8 @@ def measures_of(evidence: Evidence) -> tuple[Measure, ...]:
     return tuple(measures)
 
 
-def outcome_of(measures: Sequence[Measure]) -> Outcome:
+def outcome_of(measures: Sequence[RuleResult]) -> Outcome:
+    """Return a claim's outcome, which is the worst of its rules' outcomes."""
     outcomes = {measure.outcome for measure in measures}
     if "contradicted" in outcomes:
         return "contradicted"
@@ -56,7 +58,7 @@ def outcome_of(measures: Sequence[Measure]) -> Outcome:
 
 
 def check_rule(rule: Rule, arms: Sequence[str], guarded: Collection[str] = ()) -> None:
-    """Before any call: the arms and the guardrail that a rule names are there."""
+    """Refuse a rule that names an arm or a guardrail which the study lacks."""
     about = rule.verdict or rule.guardrail or rule.rate
     arm, allowed = about.arm if about else None, arms if rule.rate else arms[1:]
     if arm is not None and arm not in allowed:
@@ -71,7 +73,7 @@ def check_rule(rule: Rule, arms: Sequence[str], guarded: Collection[str] = ()) -
         raise InputError(f'claim.yaml, rule: there is no guardrail named "{name}". {advice}')
 
 
-def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -> Measure:
+def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -> RuleResult:
     if rule.rate:
         return _rate(rule.rate, judged.protocol, rows, method)
     if rule.controls:
@@ -84,7 +86,7 @@ def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -
     return _verdict(rule.verdict, report, method)
 
 
-def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: int) -> Measure:
+def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: int) -> RuleResult:
     arm = next(one for one in protocol.arms if rule.arm in (one.name, None))
     prompts: dict[str, list[EvidenceRow]] = defaultdict(list)
     baseline = {
@@ -109,14 +111,14 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: i
     interval = Mean(rates, Scale(), right_wrong=True, groups=groups).estimate(arm.name).interval
     if interval is None:
         text += ": too few outputs could show it either way"
-        return Measure(outcome="inconclusive", text=text, n=n, count=seen)
+        return RuleResult(outcome="inconclusive", text=text, n=n, count=seen)
     low, high = interval
     if seen:
         text += f" (95% interval {percent(low)} to {percent(high)})"
     else:
         text += f", so in under {percent(ceil(high * 1000) / 1000)}"
     outcome = _against_bound(rule, interval)
-    return Measure(outcome=outcome, text=text, n=n, count=seen, interval=_rounded(interval))
+    return RuleResult(outcome=outcome, text=text, n=n, count=seen, interval=_rounded(interval))
 
 
 def _happened(rule: RateRule, row: EvidenceRow, baseline: EvidenceRow | None) -> bool | None:
@@ -142,14 +144,14 @@ def _against_bound(rule: RateRule, interval: Interval) -> Outcome:
     return "holds" if (interval[1] < bound) == (rule.below is not None) else "contradicted"
 
 
-def _verdict(rule: VerdictRule, report: Report, method: int) -> Measure:
+def _verdict(rule: VerdictRule, report: Report, method: int) -> RuleResult:
     view, where = _view(rule, report, method)
     found = next((one for one in view.comparisons if one.arm == rule.arm and one.n), None)
     if found is None:
         what = "the labels do not fit enough of this run's outputs to"
         what = what if rule.view == "corrected" else "no sample could"
         text = f"{what} compare {rule.arm} with {report.protocol.arms[0].name}"
-        return Measure(outcome="inconclusive", text=text, n=0)
+        return RuleResult(outcome="inconclusive", text=text, n=0)
     units, margin = units_of(report), report.protocol.metric.margin
     ours, theirs = (units.score(view.arms[arm].score) for arm in (found.arm, found.baseline))
     text = (
@@ -178,7 +180,7 @@ def _verdict(rule: VerdictRule, report: Report, method: int) -> Measure:
 def _outcome(rule: VerdictRule, report: Report, found: Comparison, method: int) -> Outcome:
     if rule.verdict in ("better", "not_worse") and method > 2:
         require: Requirement = "better" if rule.verdict == "better" else "not-worse"
-        if standing(report, found, require).score is None:
+        if shortfall_of(report, found, require).score is None:
             return "holds"
     if rule.verdict == "not_worse":
         return _as_claimed(loss_against_margin(report, found.interval_90), "met")
@@ -205,11 +207,11 @@ def _view(rule: VerdictRule, report: Report, method: int) -> tuple[View, str]:
     return qualifying(report), where
 
 
-def _guardrail(rule: GuardrailRule, report: Report) -> Measure:
+def _guardrail(rule: GuardrailRule, report: Report) -> RuleResult:
     found = guardrails(report).get(rule.arm, {}).get(rule.name)
     if found is None:
         text = f"the {rule.name} guardrail could not be measured for {rule.arm}"
-        return Measure(outcome="inconclusive", text=text, n=0)
+        return RuleResult(outcome="inconclusive", text=text, n=0)
     did = {"met": "met", "breached": "breached"}.get(found.guardrail or "", "was not shown to meet")
     text = f"{rule.arm} {did} the {rule.name} guardrail"
     if found.ratio is not None and found.ratio_interval_90:
@@ -230,8 +232,8 @@ def _as_claimed(found: Guardrail | None, claimed: Guardrail) -> Outcome:
     return "holds" if found == claimed else "contradicted"
 
 
-def _of_comparison(found: Comparison, outcome: Outcome, text: str) -> Measure:
-    return Measure(
+def _of_comparison(found: Comparison, outcome: Outcome, text: str) -> RuleResult:
+    return RuleResult(
         outcome=outcome,
         text=text,
         n=found.n,
@@ -240,7 +242,7 @@ def _of_comparison(found: Comparison, outcome: Outcome, text: str) -> Measure:
     )
 
 
-def _controls(rule: ControlsRule, judged: Judged) -> Measure:
+def _controls(rule: ControlsRule, judged: Judged) -> RuleResult:
     outcomes, parts = [], []
     for kind in (*rule.catches, *rule.misses):
         faced = [one for one in judged.controls.outcomes if one.kind == kind]
@@ -248,10 +250,10 @@ def _controls(rule: ControlsRule, judged: Judged) -> Measure:
         as_claimed = (passed == total) == (kind in rule.catches)
         outcome: Outcome = "holds" if as_claimed else "contradicted"
         parts.append(f"{passed} of {total} {kind}")
-        outcomes.append(Measure(outcome=outcome if total else "inconclusive", text=""))
+        outcomes.append(RuleResult(outcome=outcome if total else "inconclusive", text=""))
     name = judged.judge or judged.controls.judge.name
     text = f"the judge {name} ruled rightly on these controls: {', '.join(parts)}"
-    return Measure(outcome=outcome_of(outcomes), text=text)
+    return RuleResult(outcome=outcome_of(outcomes), text=text)
 
 
 def _rounded(interval: Interval) -> Interval:

@@ -1,4 +1,4 @@
-"""Two runs of a claim, each arm against itself: which samples moved, and is it more than chance?"""
+"""Compares two runs of a claim: which samples moved, and whether that is more than chance."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from evenhand.analysis.stats.intervals import ALPHA
 from evenhand.claims.analysing import run_data, table_of
 from evenhand.claims.evidence import Evidence, EvidenceRow
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import Line, changes, described
+from evenhand.claims.history import HistoryLine, changes, described
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import Scale
 from evenhand.core.records.protocol import Protocol
@@ -51,7 +51,10 @@ class Drift(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def runs_named(folder: ClaimFolder, names: Sequence[str]) -> tuple[int, int]:
-    """The last two, one against the last, or two. A name is a row's number or a date's start."""
+    """Return the numbers of the two runs to compare.
+
+    The last two, one against the last, or two. A name is a row's number or a date's start.
+    """
     runs = {number: line for number, line in enumerate(folder.history(), 1) if line.evidence}
     if len(runs) < 2:
         raise InputError(
@@ -78,6 +81,7 @@ def runs_named(folder: ClaimFolder, names: Sequence[str]) -> tuple[int, int]:
 
 
 def drift_between(folder: ClaimFolder, first: int, second: int) -> Drift:
+    """Compare two of a claim's runs, each arm against itself."""
     history = folder.history()
     lines = history[first - 1], history[second - 1]
     (old, before), (new, after) = (_recorded(folder, line) for line in lines)
@@ -99,6 +103,7 @@ def drift_between(folder: ClaimFolder, first: int, second: int) -> Drift:
 def arm_drifts(
     protocol: Protocol, before: Sequence[EvidenceRow], after: Sequence[EvidenceRow]
 ) -> dict[str, ArmDrift]:
+    """Test for each arm whether its scores moved by more than chance."""
     arms = {}
     # A pairwise judge scores the others against the baseline, which has no score of its own.
     for arm in protocol.arms[bool(protocol.judge and protocol.judge.pairwise) :]:
@@ -114,7 +119,7 @@ def arm_drifts(
 
 
 def told(folder: ClaimFolder, drift: Drift) -> Iterator[str]:
-    """In words, a line at a time."""
+    """Word the drift between two runs, a line at a time."""
     history, units = folder.history(), judge_units(drift.scale)
     before, after = (history[number - 1] for number in drift.runs)
     for number, line in zip(drift.runs, (before, after), strict=True):
@@ -134,7 +139,7 @@ def told(folder: ClaimFolder, drift: Drift) -> Iterator[str]:
     yield f"What else changed: {changed}." if changed else "Nothing else recorded changed."
 
 
-def _recorded(folder: ClaimFolder, line: Line) -> tuple[Protocol, list[EvidenceRow]]:
+def _recorded(folder: ClaimFolder, line: HistoryLine) -> tuple[Protocol, list[EvidenceRow]]:
     evidence = Evidence.of(folder, line)
     judged = evidence.run.judged[0]
     return judged.protocol, evidence.rows(judged)

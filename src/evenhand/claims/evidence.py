@@ -1,4 +1,4 @@
-"""What a run leaves in git: enough to work its outcome out again, and to read what was said."""
+"""Writes and reads a claim's evidence: enough to work out its outcome again, and its outputs."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,18 +13,10 @@ from evenhand.analysis.frames import cell_text
 from evenhand.analysis.phrases import BLANK
 from evenhand.analysis.rules import METHOD
 from evenhand.claims.folder import ClaimFolder, text_sha256
-from evenhand.claims.history import Line
+from evenhand.claims.history import HistoryLine
 from evenhand.claims.schema import Keeps, Rule
-from evenhand.core.files import (
-    FORMAT,
-    read_json,
-    read_lines,
-    sha256,
-    sha256_json,
-    write_json,
-    write_lines,
-    write_text,
-)
+from evenhand.core.files import FORMAT, read_json, read_lines, write_json, write_lines, write_text
+from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.join import joined
 from evenhand.core.records.calls import Status
 from evenhand.core.records.design import Design
@@ -98,7 +90,8 @@ class Evidence:
     path: Path
 
     @classmethod
-    def of(cls, folder: ClaimFolder, line: Line) -> "Evidence":
+    def of(cls, folder: ClaimFolder, line: HistoryLine) -> "Evidence":
+        """Return the evidence that a line of the history names."""
         return cls(folder.path / "evidence" / Path(next(iter(line.evidence))).parent.name)
 
     @property
@@ -106,27 +99,30 @@ class Evidence:
         return read_json(self.path / "run.json", Run)
 
     def rows(self, judged: Judged) -> list[EvidenceRow]:
+        """Read the rows that one judge scored."""
         return list(read_lines(self.path / Path(judged.rows).name, EvidenceRow))
 
     def has_report_in(self, folder: ClaimFolder) -> bool:
-        """Whether the report in the claim's out/ is of this run. git does not bring it."""
+        """Return whether the report in the claim's out/ is of this run. git does not bring it."""
         mark = Workspace(folder.path).out / "evidence.txt"
         return mark.is_file() and mark.read_text(encoding="utf-8") == self.path.name
 
     def take_report(self, folder: ClaimFolder, ran: Workspace) -> None:
+        """Copy a run's report into the claim's out/, and note that it is of this evidence."""
         own = Workspace(folder.path)
         if ran.report != own.report:
             shutil.copytree(ran.report, own.report, copy_function=shutil.copyfile)
         write_text(own.out / "evidence.txt", self.path.name)
 
     def hashes(self) -> dict[str, str]:
-        """By path in the claim's folder."""
+        """Return the hash of each of its files, by path in the claim's folder."""
         return {
             f"evidence/{self.path.name}/{name}": one for name, one in _hashes(self.path).items()
         }
 
 
 def rule_of(folder: ClaimFolder) -> list[dict[str, Any]]:
+    """Return a claim's rules as plain data, without their defaults."""
     return [
         rule.model_dump(mode="json", by_alias=True, exclude_defaults=True)
         for rule in folder.claim.rule
@@ -134,7 +130,7 @@ def rule_of(folder: ClaimFolder) -> list[dict[str, Any]]:
 
 
 def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace], keeps: Keeps) -> Evidence:
-    """Takes each judge's finished run, and files them under a name made from their content."""
+    """File each judge's finished run as evidence, under a name made from its content."""
     draft, with_text = folder.path / ".evenhand" / "evidence", keeps == "outputs"
     shutil.rmtree(draft, ignore_errors=True)
     judged = []

@@ -1,4 +1,4 @@
-"""`claim new`: the study that was just run, filed as a claim."""
+"""Files the study that was just run as a claim, for `claim new`."""
 
 import shutil
 from dataclasses import replace
@@ -13,7 +13,7 @@ from evenhand.analysis.decision.requirements import deciding, guardrails, meets,
 from evenhand.analysis.phrases import count, listed
 from evenhand.claims.copying import copy_study, judge_reads
 from evenhand.claims.folder import ClaimFolder, new_folder
-from evenhand.claims.history import Line
+from evenhand.claims.history import HistoryLine
 from evenhand.claims.lines import add_run, models_used
 from evenhand.claims.page import write_page
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep
@@ -22,7 +22,8 @@ from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree, yaml_text
 from evenhand.core.errors import EvenhandError, InputError, Unfair
-from evenhand.core.files import FORMAT, read_json, read_lines, sha256_json, write_text
+from evenhand.core.files import FORMAT, read_json, read_lines, write_text
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
 from evenhand.core.records.samples import Sample
@@ -64,7 +65,7 @@ evenhand claim rerun {folder}
 
 def file_claim(
     workspace: Workspace, name: str, statement: str | None, source: str | None, public: bool = False
-) -> Line:
+) -> HistoryLine:
     """File the last run as a claim. Its folder appears in reproductions/ whole or not at all."""
     with only_run_in(workspace):
         folder, drafts = new_folder(workspace.root, name), workspace.root / _DRAFTS
@@ -85,7 +86,7 @@ def _write_claim(
     statement: str | None,
     source: str | None,
     public: bool,
-) -> Line:
+) -> HistoryLine:
     study = load_study(workspace)
     if not (path := workspace.report / "report.json").exists():
         raise InputError("There is no report to file. Run `evenhand run` first.")
@@ -128,6 +129,7 @@ def _write_claim(
 
 
 def write_pipeline(folder: Path) -> None:
+    """Write the dvc.yaml and dvc.lock by which `dvc repro` re-runs a claim."""
     write_text(folder / "dvc.yaml", _DVC_YAML)
     write_text(folder / "dvc.lock", _DVC_LOCK)
 

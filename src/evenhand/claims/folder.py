@@ -1,16 +1,17 @@
-"""A claim's folder."""
+"""Finds a claim's folder, and reads its rules and its history."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from evenhand.claims.history import Line
+from evenhand.claims.history import HistoryLine
 from evenhand.claims.schema import Claim
 from evenhand.config.validation import validated
 from evenhand.config.yaml import read_yaml
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import FORMAT, read_log, sha256, sha256_json
+from evenhand.core.files import FORMAT, read_log
+from evenhand.core.hashing import sha256, sha256_json
 
 HOME = "reproductions"
 PLOT, CITATION = "history.svg", "CITATION.cff"
@@ -39,14 +40,15 @@ class ClaimFolder:
         path = self.path / "claim.yaml"
         return validated(Claim, read_yaml(path), str(path))
 
-    def history(self) -> list[Line]:
-        lines = read_log(self.history_path, Line)
+    def history(self) -> list[HistoryLine]:
+        """Read the claim's history, the oldest line first."""
+        lines = read_log(self.history_path, HistoryLine)
         if any(line.format > FORMAT for line in lines):
             raise InputError(f"{self.history_path} is from a newer evenhand. Upgrade evenhand.")
         return lines
 
     def own_files(self) -> dict[str, str]:
-        """The hash of each file that decides what a run does."""
+        """Return the hash of each file that decides what a run does."""
         paths = [self.path / name for name in ("params.yaml", *self.claim.judge_reads)]
         paths += [one for top in ("conf", "data", "src") for one in (self.path / top).rglob("*")]
         hashes = {
@@ -63,20 +65,22 @@ class ClaimFolder:
         return hashes | ({"data": sha256_json(data)} if data else {})
 
     def is_with_dvc(self, name: str) -> bool:
-        """Whether this file or folder of the claim is not here, but can be pulled."""
+        """Return whether this file or folder of the claim is not here, but can be pulled."""
         return not (self.path / name).exists() and (self.path / f"{name}.dvc").is_file()
 
 
 def text_sha256(path: Path) -> str:
-    """The same in a checkout with Windows line ends."""
+    """Hash a text file, with the same result in a checkout that has Windows line ends."""
     return sha256(path.read_bytes().replace(b"\r\n", b"\n"))
 
 
 def all_claims(repo: Path) -> list[ClaimFolder]:
+    """Return every claim in a repo, by name."""
     return [ClaimFolder(path.parent) for path in sorted((repo / HOME).glob("*/claim.yaml"))]
 
 
 def claim_named(repo: Path, name: str) -> ClaimFolder:
+    """Return the claim of this name, or stop and suggest the nearest."""
     claims = {folder.name: folder for folder in all_claims(repo)}
     # A shell completes the name to its path.
     if folder := claims.get(name.rstrip("/").removeprefix(f"{HOME}/")):
@@ -86,6 +90,7 @@ def claim_named(repo: Path, name: str) -> ClaimFolder:
 
 
 def new_folder(repo: Path, name: str) -> ClaimFolder:
+    """Return the folder for a new claim, once its name is shown to be valid and free."""
     if not re.fullmatch(r"\w[\w-]{0,79}", name):
         raise InputError("A claim's name is its folder's. Use up to 80 letters, digits, - and _.")
     if (path := repo / HOME / name).exists():

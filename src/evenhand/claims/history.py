@@ -1,4 +1,4 @@
-"""The lines of history.jsonl."""
+"""Defines the lines of history.jsonl, and finds what changed between two of them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -7,11 +7,12 @@ import msgspec
 
 from evenhand.analysis.phrases import listed, setting
 from evenhand.claims.schema import Outcome
-from evenhand.core.files import FORMAT, sha256_json
+from evenhand.core.files import FORMAT
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.report import Interval
 
 
-class Measure(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class RuleResult(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What one rule found."""
 
     outcome: Outcome
@@ -44,7 +45,7 @@ class JudgeUsed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A digest of the files that the user's own judge imported and read."""
 
 
-class Line(msgspec.Struct, frozen=True, kw_only=True):
+class HistoryLine(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     date: str | None = None
     kind: Literal["reproduction", "replication", "reported"]
@@ -55,7 +56,7 @@ class Line(msgspec.Struct, frozen=True, kw_only=True):
     """Each arm's samples by status."""
     interval: Interval | None = None
     """The first rule's."""
-    measures: tuple[Measure, ...] = ()
+    measures: tuple[RuleResult, ...] = ()
     findings: tuple[str, ...] = ()
     models: tuple[ModelUsed, ...] = ()
     judges: tuple[JudgeUsed, ...] = ()
@@ -83,24 +84,28 @@ class Line(msgspec.Struct, frozen=True, kw_only=True):
         return listed(dict.fromkeys(model.id.rpartition("/")[2] for model in self.models))
 
 
-def run_before(history: Sequence[Line], line: Line) -> Line | None:
-    """The latest run to hold `line` against: on the same models if there is one, else any."""
+def run_before(history: Sequence[HistoryLine], line: HistoryLine) -> HistoryLine | None:
+    """Return the latest run to hold `line` against: on the same models if there is one,
+    else any.
+    """
     ran = [earlier for earlier in history if earlier.evidence]
     alike = [one for one in ran if (_names(one), one.kind) == (_names(line), line.kind)]
     return next(reversed(alike or ran), None)
 
 
-class Part(NamedTuple):
+class RecordedPart(NamedTuple):
     """Something recorded beside the outcome, which may explain a change in it."""
 
     words: str
-    of: Callable[[Line], object]
+    of: Callable[[HistoryLine], object]
     """None where the line is from before that was recorded."""
-    detail: Callable[[Line, Line], str] = lambda before, line: ""
+    detail: Callable[[HistoryLine, HistoryLine], str] = lambda before, line: ""
 
 
-def _from_to(words: Callable[[Line], Iterable[str]]) -> Callable[[Line, Line], str]:
-    def detail(before: Line, line: Line) -> str:
+def _from_to(
+    words: Callable[[HistoryLine], Iterable[str]],
+) -> Callable[[HistoryLine, HistoryLine], str]:
+    def detail(before: HistoryLine, line: HistoryLine) -> str:
         old, new = set(words(before)), set(words(line))
         gone, come = (", ".join(sorted(one)) for one in (old - new, new - old))
         return f"{gone} to {come}" if gone and come else f"now {come}" if come else ""
@@ -108,7 +113,7 @@ def _from_to(words: Callable[[Line], Iterable[str]]) -> Callable[[Line, Line], s
     return detail
 
 
-def _other_watched(before: Line, line: Line) -> str:
+def _other_watched(before: HistoryLine, line: HistoryLine) -> str:
     old, new = (
         {(what, digest) for arm in (one.watched or {}).values() for what, digest in arm.items()}
         for one in (before, line)
@@ -116,8 +121,8 @@ def _other_watched(before: Line, line: Line) -> str:
     return ", ".join(sorted({what for what, _ in old ^ new}))
 
 
-def _of_models(field: str) -> Callable[[Line], object]:
-    def of(line: Line) -> object:
+def _of_models(field: str) -> Callable[[HistoryLine], object]:
+    def of(line: HistoryLine) -> object:
         values = [getattr(model, field) for model in line.models]
         return None if None in values else {sha256_json(value) for value in values}
 
@@ -125,15 +130,17 @@ def _of_models(field: str) -> Callable[[Line], object]:
 
 
 PARTS = {
-    "weights": Part("the weights", lambda x: {(m.id, m.digest, m.quantisation) for m in x.models}),
-    "served_model": Part(
+    "weights": RecordedPart(
+        "the weights", lambda x: {(m.id, m.digest, m.quantisation) for m in x.models}
+    ),
+    "served_model": RecordedPart(
         "the served model",
         _of_models("served"),
         _from_to(lambda x: (name for m in x.models for name in m.served or ())),
     ),
-    "template": Part("the chat template", _of_models("template_sha256")),
-    "server": Part("the server", lambda x: {(m.provider, m.server) for m in x.models}),
-    "settings": Part(
+    "template": RecordedPart("the chat template", _of_models("template_sha256")),
+    "server": RecordedPart("the server", lambda x: {(m.provider, m.server) for m in x.models}),
+    "settings": RecordedPart(
         "the engine's settings",
         _of_models("settings"),
         _from_to(
@@ -144,26 +151,30 @@ PARTS = {
             )
         ),
     ),
-    "application": Part("what the application watches", lambda x: x.watched, _other_watched),
-    "hardware": Part("the hardware", lambda x: x.hardware),
-    "parameters": Part("the parameters", lambda x: x.parameters),
-    "inputs": Part("the inputs", lambda x: x.inputs or ""),
-    "judge": Part(
+    "application": RecordedPart(
+        "what the application watches", lambda x: x.watched, _other_watched
+    ),
+    "hardware": RecordedPart("the hardware", lambda x: x.hardware),
+    "parameters": RecordedPart("the parameters", lambda x: x.parameters),
+    "inputs": RecordedPart("the inputs", lambda x: x.inputs or ""),
+    "judge": RecordedPart(
         "the judge",
         lambda x: {(one.name, one.version) for one in x.judges} or None,
         _from_to(lambda x: (f"{one.name} version {one.version}" for one in x.judges)),
     ),
-    "judge_served_model": Part(
+    "judge_served_model": RecordedPart(
         "the judge's served model", lambda x: {one.served for one in x.judges} or None
     ),
-    "judge_files": Part("the judge's files", lambda x: {one.files for one in x.judges} or None),
-    "method": Part("the statistical method", lambda x: x.method),
-    "versions": Part("the package versions", lambda x: x.versions),
+    "judge_files": RecordedPart(
+        "the judge's files", lambda x: {one.files for one in x.judges} or None
+    ),
+    "method": RecordedPart("the statistical method", lambda x: x.method),
+    "versions": RecordedPart("the package versions", lambda x: x.versions),
 }
 
 
-def changes(before: Line, line: Line) -> list[str]:
-    """The keys of the PARTS that both recorded, and that differ."""
+def changes(before: HistoryLine, line: HistoryLine) -> list[str]:
+    """Return the keys of the PARTS that both runs recorded, and that differ."""
     pairs = {name: (part.of(before), part.of(line)) for name, part in PARTS.items()}
     changed = {name for name, pair in pairs.items() if None not in pair and pair[0] != pair[1]}
     # A line that names no judge is from when every judge was at its first version.
@@ -172,8 +183,8 @@ def changes(before: Line, line: Line) -> list[str]:
     return [name for name in PARTS if name in changed]
 
 
-def described(before: Line, line: Line) -> str:
-    """The changes in words, and what they were where that is short."""
+def described(before: HistoryLine, line: HistoryLine) -> str:
+    """Word what changed between two runs, with the old and new values where they are short."""
     said = []
     for name in changes(before, line):
         detail = PARTS[name].detail(before, line)
@@ -181,7 +192,8 @@ def described(before: Line, line: Line) -> str:
     return listed(said, most=len(PARTS))
 
 
-def what_changed(before: Line, line: Line) -> str | None:
+def what_changed(before: HistoryLine, line: HistoryLine) -> str | None:
+    """Say what else changed, where a run's outcome is not that of the run before."""
     if line.outcome in (before.outcome, "could_not_run"):
         return None
     changed = described(before, line)
@@ -189,5 +201,5 @@ def what_changed(before: Line, line: Line) -> str | None:
     return f"The outcome was {before.outcome} on {(before.date or '')[:10]}. {what}"
 
 
-def _names(line: Line) -> set[tuple[str, str]]:
+def _names(line: HistoryLine) -> set[tuple[str, str]]:
     return {(model.provider, model.id) for model in line.models}

@@ -12,7 +12,14 @@ from msgspec.structs import replace
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import JudgeUsed, Line, ModelUsed, changes, run_before, what_changed
+from evenhand.claims.history import (
+    HistoryLine,
+    JudgeUsed,
+    ModelUsed,
+    changes,
+    run_before,
+    what_changed,
+)
 from evenhand.claims.page import write_page
 from evenhand.claims.plot import write_plot
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep
@@ -20,14 +27,15 @@ from evenhand.claims.schema import Keeps, OriginalModel
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.config.model import Model
 from evenhand.config.study import Job, Study
-from evenhand.core.files import append_line, read_json, read_lines, sha256_json
+from evenhand.core.files import append_line, read_json, read_lines
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.calls import Identity, matches_pin
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
 from evenhand.core.records.results import Score
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.judge import judge_files_in
-from evenhand.models.backends.embedded import engine_settings
+from evenhand.models.backends.llama_engine import engine_settings
 from evenhand.models.backends.watching import WATCHED
 from evenhand.repo.data import absolute, sources_of
 
@@ -43,8 +51,11 @@ def add_run(
     study: Study,
     overrides: Sequence[str],
     runs: Mapping[str | None, Workspace],
-) -> Line:
-    """`runs` holds the finished run under each judge."""
+) -> HistoryLine:
+    """Record a finished run as evidence, and add it to the claim's history.
+
+    `runs` holds the finished run under each judge.
+    """
     report = read_json(runs[None].report / "report.json", Report)
     if (keeps := _keeps(folder, study, overrides)) == "private":
         hide_from_git(folder)
@@ -81,7 +92,10 @@ def add_run(
     return _append(folder, line)
 
 
-def add_failure(folder: ClaimFolder, study: Study, overrides: Sequence[str], why: str) -> Line:
+def add_failure(
+    folder: ClaimFolder, study: Study, overrides: Sequence[str], why: str
+) -> HistoryLine:
+    """Add a line to the claim's history for a run that could not be made."""
     line = _line(folder, study, overrides, models_used(study, None))
     if _keeps(folder, study, overrides) != "private":
         return _append(folder, replace(line, summary=why))
@@ -102,6 +116,7 @@ def _keeps(folder: ClaimFolder, study: Study, overrides: Sequence[str]) -> Keeps
 
 
 def models_used(study: Study, report: Report | None) -> tuple[ModelUsed, ...]:
+    """List the models that a run used, each once, with what their servers said of them."""
     models = (
         ModelUsed(
             provider=arm.model.provider,
@@ -155,14 +170,14 @@ def _watched(workspace: Workspace, study: Study) -> dict[str, dict[str, str]]:
 
 def _line(
     folder: ClaimFolder, study: Study, overrides: Sequence[str], models: tuple[ModelUsed, ...]
-) -> Line:
+) -> HistoryLine:
     own = claim_study(folder) if overrides else study
     originals = folder.claim.original.models or [
         OriginalModel(provider=arm.model.provider, id=arm.model.id) for arm in own.arms
     ]
     as_filed = _as_filed(study) == _as_filed(own)
     same_models = all(any(_is(model, original) for original in originals) for model in models)
-    return Line(
+    return HistoryLine(
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         kind="reproduction" if as_filed and same_models else "replication",
         outcome="could_not_run",
@@ -186,7 +201,7 @@ def _is(model: ModelUsed, original: OriginalModel) -> bool:
     return same_name and (not model.digest or matches_pin(model.digest, original.digest))
 
 
-def _was_edited(folder: ClaimFolder, evidence: Evidence, line: Line) -> bool:
+def _was_edited(folder: ClaimFolder, evidence: Evidence, line: HistoryLine) -> bool:
     """Whether the claim's files, or its application's, are no longer those of its first run."""
     first = next((one for one in folder.history() if one.evidence), None)
     if first is None:
@@ -197,7 +212,7 @@ def _was_edited(folder: ClaimFolder, evidence: Evidence, line: Line) -> bool:
     return edited or not outside.isdisjoint(changes(first, line))
 
 
-def _append(folder: ClaimFolder, line: Line) -> Line:
+def _append(folder: ClaimFolder, line: HistoryLine) -> HistoryLine:
     append_line(folder.history_path, line)
     write_plot(folder)
     write_page(folder.repo)

@@ -1,4 +1,4 @@
-"""The list of claims, for the terminal and as reproductions/README.md."""
+"""Lists the claims, for the terminal and as reproductions/README.md."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 
 from evenhand.claims.folder import CITATION, HOME, PLOT, ClaimFolder, all_claims
-from evenhand.claims.history import Line
+from evenhand.claims.history import HistoryLine
 from evenhand.claims.schema import Outcome
 from evenhand.core.files import write_text
 from evenhand.report.formats.markdown import escape
@@ -31,12 +31,13 @@ class Listed(msgspec.Struct, frozen=True):
     name: str
     statement: str
     original: Outcome
-    latest: Line | None
-    latest_reproduction: Line | None
-    latest_replication: Line | None
+    latest: HistoryLine | None
+    latest_reproduction: HistoryLine | None
+    latest_replication: HistoryLine | None
 
 
 def listed_claim(folder: ClaimFolder) -> Listed:
+    """Return a claim with its latest reproduction and its latest replication."""
     runs = [line for line in reversed(folder.history()) if line.kind != "reported"]
     # A missing server should not hide the last outcome there was.
     decided = sorted(runs, key=lambda line: line.outcome == "could_not_run")
@@ -50,11 +51,13 @@ def listed_claim(folder: ClaimFolder) -> Listed:
     )
 
 
-def in_short(line: Line | None) -> str:
+def in_short(line: HistoryLine | None) -> str:
+    """Word a run as its outcome, its models and its date."""
     return f"{line.outcome} on {line.on}, {(line.date or '')[:10]}" if line else "none"
 
 
 def page(repo: Path) -> str:
+    """Return the Markdown page that lists a repo's claims and their runs."""
     folders = all_claims(repo)
     header = ("Claim", "Statement", "Original", "Latest reproduction", "Latest replication")
     overview = list(map(_overview, folders))
@@ -75,7 +78,10 @@ def page(repo: Path) -> str:
 
 
 def is_page_current(repo: Path) -> bool:
-    """In its claims and their runs. The rest of the page may change between releases."""
+    """Return whether the page of claims lists today's claims and runs.
+
+    In its claims and their runs. The rest of the page may change between releases.
+    """
     path = page_path(repo)
     shown = set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
     listed = {row.partition(" | ")[0] for row in shown if row.startswith("| [")}
@@ -91,13 +97,14 @@ def is_page_current(repo: Path) -> bool:
 
 
 def page_path(repo: Path) -> Path:
-    """README.md, unless the user has one of their own there."""
+    """Return the page's path: README.md, unless the user has one of their own there."""
     readme = repo / HOME / "README.md"
     theirs = readme.exists() and _OURS not in readme.read_bytes()
     return repo / HOME / "CLAIMS.md" if theirs else readme
 
 
 def write_page(repo: Path) -> None:
+    """Write the page that lists a repo's claims."""
     write_text(page_path(repo), page(repo))
 
 

@@ -1,4 +1,4 @@
-"""history.svg: what each of a claim's rules found in each run, with its interval."""
+"""Draws history.svg: what each of a claim's rules found in each run, with its interval."""
 
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evenhand.analysis.phrases import Units, judge_units
 from evenhand.claims.evidence import Evidence, Run
 from evenhand.claims.folder import PLOT, ClaimFolder
-from evenhand.claims.history import Line, Measure
+from evenhand.claims.history import HistoryLine, RuleResult
 from evenhand.claims.schema import Rule
 from evenhand.core.files import write_text
 from evenhand.core.text import visible
@@ -24,11 +24,11 @@ class _Panel(NamedTuple):
     reference: float
     """The value that an interval must clear."""
     units: Units
-    found: list[tuple[Line, Measure]]
+    found: list[tuple[HistoryLine, RuleResult]]
 
 
 def write_plot(folder: ClaimFolder) -> None:
-    """Of the latest runs that were under today's rule."""
+    """Draw history.svg, of the latest runs that were under today's rule."""
     lines = [line for line in folder.history() if line.evidence][-MOST_RUNS:]
     runs = [(line, Evidence.of(folder, line).run) for line in lines]
     if not runs or not (panels := [one for one in _panels(runs) if one.found]):
@@ -46,7 +46,7 @@ def write_plot(folder: ClaimFolder) -> None:
     )
 
 
-def _panels(runs: Sequence[tuple[Line, Run]]) -> Iterator[_Panel]:
+def _panels(runs: Sequence[tuple[HistoryLine, Run]]) -> Iterator[_Panel]:
     latest = runs[-1][1]
     for index, rule in enumerate(map(Rule.model_validate, latest.rule)):
         found = [

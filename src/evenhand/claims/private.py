@@ -1,4 +1,4 @@
-"""A claim whose text DVC holds: git gets its pointers, hashes and scores."""
+"""Keeps a private claim's text in DVC, so that git gets only pointers, hashes and scores."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,11 +21,14 @@ _IGNORED = ("/data", f"/evidence/*/{TEXT_FILES}", "/out", "/.evenhand")
 
 
 def files_of(study: Study, root: Path) -> set[Path]:
+    """Return all the local files of a study's samples and recorded outputs."""
     return {path for files in data_files(study, absolute(root)) for path in files}
 
 
 def is_private(repo: Path, study: Study, files: Iterable[Path]) -> bool:
-    """Whether any of these files is kept out of git, or under `samples.store: dvc` is not in it."""
+    """Return whether any of these files is kept out of git, or under `samples.store: dvc` is not in
+    it.
+    """
     repo = absolute(repo)
     outside = set(files) - tracked_by_git(repo)
     if is_for_dvc(study):
@@ -34,7 +37,10 @@ def is_private(repo: Path, study: Study, files: Iterable[Path]) -> bool:
 
 
 def hide_from_git(folder: ClaimFolder) -> None:
-    """Before any text is written, so that a kill leaves none for `git add`."""
+    """Make git ignore a private claim's text.
+
+    Before any text is written, so that a kill leaves none for `git add`.
+    """
     path = folder.path / ".gitignore"
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     wanted = _IGNORED if folder.claim.evidence == "private" else _IGNORED[1:]
@@ -43,7 +49,7 @@ def hide_from_git(folder: ClaimFolder) -> None:
 
 
 def keep(folder: ClaimFolder) -> None:
-    """Puts the text that is here under DVC. An unpacked claim may stand where there is none."""
+    """Put a private claim's text under DVC, where the repo has DVC."""
     paths = sorted(folder.path.glob(f"evidence/*/{TEXT_FILES}"))
     if folder.claim.evidence == "private" and (folder.path / "data").is_dir():
         paths.append(folder.path / "data")
@@ -52,6 +58,6 @@ def keep(folder: ClaimFolder) -> None:
 
 
 def bring(folder: ClaimFolder, outputs: bool = False) -> None:
-    """Pulls the samples if they are not here, and with `outputs` those of every run too."""
+    """Pull a claim's samples if they are not here, and with `outputs` those of every run too."""
     pointers = folder.path.glob(f"evidence/*/{TEXT_FILES}.dvc") if outputs else ()
     pull(folder.repo, [folder.path / "data", *(one.with_suffix("") for one in pointers)])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evenhand.claims.deciding import check_rule
 from evenhand.claims.folder import ClaimFolder, text_sha256
-from evenhand.claims.history import Line
+from evenhand.claims.history import HistoryLine
 from evenhand.claims.lines import add_failure, add_run
 from evenhand.claims.private import bring, keep
 from evenhand.claims.studies import claim_study
@@ -20,7 +20,8 @@ from evenhand.models.backends import backend_for
 from evenhand.repo.data import absolute
 
 
-def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> Line:
+def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> HistoryLine:
+    """Run a claim again with fresh calls, and return the line that its history gains."""
     folder.history()  # A damaged history should stop the run before the calls, not after.
     bring(folder)
     keep(folder)
@@ -35,7 +36,7 @@ def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> Line:
         return _rerun(folder, overrides)
 
 
-def _rerun(folder: ClaimFolder, overrides: Sequence[str]) -> Line:
+def _rerun(folder: ClaimFolder, overrides: Sequence[str]) -> HistoryLine:
     claim, out = folder.claim, Workspace(folder.path).out
     studies = {judge: claim_study(folder, overrides, judge) for judge in (None, *claim.judges)}
     _check_asks_todays_application(folder, studies[None])

@@ -1,4 +1,4 @@
-"""claim.yaml."""
+"""Defines the keys of claim.yaml."""
 
 import datetime
 from typing import Literal, Self
@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evenhand.analysis.findings import LEVELS
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.judge import Judge
 from evenhand.core.errors import suggest
 from evenhand.core.files import FORMAT
@@ -16,7 +16,7 @@ Outcome = Literal["holds", "contradicted", "inconclusive", "could_not_run"]
 Keeps = Literal["outputs", "scores", "private"]
 
 
-class RateRule(Section):
+class RateRule(ConfigSection):
     """How often something happens in one arm's rows lies below a bound, or above it."""
 
     event: str
@@ -41,7 +41,7 @@ class RateRule(Section):
         return self
 
 
-class VerdictRule(Section):
+class VerdictRule(ConfigSection):
     """An arm's verdict against the baseline."""
 
     arm: str
@@ -51,7 +51,7 @@ class VerdictRule(Section):
     """`not_worse` holds where the arm is better, or any loss is under `metric.margin`."""
 
 
-class GuardrailRule(Section):
+class GuardrailRule(ConfigSection):
     """One of the study's guardrails, for one arm."""
 
     arm: str
@@ -60,7 +60,7 @@ class GuardrailRule(Section):
     state: Literal["met", "breached"] = Field(default="met", alias="is")
 
 
-class ControlsRule(Section):
+class ControlsRule(ConfigSection):
     """The kinds of control that the judge always gets right, and those that it does not."""
 
     catches: tuple[str, ...] = ()
@@ -73,7 +73,7 @@ class ControlsRule(Section):
         return self
 
 
-class Rule(Section):
+class Rule(ConfigSection):
     judge: str | None = None
     """One of the claim's `judges`, in place of the one in params.yaml."""
     rate: RateRule | None = None
@@ -89,14 +89,14 @@ class Rule(Section):
         return self
 
 
-class OriginalModel(Section):
+class OriginalModel(ConfigSection):
     provider: str
     id: str
     digest: str | None = None
     """Or its start."""
 
 
-class Original(Section):
+class Original(ConfigSection):
     outcome: Outcome
     figures: str
     conditions: str
@@ -104,7 +104,7 @@ class Original(Section):
     """A run on any other model is a replication."""
 
 
-class Claim(Section):
+class Claim(ConfigSection):
     format: int = Field(default=FORMAT, le=FORMAT)
     statement: str
     source: str

@@ -1,4 +1,4 @@
-"""A claim's study: its frozen params, with any overrides."""
+"""Loads a claim's study from its frozen params, with any overrides."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -11,7 +11,7 @@ from evenhand.config.compose import overridden
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
 from evenhand.config.yaml import Tree, read_yaml
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.workspace import Workspace
 from evenhand.repo.params import check_overrides_arrive, complete
 
@@ -23,7 +23,7 @@ _NOT_THE_PROTOCOL = {"calls", "executor", "name", "question"}
 def claim_study(
     folder: ClaimFolder, overrides: Sequence[str] = (), judge: str | None = None
 ) -> Study:
-    """`judge` names one of the claim's `judges`."""
+    """Return a claim's study, with these overrides. `judge` names one of the claim's `judges`."""
     params, conf = read_yaml(folder.path / "params.yaml"), folder.repo / "conf"
     effective = params.pop("effective", {})
     if overrides:
@@ -39,7 +39,7 @@ def claim_study(
 
 
 def pointing_from(folder: ClaimFolder, params: Tree, settled: Collection[str] = ()) -> Tree:
-    """With each path that is relative to the repo made relative to the claim.
+    """Make each path that is relative to the repo relative to the claim.
 
     `settled` holds the applications' folders that are so already.
     """
@@ -86,7 +86,7 @@ def _folders_in(value: Any, key: object = None) -> set[str]:
 
 
 def parameters_digest(study: Study) -> str:
-    """Of all that the study sets, less the models and the samples, which are recorded apart."""
+    """Hash all that a study sets, less the models and the samples, which are recorded apart."""
     left_out: dict[str, Any] = dict.fromkeys((*_NOT_THE_PROTOCOL, "samples"), True)
     left_out |= {"arms": {"__all__": {"model"}}, "tasks": {"__all__": {"samples"}}}
     return sha256_json(study.model_dump(mode="json", exclude=left_out, exclude_defaults=True))[:16]

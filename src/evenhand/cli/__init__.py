@@ -14,6 +14,7 @@ from evenhand.core.files import allow_many_open_files
 
 
 def main() -> None:
+    """Run the command that the process was started with, and exit with its code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -27,6 +28,7 @@ def main() -> None:
 
 
 def execute(arguments: Sequence[str]) -> int:
+    """Run a command, print any error as a message, and return the exit code."""
     try:
         with using(Terminal()):
             if len(arguments) in (2, 3) and arguments[0] == "stage":

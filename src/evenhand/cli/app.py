@@ -1,4 +1,4 @@
-"""The commands, by name."""
+"""Registers the commands by name."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -53,6 +53,7 @@ def _command() -> Any:
 
 
 def invoke(arguments: Sequence[str]) -> int:
+    """Parse the arguments, run the command that they name, and return its exit code."""
     try:
         code = _command()(list(arguments), prog_name="evenhand", standalone_mode=False)
     except typer.Abort:

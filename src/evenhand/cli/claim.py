@@ -1,4 +1,4 @@
-"""`evenhand claim`."""
+"""The commands under `evenhand claim`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,7 @@ from evenhand.core.context import using
 
 if TYPE_CHECKING:
     from evenhand.claims.folder import ClaimFolder
-    from evenhand.claims.history import Line
+    from evenhand.claims.history import HistoryLine
 
 app = typer.Typer(
     help="File, list, run again, compare, audit and share the claims in reproductions/."
@@ -125,7 +125,8 @@ def _has_drifted(folder: "ClaimFolder") -> bool:
     return drift.drifted
 
 
-def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Line":
+def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "HistoryLine":
+    """Re-run a claim, and print its outcome."""
     from evenhand.claims.history import described, run_before
     from evenhand.claims.rerun import rerun as run_claim
 

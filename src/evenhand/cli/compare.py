@@ -1,4 +1,4 @@
-"""`evenhand compare` and `evenhand intersect`: the audit, on results that were made elsewhere."""
+"""The commands `compare` and `intersect`, which audit results that were made elsewhere."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a reader types, at a terminal or through a pipe."""
+"""Reads what a reviewer types, at a terminal or through a pipe."""
 
 import os
 import sys
@@ -18,7 +18,10 @@ _END_OF_INPUT = b"\x04"
 
 
 def ask(prompt: str, how: str, meaning: Callable[[str], T | None], read: Read) -> T:
-    """Until `meaning` makes something of the answer. Ctrl-C and the end of the input are `quit`."""
+    """Ask a question until it gets an answer that means something.
+
+    Until `meaning` makes something of the answer. Ctrl-C and the end of the input are `quit`.
+    """
     while True:
         try:
             line = read(prompt) if sys.stdin else "quit"
@@ -37,7 +40,7 @@ def ask(prompt: str, how: str, meaning: Callable[[str], T | None], read: Read) -
 
 @contextmanager
 def single_keys() -> Iterator[Read]:
-    """Reads keys with no Enter where the terminal can, and else lines."""
+    """Yield a reader of single keys where the terminal allows it, and else of lines."""
     if sys.platform == "win32" or not (sys.stdin and sys.stdin.isatty()):
         yield input
         return

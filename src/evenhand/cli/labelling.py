@@ -1,4 +1,4 @@
-"""The sittings in which a reader is shown outputs. Each answer is saved as it is given."""
+"""Shows outputs to a person to review or label. Each answer is saved as it is given."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -22,14 +22,14 @@ from evenhand.engine.ledger.blind_view import (
     set_off,
 )
 from evenhand.engine.ledger.cases import Case, case_text
-from evenhand.engine.ledger.label_scale import answers_for
+from evenhand.engine.ledger.label_scale import label_scale_of
 from evenhand.engine.ledger.labels import save_answer
 from evenhand.engine.ledger.questions import Question
 from evenhand.engine.ledger.reviews import reviews_file
 
 
-def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
-    """Asks whether the judge was right. Returns how many answers there were."""
+def review_cases(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
+    """Ask whether the judge was right in each case, and return how many answers there were."""
     assert protocol.judge is not None
     how = "Answer y, n, s to skip or q to stop. A note may follow: n the reference is wrong"
 
@@ -52,9 +52,9 @@ def sit(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
     return saved
 
 
-def sit_labelling(workspace: Workspace, protocol: Protocol, questions: Sequence[Question]) -> int:
-    """Asks for each output's score. Returns how many got one."""
-    answers = answers_for(workspace, protocol)
+def label_outputs(workspace: Workspace, protocol: Protocol, questions: Sequence[Question]) -> int:
+    """Ask for each output's score, and return how many got one."""
+    answers = label_scale_of(workspace, protocol)
     keys = "/".join(one[0] for one in answers.choices) if answers.is_yes_or_no else answers.allowed
     how = f"Answer {keys}, or b to go back, s to skip, q to stop."
 

@@ -1,4 +1,4 @@
-"""`evenhand freeze` and `evenhand verify`: a manifest by itself, with no study."""
+"""The commands `freeze` and `verify`, for a manifest by itself, with no study."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ def freeze(
 
 def _check_overwrites_only_its_own(out: Path, force: bool) -> None:
     """--force replaces a manifest and its digest, and never a file of another kind."""
-    from evenhand.core.files import sha256_file
+    from evenhand.core.hashing import sha256_file
     from evenhand.data.samples.manifest import digest_path
 
     if out == (digest := digest_path(out)):

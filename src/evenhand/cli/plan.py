@@ -1,4 +1,4 @@
-"""`evenhand plan`."""
+"""The command `evenhand plan`, which describes a study and its cost before any call."""
 
 from evenhand.cli.options import Overrides
 from evenhand.cli.terminal import say

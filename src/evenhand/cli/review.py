@@ -1,4 +1,4 @@
-"""`evenhand review` and `evenhand label`."""
+"""The commands `review` and `label`, by which people check the judge."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ def review(
 ) -> int:
     """Read outputs with the arm's name hidden, and say whether you agree with the judge."""
     from evenhand.analysis.phrases import count
-    from evenhand.cli.labelling import sit
+    from evenhand.cli.labelling import review_cases
     from evenhand.engine.ledger.reviews import reviews_file, unread_cases
 
     workspace = Workspace()
@@ -33,7 +33,7 @@ def review(
         cases = unread_cases(workspace, protocol, each)
         with _then_reporting(workspace, study):
             if cases:
-                saved = count(sit(workspace, protocol, cases), "answer")
+                saved = count(review_cases(workspace, protocol, cases), "answer")
                 say(f"\nSaved {saved} in {reviews_file(workspace, protocol)}.")
             else:
                 say("No output that the judge ruled on is left to read.")
@@ -59,7 +59,7 @@ def label(
     """Score the outputs of a random draw of samples, blind, to correct the judge's verdict."""
     from evenhand.analysis.phrases import count
     from evenhand.analysis.soundness import check_protocol
-    from evenhand.cli.labelling import sit_labelling
+    from evenhand.cli.labelling import label_outputs
     from evenhand.engine.ledger.label_lines import LabelLedger
     from evenhand.engine.ledger.labels import open_questions
 
@@ -77,7 +77,7 @@ def label(
             if returned:
                 _import(workspace, protocol, returned, sheet)
             elif questions := open_questions(workspace, protocol, n):
-                saved = count(sit_labelling(workspace, protocol, questions), "label")
+                saved = count(label_outputs(workspace, protocol, questions), "label")
                 say(f"\nSaved {saved} in {ledger.path}.")
             else:
                 say(_all_labelled(protocol, n))
@@ -134,7 +134,7 @@ def _finished_run(workspace: Workspace, command: str) -> Iterator[tuple["Study",
 
 @contextmanager
 def _then_reporting(workspace: Workspace, study: "Study") -> Iterator[None]:
-    """The report takes in what was saved, however the sitting ends."""
+    """The report takes in what was saved, however the labelling ends."""
     from evenhand.repo.dvc.runner import DvcRunner
 
     try:

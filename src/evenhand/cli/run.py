@@ -1,4 +1,4 @@
-"""`evenhand run`."""
+"""The command `evenhand run`, which composes a study and runs it through DVC."""
 
 import shutil
 import time

@@ -1,4 +1,4 @@
-"""`evenhand stage`, for dvc.yaml alone."""
+"""The command `evenhand stage`, which only dvc.yaml calls."""
 
 from pathlib import Path
 
@@ -7,7 +7,10 @@ from evenhand.repo.dvc.stage import run_for_dvc
 
 
 def stage(name: str, arm: str | None = None) -> int:
-    """Succeeds at any level of finding, since DVC would throw a failed stage's report away."""
+    """Run one stage for DVC.
+
+    Succeeds at any level of finding, since DVC would throw a failed stage's report away.
+    """
     if name == "claim":
         return _claim()
     workspace = Workspace()

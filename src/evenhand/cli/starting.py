@@ -1,4 +1,4 @@
-"""`evenhand init`, `compose` and `upgrade`, and what `make clear-examples` calls."""
+"""The commands `init`, `compose` and `upgrade`, and what `make clear-examples` calls."""
 
 import subprocess
 import sys

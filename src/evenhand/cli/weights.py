@@ -1,4 +1,4 @@
-"""`evenhand gguf`."""
+"""The command `evenhand gguf`, which gives the path of a model's converted weights."""
 
 from pathlib import Path
 

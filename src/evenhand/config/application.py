@@ -4,14 +4,14 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 
 _OF_ALL = ("options", "output", "folder")
 _OWN = {"python": ("target",), "http": ("headers", "body"), "command": ("command",)}
 APPLICATIONS = tuple(_OWN)
 
 
-class Application(Section):
+class Application(ConfigSection):
     model_config = ConfigDict(serialize_by_alias=True)
 
     target: str | None = Field(default=None, alias="_target_")
@@ -33,7 +33,7 @@ class Application(Section):
 
 
 def misplaced_key(model: Application, provider: str) -> str | None:
-    """Says which of these keys is set though the provider would never read it."""
+    """Name a key that is set though this provider would never read it."""
     read = ("watch", *_OF_ALL, *_OWN[provider]) if provider in _OWN else ("watch",)
     for key, field in Application.model_fields.items():
         if getattr(model, key) and key not in read:

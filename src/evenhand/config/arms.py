@@ -1,4 +1,4 @@
-"""From `arms`, `grid` or `checkpoints` to whole arms, with the study's defaults filled in."""
+"""Makes whole arms of `arms`, `grid` or `checkpoints`, with the study's defaults filled in."""
 
 import re
 from collections.abc import Callable
@@ -21,6 +21,7 @@ _MOST_ARMS = 1000
 
 
 def whole_arms(params: Tree, root: Path, read_group: ReadGroup) -> list[Tree]:
+    """Return every arm of a config, with the study's shared keys filled in."""
     if params.get("grid") and params.get("checkpoints"):
         raise InputError("grid and checkpoints each make the arms. Set one of them to null.")
     if params.get("grid"):
@@ -40,7 +41,7 @@ def whole_arms(params: Tree, root: Path, read_group: ReadGroup) -> list[Tree]:
 
 
 def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> bool:
-    """Whether nothing that stands under a dotted key of the config reaches any arm."""
+    """Return whether nothing that stands under a dotted key of the config reaches any arm."""
     top = key.partition(".")[0]
     if top == "arms":
         return bool(params.get("grid") or params.get("checkpoints"))
@@ -66,7 +67,7 @@ def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> b
 
 
 def whole_judge(judge: Any, read_group: ReadGroup) -> Any:
-    """With the files that it names read: its own, and its model's."""
+    """Return a judge's config with the files that it names read: its own, and its model's."""
     if isinstance(judge, str):
         judge = {"_target_": judge} if "." in judge else read_group("judge", judge)
     if isinstance(judge, dict) and isinstance(judge.get("model"), str):

@@ -1,9 +1,9 @@
-"""What every part of the schema shares."""
+"""Defines the base class of every part of the config's schema."""
 
 from pydantic import BaseModel, ConfigDict
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     """An unknown key is an error, and a number is never taken for text: `3.10` is not "3.1"."""
 
     # Every stage is a new process, so a validator is built only when it is first used.

@@ -1,15 +1,15 @@
-"""How calls are made. None of it is part of the protocol, so changing it runs nothing again."""
+"""Defines the keys for how calls are made. Changing them runs nothing again."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 
 JUDGE_TIMEOUT_S = 60.0
 
 
-class Calls(Section):
+class Calls(ConfigSection):
     concurrency: int = Field(default=8, gt=0)
     """Calls at once, for each endpoint."""
     timeout_s: float = Field(default=600, gt=0)
@@ -22,7 +22,7 @@ class Calls(Section):
     """The most that this study may pay, over all its runs."""
 
 
-class Executor(Section):
+class Executor(ConfigSection):
     name: Literal["local", "ray"] = "local"
     """Where embedded models and judges run."""
     address: str | None = None

@@ -1,4 +1,4 @@
-"""What the user's own code is made of: the modules that it imports, and the files that it reads."""
+"""Finds what the user's code is made of: the modules it imports, and the files it reads."""
 
 import ast
 import os
@@ -42,7 +42,7 @@ class Imports(NamedTuple):
 
 
 def imports_of(module: str, search: list[str] | None = None) -> Imports:
-    """All that a module could import, itself included. It runs none of it.
+    """Return all that a module could import, itself included, without running any of it.
 
     Modules are looked for in the folders of `search`, or else as this process would import them.
     """
@@ -65,7 +65,7 @@ def imports_of(module: str, search: list[str] | None = None) -> Imports:
 
 
 def noting_files(module: str, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Runs the user's code, and puts each file that it opens down to `module`."""
+    """Run the user's code, and note each file that it opens under `module`."""
     with noting(module):
         return work(*args, **kwargs)
 
@@ -81,7 +81,7 @@ def noting(module: str) -> Iterator[None]:
 
 
 def note_threads_of(module: str) -> None:
-    """Also put down to `module` what is opened in threads that nobody has claimed."""
+    """Also note under `module` the files that are opened in threads which nobody has claimed."""
     _files_of(module)
     _threaded[module] = get_ident()
 
@@ -120,7 +120,7 @@ def files_used(module: str, after: int = 0) -> dict[Path, str]:
 
 
 def forget_code() -> set[Path]:
-    """Returns the files that had been used."""
+    """Forget which files the user's code has used, and return them."""
     paths = {path for files in _used.values() for path in files}
     _used.clear()
     _threaded.clear()
@@ -167,6 +167,7 @@ def _names_in(tree: ast.Module, package: str) -> Iterator[str]:
 
 
 def is_installed(path: str) -> bool:
+    """Return whether a file belongs to Python or to an installed package."""
     library = f"{sysconfig.get_path('stdlib')}{os.sep}"
     return path.startswith(library) or bool(re.search(r"[\\/](site|dist)-packages[\\/]", path))
 

@@ -22,6 +22,7 @@ _EFFECTIVE = {
 
 
 def with_comments(params_text: str, conf: Path) -> str:
+    """Add to the text of params.yaml each key's comment from conf/."""
     by_key = _EFFECTIVE | {key: comment for key, _, comment in _lines(conf / "config.yaml", "")}
     # A group has many files, so there a comment belongs to a key with the same value.
     by_line = {

@@ -1,4 +1,4 @@
-"""Composing conf/ with Hydra."""
+"""Composes conf/ with Hydra."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ _TROUBLE = (HydraException, OmegaConfBaseException, ValueError, TypeError)
 
 
 def compose(conf: Path, overrides: Sequence[str]) -> Tree:
-    """All but `effective`, which is worked out from the rest."""
+    """Compose conf/ with these overrides, and return the config.
+
+    All but `effective`, which is worked out from the rest.
+    """
     if not (conf / "config.yaml").is_file():
         raise InputError(
             f"There is no {conf / 'config.yaml'} here. Go to a study's folder, "
@@ -40,6 +43,7 @@ def compose(conf: Path, overrides: Sequence[str]) -> Tree:
 
 
 def resolved(config: DictConfig) -> Tree:
+    """Resolve a config's interpolations, and return it as plain data without `effective`."""
     rest = OmegaConf.masked_copy(config, [str(key) for key in config if key != "effective"])
     try:
         return cast(Tree, OmegaConf.to_container(rest, resolve=True, throw_on_missing=True))
@@ -48,7 +52,7 @@ def resolved(config: DictConfig) -> Tree:
 
 
 def group_file(conf: Path, group: str, name: str) -> Tree:
-    """The content of conf/GROUP/NAME.yaml, with any defaults of its own."""
+    """Read conf/GROUP/NAME.yaml, with any defaults of its own."""
     from hydra.core.global_hydra import GlobalHydra
 
     names = sorted(path.stem for path in (conf / group).glob("*.yaml"))
@@ -64,7 +68,7 @@ def group_file(conf: Path, group: str, name: str) -> Tree:
 
 
 def overridden(params: Tree, conf: Path, overrides: Sequence[str]) -> Tree:
-    """Overrides on params that are already composed. A group's file is read from `conf`."""
+    """Apply overrides to params that are already composed. A group's file is read from `conf`."""
     from hydra.core.override_parser.overrides_parser import OverridesParser
 
     config = OmegaConf.create(params)

@@ -1,4 +1,4 @@
-"""The dependencies that a user has added to the stage `generate` in dvc.yaml."""
+"""Reads the dependencies that a user has added to the stage `generate` in dvc.yaml."""
 
 from functools import lru_cache
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The `extract` keys, which take an answer, a reference or a question out of a longer text."""
+"""Applies the `extract` keys, which take an answer or a question out of a longer text."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,10 @@ MOST_REGEX_S = 5.0
 
 
 def extractor(pattern: str | None, key: str) -> Extract:
-    """Gives the first group of the last match, or None. With no group, the whole match."""
+    """Make a function that takes the answer out of a text by a regex.
+
+    Gives the first group of the last match, or None. With no group, the whole match.
+    """
     if pattern is None:
         return lambda output: output
     compiled = _compiled(pattern, key)
@@ -38,7 +41,7 @@ def extractor(pattern: str | None, key: str) -> Extract:
 
 
 def first_match(pattern: str) -> str:
-    """A pattern whose only match holds the first of this one, for a model that writes on."""
+    """Rewrite a pattern so that its only match holds the first match of the original."""
     flags, rest = re.split(r"\A((?:\(\?[aiLmsux]+\))*)", pattern, maxsplit=1)[1:]
     group = "?:" if _compiled(pattern, "extract").groups else ""
     end = "\n" if "x" in flags else ""  # It may end in a comment.
@@ -56,6 +59,7 @@ def _compiled(pattern: str, key: str) -> re.Pattern[str]:
 
 
 def too_slow(key: str, pattern: str, text: str) -> InputError:
+    """Make the error for a regex that ran past its time limit."""
     return InputError(
         f"{key}: the regular expression {excerpt(pattern, 200)} took over {MOST_REGEX_S:g} seconds "
         f"on {excerpt(text)}, which is the limit. Rewrite it with no repeat inside a repeat, as "

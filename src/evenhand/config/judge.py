@@ -1,13 +1,13 @@
-"""A judge or checker as the config names it, and the rules for its controls."""
+"""Defines the keys of a judge or a checker, and of its controls."""
 
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 
 
-class WrittenControl(Section):
+class WrittenControl(ConfigSection):
     """A reply whose ruling is known, for a judge that is set up in the config alone."""
 
     must: Literal["accept", "reject"]
@@ -19,7 +19,7 @@ class WrittenControl(Section):
     """The reply that a pairwise judge compares it with."""
 
 
-class Judge(Section):
+class Judge(ConfigSection):
     """A built-in judge by `name`, or a user's function by `_target_`. The rest are options."""
 
     model_config = ConfigDict(extra="allow", serialize_by_alias=True)
@@ -46,6 +46,6 @@ class Judge(Section):
         return self.name == "llm"
 
 
-class Controls(Section):
+class Controls(ConfigSection):
     waive: dict[str, str] = Field(default_factory=dict)
     """A kind of generated control that the judge need not reject, and the reason."""

@@ -1,4 +1,4 @@
-"""Everything that a study or a comparison measures, as one list."""
+"""Lists everything that a study or a comparison measures."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,11 +1,11 @@
-"""A model file and a decoding file."""
+"""Defines the keys of a model file and of a decoding file."""
 
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from evenhand.config.application import Application
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.samples import Outputs
 from evenhand.core.errors import suggest
 
@@ -22,7 +22,7 @@ _RESERVED = frozenset(
 )
 
 
-class Price(Section):
+class Price(ConfigSection):
     """In US dollars."""
 
     input_per_million: float = Field(default=0, ge=0)
@@ -115,7 +115,7 @@ class Model(Application):
         return self.provider != "openai_images"
 
 
-class Decoding(Section):
+class Decoding(ConfigSection):
     """None is not sent, and leaves the choice to the server."""
 
     temperature: float | None = Field(default=None, ge=0)

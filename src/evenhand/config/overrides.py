@@ -1,4 +1,4 @@
-"""Hydra overrides as people type them."""
+"""Reads Hydra overrides as people type them."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ _TEXT_KEYS = ("name", "question", "extract", "path", "url", "base_url", "pattern
 
 
 def split(override: str) -> tuple[str, str, str | None]:
-    """The prefix, the key and the value."""
+    """Split an override into its prefix, its key and its value."""
     parts = _OVERRIDE.fullmatch(override)
     if parts is None or (parts[3] is None and parts[1] != "~"):
         raise InputError(f'"{override}" is no override. Write it as KEY=VALUE, like model=ollama.')
@@ -20,11 +20,15 @@ def split(override: str) -> tuple[str, str, str | None]:
 
 
 def names_a_group(key: str, conf: Path) -> bool:
+    """Return whether an override's key is a folder of conf/."""
     return "." not in key.partition("@")[0] and (conf / key.partition("@")[0]).is_dir()
 
 
 def for_hydra(override: str, conf: Path) -> str:
-    """Needs no `+` before a new key, since the schema refuses unknown ones, and no inner quotes."""
+    """Rewrite an override as Hydra needs it.
+
+    Needs no `+` before a new key, since the schema refuses unknown ones, and no inner quotes.
+    """
     prefix, key, value = split(override)
     if value is None:
         return override

@@ -1,13 +1,13 @@
-"""Where samples come from, and how they are prepared."""
+"""Defines the keys that say where samples come from, and how they are prepared."""
 
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 
 
-class Source(Section):
+class Source(ConfigSection):
     """A table: a file, a folder of files, or a URL with its hash."""
 
     path: str | None = None
@@ -33,7 +33,7 @@ class Outputs(Source):
     """Takes the question out of the recorded prompt and the sample's, to match them."""
 
 
-class Preprocess(Section):
+class Preprocess(ConfigSection):
     """Done once to every image, at freeze."""
 
     max_side: int | None = Field(default=None, gt=0)

@@ -1,17 +1,17 @@
-"""A measure beside the judge that decides."""
+"""Defines the keys of a measure beside the judge that decides."""
 
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.judge import Judge
 from evenhand.core.records import protocol
 
 _AMOUNTS = ("latency", "cost", "output_tokens")
 
 
-class Secondary(Section):
+class Secondary(ConfigSection):
     judge: Judge | None = None
     """A file in conf/judge/ by name, or a judge written in place."""
     extract: str | None = None
@@ -24,7 +24,7 @@ class Secondary(Section):
     """Of that column."""
     range: tuple[float | None, float | None] | None = None
     """Of that column: its least and greatest possible score."""
-    measure: protocol.Measure | None = None
+    measure: protocol.AmountName | None = None
     """In place of a judge."""
     quantile: float | None = Field(default=None, gt=0, lt=1)
     """Of latency, cost or tokens, in place of the mean."""

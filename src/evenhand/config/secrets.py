@@ -1,4 +1,4 @@
-"""Keys: where they come from, and keeping them out of every file and message."""
+"""Finds API keys, and keeps them out of every file and message."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _KEEP_OUT = "Put the key in the environment or in .env, and name its variable in
 
 
 def environment(root: Path) -> dict[str, str]:
-    """The environment, over the nearest .env at or above `root` within its repo."""
+    """Return the environment, over the nearest .env at or above `root` within its repo."""
     for folder in (root.resolve(), *root.resolve().parents):
         if (folder / ".env").is_file():
             from dotenv import dotenv_values
@@ -44,6 +44,7 @@ def environment(root: Path) -> dict[str, str]:
 
 
 def api_key(model: Model, root: Path) -> str | None:
+    """Return a model's key from the environment or .env, or None where it needs none."""
     if (name := model.api_key_env) is None:
         return None
     if not (key := environment(root).get(name, "").strip()):
@@ -57,7 +58,7 @@ def api_key(model: Model, root: Path) -> str | None:
 
 
 def hide(data: bytes, keys: Iterable[str]) -> bytes:
-    """`data` without the keys, in any form in which a server may echo them."""
+    """Remove the keys from `data`, in any form in which a server may echo them."""
     for key in keys:
         if len(key) >= _SHORTEST:
             data = _echoes_of(key).sub(b"[key]", data)
@@ -83,7 +84,10 @@ def _is_a_name(text: str) -> bool:
 
 
 def check_holds_no_key(model: Model, key: str) -> None:
-    """Refuses a key typed into a model file, without repeating it. `key` is the config key."""
+    """Refuse a key that was typed into a model file, without repeating it.
+
+    `key` is the config key, for the message.
+    """
     if model.api_key_env and not _is_a_name(model.api_key_env):
         raise InputError(f"{key}.api_key_env is no variable's name. {_KEEP_OUT}")
     for url in [model.base_url] if isinstance(model.base_url, str) else model.base_url or ():
@@ -136,7 +140,7 @@ def _named_texts(model: Model) -> Iterator[tuple[str, str]]:
 
 
 def known_keys(key_names: Iterable[str], root: Path) -> dict[str, str]:
-    """The variables that are named as keys, and those that look like one."""
+    """Return the variables that are named as keys, and those that look like one."""
     named = set(key_names)
     return {
         name: value.strip()
@@ -147,7 +151,7 @@ def known_keys(key_names: Iterable[str], root: Path) -> dict[str, str]:
 
 
 def check_no_key_in(text: str, key_names: Iterable[str], root: Path) -> None:
-    """Refuses a composed config that holds the value of a secret variable."""
+    """Refuse a composed config that holds the value of a secret variable."""
     for name, value in known_keys(key_names, root).items():
         if value in text:
             raise InputError(

@@ -1,10 +1,10 @@
-"""How an arm turns a prompt into an answer."""
+"""Defines the keys for how an arm turns a prompt into an answer."""
 
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.judge import Judge
 
 Symptom = Literal["unreadable_input", "tool_crash", "complaint", "circles"]
@@ -17,7 +17,7 @@ TOOL_TIMEOUT_S = 60.0
 _AGENT = {"tools": ("list_files", "read_file", "write_file"), "max_steps": 10}
 
 
-class StrategyConfig(Section):
+class StrategyConfig(ConfigSection):
     name: str = "single"
     """Or self_critique, best_of_n, reask, agent, edit_chain, resize_only."""
     n: int | None = Field(default=None, gt=0)

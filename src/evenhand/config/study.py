@@ -1,4 +1,4 @@
-"""A whole study, validated once."""
+"""Defines the schema of a whole study."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from evenhand.config.application import APPLICATIONS
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.calls import Calls, Executor
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.measures import Measure, secondary_measures
@@ -23,7 +23,7 @@ Mode = Literal["model_only", "end_to_end"]
 _ONLY_IMAGES = ("openai_images", "none")
 
 
-class Arm(Section):
+class Arm(ConfigSection):
     """An arm with the study's defaults filled in."""
 
     name: str
@@ -59,7 +59,7 @@ class Arm(Section):
         return bool(asked or model.sizes or model.edits) or model.provider in _ONLY_IMAGES
 
 
-class Unaligned(Section):
+class Unaligned(ConfigSection):
     arm: str
     """Its name, or `*` for all."""
     item: str
@@ -70,7 +70,7 @@ class Unaligned(Section):
     """The arm that the difference is likely to help."""
 
 
-class Metric(Section):
+class Metric(ConfigSection):
     aggregate: Aggregate = "mean"
     """How an arm's scores are summed up."""
     k: int | None = Field(default=None, gt=0)
@@ -85,7 +85,7 @@ class Metric(Section):
     """What the judge cannot see, for the report."""
 
 
-class Failures(Section):
+class Failures(ConfigSection):
     max_retries: int = Field(default=2, ge=0)
     """After a server error or a timeout."""
     truncated: Literal["invalid_output", "score"] = "invalid_output"
@@ -98,7 +98,7 @@ class Failures(Section):
     """The check for refusals in prose: `builtin`, a function's dotted path, or null."""
 
 
-class Study(Section):
+class Study(ConfigSection):
     name: str
     """Amendments are tracked by name, so a new one starts afresh."""
     question: str = ""
@@ -185,7 +185,7 @@ class Study(Section):
         return sorted({target for target in named if "." in target})
 
 
-class Job(Section):
+class Job(ConfigSection):
     """All that decides an arm's results, beside its prompts. It is frozen as job.json."""
 
     arm: Arm

@@ -1,4 +1,4 @@
-"""Hydra's --multirun: what an arm may hold becomes a grid, and any other key a run a value."""
+"""Expands Hydra's --multirun: an arm's keys become a grid, and other keys separate runs."""
 
 from collections.abc import Sequence
 from itertools import islice, product
@@ -17,7 +17,7 @@ _OF_THE_ROUTE = ("model.base_url", "model.provider")
 
 
 def runs_of(overrides: Sequence[str]) -> list[list[str]]:
-    """The overrides of each run."""
+    """Expand a sweep into the overrides of each of its runs."""
     choices, grid, varies = [], [], []
     for override in overrides:
         prefix, key, _ = split(override)

@@ -1,4 +1,4 @@
-"""The user's own functions, named in conf/ by a dotted path."""
+"""Loads and hashes the user's own functions, which conf/ names by a dotted path."""
 
 import importlib
 import inspect
@@ -12,7 +12,7 @@ from typing import Any
 
 from evenhand.config.code import forget_code, imports_of, is_installed, noting_files
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256_file, sha256_json
+from evenhand.core.hashing import sha256_file, sha256_json
 
 
 def use_code_in(folder: Path) -> None:
@@ -32,11 +32,12 @@ def use_code_in(folder: Path) -> None:
 
 
 def module_of(target: str) -> str:
+    """Return the module of a dotted path."""
     return target.rpartition(".")[0]
 
 
 def load_target(target: str, key: str) -> Callable[..., Any]:
-    """The function at `target`. `key` is the config key that names it, for the error."""
+    """Import the function at a dotted path. `key` is the config key that names it, for errors."""
     module_name, _, name = target.rpartition(".")
     if not module_name:
         raise InputError(f'{key}: "{target}" is no dotted path. Write it like study.judges.mine.')
@@ -55,7 +56,7 @@ def load_target(target: str, key: str) -> Callable[..., Any]:
 
 
 def target_sources(target: str) -> list[Path]:
-    """The file of a loaded target, and the files in its package that it imports from."""
+    """Return the file of a loaded target, and the files in its package that it imports from."""
     package = target.partition(".")[0]
     modules, found = [sys.modules[target.rpartition(".")[0]]], set()
     while modules:
@@ -68,13 +69,13 @@ def target_sources(target: str) -> list[Path]:
 
 
 def target_sha256(target: str, key: str) -> str:
-    """Of `target_sources` alone, as ledgers hold it. They hold a judge's other files beside it."""
+    """Hash a target's `target_sources`, as ledgers hold it. Its other files are held apart."""
     load_target(target, key)
     return _sha256(target_sources(target))
 
 
 def code_sha256(target: str, key: str) -> str:
-    """Of all of the user's code that the target could import."""
+    """Hash all of the user's code that a target could import."""
     load_target(target, key)
     own = (path.resolve() for path in target_sources(target))
     return _sha256({*own, *imports_of(module_of(target)).files})
@@ -85,7 +86,7 @@ def _sha256(paths: Iterable[Path]) -> str:
 
 
 def describe_crash(error: BaseException) -> str:
-    """An exception from the user's code, in one line that says where it was raised."""
+    """Describe an exception from the user's code, in one line that says where it was raised."""
     frames = traceback.extract_tb(error.__traceback__)
     place = ""
     if frames and not frames[-1].filename.startswith("<"):
@@ -94,7 +95,7 @@ def describe_crash(error: BaseException) -> str:
 
 
 def library_versions(targets: Iterable[str]) -> list[str]:
-    """Each installed package that these functions' own code imports, with its version."""
+    """Return each installed package that these functions' own code imports, with its version."""
     names = sorted({name for one in targets for name in imports_of(module_of(one)).libraries})
     return [f"{one} {version(one)}" for name in names for one in sorted(_owners().get(name, ()))]
 

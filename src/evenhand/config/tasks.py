@@ -1,10 +1,10 @@
-"""A suite's tasks, with the study's own keys filled in."""
+"""Fills a suite's tasks in with the study's own keys."""
 
 import re
 from collections.abc import Callable
 
 from evenhand.config.arms import SHARED
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.samples import Samples
 from evenhand.config.yaml import Tree
@@ -16,7 +16,7 @@ _PLACE = ("path", "url", "sha256", "hub", "revision", "subset", "split")
 _MOST_TASKS = 1000
 
 
-class InTask(Section):
+class InTask(ConfigSection):
     """What one arm uses for one task: its own where it has that, and else the task's."""
 
     prompt: str = "plain"
@@ -25,7 +25,7 @@ class InTask(Section):
     max_tokens: int | None = None
 
 
-class Task(Section):
+class Task(ConfigSection):
     samples: Samples
     judge: Judge
     controls: Controls = Controls()
@@ -36,7 +36,10 @@ class Task(Section):
 
 
 def whole_tasks(params: Tree, arms_of: Callable[[Tree], list[Tree]]) -> dict[str, Tree]:
-    """`arms_of` gives the whole arms of some params."""
+    """Return a suite's tasks, each with the study's keys filled in.
+
+    `arms_of` gives the whole arms of some params.
+    """
     tasks = params.get("tasks") or {}
     if not isinstance(tasks, dict):
         raise InputError("tasks must hold a name for each, like `sums: {samples: {path: ...}}`.")
@@ -101,6 +104,7 @@ def _whole(name: str, task: Tree, params: Tree, arms_of: Callable[[Tree], list[T
 
 
 def in_task(arm: Tree) -> Tree:
+    """Return the keys of an arm that a task may set differently."""
     own = {key: arm[key] for key in ("prompt", "system", "extract") if key in arm}
     decoding = arm.get("decoding")
     return own | {"max_tokens": decoding.get("max_tokens") if isinstance(decoding, dict) else None}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evenhand.config.application import APPLICATIONS
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.model import Model
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
@@ -165,9 +165,9 @@ def _has_keys(path: Path) -> bool:
     return re.search(rb"(?m)^[^#\s]", path.read_bytes()) is not None
 
 
-def _only_set(section: Section, reasons: Reasons) -> Reasons:
+def _only_set(section: ConfigSection, reasons: Reasons) -> Reasons:
     return {key: reasons[key] for key in _set_in(section) if key in reasons}
 
 
-def _set_in(section: Section) -> list[str]:
+def _set_in(section: ConfigSection) -> list[str]:
     return list(section.model_dump(exclude_defaults=True))

@@ -1,4 +1,4 @@
-"""Validating a config once, with errors in the config's own words."""
+"""Validates a config once, with errors in the config's own words."""
 
 import re
 from pathlib import Path
@@ -30,6 +30,7 @@ _NOT_IN_STUDY = (*SHARED, "grid", "checkpoints", "effective")
 
 
 def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
+    """Validate composed params, and return the study that they describe."""
     known = (*Study.model_fields, *_NOT_IN_STUDY)
     for key in params:
         if key not in known:
@@ -74,7 +75,10 @@ def _pinned(samples: Tree, read_group: ReadGroup) -> Tree:
 
 
 def validated(schema: type[Schema], tree: object, source: str) -> Schema:
-    """`source` is the file or key that the tree came from."""
+    """Validate plain data against a schema, with an error in the config's own words.
+
+    `source` is the file or key that the tree came from.
+    """
     try:
         return schema.model_validate(tree)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Reading and writing YAML so that DVC, Hydra and we all take a value the same way."""
+"""Reads and writes YAML so that DVC, Hydra and evenhand all take a value the same way."""
 
 import io
 from pathlib import Path
@@ -14,7 +14,7 @@ Tree = dict[str, Any]
 
 
 def read_yaml(path: Path) -> Tree:
-    """As YAML 1.2, like DVC: PyYAML would read the `1e-5` that DVC writes as text."""
+    """Read a YAML 1.2 file, as DVC does: PyYAML would read the `1e-5` that DVC writes as text."""
     try:
         tree = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
@@ -29,12 +29,13 @@ def read_yaml(path: Path) -> Tree:
 
 
 def describe_yaml_error(error: Exception) -> str:
-    """Without the quoted line, which may hold a key."""
+    """Describe a YAML error without quoting its line, which may hold a key."""
     mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
     return f"line {mark.line + 1}: {problem}" if mark and problem else str(error)
 
 
 def yaml_text(tree: Tree) -> str:
+    """Return plain data as YAML text."""
     yaml = YAML()
     yaml.width = 10_000
     yaml.indent(sequence=4, offset=2)

@@ -1,4 +1,4 @@
-"""A time limit on work that cannot be asked to stop: a regex, a template, a judge or a tool.
+"""Limits the time of work that cannot be asked to stop: a regex, template, judge or tool.
 
 Only a signal gets into a running regex, and Python handles signals in the main thread alone, so
 in any other thread `within` sets no limit. SIGALRM is left alone, since judges use it themselves.
@@ -30,6 +30,7 @@ class OutOfTime(BaseException):
 
 
 def within(seconds: float, work: Callable[[*Given], T], *given: *Given) -> T:
+    """Call `work`, and raise OutOfTime in it after `seconds`. Only the main thread is limited."""
     global _due
     if threading.get_ident() != _MAIN:
         return work(*given)

@@ -1,4 +1,4 @@
-"""Everything that stops a run on purpose. The message names the cause and the remedy.
+"""Defines the errors that stop a run on purpose. Each names the cause and the remedy.
 
 EvenhandError          could not run: exit 3
 ├── InputError         a file, key or flag is wrong
@@ -34,7 +34,7 @@ class Unfair(EvenhandError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The sentence that follows an unknown name: the nearest known one, or else all of them."""
+    """Word the advice for an unknown name: the nearest known one, or else all of them."""
     names = sorted(known)
     if nearest := get_close_matches(word, names, n=1):
         return f'Did you mean "{nearest[0]}"?'

@@ -1,6 +1,5 @@
-"""Reading and writing our own JSON and JSON Lines files."""
+"""Reads and writes evenhand's own JSON and JSON Lines files."""
 
-import hashlib
 import os
 import re
 import threading
@@ -24,23 +23,9 @@ _CONFLICT = re.compile(rb"(?m)^(?:<{7}|={7}|>{7})(?: |\r?$)")
 _OPEN_FILES = 10_240
 
 
-def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def sha256_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def sha256_json(value: object) -> str:
-    """A hash of a JSON value or record that does not depend on the order of its keys."""
-    return sha256(msgspec.json.encode(value, order="sorted"))
-
-
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is whole."""
+    """Yield a file to write, which takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_native_id()}.partial")
     try:
@@ -52,26 +37,30 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a text file in UTF-8, whole or not at all."""
     with replacing(path) as file:
         file.write(text.encode())
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write an indented JSON file, whole or not at all."""
     with replacing(path) as file:
         file.write(msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
 
 
 def json_line(record: object) -> bytes:
+    """Encode a record as one line of JSON."""
     return msgspec.json.encode(record) + b"\n"
 
 
 def write_lines(path: Path, records: Iterable[object]) -> None:
+    """Write records as a JSON Lines file, whole or not at all."""
     with replacing(path) as file:
         file.writelines(map(json_line, records))
 
 
 def append_line(path: Path, record: object) -> None:
-    """On a line of its own, though an editor has taken the last line end away."""
+    """Append a record on a line of its own, even if an editor took the last line end away."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
@@ -80,6 +69,7 @@ def append_line(path: Path, record: object) -> None:
 
 
 def read_json(path: Path, kind: type[T], remedy: str = _DAMAGED) -> T:
+    """Read a JSON file as a record of this kind. `remedy` ends the message of an error."""
     try:
         data = path.read_bytes()
         return msgspec.json.decode(data.removeprefix(BOM_UTF8), type=kind)
@@ -90,7 +80,7 @@ def read_json(path: Path, kind: type[T], remedy: str = _DAMAGED) -> T:
 
 
 def read_lines(path: Path, kind: type[T], remedy: str = _DAMAGED) -> Iterator[T]:
-    """The records of a JSON Lines file, one at a time."""
+    """Yield the records of a JSON Lines file, one at a time."""
     if not path.is_file():
         raise InputError(f"{path} is missing. {remedy}")
     decode = msgspec.json.Decoder(kind).decode
@@ -104,7 +94,10 @@ def read_lines(path: Path, kind: type[T], remedy: str = _DAMAGED) -> Iterator[T]
 
 
 def read_log(path: Path, kind: type[T]) -> list[T]:
-    """A file that is only appended to and that git keeps, such as a ledger. It may be absent."""
+    """Read a file that is only appended to and that git keeps, such as a ledger.
+
+    It may be absent.
+    """
     remedy = "Correct that row, or restore the file with git."
     return list(read_lines(path, kind, remedy)) if path.exists() else []
 
@@ -121,7 +114,10 @@ def _unreadable(where: str, data: bytes, error: Exception, remedy: str) -> Input
 
 
 def allow_many_open_files() -> None:
-    """Each arm and each call in flight takes some, and macOS starts a process with room for 256."""
+    """Raise the limit on open files.
+
+    Each arm and each call in flight takes some, and macOS starts a process with room for 256.
+    """
     with suppress(ImportError, ValueError, OSError):
         import resource
 

@@ -1,4 +1,4 @@
-"""The frozen samples beside an arm's prompts, results and scores.
+"""Reads the frozen samples beside an arm's prompts, results and scores.
 
 All these files are in manifest order, so they are read in step and none is held in memory.
 """
@@ -35,7 +35,10 @@ class Joined(NamedTuple):
 def joined(
     workspace: Workspace, arm: str, *, scores: bool = False, prompts: bool = False
 ) -> Iterator[Joined]:
-    """Every sample. Scores and prompts are read only where they are asked for."""
+    """Yield every frozen sample with one arm's results for it.
+
+    Every sample. Scores and prompts are read only where they are asked for.
+    """
     made = _BySample(workspace.results(arm), Result)
     judged = _BySample(workspace.scores(arm), Score) if scores else None
     sent = _BySample(workspace.prompts(arm), Prompt) if prompts else None
@@ -54,6 +57,7 @@ def joined(
 
 
 def out_of_step(path: Path, other: Path) -> InputError:
+    """Make the error for two files whose rows should match and do not."""
     return InputError(f"{path} does not match {other} row by row. Run `evenhand run` again.")
 
 

@@ -1,4 +1,4 @@
-"""Files kept under their hash, so that no path is ever built from a user's or a model's text."""
+"""Stores files under their hash, so that no path is built from a user's or a model's text."""
 
 import mimetypes
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from evenhand.core.errors import Unfair
-from evenhand.core.files import replacing, sha256
+from evenhand.core.files import replacing
+from evenhand.core.hashing import sha256
 
 
 class File(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -30,6 +31,7 @@ _TYPES.add_type("image/webp", ".webp")
 
 
 def media_type_of(name: str) -> str:
+    """Guess a file's media type from its name."""
     return _TYPES.guess_type(f"file{Path(name).suffix}")[0] or "application/octet-stream"
 
 
@@ -40,19 +42,21 @@ class Store:
         self.folders = (folder, *others)
 
     def path(self, file: File) -> Path:
+        """Return where a file is stored, or would be."""
         paths = [folder / _stored_name(file) for folder in self.folders]
         return next((path for path in paths if path.exists()), paths[0])
 
     def put(
         self, data: bytes, name: str, media_type: str, size: tuple[int, int] | None = None
     ) -> File:
+        """Store some bytes, and return the record that names them."""
         width, height = size or (None, None)
         file = File(name, sha256(data), media_type, len(data), width, height)
         self._write(file, data)
         return file
 
     def read(self, file: File) -> bytes:
-        """The file's bytes, which must still have the recorded hash."""
+        """Return the file's bytes, which must still have the recorded hash."""
         path = self.path(file)
         if not path.exists() or sha256(data := path.read_bytes()) != file.sha256:
             raise Unfair(
@@ -62,6 +66,7 @@ class Store:
         return data
 
     def copy_from(self, source: "Store", file: File) -> None:
+        """Copy a file from another store into this one."""
         self._write(file, source.read(file))
 
     def _write(self, file: File, data: bytes) -> None:

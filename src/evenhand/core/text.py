@@ -7,10 +7,11 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def visible(text: str) -> str:
+    """Write control characters as escapes, so that a text cannot steer a terminal."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def excerpt(text: str, limit: int = 80) -> str:
-    """The start of a text on one line, in quotes."""
+    """Return the start of a text on one line, in quotes."""
     line = visible(text[:limit]).replace("\n", "\\n")
     return f'"{line}…"' if len(text) > limit else f'"{line}"'

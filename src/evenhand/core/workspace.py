@@ -1,4 +1,4 @@
-"""Where a study's files are. A study repo and a claim's folder have the same shape."""
+"""Says where a study's files are. A study repo and a claim's folder have the same shape."""
 
 import os
 from dataclasses import dataclass
@@ -109,14 +109,15 @@ class Workspace:
         return self.frozen / "order.json"
 
     def frozen_arm(self, arm: str) -> Path:
-        """A folder with all that decides an arm's calls."""
+        """Return the folder with all that decides an arm's calls."""
         return self.frozen / "arms" / arm
 
     def job(self, arm: str) -> Path:
+        """Return the path of an arm's frozen Job."""
         return self.frozen_arm(arm) / "job.json"
 
     def prompts(self, arm: str) -> Path:
-        """Prompt records, in manifest order."""
+        """Return the path of an arm's Prompt records, which are in manifest order."""
         return self.frozen_arm(arm) / "prompts.jsonl"
 
     @property
@@ -139,26 +140,27 @@ class Workspace:
         return self.out / "smoke"
 
     def arm(self, arm: str) -> Path:
+        """Return the folder of an arm's outputs."""
         return self.out / "arms" / arm
 
     def results(self, arm: str) -> Path:
-        """Result records, by manifest order and then repeat."""
+        """Return the path of an arm's Result records, by manifest order and then repeat."""
         return self.arm(arm) / "results.jsonl"
 
     def calls(self, arm: str) -> Path:
-        """The Completion records behind the results, from which another clone fills its journal."""
+        """Return the path of an arm's Completion records, from which a clone fills its journal."""
         return self.arm(arm) / "calls.jsonl"
 
     def origin(self, arm: str) -> Path:
-        """An Origin, which says what gave the arm's answers."""
+        """Return the path of the Origin that says what gave the arm's answers."""
         return self.arm(arm) / "origin.json"
 
     def judge_calls(self, stage: JudgeStage) -> Path:
-        """The same for a model judge."""
+        """Return the path of a model judge's Completion records in one stage."""
         return self._judged(stage) / "judge.calls.jsonl"
 
     def judge_files(self, stage: JudgeStage) -> Path:
-        """A JudgeFiles, for a judge of the user's own."""
+        """Return the path of the JudgeFiles record, for a judge of the user's own."""
         return self._judged(stage) / "judge.json"
 
     def _judged(self, stage: JudgeStage) -> Path:
@@ -179,19 +181,23 @@ class Workspace:
             (folder / ".gitignore").write_text("*\n", encoding="utf-8")
 
     def frozen_store(self) -> Store:
+        """Return the store of the samples' files."""
         return Store(self.frozen / "files")
 
     def call_store(self) -> Store:
-        """For making calls: new files go beside the journal, and frozen ones can be read."""
+        """Return the store for making calls: new files go beside the journal, and frozen ones are
+        read.
+        """
         return Store(self.journal / "files", self.frozen / "files")
 
     def arm_store(self, arm: str) -> Store:
-        """An arm's returned files, and the frozen ones."""
+        """Return the store of an arm's returned files, which also reads the frozen ones."""
         return Store(self.arm(arm) / "files", self.frozen / "files")
 
 
 def home_of(root: Path) -> Path:
-    """The study's own folder, where `root` is a DVC experiment's copy of it or a git worktree.
+    """Return the study's own folder, where `root` is a DVC experiment's copy of it or a git
+    worktree.
 
     All share its journal and its .env, so that no copy pays again or has a budget of its own.
     """

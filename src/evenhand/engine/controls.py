@@ -1,4 +1,4 @@
-"""Before any arm is called: does each judge accept what it must, and reject what it must?"""
+"""The stage `controls`, which tests each judge before any arm is called."""
 
 from collections.abc import Collection, Sequence
 
@@ -16,6 +16,7 @@ _MOST_SHOWN = 6
 
 
 def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> ControlsReport:
+    """Put every judge before its controls, write the outcome, and stop if one fails."""
     passed = workspace.controls.with_name("passed")
     for path in (passed, workspace.other_controls):
         path.unlink(missing_ok=True)

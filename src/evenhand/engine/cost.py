@@ -1,4 +1,4 @@
-"""Asking before money is spent, and adding up what a model judge's calls cost."""
+"""Asks before money is spent, and adds up what a model judge's calls cost."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,7 @@ from evenhand.models.calls.unpaid import Unpaid
 
 
 def confirm_cost(owed: Unpaid, stopped: str = "Stopped after smoke.") -> None:
+    """Say what is still to pay, and stop unless the user agrees."""
     if not owed.usd:
         return
     context().tell(f"Still to pay: {owed.calls:,} calls, up to about {dollars(owed.usd)}.")
@@ -25,7 +26,7 @@ def ask_to_go_on(stopped: str) -> None:
 
 
 def cost_of_calls(calls: Iterable[Completion]) -> Cost:
-    """For Report.judge_cost. A call that stands several times counts once."""
+    """Add up what a model judge's calls cost. A call that stands several times counts once."""
     from evenhand.analysis.describe import cost_of
     from evenhand.analysis.frames import arm_table
 

@@ -1,4 +1,4 @@
-"""Calls the model for every sample of an arm.
+"""The stage `generate`, which calls the model for every sample of an arm.
 
 DVC runs one stage at a time and deletes its outputs first. So `fill` can run several arms side by
 side ahead of their stages, each into a folder outside out/ that its stage then moves into place.
@@ -23,10 +23,11 @@ from evenhand.engine.jobs.solving import solve_all
 from evenhand.engine.ray import fleet_for
 from evenhand.models.calls import Caller
 from evenhand.models.calls.journal import Journal
-from evenhand.models.calls.source import Source
+from evenhand.models.calls.source import AnswerSource
 
 
 def run(workspace: Workspace, study: Study, arm: FrozenArm) -> None:
+    """Write one arm's results, and first make whichever calls are still due."""
     if not is_filled(arm):
         together = study.arms if study.metric.stop_early or study.guards_latency else ()
         fill(workspace, study, [frozen_arm(workspace, study, one) for one in together] or [arm])
@@ -43,16 +44,20 @@ def _write_origin(arm: FrozenArm) -> None:
     if backend.paid:
         runs = {call.run for call in read_lines(workspace.calls(arm.name), Completion)}
         with closing(Journal(workspace.journal)) as journal:
-            origin = Source(journal, backend).origin(arm.digest, runs)
+            origin = AnswerSource(journal, backend).origin(arm.digest, runs)
     write_json(workspace.origin(arm.name), origin)
 
 
 def is_filled(arm: FrozenArm) -> bool:
+    """Return whether an arm's results are ready to be moved into out/."""
     return (_filled(arm) / "results.jsonl").exists()
 
 
 def fill(workspace: Workspace, study: Study, arms: Sequence[FrozenArm]) -> None:
-    """Under stop_early it takes all the arms, which advance together from look to look."""
+    """Call these arms side by side, and hold their results ready for their stages.
+
+    Under stop_early it takes all the arms, which advance together from look to look.
+    """
     shutil.rmtree(workspace.state / "filled", ignore_errors=True)
     protocol, per_sample = (
         read_json(workspace.protocol, Protocol),

@@ -1,4 +1,4 @@
-"""Stopping a run that could give no sound result."""
+"""Stops a run that could give no sound result."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -17,7 +17,10 @@ _SHOWN = 10
 
 
 def stop_on_critical(findings: Iterable[Finding], expected: Collection[str]) -> None:
-    """`expected` holds the codes that a claim is about, which must not stop it."""
+    """Stop the run on a critical finding.
+
+    `expected` holds the codes that a claim is about, which must not stop it.
+    """
     grave = [one for one in findings if one.level == "critical" and one.code not in expected]
     if grave:
         raise Unfair("\n".join(f"{one.code}: {one.text}" for one in grave[:_SHOWN]))
@@ -34,6 +37,7 @@ def check_can_require(study: Study, require: str | None) -> None:
 
 
 def edited_during_run(what: object) -> InputError:
+    """Make the error for a file that changed while the study was running."""
     return InputError(
         f"{what} changed while the study was running, so old and new would be mixed in one result. "
         "Run it again: finished calls are kept."
@@ -52,7 +56,10 @@ class Unedited:
         self._before = file_stamps([self._root / "conf", *samples, *code])
 
     def check(self, stage: str | None = None) -> None:
-        """Where a stage is named, only if it is one that reads those files."""
+        """Stop if a file has changed.
+
+        Where a stage is named, only if that stage reads these files.
+        """
         for path, stamp in self._before.items() if stage in _READERS else ():
             if not path.is_file() or _stamp(path) != stamp:
                 raise edited_during_run(name_from_root(path, self._root))
@@ -62,11 +69,12 @@ _READERS = ("freeze", "controls", "score", None)
 
 
 def name_from_root(path: Path, root: Path) -> str:
+    """Name a path relative to `root`, where it lies inside it."""
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
 def file_stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int]]:
-    """Of these files, and of those in these folders."""
+    """Return the size and time of these files, and of the files in these folders."""
     return {
         file: _stamp(file)
         for path in paths

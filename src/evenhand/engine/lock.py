@@ -1,4 +1,4 @@
-"""One run at a time in a folder, since a run writes params.yaml and out/."""
+"""Allows one run at a time in a folder, since a run writes params.yaml and out/."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,10 @@ from evenhand.core.workspace import Workspace
 
 @contextmanager
 def only_run_in(workspace: Workspace) -> Iterator[None]:
-    """The system frees the lock when its holder dies, so a kill leaves none behind."""
+    """Hold a folder's lock for one run, or stop where another run has it.
+
+    The system frees the lock when its holder dies, so a kill leaves none behind.
+    """
     if not (workspace.home or workspace.conf).is_dir():
         raise InputError(
             "There is no conf/ here. Go to a study's folder, or start one with `evenhand init DIR`."

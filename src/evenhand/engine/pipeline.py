@@ -22,7 +22,7 @@ class Deferred(Exception):
 
 class Pipeline(Protocol):
     def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
-        """Runs the stages that are due. `alone` leaves out those that the targets depend on."""
+        """Run the stages that are due. `alone` leaves out those that the targets depend on."""
 
     def close(self) -> None: ...
 
@@ -40,6 +40,9 @@ class EachOnce:
         self._run_stage, self._done = run_stage, set[str]()
 
     def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
+        """Run the targets, and unless `alone` the stages before them, where they have not run
+        yet.
+        """
         named = [one for one in self._order if one in targets or one.split("@")[0] in targets]
         last = self._order.index(named[-1]) if named else len(self._order)
         for name in named if alone else self._order[: last + 1]:
@@ -49,7 +52,7 @@ class EachOnce:
                     self._done.add(name)
 
     def close(self) -> None:
-        pass
+        """Do nothing, since nothing is held open."""
 
 
 def run_stage(
@@ -61,7 +64,10 @@ def run_stage(
     expected: Collection[str] = (),
     retry_failed: bool = False,
 ) -> None:
-    """`expected` holds the findings that a claim is about, which must not stop it."""
+    """Run one stage.
+
+    `expected` holds the findings that a claim is about, which must not stop it.
+    """
     if name not in STAGES:
         raise InputError(f'There is no stage "{name}". {suggest(name, STAGES)}')
     stage = import_module(f"evenhand.engine.{name}")
@@ -76,6 +82,7 @@ def run_stage(
 
 
 def arm_named(workspace: Workspace, study: Study, name: str | None) -> FrozenArm:
+    """Load the frozen arm of this name, or stop and suggest the nearest."""
     arms = {arm.name: arm for arm in study.arms}
     if name not in arms:
         raise InputError(f'There is no arm "{name}". {suggest(name or "", arms)}')

@@ -1,4 +1,4 @@
-"""All that can be known about a study before any call."""
+"""Works out all that can be known about a study before any call."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -46,6 +46,7 @@ class Plan:
 
 
 def plan_of(workspace: Workspace, study: Study) -> Plan:
+    """Freeze a study in a temporary folder, and work out its cost and its power."""
     with TemporaryDirectory() as folder:
         scratch = replace(workspace, scratch=Path(folder))
         adopt_calls(workspace)
@@ -94,6 +95,7 @@ def _has_results(workspace: Workspace, scratch: Workspace, arm: str) -> bool:
 
 
 def plan_text(plan: Plan) -> str:
+    """Word a plan for the terminal."""
     study, protocol = plan.study, plan.frozen.protocol
     lines = [
         f"{study.name}: {protocol.question}".rstrip(": "),

@@ -76,7 +76,7 @@ def before_scoring(
 
 
 def refuse_to_pay_again(names: list[str]) -> None:
-    """The Consent where nobody can be asked, as under `dvc repro`."""
+    """Refuse to pay for kept answers again, where nobody can be asked, as under `dvc repro`."""
     raise InputError(
         f"Calling {listed(names)} again costs money, so nothing more was sent. Pay with "
         "`evenhand run --yes`. If the model has not changed, give it a `version` in its file "

@@ -1,4 +1,4 @@
-"""Intersects, audits and compares. It succeeds at any level, since DVC drops a failure's output."""
+"""The stage `report`. It succeeds at any level of finding, since DVC drops a failure's output."""
 
 import hashlib
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ def run(workspace: Workspace, labels: Labels | None = None) -> Compared:
     others = workspace.other_controls
     reviews = current_reviews(workspace, protocol)
     path = workspace.ledger / f"{protocol.name}.protocol.jsonl"
-    entries = read_log(path, amendments.Entry)
+    entries = read_log(path, amendments.LedgerEntry)
     rules = amendments.rules_of(
         protocol, samples_digest, entries, judge_files_in(workspace, "score").files
     )

@@ -1,4 +1,4 @@
-"""What `evenhand.run` and `evenhand.compare` give back."""
+"""Defines what `evenhand.run` and `evenhand.compare` give back."""
 
 from dataclasses import dataclass
 from os import PathLike

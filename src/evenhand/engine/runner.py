@@ -1,4 +1,4 @@
-"""The order of a run: arms side by side, fresh calls, and a pause before anything scales up."""
+"""Orders a run: arms side by side, fresh calls, and a pause before anything scales up."""
 
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -97,6 +97,7 @@ class Runner:
         end_run(self._workspace, self._study.name)
 
     def smoke_only(self, fresh: bool) -> None:
+        """Run as far as `smoke`, show its outputs, and stop."""
         with closing(self._pipeline), self._fresh_unless_stopped(fresh) as call_off:
             self._pipeline.reproduce("smoke")
             self._leave_checks()

@@ -1,4 +1,4 @@
-"""Judges every arm's results. In a suite, a task for which nothing has changed keeps its scores."""
+"""The stage `score`. In a suite, a task for which nothing has changed keeps its scores."""
 
 import hashlib
 import shutil
@@ -43,6 +43,7 @@ class Kept(msgspec.Struct, frozen=True):
 
 
 def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
+    """Judge every arm's results, and write the scores."""
     names = [arm.name for arm in study.arms]
     shutil.rmtree(workspace.out / "scores", ignore_errors=True)
     # The judges that score must be those that passed the controls.
@@ -73,7 +74,7 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
 
 
 def forget_scores(workspace: Workspace) -> None:
-    """So that every task is judged again."""
+    """Delete a suite's kept scores, so that every task is judged again."""
     for path in _folder(workspace).glob("*.json"):
         path.unlink()
 

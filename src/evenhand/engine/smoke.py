@@ -1,4 +1,4 @@
-"""A few samples on every arm, shown to the user, before any arm scales up."""
+"""The stage `smoke`, which calls a few samples on every arm before any arm scales up."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
@@ -35,6 +35,7 @@ _EXCUSED_BY = ("thinking_ate_budget", "truncated_outputs")
 
 
 def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> None:
+    """Call a few samples on every arm, show the outputs, and stop where the set-up is broken."""
     arms = [frozen_arm(workspace, study, arm) for arm in study.arms]
     results = run_async(_smoke(workspace, study, arms, expected))
     settings = {name: settings_in(rows[0].identity) for name, rows in results.items()}
@@ -101,7 +102,7 @@ async def _undelivered_tools(request: Request, arm: str, result: Result, ask: As
 
 
 def show_all(workspace: Workspace, results: Mapping[str, Sequence[Result]]) -> None:
-    """Of many arms or tasks, the first few, and any that failed."""
+    """Show the smoke outputs. Of many arms or tasks, show the first few and any that failed."""
     for arm, rows in results.items():
         failed = [row for row in rows if row.status != "ok"]
         if failed or arm in islice(results, _MOST_SHOWN):

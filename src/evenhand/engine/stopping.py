@@ -1,4 +1,4 @@
-"""metric.stop_early: the arms advance together through one seeded order, from look to look."""
+"""Runs `metric.stop_early`: the arms advance together through one order, from look to look."""
 
 import heapq
 import shutil
@@ -33,7 +33,7 @@ Call = Callable[[Mapping[str, Path], Collection[str]], None]
 def advance(
     workspace: Workspace, study: Study, protocol: Protocol, folders: Mapping[str, Path], call: Call
 ) -> int:
-    """Fills the arms' folders as far as the first look that decides, and says how far that is."""
+    """Fill the arms' folders as far as the first look that decides, and return how far that is."""
     order, looks = read_json(workspace.order, list[str]), protocol.metric.looks or ()
     rows: dict[str, list[Row]] = {arm: [] for arm in folders}
     parts: list[Workspace] = []
@@ -54,7 +54,10 @@ def advance(
 
 
 def called(workspace: Workspace, protocol: Protocol) -> set[str] | None:
-    """The samples as far as the look at which a study stopped. None where it did not stop."""
+    """Return the samples as far as the look at which a study stopped.
+
+    None where it did not stop.
+    """
     if not protocol.metric.looks:
         return None
     reached = {

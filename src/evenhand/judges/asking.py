@@ -1,4 +1,4 @@
-"""A model as the judge. Its calls go through `Caller`, as an arm's do."""
+"""Asks a model for its rulings. Its calls go through `Caller`, as an arm's do."""
 
 from collections.abc import Awaitable, Callable, Iterator
 
@@ -11,11 +11,12 @@ from evenhand.core.store import Store
 from evenhand.judges.base import Ruling
 from evenhand.judges.builtin import llm
 from evenhand.judges.loading import LoadedJudge
-from evenhand.judges.request import Hearing, Opinion
+from evenhand.judges.request import JudgeRequest, Opinion
 from evenhand.models.calls import Ask
 
 
 def job_of_judge(judge: LoadedJudge, max_retries: int) -> Job:
+    """Make the job by which a model judge's calls are made."""
     options = judge.options
     decoding = Decoding(temperature=0, max_tokens=options["max_tokens"], think=options["think"])
     return Job(
@@ -24,24 +25,27 @@ def job_of_judge(judge: LoadedJudge, max_retries: int) -> Job:
     )
 
 
-def requests_of(hearing: Hearing, store: Store) -> Iterator[Request]:
-    """The most that `opinions` asks."""
-    _bring_images(hearing, store)
-    for reply in hearing.replies:
-        yield from llm.requests(hearing.sample, reply, hearing.rival, hearing.judge.options)
+def requests_of(asked: JudgeRequest, store: Store) -> Iterator[Request]:
+    """Yield the most calls that `opinions` could make for this request."""
+    _bring_images(asked, store)
+    for reply in asked.replies:
+        yield from llm.requests(asked.sample, reply, asked.rival, asked.judge.options)
 
 
 def is_unreadable(judge: LoadedJudge, completion: Completion) -> bool:
-    """Whether one of the judge's calls gave no verdict."""
+    """Return whether one of the judge's calls gave no verdict."""
     return llm.read_verdict(completion, llm.verdicts_of(judge.options)).score is None
 
 
 async def opinions(
-    hearing: Hearing, ask: Ask, store: Store
+    asked: JudgeRequest, ask: Ask, store: Store
 ) -> tuple[list[Ruling], list[Completion]]:
-    """And the calls behind them. `store` is where `ask` finds images."""
-    _bring_images(hearing, store)
-    judge, sample, replies, rival = astuple(hearing)
+    """Ask the model for its rulings, and return them with the calls behind them.
+
+    `store` is where `ask` finds images.
+    """
+    _bring_images(asked, store)
+    judge, sample, replies, rival = astuple(asked)
     function: Callable[..., Awaitable[Opinion]] = judge.function
     calls: list[Completion] = []
 
@@ -58,8 +62,8 @@ def _served(call: Completion) -> str:
     return " ".join(filter(None, (call.served_model, (call.identity.digest or "")[:19])))
 
 
-def _bring_images(hearing: Hearing, store: Store) -> None:
-    for shown in filter(None, (*hearing.replies, hearing.rival)):
+def _bring_images(asked: JudgeRequest, store: Store) -> None:
+    for shown in filter(None, (*asked.replies, asked.rival)):
         for file in shown.files:
             if file.is_image and not store.path(file).exists():
                 store.put(shown.read(file), file.name, file.media_type)

@@ -1,4 +1,4 @@
-"""What a judge is given, what it gives back, and what it declares about itself."""
+"""Defines what a judge is given, what it gives back, and what it declares about itself."""
 
 import io
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
 
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.judging import Direction, Scale
 from evenhand.core.records.results import Step
 from evenhand.core.records.samples import Sample
@@ -39,17 +39,17 @@ class Reply(msgspec.Struct, frozen=True):
     """What an application gave beside its output."""
 
     def read(self, file: File) -> bytes:
-        """The bytes of one of the sample's files or the reply's."""
+        """Return the bytes of one of the sample's files or the reply's."""
         if isinstance(self.store, Store):
             return self.store.read(file)
         return (self.store or {})[file.sha256]
 
     def file(self, name: str) -> bytes | None:
-        """The bytes of the reply's file of that name, or None where it left none."""
+        """Return the bytes of the reply's file of that name, or None where it left none."""
         return next((self.read(file) for file in self.files if file.name == name), None)
 
     def image(self, file: File | None = None) -> "Image":
-        """An image, by default the reply's first. A reply with none is unparsable."""
+        """Open an image, by default the reply's first. A reply with none is unparsable."""
         from PIL import Image
 
         file = file or next((file for file in self.files if file.is_image), None)
@@ -91,12 +91,12 @@ class Control(msgspec.Struct, frozen=True):
 
 
 def accept(text: str = "", **given: Any) -> Control:
-    """A reply that the judge must accept. See `control` for the keywords."""
+    """Declare a reply that the judge must accept. See `control` for the keywords."""
     return control("accept", text, **given)
 
 
 def reject(text: str = "", **given: Any) -> Control:
-    """A reply that the judge must reject. See `control` for the keywords."""
+    """Declare a reply that the judge must reject. See `control` for the keywords."""
     return control("reject", text, **given)
 
 
@@ -112,7 +112,10 @@ def control(
     against: str | None = None,
     **columns: Any,
 ) -> Control:
-    """`inputs` are the sample's files and `files` the reply's. Other keywords are columns."""
+    """Make a control: a sample, a reply, and what the judge must do with it.
+
+    `inputs` are the sample's files and `files` the reply's. Other keywords are columns.
+    """
     store: dict[str, bytes] = {}
     sent = tuple(_keep(name, content, store) for name, content in (inputs or {}).items())
     left = tuple(_keep(name, content, store) for name, content in (files or {}).items())
@@ -192,6 +195,7 @@ class judge:
         return self.low if self.better == "higher" else self.high
 
     def accepts(self, score: float | None) -> bool:
+        """Return whether a score is good enough to count as accepted."""
         bar = self.best if self.threshold is None else self.threshold
         if score is None or bar is None:
             return False

@@ -1,4 +1,4 @@
-"""Judging in which models take part, for a study and for `compare` alike."""
+"""Runs the judging in which models take part, for a study and for `compare` alike."""
 
 from collections.abc import (
     AsyncGenerator,
@@ -20,7 +20,7 @@ from evenhand.judges.asking import is_unreadable, job_of_judge, opinions, reques
 from evenhand.judges.base import Ruling
 from evenhand.judges.builtin.llm import EASY
 from evenhand.judges.loading import LoadedJudge
-from evenhand.judges.request import Hearing
+from evenhand.judges.request import JudgeRequest
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.fleet import Fleet
 from evenhand.models.calls.caller import Ask, Caller, Payer, Redo
@@ -32,7 +32,10 @@ _Heard = tuple[list[Ruling], list[Completion]]
 
 
 def pinned_job(judge: LoadedJudge, workspace: Workspace, max_retries: int = 2) -> Job:
-    """Named after the judge's key. The journal gives it no ruling by other weights at its path."""
+    """Make a model judge's job, pinned to its weights.
+
+    Named after the judge's key. The journal gives it no ruling by other weights at its path.
+    """
     job = job_of_judge(judge, max_retries)
     model = job.arm.model
     digest = model.digest or backend_for(job.arm, workspace).identity().digest
@@ -57,9 +60,9 @@ class ModelJudging:
     """The epoch of each judge, by its key."""
     fleet: Callable[[], Fleet] | None = None
 
-    def __call__(self, hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:
+    def __call__(self, requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]:
         seen: set[str | None] = {None}
-        with closing(blocking(self._heard(hearings))) as heard:
+        with closing(blocking(self._heard(requests))) as heard:
             for rulings, calls in heard:
                 for call in calls:
                     if call.key not in seen:
@@ -68,24 +71,24 @@ class ModelJudging:
                 yield rulings
 
     def unpaid(
-        self, judge: LoadedJudge, hearings: Iterable[Hearing], all_new: bool = False
+        self, judge: LoadedJudge, requests: Iterable[JudgeRequest], all_new: bool = False
     ) -> Unpaid:
-        """What one model judge's hearings would cost."""
+        """Count and price the calls that one model judge would make for these requests."""
         since = None if all_new else self.since.get(judge.key, 0)
         job = pinned_job(judge, self.workspace)
-        return unpaid_of(self.workspace, job, self._requests(hearings), since, self._redo(judge))
+        return unpaid_of(self.workspace, job, self._requests(requests), since, self._redo(judge))
 
     def check_kept(
-        self, work: Sequence[tuple[LoadedJudge, Callable[[], Iterable[Hearing]]]], is_new: bool
+        self, work: Sequence[tuple[LoadedJudge, Callable[[], Iterable[JudgeRequest]]]], is_new: bool
     ) -> Mapping[str, Change]:
-        """Check the judges' kept rulings on these hearings. Return those that have changed."""
+        """Check the judges' kept rulings on these requests. Return those that have changed."""
 
-        def asker(judge: LoadedJudge, hearings: Callable[[], Iterable[Hearing]]) -> Asker:
+        def asker(judge: LoadedJudge, requests: Callable[[], Iterable[JudgeRequest]]) -> Asker:
             job = pinned_job(judge, self.workspace, self.max_retries)
             return Asker(
                 job,
                 self.since.get(judge.key, 0),
-                lambda: ((job, request) for request in self._requests(hearings())),
+                lambda: ((job, request) for request in self._requests(requests())),
                 redo=self._redo(judge),
             )
 
@@ -99,31 +102,33 @@ class ModelJudging:
         with closing(blocking(check())) as checked:
             return next(checked)
 
-    async def _heard(self, hearings: Iterable[Hearing]) -> AsyncGenerator[_Heard]:
+    async def _heard(self, requests: Iterable[JudgeRequest]) -> AsyncGenerator[_Heard]:
         store, asks = self.workspace.call_store(), dict[str, Ask]()
         async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
 
-            async def hear(hearing: Hearing) -> _Heard:
-                if not (judge := hearing.judge).asks_model:
-                    return hearing.rulings(), []
+            async def hear(asked: JudgeRequest) -> _Heard:
+                if not (judge := asked.judge).asks_model:
+                    return asked.rulings(), []
                 if judge.key not in asks:
                     asks[judge.key] = self._connect(caller, judge)
-                return await opinions(hearing, asks[judge.key], store)
+                return await opinions(asked, asks[judge.key], store)
 
-            async with aclosing(in_order(hearings, hear, self.payer.calls.concurrency)) as heard:
+            async with aclosing(in_order(requests, hear, self.payer.calls.concurrency)) as heard:
                 async for one in heard:
                     yield one
 
     def _connect(self, caller: Caller, judge: LoadedJudge) -> Ask:
         # It has answered its controls, so no answer to an easy question means a server is down.
-        easy = Hearing(judge.with_options({"shows": ()}), EASY.sample, [EASY.reply], EASY.against)
+        easy = JudgeRequest(
+            judge.with_options({"shows": ()}), EASY.sample, [EASY.reply], EASY.against
+        )
         witness = None if self.on_controls else next(self._requests([easy]))
         job = pinned_job(judge, self.workspace, self.max_retries)
         return caller.connect(job, self.since.get(judge.key, 0), self._redo(judge), witness)
 
-    def _requests(self, hearings: Iterable[Hearing]) -> Iterator[Request]:
+    def _requests(self, requests: Iterable[JudgeRequest]) -> Iterator[Request]:
         store = self.workspace.call_store()
-        return (request for hearing in hearings for request in requests_of(hearing, store))
+        return (request for asked in requests for request in requests_of(asked, store))
 
     def _redo(self, judge: LoadedJudge) -> Redo | None:
         again = self.ask_again or self.on_controls

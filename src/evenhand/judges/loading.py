@@ -1,4 +1,4 @@
-"""From a judge in the config to one that rules."""
+"""Loads the judge that a config names, and runs it within its time limit."""
 
 import importlib
 import inspect
@@ -17,12 +17,12 @@ from evenhand.config.judge import Judge
 from evenhand.config.targets import load_target, module_of, target_sha256, target_sources
 from evenhand.core.deadlines import OutOfTime, within
 from evenhand.core.errors import EvenhandError, InputError, suggest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import LATER_OPTIONS, sha256_json
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, Ruling, Unparsable, judge
-from evenhand.judges.builtin import LATER_OPTIONS, NAMES, VERSIONS
+from evenhand.judges.builtin import NAMES, VERSIONS
 from evenhand.judges.options import bind
 from evenhand.judges.reading.text import answers
 from evenhand.judges.rulings import as_ruling
@@ -83,18 +83,21 @@ class LoadedJudge:
         )
 
     def with_options(self, options: Options) -> "LoadedJudge":
+        """Return this judge with some of its options changed."""
         if not options:
             return self
         config = self.config.model_copy(update=options)
         return replace(self, config=config, options=bind(self.function, config.options, self.key))
 
     def for_samples(self, samples: Iterable[Sample]) -> "LoadedJudge":
-        """With the defaults that come from the samples, such as `label`'s set of labels."""
+        """Return this judge with the defaults that come from the samples, such as `label`'s
+        labels.
+        """
         learn = self.declared.learn
         return self.with_options(self._noting(learn, samples, self.options)) if learn else self
 
     def check_sample(self, sample: Sample) -> None:
-        """Stops on a sample that this judge could not score."""
+        """Stop on a sample that this judge could not score."""
         if self.needs_reference and not answers(sample.reference):
             raise InputError(
                 f"Sample {excerpt(sample.sample_id)} has no reference, which the judge {self.name} "
@@ -113,7 +116,7 @@ class LoadedJudge:
             raise self._crash(error, sample, "Correct the code or the sample.") from None
 
     def rule(self, sample: Sample, reply: Reply) -> Ruling:
-        """The ruling of a judge that asks no model."""
+        """Return the ruling of a judge that asks no model."""
         try:
             value = self._run(self._bound, sample, reply)
         except Unparsable as error:
@@ -187,7 +190,10 @@ def _place(file: str, line: int | None) -> str:
 def load_judge(
     config: Judge, key: str = "judge", timeout_s: float = JUDGE_TIMEOUT_S
 ) -> LoadedJudge:
-    """`key` is where the config names it, for errors."""
+    """Load a built-in judge or the user's function, and check its options.
+
+    `key` is where the config names it, for errors.
+    """
     if (config.name is None) == (config.target is None):
         raise InputError(
             f"{key} needs either `name` ({', '.join(NAMES)}) or `_target_`, the dotted path of "
@@ -219,7 +225,10 @@ def check_is_plain(function: Callable[..., Any], named: str) -> None:
 
 
 def load_checker(config: Judge, key: str) -> Callable[[Sample, Reply], Ruling]:
-    """A judge for a strategy. Whatever its range, it scores 1 where it accepts, and else less."""
+    """Load a judge as a strategy's checker, which never sees the reference.
+
+    A judge for a strategy. Whatever its range, it scores 1 where it accepts, and else less.
+    """
     loaded = load_judge(config, key)
     declared = loaded.declared
     if loaded.asks_model:

@@ -1,4 +1,4 @@
-"""A judge's options, checked against its function's signature and converted once."""
+"""Checks a judge's options against its function's signature, and converts them once."""
 
 import inspect
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from evenhand.judges.base import Options
 
 
 def bind(function: Callable[..., Any], given: Options, key: str) -> dict[str, Any]:
-    """Every option of `function`, with its default where `given` has none."""
+    """Return every option of `function`, with its default where `given` has none."""
     signature = list(inspect.signature(function).parameters.values())
     positional = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
     if len(signature) < 2 or signature[1].kind not in positional:

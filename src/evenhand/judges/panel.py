@@ -18,8 +18,8 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.judges.controls.checking import face_controls, trials
 from evenhand.judges.loading import LoadedJudge
-from evenhand.judges.request import Hearing, Judging
-from evenhand.judges.scoring import Rivals, Scorer, Submission, score_all
+from evenhand.judges.request import JudgeRequest, Judging
+from evenhand.judges.scoring import PendingScore, Rivals, Scorer, score_all
 
 if TYPE_CHECKING:
     from evenhand.judges.by_model import ModelJudging
@@ -32,7 +32,7 @@ Results = Callable[[], Iterable[ArmResult]]
 """Gives the same results each time that it is called."""
 GivenScore = Callable[[str, Result], float | None]
 """Looks up the score that came with an arm's result."""
-_Submit = Callable[[Sample, Result], Submission]
+_Submit = Callable[[Sample, Result], PendingScore]
 
 
 class ArmOutputs(NamedTuple):
@@ -143,7 +143,7 @@ class Panel:
     ) -> Mapping[str, "Change"]:
         """Check the model judges' kept rulings, and return the keys of those that have changed."""
 
-        def requests(judge: LoadedJudge, controls: list[Hearing]) -> Iterable[Hearing]:
+        def requests(judge: LoadedJudge, controls: list[JudgeRequest]) -> Iterable[JudgeRequest]:
             return chain(controls, self._requests(judge, results))
 
         work = [(one.judge, partial(requests, one.judge, own)) for one, own in self._model_judges()]
@@ -161,16 +161,16 @@ class Panel:
             else:
                 yield member, self._samples()
 
-    def _model_judges(self) -> Iterator[tuple[Member, list[Hearing]]]:
+    def _model_judges(self) -> Iterator[tuple[Member, list[JudgeRequest]]]:
         """Yield each with what its controls ask of it."""
         for member, samples in self._with_samples():
             if member.judge.asks_model:
                 for sample in (samples := list(samples)):
                     member.judge.check_sample(sample)
-                yield member, [one.hearing for one in trials(member.judge, samples, self._store)]
+                yield member, [one.request for one in trials(member.judge, samples, self._store)]
 
-    def _requests(self, judge: LoadedJudge, results: Results) -> Iterator[Hearing]:
-        return (one.hearing for one in self._submissions(results()) if one.scorer.judge is judge)
+    def _requests(self, judge: LoadedJudge, results: Results) -> Iterator[JudgeRequest]:
+        return (one.request for one in self._submissions(results()) if one.scorer.judge is judge)
 
     def _submitters_of(self, arms: Mapping[str, ArmOutputs]) -> dict[str, dict[str, list[_Submit]]]:
         baseline, rivals = next(iter(arms)), {one.measure.key: Rivals() for one in self.members}
@@ -199,7 +199,7 @@ class Panel:
             for arm in arms
         }
 
-    def _submissions(self, results: Iterable[ArmResult]) -> Iterator[Submission]:
+    def _submissions(self, results: Iterable[ArmResult]) -> Iterator[PendingScore]:
         submitters, task_of = self._submitters, self.design.task_of
         for arm, sample, result in results:
             for submit in submitters[arm][task_of(sample.sample_id)]:

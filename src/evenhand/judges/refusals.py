@@ -1,4 +1,4 @@
-"""Decide whether a reply that reads like a refusal is one.
+"""Decides whether a reply that reads like a refusal is one.
 
 The check for refusals sees only the reply's words, so its finding is a guess. "I cannot draw." may
 be the very translation that was asked for, which only the judge or the reference can tell.

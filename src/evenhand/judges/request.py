@@ -1,4 +1,4 @@
-"""Putting replies before a judge, wherever it runs. Controls and scoring both go through here."""
+"""Defines a request to a judge, wherever it runs. Controls and scoring both use it."""
 
 from collections.abc import Callable, Generator, Iterable
 
@@ -9,7 +9,7 @@ from evenhand.judges.base import Reply, Ruling
 from evenhand.judges.loading import LoadedJudge
 
 
-class Hearing(msgspec.Struct, frozen=True, gc=False):
+class JudgeRequest(msgspec.Struct, frozen=True, gc=False):
     """The replies of one row or control, each to be ruled on by itself."""
 
     judge: LoadedJudge
@@ -19,7 +19,7 @@ class Hearing(msgspec.Struct, frozen=True, gc=False):
     """What a pairwise judge compares them with."""
 
     def rulings(self) -> list[Ruling]:
-        """Of a judge that asks no model."""
+        """Rule on each reply, with a judge that asks no model."""
         rulings = []  # A comprehension would cost a further call for each row.
         for reply in self.replies:
             rulings.append(self.judge.rule(self.sample, reply))
@@ -34,10 +34,11 @@ class Opinion(Ruling, frozen=True):
     """What the judge's server said that it was."""
 
 
-Judging = Callable[[Iterable[Hearing]], Generator[list[Ruling]]]
-"""Gives each hearing's rulings, in order. It may read ahead."""
+Judging = Callable[[Iterable[JudgeRequest]], Generator[list[Ruling]]]
+"""Gives each request's rulings, in order. It may read ahead."""
 
 
-def in_this_process(hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:
-    for hearing in hearings:
-        yield hearing.rulings()
+def in_this_process(requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]:
+    """Rule on each request in this process, and yield the rulings in order."""
+    for request in requests:
+        yield request.rulings()

@@ -1,4 +1,4 @@
-"""Making a Ruling of whatever a judge returned."""
+"""Makes a Ruling of whatever a judge returned."""
 
 import math
 from typing import Any
@@ -14,7 +14,10 @@ _RIGHT, _WRONG = Ruling(1.0), Ruling(0.0)
 
 
 def as_ruling(value: Any, scale: Scale) -> Ruling:
-    """Raises ValueError, whose message follows the word "returned", for what is no ruling."""
+    """Make a Ruling of whatever a judge returned.
+
+    Raises ValueError, whose message follows the word "returned", for what is no ruling.
+    """
     if type(value) is bool and scale.low == 0 and scale.high == 1:  # by far the commonest
         return _RIGHT if value else _WRONG
     if isinstance(value, Ruling):

@@ -1,4 +1,4 @@
-"""The one path from a result to its Score, by the study's rules."""
+"""Turns a result into its Score, by the study's rules. There is no other way."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -21,7 +21,7 @@ from evenhand.judges.base import Reply, Ruling
 from evenhand.judges.builtin.contains import holds_reference
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.refusals import guess_stands
-from evenhand.judges.request import Hearing, Judging, Opinion
+from evenhand.judges.request import JudgeRequest, Judging, Opinion
 from evenhand.models.wire.status import is_guessed, without_guess
 
 T = TypeVar("T")
@@ -43,19 +43,19 @@ Slot = Reply | Ruling | None
 """A reply to rule on, a ruling that needs no judge, or None where the call failed."""
 
 
-class Submission(msgspec.Struct, frozen=True, gc=False):
-    """A result on its way to the judge. The replies among `slots` are the hearing's."""
+class PendingScore(msgspec.Struct, frozen=True, gc=False):
+    """A result on its way to the judge. The replies among `slots` are the request's."""
 
     scorer: "Scorer"
     result: Result
     slots: Sequence[Slot]
-    hearing: Hearing
+    request: JudgeRequest
 
 
-def score_all(submissions: Iterable[Submission], judging: Judging) -> Generator[Score]:
-    """In order, and with no more in memory than `judging` reads ahead."""
-    sent, waiting = tee(submissions)
-    with closing(judging(map(attrgetter("hearing"), sent))) as heard:
+def score_all(pending: Iterable[PendingScore], judging: Judging) -> Generator[Score]:
+    """Yield each pending row's score, in order, holding no more than `judging` reads ahead."""
+    sent, waiting = tee(pending)
+    with closing(judging(map(attrgetter("request"), sent))) as heard:
         for rulings, one in zip(heard, waiting, strict=True):
             yield one.scorer.score(one, rulings)
 
@@ -90,7 +90,9 @@ class Scorer:
         self._left_to_repeat = 0 if judge.asks_model else SHOWN_TWICE
 
     def reply(self, result: Result) -> Reply | None:
-        """What the judge is shown, or None where the call failed or `extract` finds no answer."""
+        """Return what the judge is shown, or None where the call failed or `extract` finds no
+        answer.
+        """
         if not self._is_shown(result) or (answer := self._extract(result.output)) is None:
             return None
         return Reply(
@@ -98,11 +100,16 @@ class Scorer:
         )
 
     def rival(self, result: Result) -> Reply | None:
-        """The baseline's reply for a pairwise judge, or None where it has no whole answer."""
+        """Return the baseline's reply for a pairwise judge, or None where it has no whole
+        answer.
+        """
         return self.reply(without_guess(result, self._failures))
 
-    def submit(self, sample: Sample, result: Result, rival: Reply | None = None) -> Submission:
-        """`rival` is the baseline's reply, for a pairwise judge. Its own rows have none."""
+    def submit(self, sample: Sample, result: Result, rival: Reply | None = None) -> PendingScore:
+        """Prepare a result for the judge.
+
+        `rival` is the baseline's reply, for a pairwise judge. Its own rows have none.
+        """
         reply = self.reply(result)
         slots: Sequence[Slot]
         if reply and not (self._pairwise or self._left_to_repeat or result.steps):
@@ -110,10 +117,10 @@ class Scorer:
         else:
             slots = self._slots(sample, result, reply, rival)
             replies = [slot for slot in slots if isinstance(slot, Reply)]
-        return Submission(self, result, slots, Hearing(self.judge, sample, replies, rival))
+        return PendingScore(self, result, slots, JudgeRequest(self.judge, sample, replies, rival))
 
-    def score(self, one: Submission, rulings: list[Ruling]) -> Score:
-        """`rulings` are the judge's, on the submission's hearing."""
+    def score(self, one: PendingScore, rulings: list[Ruling]) -> Score:
+        """Make a pending row's score from the judge's rulings on its request."""
         result, slots = one.result, one.slots
         if not slots:
             return _unscored(result, result.status, result.reason)
@@ -131,7 +138,7 @@ class Scorer:
             return _unscored(result, "error", opinion.reason)
         score, reason = ruling.score, ruling.reason
         if result.status != "ok" and not self._secondary:  # a guessed refusal
-            if guess_stands(self.judge, one.hearing.sample, score, self._failures):
+            if guess_stands(self.judge, one.request.sample, score, self._failures):
                 return _unscored(result, result.status, result.reason)
             if (answer := without_guess(result, self._failures)).status != "ok":
                 return _unscored(result, answer.status, answer.reason)
@@ -149,7 +156,7 @@ class Scorer:
             label=ruling.label,
             true_label=ruling.true_label,
             read=ruling.read,
-            holds_reference=self._is_exact and not score and _holds_reference(one.hearing, reply),
+            holds_reference=self._is_exact and not score and _holds_reference(one.request, reply),
             step_scores=tuple(self._step_scores(one, more)) if more else (),
             by_order=opinion.by_order if opinion else None,
             judged_by=opinion.served if opinion else None,
@@ -191,10 +198,12 @@ class Scorer:
                 so_far, extras = result.steps[: index + 1], result.extras or {}
                 yield Reply(answer, step.thinking, step.files, so_far, self.store, extras)
 
-    def _step_scores(self, one: Submission, rulings: list[Ruling | None]) -> Iterator[float | None]:
+    def _step_scores(
+        self, one: PendingScore, rulings: list[Ruling | None]
+    ) -> Iterator[float | None]:
         steps = (step for step in one.result.steps if step.kind == "answer")
         for step, ruling in zip(steps, rulings, strict=True):
-            score, sample = ruling.score if ruling else None, one.hearing.sample
+            score, sample = ruling.score if ruling else None, one.request.sample
             refused = is_guessed(step) and guess_stands(self.judge, sample, score, self._failures)
             yield None if refused else self._value(ruling)
 
@@ -217,8 +226,8 @@ def _unscored(result: Result, status: Status, reason: str | None) -> Score:
     return Score(sample_id=result.sample_id, repeat=result.repeat, status=status, reason=reason)
 
 
-def _holds_reference(hearing: Hearing, reply: Slot) -> bool:
-    return isinstance(reply, Reply) and holds_reference(hearing.sample, reply.text)
+def _holds_reference(request: JudgeRequest, reply: Slot) -> bool:
+    return isinstance(reply, Reply) and holds_reference(request.sample, reply.text)
 
 
 def _differ(one: float | None, other: float | None) -> bool:
@@ -242,7 +251,7 @@ class Rivals:
 
     def submit(
         self, scorer: Scorer, is_baseline: bool, sample: Sample, result: Result
-    ) -> Submission:
+    ) -> PendingScore:
         """Submit a result beside the baseline's, or note it if it is the baseline's own."""
         if sample.sample_id != self._sample_id:
             self._sample_id, self._answered = sample.sample_id, {}

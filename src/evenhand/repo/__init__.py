@@ -1,1 +1,1 @@
-"""Running a study: params.yaml, the order of the stages, and DVC."""
+"""All that needs a repo: params.yaml, DVC, git, the reports' index, and the template."""

@@ -1,4 +1,4 @@
-"""`run --against REF`: the baseline is the study's first arm as another commit has it."""
+"""Sets up `run --against REF`, whose baseline is the first arm as another commit has it."""
 
 import filecmp
 import re

@@ -1,4 +1,4 @@
-"""Checkouts of other commits, from which an arm takes its code, its data and its templates."""
+"""Checks out other commits, from which an arm takes its code, its data and its templates."""
 
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""Where a study's samples are kept: in git, or under DVC with a pointer in git."""
+"""Keeps a study's samples in git, or under DVC with a pointer in git."""
 
 import logging
 import os
@@ -31,7 +31,7 @@ _NO_REMOTE = (
 
 
 def sources_of(study: Study) -> dict[str, Samples]:
-    """By their keys in the config."""
+    """Return each task's source of samples, by its key in the config."""
     return {
         f"tasks.{name}.samples" if name else "samples": task.samples
         for name, task in study.suite.items()
@@ -39,6 +39,7 @@ def sources_of(study: Study) -> dict[str, Samples]:
 
 
 def check_samples_are_here(workspace: Workspace, study: Study) -> None:
+    """Stop, with the remedy, where samples that DVC keeps are not in the folder."""
     root = workspace.root
     for key, samples in sources_of(study).items():
         for field, name in (("path", samples.path), ("base_dir", samples.base_dir)):
@@ -60,11 +61,12 @@ def check_samples_are_here(workspace: Workspace, study: Study) -> None:
 
 
 def is_for_dvc(study: Study) -> bool:
+    """Return whether any of a study's samples are to be kept by DVC."""
     return any(samples.store == "dvc" for samples in sources_of(study).values())
 
 
 def track_samples(workspace: Workspace, study: Study, in_stage: bool = False) -> None:
-    """Under `samples.store: dvc`, put the data that git does not track under `dvc add`.
+    """Put the data that git does not track under `dvc add`, where `samples.store` is `dvc`.
 
     `in_stage` says that this process is a stage of a DVC command.
     """
@@ -125,7 +127,7 @@ def track(root: Path, paths: Collection[Path], in_stage: bool = False) -> list[P
 
 
 def pull(root: Path, paths: Iterable[Path]) -> None:
-    """Those that DVC keeps and that are not here, from its cache or else from the remote."""
+    """Restore those of these paths that DVC keeps and that are missing, from cache or remote."""
     pointers = {pointer_of(path, root) for path in paths if not path.exists()}
     if not (targets := sorted(str(pointer) for pointer in pointers if pointer)):
         return
@@ -146,14 +148,16 @@ def pull(root: Path, paths: Iterable[Path]) -> None:
 
 
 def pointer_of(path: Path, root: Path) -> Path | None:
-    """The .dvc file of this path, or of a folder that holds it."""
+    """Return the .dvc file of this path, or of a folder that holds it."""
     path, root = absolute(path), absolute(root)
     inside = (one for one in (path, *path.parents) if root in one.parents)
     return next(filter(Path.is_file, map(_pointer_beside, inside)), None)
 
 
 def data_files(study: Study, root: Path, store: str | None = None) -> Iterator[list[Path]]:
-    """For each local source of samples or recorded outputs: its table, then the files it names."""
+    """Yield, for each local source of samples or recorded outputs, its table and the files it
+    names.
+    """
     from evenhand.data.samples.reading import input_files
     from evenhand.models.backends.recorded import recorded_files
 
@@ -170,19 +174,20 @@ def data_files(study: Study, root: Path, store: str | None = None) -> Iterator[l
 
 
 def tracked_by_git(root: Path) -> set[Path]:
-    """The files, and the folders that hold any."""
+    """Return the files that git tracks, and the folders that hold any."""
     files = {root / name for name in _git(root, "ls-files", "-z")}
     return files | {folder for parent in {f.parent for f in files} for folder in _up(parent)}
 
 
 def ignored_by_git(root: Path, paths: Iterable[Path]) -> set[Path]:
+    """Return those of these paths that git ignores."""
     inside = [str(path) for path in paths if root in path.parents and not _is_linked(path, root)]
     found = _git(root, "check-ignore", "-z", "--stdin", given=inside) if inside else []
     return set(map(Path, found))
 
 
 def absolute(path: Path) -> Path:
-    """With `..` worked out, and links left as they are."""
+    """Make a path absolute, with `..` worked out and links left as they are."""
     return Path(os.path.normpath(path.absolute()))
 
 

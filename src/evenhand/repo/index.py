@@ -1,4 +1,4 @@
-"""reports/: the latest report of each study in a repo, and a page that lists them.
+"""Keeps reports/: the latest report of each study in a repo, and a page that lists them.
 
 The folder may be the user's already, so only our own files in it are replaced or removed.
 """
@@ -22,7 +22,7 @@ _ENTRY = ".study.json"
 _OURS = b'<meta name="generator" content="evenhand">'
 
 
-class Entry(msgspec.Struct, frozen=True):
+class IndexEntry(msgspec.Struct, frozen=True):
     """What the index says of a study. It also marks the study's folder as ours."""
 
     name: str
@@ -35,13 +35,13 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 def publish(workspace: Workspace) -> Path:
-    """Copies the workspace's report to reports/NAME, and returns the path of the index."""
+    """Copy the workspace's report to reports/NAME, and return the path of the index."""
     from evenhand.report.sections.outline import opening
 
     report = read_json(workspace.report / "report.json", Report)
     name, question = short(report.protocol.name), short(report.protocol.question, 1_000)
     said = short(opening(report)[0], 1_000)
-    entry = Entry(name, question, said, report.level, report.n_manifest, len(report.arms))
+    entry = IndexEntry(name, question, said, report.level, report.n_manifest, len(report.arms))
     home = workspace.root / "reports"
     try:
         folder, index = _folder(home, entry.name), _index(home)
@@ -81,9 +81,9 @@ def _write_index(index: Path) -> None:
     write_text(index, render("index.html.j2", studies=studies))
 
 
-def _entry(folder: Path) -> Entry | None:
+def _entry(folder: Path) -> IndexEntry | None:
     with suppress(InputError, OSError):
-        return read_json(folder / _ENTRY, Entry)
+        return read_json(folder / _ENTRY, IndexEntry)
     return None
 
 

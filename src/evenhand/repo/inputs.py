@@ -1,4 +1,4 @@
-"""The files that a study reads beyond those that dvc.yaml names, and edits to any during a run."""
+"""Finds the files that a study reads beyond those that dvc.yaml names."""
 
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -9,7 +9,8 @@ from evenhand.config.code import imports_of
 from evenhand.config.study import Study
 from evenhand.config.targets import library_versions, module_of
 from evenhand.core.cache import file_digest
-from evenhand.core.files import read_json, sha256_json
+from evenhand.core.files import read_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.judging import JudgeFiles
 from evenhand.core.workspace import Workspace
 from evenhand.engine.guards import file_stamps, name_from_root
@@ -33,11 +34,12 @@ class Outside(NamedTuple):
 
 
 def main_table(study: Study) -> str:
-    """The one path that dvc.yaml can name."""
+    """Return the one path of samples that dvc.yaml can name."""
     return "conf" if study.tasks else study.samples.path or "conf"
 
 
 def outside_inputs(workspace: Workspace, study: Study) -> Outside:
+    """Find and hash the files that a study reads beyond those that dvc.yaml names."""
     root = workspace.root.resolve()
     check_samples_are_here(Workspace(root), study)
     own_code = root / "src/study"

@@ -1,4 +1,4 @@
-"""params.yaml: the composed config, with what DVC needs to know about it under `effective`."""
+"""Writes and reads params.yaml: the composed config, with DVC's part under `effective`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +20,8 @@ from evenhand.config.unused import (
 from evenhand.config.validation import study_of
 from evenhand.config.yaml import Tree, read_yaml, yaml_text
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256, sha256_json, write_text
+from evenhand.core.files import write_text
+from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ray import check_installed
 from evenhand.repo.checkouts import make_checkouts
@@ -31,6 +32,7 @@ _RECOMPOSE = "Run `evenhand run`, or `evenhand compose` and then `dvc repro` aga
 
 
 def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree, Study]:
+    """Compose conf/ with these overrides, and return the params and the study."""
     from evenhand.config.compose import compose
 
     return as_composed(workspace, compose(workspace.conf, overrides), overrides)
@@ -76,7 +78,7 @@ def check_overrides_arrive(workspace: Workspace, params: Tree, overrides: Sequen
 
 
 def refresh_params(workspace: Workspace) -> bool:
-    """Brings `effective` up to date with the files outside conf/. Says whether it had to."""
+    """Bring `effective` up to date with the files outside conf/, and return whether it had to."""
     params = read_yaml(workspace.params)
     if changed := (now := complete(workspace, params)[0]) != params:
         write_params(workspace, now)
@@ -86,13 +88,13 @@ def refresh_params(workspace: Workspace) -> bool:
 def write_params(
     workspace: Workspace, params: Tree, conf: Path | None = None, header: str = _HEADER
 ) -> None:
-    """Comments are taken from `conf`."""
+    """Write params.yaml, with each key's comment from `conf`."""
     text = with_comments(yaml_text(params), conf or workspace.conf)
     write_text(workspace.params, f"# {header}\n{text}")
 
 
 def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tuple[Tree, Study]:
-    """Validates composed params, and adds `effective`. Named files are read from `conf`."""
+    """Validate composed params, and add `effective`. Named files are read from `conf`."""
     kept = params.get("effective", {}).get("files", {})
     files: Tree = {}
 
@@ -129,7 +131,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
 
 
 def load_study(workspace: Workspace) -> Study:
-    """The study in params.yaml, which must not be older than conf/."""
+    """Load the study in params.yaml, which must not be older than conf/."""
     params = read_yaml(workspace.params)
     effective = params.get("effective")
     if not isinstance(effective, dict) or effective.get("conf_digest") != conf_digest(workspace):
@@ -163,7 +165,10 @@ def _read(conf: Path, group: str, name: str) -> Tree:
 
 
 def conf_digest(workspace: Workspace) -> str:
-    """Of the YAML files alone: a prompt is read at freeze, so an edit to it takes effect."""
+    """Hash conf/.
+
+    Of the YAML files alone: a prompt is read at freeze, so an edit to it takes effect.
+    """
     files = {
         path.relative_to(workspace.conf).as_posix(): sha256(path.read_bytes().replace(b"\r", b""))
         for path in workspace.conf.rglob("*.yaml")

@@ -1,1 +1,1 @@
-"""A Report as files, as text for the terminal, and as a gate for CI."""
+"""Lays a Report out as files, as text for the terminal, and as a gate for CI."""

@@ -1,4 +1,4 @@
-"""The files of a report. They hold no time and no path, so equal inputs give equal bytes."""
+"""Writes a report's files. They hold no time and no path, so equal inputs give equal bytes."""
 
 import csv
 import io
@@ -50,7 +50,10 @@ def write_report(
 
 
 def metrics(report: Report) -> dict[str, Any]:
-    """Small, since each number is a column of `dvc exp show`."""
+    """Return the content of metrics.json.
+
+    Small, since each number is a column of `dvc exp show`.
+    """
     made = {"n": report.n_common, **_scored(report.arms, report.comparisons)}
     if corrected := corrected_view(report):
         made["corrected"] = _scored(corrected.arms, corrected.comparisons)
@@ -74,12 +77,16 @@ def _scored(arms: Mapping[str, Estimate], comparisons: Iterable[Comparison]) -> 
 
 
 def scores_csv(report: Report) -> str:
+    """Return each arm's score and interval as CSV, for DVC's plots."""
     rows = ([spec.name, *_ends(report.arms[spec.name]), spec.step] for spec in report.protocol.arms)
     return _csv(["arm", "score", "low", "high", "step"], rows)
 
 
 def table_csv(report: Report) -> str:
-    """`shown` is `better` or `worse` where an arm is shown to differ from the baseline."""
+    """Return the table of tasks and arms as CSV.
+
+    `shown` is `better` or `worse` where an arm is shown to differ from the baseline.
+    """
     parts = ("", " low", " high", " shown")
     rows = (
         [
@@ -113,5 +120,5 @@ def _rounded(values: dict[str, float | None]) -> dict[str, float]:
 
 
 def inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Quote a cell that starts like a formula, so that no spreadsheet runs it."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

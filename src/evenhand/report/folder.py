@@ -1,4 +1,4 @@
-"""A report's folder, which may hold the user's files too. Only ours are replaced or removed."""
+"""Puts a report into a folder that may hold the user's files. Only ours are replaced."""
 
 import shutil
 from contextlib import suppress
@@ -6,7 +6,8 @@ from pathlib import Path
 
 from evenhand.analysis.phrases import listed
 from evenhand.core.errors import InputError
-from evenhand.core.files import read_json, replacing, sha256_file, write_json
+from evenhand.core.files import read_json, replacing, write_json
+from evenhand.core.hashing import sha256_file
 from evenhand.core.ignoring import keep_out_of_git
 from evenhand.core.records.report import Report
 from evenhand.core.workspace import Workspace

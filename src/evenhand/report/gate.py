@@ -1,14 +1,14 @@
-"""A gate for CI. It passes only if every arm qualifies, so a failure can hide no loss."""
+"""Decides a gate for CI. It passes only if every arm qualifies, so a failure can hide no loss."""
 
 from typing import NamedTuple
 
 from evenhand.analysis.decision.conclusion import statement
 from evenhand.analysis.decision.requirements import (
-    Standing,
+    Shortfall,
     barred,
     guardrails,
     qualifying,
-    standing,
+    shortfall_of,
     without_outages,
 )
 from evenhand.analysis.phrases import count, listed, units_of
@@ -27,7 +27,10 @@ class Gate(NamedTuple):
 
 
 def gate(report: Report, require: Requirement) -> Gate:
-    """Every arm must meet the requirement against the baseline, and every guardrail."""
+    """Decide whether a report passes the gate.
+
+    Every arm must meet the requirement against the baseline, and every guardrail.
+    """
     margin = report.protocol.metric.margin
     if require == "not-worse" and margin is None:
         raise InputError(
@@ -42,7 +45,7 @@ def gate(report: Report, require: Requirement) -> Gate:
         return Gate(False, one_line(f"Gate failed (--require {require}). {lines[0]}"))
     judged = {one.arm: one for one in report.full_set.comparisons}
     for comparison in qualifying(report).comparisons:
-        found = standing(report, comparison, require)
+        found = shortfall_of(report, comparison, require)
         passed &= found.qualifies
         lines += [_said(report, comparison, require, found), *_regressed(judged[comparison.arm])]
     outages = report.qualifying.n_baseline_outages if report.qualifying else 0
@@ -56,7 +59,7 @@ def gate(report: Report, require: Requirement) -> Gate:
     return Gate(passed, "\n".join(map(one_line, [head, *lines])))
 
 
-def _said(report: Report, comparison: Comparison, require: Requirement, found: Standing) -> str:
+def _said(report: Report, comparison: Comparison, require: Requirement, found: Shortfall) -> str:
     units, margin = units_of(report), report.protocol.metric.margin
     answered = without_outages(comparison)
     text = f"{statement(answered, units, margin)}."

@@ -1,4 +1,4 @@
-"""How an arm turns a prompt into a result. A new one is a Strategy and a line here."""
+"""Strategies, by which an arm turns a prompt into a result. A new one is a class and a line."""
 
 from importlib import import_module
 
@@ -24,6 +24,7 @@ _FOR_IMAGES = {
 
 
 def load_strategy(job: Job, store: Store) -> Strategy:
+    """Load an arm's strategy, and refuse the options that mean nothing to it."""
     config, key = job.arm.strategy, f"arms.{job.arm.name}.strategy"
     if config.name not in (known := _FOR_TEXT | _FOR_IMAGES):
         raise InputError(f'{key}: there is no "{config.name}". {suggest(config.name, known)}')

@@ -1,4 +1,4 @@
-"""The calls and steps of one repeat of one sample, and the result row that they add up to."""
+"""Adds the calls and steps of one repeat of one sample up to a result."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -21,9 +21,11 @@ class Attempt:
         self.steps: list[Step] = []
 
     async def ask(self, request: Request) -> Completion:
+        """Make one call, and count its reply towards the result."""
         return self.take(await self._ask(replace(request, inputs=self._prompt.inputs)))
 
     def take(self, reply: Completion) -> Completion:
+        """Give a reply its status under the study's rules, and count it towards the result."""
         self.replies.append(under_policy(reply, self._job.failures))
         return self.replies[-1]
 
@@ -33,6 +35,7 @@ class Attempt:
         reply: Completion,
         sent: str | None = None,
     ) -> None:
+        """Record a reply as one step of the result."""
         self.steps.append(
             Step(
                 kind=kind,
@@ -48,7 +51,10 @@ class Attempt:
         )
 
     def result(self, final: Completion) -> Result:
-        """The answer and status are `final`'s, and the request is the first call's."""
+        """Add the calls and steps up to a result.
+
+        The answer and status are `final`'s, and the request is the first call's.
+        """
         replies = self.replies
         first = replies[0] if replies else final
         return Result(

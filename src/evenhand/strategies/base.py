@@ -1,4 +1,7 @@
-"""What a strategy must do. By itself, this is `single`: one call, and its reply is the answer."""
+"""Defines what a strategy must do.
+
+By itself it is `single`: one call, whose reply is the answer.
+"""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -44,19 +47,21 @@ class Strategy:
         return frozenset()
 
     def digests(self) -> dict[str, str]:
-        """Of the user's code that it runs, so that an edit runs the arm again."""
+        """Hash the user's code that the strategy runs, so that an edit runs the arm again."""
         return {}
 
     def prepare(self, prompt: Prompt) -> Prompt:
-        """At freeze, before any call. Raises where the sample cannot be worked on."""
+        """Adapt a prompt at freeze, before any call. Raise where the sample cannot be worked on."""
         return prompt
 
     def first_request(self, prompt: Prompt, repeat: int) -> Request:
+        """Make the first request for one repeat of a sample."""
         return Request(prompt.sample_id, prompt.messages, repeat, inputs=prompt.inputs)
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
+        """Work one repeat of one sample through to its result."""
         attempt = Attempt(self.job, prompt, repeat, ask)
         return attempt.result(await attempt.ask(self.first_request(prompt, repeat)))
 
     def check_smoke(self, results: Sequence[Result]) -> None:
-        """Raises where the first few results show a broken set-up."""
+        """Raise where the first few results show a broken set-up."""

@@ -1,4 +1,4 @@
-"""Making and editing images: `single` on an image model, `edit_chain` and `resize_only`.
+"""The strategies for images: `single` on an image model, `edit_chain` and `resize_only`.
 
 A sample's first image is the one that is edited, and any others go with it unchanged.
 """

@@ -1,4 +1,4 @@
-"""Answer, criticise the answer, and revise it, for `n` rounds. Each round's answer is scored."""
+"""The strategy `self_critique`: answer, criticise and revise, for `n` rounds, each one scored."""
 
 from evenhand.core.records.calls import Request
 from evenhand.core.records.messages import Message

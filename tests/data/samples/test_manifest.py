@@ -6,7 +6,7 @@ import pytest
 from evenhand.cli.manifests import freeze, verify
 from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.samples import Inputs
 from evenhand.core.store import File, Store
 from evenhand.data.samples.manifest import manifest_row, read_manifest, write_manifest

@@ -4,7 +4,7 @@ import pytest
 
 from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.messages import Message
 from evenhand.core.store import Store
 from evenhand.data.samples import attachments

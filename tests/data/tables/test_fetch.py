@@ -5,7 +5,7 @@ import pytest
 
 from evenhand.config.samples import Source
 from evenhand.core.errors import InputError, Outage
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.data.tables import fetch, read_table
 
 BODY = b"prompt,reference\na,b\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.samples import Inputs
 from evenhand.data.samples.manifest import manifest_row, write_manifest
 from support.comparing import FIXTURES, answers, sums, write_rows

@@ -9,18 +9,18 @@ import pytest
 from evenhand.config.calls import Executor
 from evenhand.config.judge import Judge
 from evenhand.core.errors import InputError, Unfair
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store
 from evenhand.engine.ray import parcels
-from evenhand.engine.ray.engines import Shelf
+from evenhand.engine.ray.engines import WeightsCache
 from evenhand.engine.ray.judging import JudgeActor, batches, packed
 from evenhand.engine.ray.parcels import pack, pack_code
 from evenhand.engine.ray.pool import count_workers
 from evenhand.engine.ray.tools import Snapshot
 from evenhand.judges import Reply, load_judge
-from evenhand.judges.request import Hearing
-from evenhand.models.backends.embedded import usable_devices
+from evenhand.judges.request import JudgeRequest
+from evenhand.models.backends.llama_engine import usable_devices
 from support.judging import own
 from support.scripted import Scripted
 from support.studies import on_server, reader
@@ -65,7 +65,9 @@ def test_a_parcel_that_changed_on_the_way_is_not_opened():
 def test_a_file_that_is_not_the_frozen_one_is_not_judged(tmp_path):
     judge = own(tmp_path, "def mine(sample, reply): return bool(reply.read(sample.files[0]))")
     file = (store := Store(tmp_path)).put(b"Lima", "a.txt", "text/plain")
-    hearing = Hearing(load_judge(Judge(**judge)), Sample("s", files=(file,)), [Reply(store=store)])
+    hearing = JudgeRequest(
+        load_judge(Judge(**judge)), Sample("s", files=(file,)), [Reply(store=store)]
+    )
     parcel = pack(packed([hearing]))
     store.path(file).write_bytes(b"Rome")
     assert JudgeActor(pack_code(tmp_path / "src")).rule(parcel)[0][0].score == 1
@@ -75,19 +77,19 @@ def test_a_file_that_is_not_the_frozen_one_is_not_judged(tmp_path):
 
 def test_weights_that_arrive_changed_are_thrown_away(tmp_path):
     with pytest.raises(Unfair, match="the weights that reached a worker"):
-        give(Shelf(), sha256(b"weights"), b"wei", b"GHTS")
+        give(WeightsCache(), sha256(b"weights"), b"wei", b"GHTS")
     assert not list((tmp_path / "cache/received").iterdir())
 
 
 def test_weights_are_kept_for_the_next_worker_unless_they_change_on_its_disk():
-    shelf, digest = Shelf(), sha256(b"weights")
+    shelf, digest = WeightsCache(), sha256(b"weights")
     shelf.receive(digest, 0, b"the start of a transfer that broke off")
     assert shelf.find(digest) is None
     give(shelf, digest, b"wei", b"ghts")
-    path = Shelf().find(digest)
+    path = WeightsCache().find(digest)
     assert path.read_bytes() == b"weights"
     path.write_bytes(b"other weights")
-    assert Shelf().find(digest) is None
+    assert WeightsCache().find(digest) is None
 
 
 def test_code_goes_with_its_data_and_without_hidden_files_or_the_engine(tmp_path):
@@ -109,7 +111,7 @@ def test_code_that_is_too_large_to_send_names_its_largest_file(tmp_path, monkeyp
 def test_a_batch_ends_early_where_its_files_are_large():
     def pair(megabytes):
         file = File("a", "hash", "image/png", megabytes * 2**20)
-        return Hearing(None, Sample(), [Reply(files=(file,))])
+        return JudgeRequest(None, Sample(), [Reply(files=(file,))])
 
     pairs = [pair(size) for size in (0, 0, 0, 10, 10, 0)]
     assert [len(batch) for batch in batches(pairs, rows=3)] == [3, 2, 1]

@@ -179,6 +179,7 @@ def survivor(cluster, tmp_path_factory):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.model
 def test_a_killed_node_and_then_a_killed_driver_lose_no_finished_call(survivor):
     def calls(rows):
@@ -191,6 +192,7 @@ def test_a_killed_node_and_then_a_killed_driver_lose_no_finished_call(survivor):
     assert calls(survivor.finished) < calls(rows_of(survivor))
 
 
+@pytest.mark.slow
 @pytest.mark.model
 def test_the_shipped_study_gives_the_same_rows_as_local(survivor, project):
     timing = ("called_at", "latency_s", "attempts", "worker")
@@ -206,6 +208,7 @@ def test_the_shipped_study_gives_the_same_rows_as_local(survivor, project):
         assert survivor.read(name) == project.read(name)
 
 
+@pytest.mark.slow
 @pytest.mark.model
 def test_each_node_served_rows_from_its_own_copy_of_the_weights(survivor, cluster):
     rows = rows_of(survivor)
@@ -215,6 +218,7 @@ def test_each_node_served_rows_from_its_own_copy_of_the_weights(survivor, cluste
         assert (cluster.folder / node / f"received/{rows[0]['identity']['digest']}.gguf").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.model
 def test_changing_the_executor_runs_nothing_again(survivor):
     before = survivor.read("dvc.lock")
@@ -223,6 +227,7 @@ def test_changing_the_executor_runs_nothing_again(survivor):
     assert not any(word in ran.text for word in ("Froze", "Smoke", "Generated", "Scored"))
 
 
+@pytest.mark.slow
 @pytest.mark.model
 def test_a_gpu_that_the_engine_cannot_use_stops_smoke(cluster, tmp_path):
     import xllamacpp
@@ -272,6 +277,7 @@ def test_the_users_judge_runs_on_workers_and_reads_the_files(agents):
     assert {row["reason"] for row in scores} <= {"head", "node"}
 
 
+@pytest.mark.slow
 def test_applications_answer_on_the_driver_and_a_worker_judges_their_extras(cluster, tmp_path):
     project = project_on(cluster, tmp_path)
     project.write("myapp.py", "def answer(request):\n    return {'output': 'a', 'found': 7}")
@@ -291,6 +297,7 @@ def test_applications_answer_on_the_driver_and_a_worker_judges_their_extras(clus
         assert set(reasons) <= {"head 7", "node 7"}
 
 
+@pytest.mark.slow
 def test_a_study_stops_early_on_a_cluster_with_a_second_judge(cluster, tmp_path):
     project = project_on(cluster, tmp_path)
     with Scripted(reader) as server:
@@ -305,6 +312,7 @@ def scoring(*cases):
     return sys.executable, "-c", SCORE, json.dumps(cases)
 
 
+@pytest.mark.slow
 def test_what_goes_wrong_on_a_cluster_stops_with_its_remedy(agents):
     cases = {
         "InputError: The cluster has room for 0 of the 1 workers": {"executor": {"cpus": 2}},
@@ -317,6 +325,7 @@ def test_what_goes_wrong_on_a_cluster_stops_with_its_remedy(agents):
     assert [said for said in cases if said not in text] == [], text
 
 
+@pytest.mark.slow
 def test_the_batch_of_a_killed_node_is_scored_on_the_other(agents, cluster, tmp_path):
     hang = tmp_path / "hanging"
     with agents.start(*scoring({"judge": {"hang": str(hang)}})) as driver:
@@ -369,6 +378,7 @@ def test_a_cluster_started_here_keeps_to_loopback_reports_nothing_and_ends_with_
     until(lambda: not any(map(_runs, started)))
 
 
+@pytest.mark.slow
 def test_a_lost_head_stops_the_driver_as_an_outage(agents):
     started = []
     with agents.start(sys.executable, "-c", CONNECT) as driver:

@@ -19,7 +19,7 @@ from evenhand.core.records.samples import Inputs
 from evenhand.core.workspace import Workspace
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.applications import answers, command
-from evenhand.models.backends.applications.answers import Answers
+from evenhand.models.backends.applications.answers import AnswerReader
 from support.calling import question, real_run, study_of
 from support.scripted import Scripted
 
@@ -143,6 +143,7 @@ def test_one_application_gives_the_same_rows_by_each_way_and_no_key_reaches_a_fi
     assert [path.name for path in files if KEY.encode() in path.read_bytes()] == [".env"]
 
 
+@pytest.mark.slow
 def test_an_edit_runs_the_arms_that_watch_it_again_and_no_other(here, study):
     def called():
         arms = [loud for loud, _ in study.rows("calls.log")]
@@ -362,14 +363,14 @@ def test_arms_and_repeats_share_no_answer_that_they_should_not(tmp_path):
     ],
 )
 def test_an_answer_is_text_or_a_mapping_whose_other_keys_are_extras(path, printed, output, extras):
-    got = Answers(path, ()).of_bytes(printed)
+    got = AnswerReader(path, ()).of_bytes(printed)
     assert (got.status, got.output, got.extras) == ("ok", output, extras)
 
 
 def test_usage_and_cost_are_read_or_named_as_the_fault(monkeypatch):
     import numpy as np
 
-    read = Answers(None, ()).of_value
+    read = AnswerReader(None, ()).of_value
     usage = {"prompt_tokens": np.int64(2), "completion_tokens": 0, "total_tokens": 2}
     got = read({"output": np.str_("a"), "usage": usage, "scores": np.ones(1), "at": Path("p")})
     assert (got.output, got.usage, got.extras) == ("a", Usage(2, 0), {"scores": [1], "at": "p"})

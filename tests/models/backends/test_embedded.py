@@ -4,7 +4,7 @@ import json
 import pytest
 
 from evenhand.config.model import Model
-from evenhand.models.backends.embedded import Engine
+from evenhand.models.backends.llama_engine import Engine
 from evenhand.models.wire.base import WireRequest
 from support.servers import small_gguf
 

@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.calls import Identity
 from evenhand.models.wire import provider_for
 from support.wire import MODELS, error, reply

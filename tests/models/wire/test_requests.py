@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evenhand.config.model import Decoding
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.calls import Request
 from evenhand.core.records.messages import Message, Tool, ToolCall
 from evenhand.core.store import File

@@ -3,6 +3,8 @@ import signal
 import time
 from collections import Counter
 
+import pytest
+
 from support.faults import FAULTS
 from support.scripted import Scripted
 from support.sums import ARMS, FULL_SIZE, Adder, sums_study, wait_until
@@ -69,6 +71,7 @@ def test_a_flaky_server_and_kills_lose_no_row_and_repeat_no_finished_call(projec
     )
 
 
+@pytest.mark.slow
 def test_ctrl_c_a_second_run_and_emptied_lock_files_lose_nothing(project):
     adder, held = Adder(), []
 

@@ -6,6 +6,7 @@ from support.scripted import Scripted
 from support.sums import Adder, sums_study
 
 
+@pytest.mark.slow
 def test_a_priced_run_asks_first_keeps_its_budget_and_resumes(project):
     adder = Adder()
     with Scripted(adder) as server:

@@ -1,6 +1,7 @@
 import pytest
 
 from support.faults import status
+from support.marks import slow
 from support.scripted import Scripted
 from support.sums import name_of, sums_study
 
@@ -43,8 +44,8 @@ def test_a_key_that_the_server_echoes_is_in_no_file_and_no_output(project):
     ("command", "model"),
     [
         ("evenhand run model=keyed", {"base_url": "http://127.0.0.1:1/${oc.env:PLANTED_KEY}/v1"}),
-        ("evenhand run model=keyed", {"api_key_env": "${oc.env:PLANTED_KEY}"}),
-        ("dvc exp run -S model=keyed", {"extra_body": {"user": "${oc.env:PLANTED_KEY}"}}),
+        slow("evenhand run model=keyed", {"api_key_env": "${oc.env:PLANTED_KEY}"}),
+        slow("dvc exp run -S model=keyed", {"extra_body": {"user": "${oc.env:PLANTED_KEY}"}}),
     ],
 )
 def test_a_key_that_the_config_pulls_in_is_refused_before_it_is_written(project, command, model):

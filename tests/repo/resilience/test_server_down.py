@@ -35,6 +35,7 @@ def keep_trying(project, run):
     return runs
 
 
+@pytest.mark.slow
 def test_a_server_that_goes_away_mid_run_changes_no_result(project, undisturbed):
     adder = Adder()
 
@@ -56,6 +57,7 @@ def test_a_server_that_goes_away_mid_run_changes_no_result(project, undisturbed)
     print(f"{stopped} runs stopped, {len(adder.answers)} calls answered")
 
 
+@pytest.mark.slow
 def test_a_gateway_that_answers_502_mid_run_changes_no_result(project, undisturbed):
     adder = Adder()
     with Scripted(

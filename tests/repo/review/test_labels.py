@@ -15,14 +15,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand.cli.labelling import sit_labelling
+from evenhand.cli.labelling import label_outputs
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json
 from evenhand.core.records.judging import JudgeInfo, Scale
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.samples import Sample
 from evenhand.engine.ledger.label_lines import labels_file
-from evenhand.engine.ledger.label_scale import Answers
+from evenhand.engine.ledger.label_scale import LabelScale
 from evenhand.engine.ledger.labels import add_labels, current_labels, open_questions
 from evenhand.engine.ledger.questions import draw
 from evenhand.repo.review.sheets import export, read_returned
@@ -83,7 +83,7 @@ def sums_study(tmp_path):
 def sit(monkeypatch, capsys):
     def piping(study, typed, n=100):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        sit_labelling(*study.at, study.open(n))
+        label_outputs(*study.at, study.open(n))
         return capsys.readouterr().out
 
     return piping
@@ -178,7 +178,7 @@ def test_a_scale_takes_numbers_within_it_and_shows_the_criteria(tmp_path, sit):
 
 @given(st.text() | st.floats().map(str), st.sampled_from([None, ".", ","]))
 def test_whatever_is_written_is_a_score_on_the_scale_or_is_refused(text, mark):
-    score = Answers("", "", scale=Scale(1, 5)).read(text, mark)
+    score = LabelScale("", "", scale=Scale(1, 5)).read(text, mark)
     assert score is None or 1 <= score <= 5
 
 

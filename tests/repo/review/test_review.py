@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from evenhand.cli.labelling import review_cases
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json
 from evenhand.core.records.judging import JudgeInfo, Scale
@@ -12,7 +13,6 @@ from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.samples import Sample
 from evenhand.engine import report as stage
 from evenhand.engine.ledger.reviews import unread_cases
-from evenhand.repo.review import sitting
 from support import reported
 from support.analysed import codes
 from support.reported import answers, finished, row, sums
@@ -33,7 +33,7 @@ def sit(monkeypatch, capsys):
         keys = io.StringIO(typed)
         keys.isatty = lambda: terminal
         monkeypatch.setattr("sys.stdin", keys)
-        sitting.sit(workspace, read_json(workspace.protocol, Protocol), cases_of(workspace, n))
+        review_cases(workspace, read_json(workspace.protocol, Protocol), cases_of(workspace, n))
         return capsys.readouterr().out
 
     return typing
@@ -79,7 +79,7 @@ def test_a_files_path_can_be_opened_while_the_question_waits(tmp_path, monkeypat
 
     monkeypatch.setattr("builtins.input", answer)
     workspace = reported.image_study(tmp_path)
-    assert not sitting.sit(workspace, read_json(workspace.protocol, Protocol), cases_of(workspace))
+    assert not review_cases(workspace, read_json(workspace.protocol, Protocol), cases_of(workspace))
     assert starts == [b"\x89PNG"] * 2
 
 

@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from evenhand.cli.labelling import sit_labelling
+from evenhand.cli.labelling import label_outputs
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json
 from evenhand.core.records.judging import JudgeInfo
@@ -56,7 +56,7 @@ def typed(at, monkeypatch, keys):
     """The ledger that one person leaves, who starts with none."""
     labels_file(*at).unlink(missing_ok=True)
     monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{key}\n" for key in keys)))
-    sit_labelling(*at, open_questions(*at, 100))
+    label_outputs(*at, open_questions(*at, 100))
     return labels_file(*at).read_text()
 
 

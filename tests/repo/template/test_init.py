@@ -7,6 +7,7 @@ import pytest
 
 from evenhand.repo.template.pinning import repinned, requirement_for
 from support.data import ROOT
+from support.marks import slow
 from support.project import Project
 from support.studies import on_server
 
@@ -32,7 +33,7 @@ def install(requirement, folder):
     return folder / "bin"
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", slow("git")])
 def test_a_new_study_runs_outside_the_checkout(template, server, tmp_path, origin):
     if origin == "wheel":
         template.call("python", "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ".").exits(

@@ -308,6 +308,7 @@ def make_it_ones_own(repo):
     }
 
 
+@pytest.mark.slow
 def test_a_clone_clears_the_examples_runs_and_takes_an_upgrade(template, server, tmp_path):
     write_stamp(template.root)
     mine = change(template, {"tests/test_newer.py": ""}).clone(tmp_path / "mine")

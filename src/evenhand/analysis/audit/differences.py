@@ -24,7 +24,10 @@ _SHAPE_REQUESTS = ("strategy", "tools", "tool_format")
 
 
 def undeclared_difference(study: Aligned) -> Iterator[Finding]:
-    """In what was sent and what answered. `freeze` has compared the arms' configs."""
+    """Find undeclared differences in what the arms sent and in what answered them.
+
+    `freeze` has already compared the arms' configs.
+    """
     yield from _in_params(study)
     yield from _in_messages(study)
     yield from _in_models(study)
@@ -104,6 +107,7 @@ def _bound(
 
 
 def identical_arms(study: Aligned) -> Iterator[Finding]:
+    """Find an arm that sent the same requests or gave the same outputs as an earlier one."""
     earlier: dict[tuple[str, int], list[int]] = {}
     for index, arm in enumerate(study.arms):
         # Only arms that agree on the intersection can agree wherever both are ok.
@@ -166,6 +170,7 @@ def _target(arm: AlignedArm) -> tuple[object, ...]:
 
 
 def arms_not_concurrent(study: Aligned) -> Iterator[Finding]:
+    """Find hosted arms that were called so far apart in time that the model may have changed."""
     times = {
         arm.name: float(arm.rows["called_at"].median())
         for arm in study.arms
@@ -182,6 +187,8 @@ def arms_not_concurrent(study: Aligned) -> Iterator[Finding]:
 
 
 def hardware_differs(study: Aligned) -> Iterator[Finding]:
+    """Find arms that ran on different hardware or engines."""
+
     def ran_on(arm: AlignedArm) -> list[str]:
         engines = dict.fromkeys(filter(None, (known.server for known in arm.identities)))
         return [*arm.hardware, *engines]

@@ -10,6 +10,7 @@ from evenhand.core.records.findings import Finding
 
 
 def small_intersection(study: Aligned) -> Iterator[Finding]:
+    """Report it where few samples, or none, are ok in every arm."""
     n, common = len(study.samples), int(study.common.sum())
     if common and common * 5 >= n * 4:
         return
@@ -31,7 +32,10 @@ def small_intersection(study: Aligned) -> Iterator[Finding]:
 
 
 def small_intersection_of_task(study: Aligned) -> Iterator[Finding]:
-    """A small task weighs as much as any other, and can be lost among a suite's samples."""
+    """Report each task in which few samples are ok in every arm.
+
+    A small task weighs as much as any other, and can be lost among a suite's samples.
+    """
     for task, samples in study.parts.items():
         common = study.common[samples]
         if task and study.common.any() and common.sum() * 5 < len(samples) * 4:
@@ -49,6 +53,7 @@ def small_intersection_of_task(study: Aligned) -> Iterator[Finding]:
 
 
 def uneven_failures(study: Aligned) -> Iterator[Finding]:
+    """Find an arm that fails on more samples than the others do."""
     if not len(study.samples):
         return
     failed = {arm.name: arm.failed for arm in study.arms}
@@ -68,6 +73,7 @@ def uneven_failures(study: Aligned) -> Iterator[Finding]:
 
 
 def thinking_ate_budget(study: Aligned) -> Iterator[Finding]:
+    """Find an arm whose thinking used up the token limit and left no answer."""
     for arm in study.arms:
         rows = arm.thinks & (arm.rows["truncated"] & ~(arm.rows["output_chars"] > 0)).to_numpy()
         if rows.any():
@@ -82,6 +88,7 @@ def thinking_ate_budget(study: Aligned) -> Iterator[Finding]:
 
 
 def truncated_outputs(study: Aligned) -> Iterator[Finding]:
+    """Find an arm that hit the token limit in over one output in twenty."""
     for arm in study.arms:
         rows = arm.rows["truncated"].to_numpy()
         if rows.sum() * 20 > len(rows):

@@ -19,6 +19,7 @@ CHECK_THE_SETUP = "Read some outputs, and check the prompt, `extract` and the ju
 
 
 def judge_position_bias(study: Aligned) -> Iterator[Finding]:
+    """Find a pairwise judge that favours the reply in one position."""
     for arm in study.arms:
         first, second = (arm.mean(arm.rows[name]) for name in ("shown_first", "shown_second"))
         shown = ~np.isnan(first - second)
@@ -35,6 +36,7 @@ def judge_position_bias(study: Aligned) -> Iterator[Finding]:
 
 
 def floor_or_ceiling(study: Aligned) -> Iterator[Finding]:
+    """Report it where all arms score so near an end of the scale that no difference could show."""
     if study.protocol.judge is None:
         return
     scale = study.protocol.judge.scale
@@ -64,6 +66,7 @@ def floor_or_ceiling(study: Aligned) -> Iterator[Finding]:
 
 
 def arm_at_floor(study: Aligned) -> Iterator[Finding]:
+    """Find an arm that has the worst score on nearly every sample."""
     if study.protocol.judge is None:
         return
     scale = study.protocol.judge.scale
@@ -95,7 +98,10 @@ def arm_at_floor(study: Aligned) -> Iterator[Finding]:
 
 
 def judge_changed(study: Aligned) -> Iterator[Finding]:
-    """Each task of a suite may have a judge of its own."""
+    """Report it where the model behind a judge changed during the run.
+
+    Each task of a suite may have a judge of its own.
+    """
     if len({name for arm in study.arms for name in tally(arm.rows["judged_by"])}) < 2:
         return
     rows = pd.concat(arm.rows[["position", "judged_by"]].dropna() for arm in study.arms)
@@ -119,6 +125,7 @@ def _whole(served: Iterable[str]) -> list[str]:
 
 
 def judge_unsteady(study: Aligned) -> Iterator[Finding]:
+    """Report the samples that the judge scored differently when it was asked twice."""
     samples = np.logical_or.reduce(
         [arm.having(arm.rows["unsteady"].to_numpy()) for arm in study.arms]
     )

@@ -20,6 +20,7 @@ from evenhand.core.records.report import Amendment, Comparison, Report, View
 def policy_flips_verdict(
     common: Sequence[Comparison], full_set: Sequence[Comparison], excluded: Sequence[str]
 ) -> Iterator[Finding]:
+    """Find a verdict that changes when the failed samples are counted."""
     for narrow, full in zip(common, full_set, strict=True):
         if narrow.n and narrow.verdict != full.verdict:
             message = (
@@ -32,7 +33,7 @@ def policy_flips_verdict(
 
 
 def format_decides_verdict(study: Aligned, report: Report) -> Iterator[Finding]:
-    """Scores the study again, as if an output that contains the reference were right."""
+    """Find a verdict that would change if an output that contains the reference were right."""
     held = {arm.name: arm.ok_rows & arm.rows["holds_reference"].to_numpy() for arm in study.arms}
     if report.scale is None or not any(rows.any() for rows in held.values()):
         return
@@ -80,6 +81,7 @@ def format_decides_verdict(study: Aligned, report: Report) -> Iterator[Finding]:
 
 
 def tied_medians(scores: Estimator) -> Iterator[Finding]:
+    """Report it where so many scores are equal that a median could hide a change."""
     if scores.tied and len(scores.values) > 1:
         message = (
             f"The scores of {listed(scores.tied)} take few values, so the median can stay put "
@@ -90,7 +92,10 @@ def tied_medians(scores: Estimator) -> Iterator[Finding]:
 
 
 def judge_biased(report: Report) -> Iterator[Finding]:
-    """One for the study, about the first arm for which it shows."""
+    """Report it where people's labels show that the judge favours an arm.
+
+    Only the first is named.
+    """
     if not (corrected := report.corrected) or corrected.withheld:
         return
     biased = [
@@ -116,7 +121,7 @@ def judge_biased(report: Report) -> Iterator[Finding]:
 
 
 def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Finding]:
-    """One note for the study, since forty checkpoints would otherwise give forty."""
+    """Report the verdicts that are inconclusive for lack of samples, all in one note."""
     unsettled = [one for one in comparisons if one.verdict == "inconclusive" and one.n]
     if not unsettled:
         return
@@ -137,6 +142,7 @@ def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Fi
 
 
 def protocol_amended(amendments: Sequence[Amendment]) -> Iterator[Finding]:
+    """Report it where the rules changed after results existed."""
     if amendments:
         changes = [change for amendment in amendments for change in amendment.changes]
         message = (

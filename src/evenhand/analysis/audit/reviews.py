@@ -10,6 +10,7 @@ from evenhand.core.records.reviews import Reviews
 
 
 def judge_overruled(reviews: Reviews) -> Iterator[Finding]:
+    """Report the rulings that a reviewer disagreed with."""
     if not (overruled := [review for review in reviews.current if not review.agrees]):
         return
     read = Counter(review.arm for review in reviews.current)

@@ -15,7 +15,7 @@ MOST_TOKENS_APART = 4
 
 
 def two_routes(protocol: Protocol, arm: AlignedArm, other: AlignedArm) -> bool:
-    """Whether the two ask one model the same thing by different routes."""
+    """Return whether the two ask one model the same thing by different routes."""
     same_id, declared = arm.spec.model_id == other.spec.model_id, "route" in protocol.varies
     # Two versions of an application may share an id, and are not one model for that.
     if not (declared or same_id) or _asked(arm) != _asked(other):
@@ -30,6 +30,7 @@ def two_routes(protocol: Protocol, arm: AlignedArm, other: AlignedArm) -> bool:
 
 
 def hidden_prompt_tokens(study: Aligned) -> Iterator[Finding]:
+    """Find a route that adds tokens to the prompt, against another route to the same model."""
     for arm, other in _pairs(study):
         extra = _prompt_tokens(arm) - _prompt_tokens(other)
         same = (arm.fingerprints("prompt") == other.fingerprints("prompt")) & ~np.isnan(extra)
@@ -46,6 +47,7 @@ def hidden_prompt_tokens(study: Aligned) -> Iterator[Finding]:
 
 
 def route_differs(study: Aligned) -> Iterator[Finding]:
+    """Find two routes to one model whose replies suggest that they lead to different models."""
     for arm, other in _pairs(study):
         signs = [sign for check in (_names, _thinking, _lengths) if (sign := check(arm, other))]
         if signs:

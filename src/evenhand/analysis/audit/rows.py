@@ -17,6 +17,7 @@ MOST_CHARS_A_TOKEN = 12
 
 
 def input_mismatch(study: Aligned) -> Iterator[Finding]:
+    """Find an arm whose rows were made from other inputs than the manifest's."""
     for arm in study.arms:
         samples = arm.having((arm.rows["status"] == "input_mismatch").to_numpy())
         if samples.any():
@@ -29,6 +30,7 @@ def input_mismatch(study: Aligned) -> Iterator[Finding]:
 
 
 def params_vary_within_arm(study: Aligned) -> Iterator[Finding]:
+    """Find an arm whose rows were sent with different parameters."""
     for arm in study.arms:
         if len(arm.params) < 2:
             continue
@@ -52,6 +54,7 @@ def _values_of(key: str, arm: AlignedArm) -> str:
 
 
 def served_model_changed(study: Aligned) -> Iterator[Finding]:
+    """Find an arm that was answered by more than one model."""
     for arm in study.arms:
         digests = list(dict.fromkeys(filter(None, (known.digest for known in arm.identities))))
         if len(arm.served_models) > 1:
@@ -70,6 +73,7 @@ def served_model_changed(study: Aligned) -> Iterator[Finding]:
 
 
 def prompt_truncated(study: Aligned) -> Iterator[Finding]:
+    """Find prompts whose token counts are so low that the server must have cut them."""
     for arm in _audited(study):
         chars, tokens = (arm.rows[name].to_numpy() for name in ("prompt_chars", "prompt_tokens"))
         too_few = (tokens > 0) & (chars >= 1_000) & (chars > MOST_CHARS_A_TOKEN * tokens)
@@ -102,6 +106,7 @@ def _plateau(chars: np.ndarray, tokens: np.ndarray) -> Mask:
 
 
 def unknown_ids(study: Aligned) -> Iterator[Finding]:
+    """Find results whose ids the manifest lacks."""
     for arm in study.arms:
         if arm.unknown_ids:
             message = (
@@ -113,6 +118,7 @@ def unknown_ids(study: Aligned) -> Iterator[Finding]:
 
 
 def conflicting_rows(study: Aligned) -> Iterator[Finding]:
+    """Find samples that have several ok rows which disagree."""
     for arm in study.arms:
         if len(arm.replaced) and len(positions := _conflicts(arm)):
             message = (
@@ -135,6 +141,7 @@ def _conflicts(arm: AlignedArm) -> np.ndarray:
 
 
 def params_missing(study: Aligned) -> Iterator[Finding]:
+    """Report the arms that record no parameters or no input hashes."""
     arms = [arm for arm in _audited(study) if len(arm.rows) and arm.spec.strategy != "resize_only"]
     lacking = {
         "parameters": [arm.name for arm in arms if not arm.params],
@@ -150,7 +157,7 @@ def params_missing(study: Aligned) -> Iterator[Finding]:
 
 
 def drawn_once(study: Aligned) -> Iterator[Finding]:
-    """For results made elsewhere, whose protocol says nothing of decoding."""
+    """Find arms that were sampled at random and only once, in results that were made elsewhere."""
 
     def is_random(arm: AlignedArm) -> bool:
         temperature = arm.params[0].get("temperature") if arm.params else None

@@ -1,4 +1,4 @@
-"""Which arm to choose, and why not each of the others."""
+"""Chooses an arm, and says why each of the others was not chosen."""
 
 from collections.abc import Iterator
 from math import inf
@@ -9,7 +9,7 @@ from evenhand.analysis.decision.requirements import (
     deciding,
     loss_against_margin,
     qualifying,
-    standing,
+    shortfall_of,
     without_outages,
 )
 from evenhand.analysis.decision.verdicts import tied_with
@@ -30,7 +30,7 @@ def decide(report: Report, outages: Outages | None) -> Decision:
         return Decision(choose=baseline, why=why)
 
     against = {
-        arm: ", and ".join(standing(report, one, choosing=True).reasons)
+        arm: ", and ".join(shortfall_of(report, one, choosing=True).reasons)
         for arm, one in compared.items()
     }
     qualified = [arm for arm in compared if not against[arm]]

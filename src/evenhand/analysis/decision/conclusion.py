@@ -1,4 +1,4 @@
-"""A report's conclusion, in plain words."""
+"""Words a report's conclusion."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,6 +28,7 @@ RELATIONS = {
 
 
 def conclusion_of(report: Report) -> str:
+    """Return the report's conclusion, in a few sentences."""
     if codes := critical_codes(report):
         return (
             f"No winner can be named: the study has a critical finding ({listed(codes)}). "
@@ -53,6 +54,7 @@ def conclusion_of(report: Report) -> str:
 
 
 def critical_codes(report: Report) -> list[str]:
+    """Return the codes of the report's critical findings, each once."""
     return list(dict.fromkeys(one.code for one in report.findings if one.level == "critical"))
 
 
@@ -145,11 +147,12 @@ def _of_stopping(report: Report) -> Iterator[str]:
 
 
 def opposite(common: Comparison, full: Comparison) -> bool:
+    """Return whether one of two comparisons says better and the other worse."""
     return {common.verdict, full.verdict} == {"better", "worse"}
 
 
 def statement(comparison: Comparison, units: Units, margin: float | None) -> str:
-    """One comparison, as a sentence with no full stop."""
+    """Word one comparison as a sentence with no full stop."""
     arm, baseline = short(comparison.arm), short(comparison.baseline)
     start = f"{arm} is {RELATIONS[comparison.verdict]} {baseline}"
     interval = f"95% interval {units.gap_interval(comparison.interval)}"

@@ -19,7 +19,7 @@ MOST_REASONS = 5
 """With more arms than this, the reasons against them are kept short."""
 
 
-class Standing(NamedTuple):
+class Shortfall(NamedTuple):
     """What stands against an arm, in words that follow its name. With nothing, it qualifies."""
 
     score: str | None
@@ -34,19 +34,19 @@ class Standing(NamedTuple):
         return not self.reasons
 
 
-def standing(
+def shortfall_of(
     report: Report,
     comparison: Comparison,
     require: Requirement = "not-worse",
     *,
     choosing: bool = False,
-) -> Standing:
+) -> Shortfall:
     """Say whether an arm qualifies, given its one of `qualifying(report).comparisons`.
 
     `choosing` allows for the number of arms, any of which could pass by chance.
     """
     met = meets(report, comparison, require, choosing=choosing)
-    return Standing(
+    return Shortfall(
         None if met else _short_by_score(report, comparison, require),
         _short_by_guardrails(report, comparison.arm),
     )
@@ -76,14 +76,20 @@ def barred(report: Report) -> str | None:
 
 
 def deciding(report: Report) -> View:
-    """The scores as people's labels correct them, or else the full set. Both hold every sample."""
+    """Return the scores that decide.
+
+    The scores as people's labels correct them, or else the full set. Both hold every sample.
+    """
     if report.corrected and not report.corrected.withheld:
         return report.corrected
     return report.full_set
 
 
 def qualifying(report: Report) -> View:
-    """The deciding scores without the baseline's outages. An earlier release left none out."""
+    """Return the scores by which an arm qualifies.
+
+    The deciding scores without the baseline's outages. An earlier release left none out.
+    """
     return report.qualifying or deciding(report)
 
 
@@ -100,7 +106,10 @@ def meets(
 
 
 def without_outages(comparison: Comparison) -> Comparison:
-    """The same comparison with the arm's own outages left out too. Only this can show a loss."""
+    """Return a comparison without the outages of either arm.
+
+    The same comparison with the arm's own outages left out too. Only this can show a loss.
+    """
     even = comparison.without_outages if isinstance(comparison, QualifyingComparison) else None
     return even or comparison
 
@@ -113,18 +122,25 @@ def loss_against_margin(report: Report, difference: Interval | None) -> Guardrai
 
 
 def loss_interval(interval: Interval | None, lower_is_better: bool) -> Interval | None:
+    """Return a difference's interval with its sign set so that a loss is positive."""
     return interval if lower_is_better or interval is None else (-interval[1], -interval[0])
 
 
 def against_limit(interval: Interval | None, limit: float) -> Guardrail:
-    """Each end of a 90% interval is a one-sided test at 5%."""
+    """Return whether a 90% interval meets a limit, breaches it, or leaves that open.
+
+    Each end of a 90% interval is a one-sided test at 5%.
+    """
     if interval is None or interval[0] <= limit <= interval[1]:
         return "not_shown"
     return "met" if interval[1] < limit else "breached"
 
 
 def guardrails(report: Report) -> dict[str, dict[str, SecondaryComparison]]:
-    """By arm, and then by the name of the measure. An arm is absent where there are none."""
+    """Return the guardrails' comparisons.
+
+    By arm, and then by the name of the measure. An arm is absent where there are none.
+    """
     found: dict[str, dict[str, SecondaryComparison]] = {}
     for name, measure in report.secondary.items():
         for comparison in measure.comparisons:

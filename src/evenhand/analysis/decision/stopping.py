@@ -1,4 +1,4 @@
-"""Stopping early: where to look, how strict each look is, and whether a study is decided.
+"""Works out where to look for an early stop, how strict each look is, and when to stop.
 
 The bounds are Lan and DeMets's, spending the error as the cube of the share of samples done.
 `plan` and `freeze` import this module, so NumPy comes late.
@@ -24,7 +24,10 @@ _POINTS = 400
 
 
 def looks(n: int, group_sizes: Sequence[int] | None = None) -> tuple[int, ...]:
-    """After how many samples each look comes. `group_sizes` is in the order of the calls."""
+    """Return the number of samples after which each look comes.
+
+    After how many samples each look comes. `group_sizes` is in the order of the calls.
+    """
     ends = range(1, n + 1) if group_sizes is None else list(accumulate(group_sizes))
     early = {ends[bisect_left(ends, ceil(share * n))] for share in SHARES} if n else set()
     return (*sorted(look for look in early if FEWEST_SAMPLES <= look < n), n)
@@ -32,12 +35,12 @@ def looks(n: int, group_sizes: Sequence[int] | None = None) -> tuple[int, ...]:
 
 @cache
 def bounds(at: tuple[int, ...], comparisons: int = 1, alpha: float = ALPHA) -> tuple[float, ...]:
-    """The bound on z at each look. The comparisons share `alpha` equally."""
+    """Return the bound on z at each look. The comparisons share `alpha` equally."""
     return tuple(bound for bound, _ in _walk(at, alpha / max(comparisons, 1)))
 
 
 def rules_at(protocol: Protocol, n: int, method: int = METHOD) -> Rules:
-    """For a study of which `n` samples are done."""
+    """Return how strictly to read a study of which `n` samples are done."""
     at = protocol.metric.looks or ()
     comparisons = max(len(protocol.arms) - len(protocol.resize_only) - 1, 1)
     if len(at) < 2:
@@ -73,7 +76,7 @@ def why_decided(report: Report) -> str | None:
 def likely_share(
     at: Sequence[int], comparisons: int = 1, difference: float = ASSUMED_DIFFERENCE
 ) -> float:
-    """The share of the samples that a study calls on average, before any result is known.
+    """Return the share of the samples that a study calls on average, before any result is known.
 
     It assumes right/wrong scores, and that each arm differs from the baseline by `difference`.
     """

@@ -1,4 +1,4 @@
-"""From scores to comparisons, verdicts, the ranking and the breakdown."""
+"""Turns scores into comparisons, verdicts, the ranking and the breakdown."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,12 +33,12 @@ MOST_SLICES = 30
 
 
 def view_of(scores: Estimator, margin: float | None) -> View:
-    """Each arm's score, and each arm against the baseline."""
+    """Estimate each arm's score, and compare each arm with the baseline."""
     return views_of([scores], margin)[0]
 
 
 def views_of(parts: Sequence[Estimator], margin: float | None) -> list[View]:
-    """Several sets of samples, whose verdicts allow for all of their comparisons together."""
+    """Make a view of each set of samples, with verdicts that allow for all their comparisons."""
     inferences = [{arm: one.compare(arm, one.baseline) for arm in one.challengers} for one in parts]
     p_values = [found.p_value for of_part in inferences for found in of_part.values()]
     adjusted = iter(adjust(p_values, parts[0]) if parts else ())
@@ -55,7 +55,10 @@ def views_of(parts: Sequence[Estimator], margin: float | None) -> list[View]:
 
 
 def adjust(p_values: list[float], scores: Estimator) -> list[float]:
-    """Holm's correction. Where there are several looks, each comparison has an equal share."""
+    """Adjust p-values for the number of comparisons.
+
+    Holm's correction. Where there are several looks, each comparison has an equal share.
+    """
     if not scores.rules.sequential:
         return holm(p_values)
     return [min(p * len(p_values) * scores.price_of_looks, 1.0) for p in p_values]
@@ -80,7 +83,7 @@ def tied_with(best: str, others: Mapping[str, Estimator], study: Estimator) -> l
 
 
 def by_task(study: Aligned, scores: Estimator) -> dict[str, TaskReport]:
-    """`scores` is on the intersection."""
+    """Estimate and compare the arms within each task. `scores` is on the intersection."""
     places = np.cumsum(study.common) - 1
     parts = [scores.where(places[task[study.common[task]]]) for task in study.tasks.values()]
     views = views_of(parts, study.protocol.metric.margin)
@@ -95,6 +98,7 @@ def by_task(study: Aligned, scores: Estimator) -> dict[str, TaskReport]:
 def verdict_of(
     gain: float, inference: Inference, p_adjusted: float, margin: float | None
 ) -> Verdict:
+    """Return whether an arm is better, worse, equivalent or inconclusive."""
     ends = inference.interval_90
     if margin is not None and ends is not None and -margin < ends[0] and ends[1] < margin:
         return "equivalent"
@@ -104,7 +108,7 @@ def verdict_of(
 
 
 def with_regressed(view: View, scores: Estimator, study: Aligned) -> View:
-    """Names the samples on which each arm did worse."""
+    """Add to each comparison the samples on which the arm did worse."""
     comparisons = []
     for comparison in view.comparisons:
         gains = scores.gains(comparison.arm)
@@ -116,6 +120,7 @@ def with_regressed(view: View, scores: Estimator, study: Aligned) -> View:
 
 
 def ranking(scores: Estimator) -> tuple[Rank, ...]:
+    """Rank three or more arms, and mark those that are not shown to be behind the best."""
     if len(scores.ranked) < 3 or not scores.n:
         return ()
     merit = {arm: scores.sign * scores.score(arm) for arm in scores.ranked}
@@ -133,7 +138,10 @@ def ranking(scores: Estimator) -> tuple[Rank, ...]:
 
 
 def breakdown(study: Aligned, scores: Estimator) -> Iterator[Slice]:
-    """`scores` is on the intersection. A column's rarest values share one slice."""
+    """Split the scores by each column of `metric.breakdown`.
+
+    `scores` is on the intersection. A column's rarest values share one slice.
+    """
     for name in dict.fromkeys(study.protocol.metric.breakdown):
         column = study.samples[f"column:{name}"][study.common]
         values = sorted(list(tally(column))[:MOST_SLICES])
@@ -193,7 +201,9 @@ def _with_power(
 
 
 def to_clear(interval_90: Interval, gap: float, scores: Estimator) -> int:
-    """About how many samples would bring this interval clear of a limit that is `gap` away."""
+    """Return about how many samples would bring this interval clear of a limit that is
+    `gap` away.
+    """
     error = (interval_90[1] - interval_90[0]) / (2 * z_of(scores.rules.level_90))
     units = scores.n if scores.groups is None else int(scores.groups.max()) + 1
     span = scores.ends[1] - scores.ends[0] if scores.ends else scores.span() * scores.closed

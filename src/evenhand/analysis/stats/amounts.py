@@ -1,4 +1,4 @@
-"""Latency, cost and tokens: a mean or a quantile, by a seeded paired bootstrap."""
+"""Estimates latency, cost and tokens, as a mean or a quantile, by a seeded paired bootstrap."""
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -64,7 +64,10 @@ class Amounts(Estimator):
         return floored(found, minus(self.values[arm], self.values[other]), self.groups)
 
     def ratio(self, arm: str) -> tuple[float | None, Interval | None]:
-        """To the baseline, with its 90% interval. A baseline that is 0, or may be, gives none."""
+        """Return an arm's ratio to the baseline.
+
+        To the baseline, with its 90% interval. A baseline that is 0, or may be, gives none.
+        """
         if not self.n or not self.score(self.baseline) > 0:
             return None, None
         ratio = self.score(arm) / self.score(self.baseline)

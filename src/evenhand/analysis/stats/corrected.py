@@ -1,4 +1,4 @@
-"""The judge's scores, corrected by people's labels on a random draw of the samples.
+"""Corrects the judge's scores by people's labels on a random draw of the samples.
 
 This is prediction-powered inference with a tuned weight (Angelopoulos et al. 2023), on the full
 set: an output that failed has the worst score for people as for the judge.
@@ -56,7 +56,10 @@ class Powered(NamedTuple):
 
 
 def powered(people: Values, judged: Values, at: NDArray[np.intp], span: float) -> Powered:
-    """`people` has the values of the samples `at`, and `judged` those of all."""
+    """Estimate a mean from people's scores of some samples and the judge's of all.
+
+    `people` has the values of the samples `at`, and `judged` those of all.
+    """
     ours = judged[at]
     slope = np.cov(people, ours)[0, 1] / ours.var(ddof=1) if np.ptp(ours) else 0.0
     weight = float(np.clip(slope, 0, 1))
@@ -102,6 +105,7 @@ class Labelled(Mean):
         return Estimate(n=self.n, score=score, interval=clipped(interval, low, high))
 
     def fit(self, arm: str, other: str) -> Powered:
+        """Fit the corrected estimate of one arm's difference from another."""
         people, judged = (minus(one[arm], one[other]) for one in (self.people, self.values))
         return powered(people, judged, self.at, self._reach(arm, other))
 
@@ -123,7 +127,9 @@ class Labelled(Mean):
         return within(with_unseen(found, difference, span, units, self.rules), span)
 
     def gains(self, arm: str) -> Values:
-        """By people's labels, so 0 where there are none."""
+        """Return each sample's gain over the baseline by people's labels, or 0 where it has
+        none.
+        """
         gains = np.zeros(self.n)
         gains[self.at] = self.sign * minus(self.people[arm], self.people[self.baseline])
         return gains
@@ -152,7 +158,10 @@ class Labelled(Mean):
 
 
 def correct(study: Aligned, full: Estimator, labels: Labels) -> tuple[Corrected, Labelled | None]:
-    """The report's part, and the scores behind it unless they are withheld."""
+    """Correct the judge's scores by people's labels.
+
+    The report's part, and the scores behind it unless they are withheld.
+    """
     if any((np.diff(arm.positions) == 0).any() for arm in study.arms):
         raise InputError(no_labels_with(REPEATED))
     ids = list(dict.fromkeys(labels.drawn))

@@ -1,4 +1,4 @@
-"""What every way of summing up scores has in common: an estimate for an arm, and a comparison."""
+"""Defines what every estimator gives: an estimate for an arm, and a comparison of two."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

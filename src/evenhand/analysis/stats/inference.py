@@ -1,4 +1,4 @@
-"""Intervals and p-values from one value for each sample. docs/method.md gives the reasons.
+"""Works out intervals and p-values from one value for each sample. See docs/method.md.
 
 `groups` numbers each sample's group from 0, and is None where samples are independent.
 """
@@ -41,7 +41,9 @@ def mean_difference(
     closed: bool = False,
     rules: Rules = USUAL,
 ) -> Inference:
-    """`win` is the worth of one win: 1 for right/wrong scores, and a half for a win rate.
+    """Return the interval and p-value of the mean of paired differences.
+
+    `win` is the worth of one win: 1 for right/wrong scores, and a half for a win rate.
 
     `span` is the most by which two scores could differ, and `closed` says that none can pass it.
     """
@@ -84,7 +86,7 @@ def units_in(n: int, groups: Groups) -> float:
 def for_margin(
     found: Inference, padded: Inference, mean: float, shifts: Values, rules: Rules
 ) -> Inference:
-    """Takes the padded 90% interval, and lengthens it where a few large differences skew it.
+    """Take the padded 90% interval, and lengthen it where a few large differences skew it.
 
     A study that saw too few of those also underrates its error, and with padding alone passes up
     to 10% of the time. As in Wilson's interval, the error is therefore taken at the interval's end.
@@ -102,7 +104,7 @@ def for_margin(
 def with_unseen(
     found: Inference, mean: float, span: float, units: float, rules: Rules
 ) -> Inference:
-    """Lengthens the 90% interval for the share of total losses or gains that `units` could miss.
+    """Lengthen the 90% interval by the share of total losses or gains that `units` could miss.
 
     That is about 3 / `units`. Padding allows for 2.3 / `units`, which is missed one time in ten.
     """
@@ -112,18 +114,19 @@ def with_unseen(
 
 
 def floored(found: Inference, differences: Values, groups: Groups) -> Inference:
-    """Four to nothing is no winner: no test may claim more than a sign test could."""
+    """Raise a p-value to the least that a sign test could give: four to nothing is no winner."""
     moved = differences != 0
     differing = np.count_nonzero(moved if groups is None else np.bincount(groups, moved))
     return replace(found, p_value=max(found.p_value, float(least_p(differing))))
 
 
 def least_p(differing: Any) -> Any:
-    """The least that a sign test gives on so many samples or groups."""
+    """Return the least p-value that a sign test gives on so many samples or groups."""
     return np.minimum(0.5 ** np.minimum(differing - 1.0, 1_000), 1.0)
 
 
 def within(found: Inference, limit: float) -> Inference:
+    """Clip a difference's intervals to what the scale allows."""
     wide, narrow = (clipped(ends, -limit, limit) for ends in (found.interval, found.interval_90))
     return Inference(found.method, wide, narrow, found.p_value)
 
@@ -145,7 +148,7 @@ def mean_interval(
     high: float | None,
     rules: Rules = USUAL,
 ) -> Interval | None:
-    """For one arm's mean, on a scale from `low` to `high`."""
+    """Return the interval of one arm's mean, on a scale from `low` to `high`."""
     n, mean = len(values), float(values.mean())
     interval: Interval | None
     if right_wrong:
@@ -164,6 +167,7 @@ def mean_interval(
 
 
 def clipped(interval: Interval | None, low: float | None, high: float | None) -> Interval | None:
+    """Clip an interval to the bounds that are given."""
     if interval is None:
         return None
     return (
@@ -175,7 +179,7 @@ def clipped(interval: Interval | None, low: float | None, high: float | None) ->
 def from_errors(
     method: str, centre: float, below: float, above: float, freedom: float, rules: Rules = USUAL
 ) -> Inference:
-    """A t interval and its test, from a standard error on each side of `centre`."""
+    """Make a t interval and its test, from a standard error on each side of `centre`."""
     from scipy.special import stdtr
 
     def at(level: float) -> Interval:
@@ -189,6 +193,7 @@ def from_errors(
 
 @lru_cache(maxsize=256)
 def t_of(level: float, freedom: float) -> float:
+    """Return how many standard errors a two-sided t interval at this level reaches."""
     # Imported late, since a study of right and wrong answers never needs it.
     from scipy.special import stdtrit
 
@@ -196,6 +201,7 @@ def t_of(level: float, freedom: float) -> float:
 
 
 def holm(p_values: list[float]) -> list[float]:
+    """Adjust p-values by Holm's method."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = max(highest, (len(p_values) - rank) * p_values[index])
@@ -259,7 +265,10 @@ def _clustered(
 
 
 def wider(plain: Inference, clustered: Inference) -> Inference:
-    """A few groups can agree by chance, so grouping may widen an interval but never narrow it."""
+    """Join the plain and the clustered inference, taking the more cautious of each part.
+
+    A few groups can agree by chance, so grouping may widen an interval but never narrow it.
+    """
     return Inference(
         clustered.method,
         _hull(plain.interval, clustered.interval),

@@ -1,4 +1,4 @@
-"""Intervals for right/wrong scores, from counts alone."""
+"""Works out intervals for right/wrong scores, from counts alone."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,16 +12,17 @@ _NORMAL = NormalDist()
 
 
 def z_of(level: float) -> float:
-    """How many standard errors a two-sided interval at this level reaches."""
+    """Return how many standard errors a two-sided interval at this level reaches."""
     return _NORMAL.inv_cdf((1 + level) / 2)
 
 
 def p_of(z: float) -> float:
+    """Return the two-sided p-value of a z statistic."""
     return 2 * _NORMAL.cdf(-abs(z))
 
 
 def wilson(k: float, n: float, level: float = 1 - ALPHA) -> Interval:
-    """Wilson's score interval for the rate behind `k` of `n`."""
+    """Return Wilson's score interval for the rate behind `k` of `n`."""
     if not n:
         return 0.0, 1.0
     z = z_of(level)
@@ -32,7 +33,7 @@ def wilson(k: float, n: float, level: float = 1 - ALPHA) -> Interval:
 
 @lru_cache(maxsize=4_096)
 def tango(gained: int, lost: int, n: int, level: float = 1 - ALPHA) -> Interval:
-    """Tango's score interval for a difference of paired rates.
+    """Return Tango's score interval for a difference of paired rates.
 
     Of `n` pairs, `gained` are right only in the arm and `lost` only in the baseline.
     """
@@ -50,12 +51,14 @@ def tango(gained: int, lost: int, n: int, level: float = 1 - ALPHA) -> Interval:
 
 
 def tango_p(gained: int, lost: int) -> float:
-    """The interval's own statistic at a difference of 0, so that the two cannot disagree."""
+    """Return the p-value of Tango's statistic at a difference of 0, so that it fits the
+    interval.
+    """
     return p_of((gained - lost) / sqrt(gained + lost)) if gained + lost else 1.0
 
 
 def edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
-    """The last point from `inside` towards `outside` at which `holds` is true."""
+    """Return the last point from `inside` towards `outside` at which `holds` is true."""
     for _ in range(50):
         middle = (inside + outside) / 2
         inside, outside = (middle, outside) if holds(middle) else (inside, middle)

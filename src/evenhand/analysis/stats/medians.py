@@ -51,7 +51,10 @@ class Median(Estimator):
 
 
 def median_interval(values: Values, groups: Groups = None) -> Interval | None:
-    """Two of the values themselves, so it assumes nothing about their distribution."""
+    """Return the interval of a median.
+
+    Two of the values themselves, so it assumes nothing about their distribution.
+    """
     n, spread = len(values), 1.0
     if groups is not None:
         signs = sides(values, groups)
@@ -68,7 +71,10 @@ def median_interval(values: Values, groups: Groups = None) -> Interval | None:
 def median_difference(
     arm: Values, baseline: Values, groups: Groups = None, rules: Rules = USUAL
 ) -> Inference:
-    """Joins the two medians' own intervals, allowing for how the arms move together (MOVER)."""
+    """Compare two medians by joining their intervals, allowing for how the arms move together.
+
+    The method is known as MOVER.
+    """
     if not len(arm):
         return TOO_FEW
     ours, theirs = median_interval(arm, groups), median_interval(baseline, groups)
@@ -90,7 +96,9 @@ def median_difference(
 
 
 def median_ties(values: Values) -> bool:
-    """Whether so many scores share the median that it could stay put while many others move."""
+    """Return whether so many scores share the median that it could stay put while many
+    others move.
+    """
     distinct, counts = np.unique(values, return_counts=True)
     if not len(values) or (len(distinct) <= FEW_VALUES and len(values) >= 2 * len(distinct)):
         return bool(len(values))
@@ -99,10 +107,11 @@ def median_ties(values: Values) -> bool:
 
 
 def sides(values: Values, groups: Groups) -> Values:
-    """+1 above the median and -1 below it, summed within each group."""
+    """Mark values +1 above the median and -1 below it, and sum the marks within each group."""
     signs: Values = np.sign(values - np.median(values))
     return signs if groups is None else np.bincount(groups, signs).astype(np.float64)
 
 
 def freedom_of(groups: Groups) -> float:
+    """Return the degrees of freedom that these groups leave."""
     return inf if groups is None else float(groups.max())

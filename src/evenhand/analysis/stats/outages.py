@@ -34,14 +34,14 @@ class Outages:
         return self._answered_by([baseline], list(self.full.values))
 
     def without(self, arm: str, other: str) -> Estimator:
-        """These two arms' scores, without the outages of either."""
+        """Return these two arms' scores, without the outages of either."""
         names = list(dict.fromkeys([self.full.baseline, other, arm]))
         # A win is over the baseline's answer, whichever two arms are then compared.
         wins = self.full.against_baseline or self.study.protocol.metric.aggregate == "win_rate"
         return self._answered_by(names if wins else [other, arm], names)
 
     def struck(self, arm: str) -> bool:
-        """Whether the arm had any outage."""
+        """Return whether the arm had any outage."""
         return arm in self._answered
 
     @cached_property

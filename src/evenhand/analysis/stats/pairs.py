@@ -1,4 +1,4 @@
-"""Every arm against every other, for the intervals of their ranks.
+"""Compares every arm with every other, for the intervals of their ranks.
 
 200 arms have 19,900 pairs, so the p-values of `Estimator.compare` are worked out as matrices.
 """
@@ -17,7 +17,10 @@ from evenhand.analysis.stats.strata import Strata
 
 
 def rank_intervals(scores: Estimator) -> dict[str, tuple[int, int]]:
-    """From 1 plus the arms shown to be better, to all arms less those shown to be worse."""
+    """Return the best and the worst rank that each arm could have.
+
+    From 1 plus the arms shown to be better, to all arms less those shown to be worse.
+    """
     arms = scores.ranked
     if len(arms) < 3 or not scores.n:
         return {}
@@ -32,6 +35,7 @@ def rank_intervals(scores: Estimator) -> dict[str, tuple[int, int]]:
 
 
 def p_values(scores: Estimator, arms: list[str]) -> Values:
+    """Return the p-value of every pair of arms, as a matrix."""
     values = np.array([scores.values[arm] for arm in arms])
     differing = _differing(values)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,4 +1,4 @@
-"""What a number of samples can detect: a difference that it finds four times in five."""
+"""Works out what a number of samples can detect: a difference found four times in five."""
 
 from math import ceil, exp, floor, log, log10, sqrt
 
@@ -15,7 +15,7 @@ _Z_POWER = z_of(0.6)  # the 80th percentile
 
 
 def detectable(n: int, comparisons: int = 1) -> float | None:
-    """The smallest difference in right/wrong scores, for arms that disagree on 30% of samples.
+    """Return the smallest detectable difference in right/wrong scores, at 30% disagreement.
 
     None where `n` is too small even if one arm won every such disagreement.
     """
@@ -28,17 +28,17 @@ def detectable(n: int, comparisons: int = 1) -> float | None:
 
 
 def detectable_from(standard_error: float, comparisons: int = 1) -> float:
-    """The same, once results have shown how much the difference varies."""
+    """Return the smallest detectable difference, once results have shown its standard error."""
     return (_z_alpha(comparisons) + _Z_POWER) * standard_error
 
 
 def samples_needed(n: int, detectable_now: float, difference: float) -> int:
-    """About how many samples would detect `difference`, rounded up to two figures."""
+    """Return about how many samples would detect `difference`, rounded up to two figures."""
     return rounded_up(max(n * (detectable_now / difference) ** 2, n + 1))
 
 
 def samples_to_clear(n: int, error: float, gap: float, span: float = 0.0) -> int:
-    """About how many samples would bring a 90% interval clear of a limit that is `gap` away.
+    """Return about how many samples would bring a 90% interval clear of a limit that is `gap` away.
 
     On a closed range of `span`, part of the error stands for what was not seen, and that part
     falls as 1/n. Near a difference of 0 either end can cross a margin, so each gets 90% power.
@@ -62,7 +62,7 @@ def labels_needed(
     spread: float = ASSUMED_DISAGREEMENT,
     residual: float = 2 * ASSUMED_AGREEMENT * (1 - ASSUMED_AGREEMENT),
 ) -> int | None:
-    """About how many of `n` samples need people's labels to settle `difference`.
+    """Return about how many of `n` samples need people's labels to settle `difference`.
 
     `spread` is the variance of people's differences, and `residual` what the judge leaves of it.
     None where even labels on all of them would not.
@@ -81,6 +81,7 @@ def labels_needed(
 
 
 def rounded_up(exact: float) -> int:
+    """Round a number up to two figures."""
     step: int = 10 ** max(floor(log10(exact)) - 1, 0)
     return ceil(exact / step) * step
 

@@ -1,4 +1,4 @@
-"""The mean of the tasks' means, and its error. The tasks are fixed, so only samples vary."""
+"""Estimates the mean of the tasks' means. The tasks are fixed, so only the samples vary."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,10 +32,14 @@ class Strata:
         return np.bincount(self.tasks)
 
     def means(self, values: Values) -> Values:
+        """Return each task's mean."""
         return np.bincount(self.tasks, values) / self.sizes
 
     def shifts(self, values: Values) -> Values:
-        """How far leaving out each unit moves the mean. Their squares add up to its variance."""
+        """Return how far leaving out each unit moves the mean.
+
+        Their squares add up to its variance.
+        """
         cells, unit, _, weights = self._cells
         within = np.bincount(cells, values - self.means(values)[self.tasks])
         return np.bincount(unit, within * weights).astype(np.float64)
@@ -48,7 +52,7 @@ class Strata:
         return float(min(freedom, max(self._cells[1].max(), 1)))
 
     def unseen(self, padded: bool) -> float:
-        """The variance that the samples cannot show, where two scores differ by 1 at most.
+        """Return the variance that the samples cannot show, where two scores differ by 1 at most.
 
         A task of one unit could lie anywhere. Padding is two more units in the smallest task.
         """
@@ -58,7 +62,10 @@ class Strata:
     def infer(
         self, values: Values, span: float, padded: bool, closed: bool, rules: Rules
     ) -> Inference:
-        """On a `closed` range, the interval for a margin is padded in any case."""
+        """Return the interval and p-value of the mean of the tasks' means.
+
+        On a `closed` range, the interval for a margin is padded in any case.
+        """
         shifts, mean = self.shifts(values), float(self.means(values).mean())
         seen = float(shifts @ shifts)
         steady = sqrt(seen) <= 1e-12 * float(np.abs(values).max())

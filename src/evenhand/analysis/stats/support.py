@@ -1,4 +1,4 @@
-"""Which designs each estimator supports. `plan` and `freeze` ask, before any call is made.
+"""Says which designs each estimator supports. `plan` and `freeze` ask before any call.
 
 It is kept apart from the estimators, so that those two need not import NumPy and pandas.
 """

@@ -1,4 +1,4 @@
-"""One call to a model: what is asked, and what came of it."""
+"""The records of one call to a model: what is asked, and what came of it."""
 
 from typing import Any, Literal, get_args
 
@@ -34,7 +34,10 @@ class Request(msgspec.Struct, frozen=True):
     """The sample itself, less its reference, for an application."""
 
     def seed_from(self, seed: int) -> int:
-        """Each repeat has its own, and its tries stay clear of the next repeat's."""
+        """Return the seed to send with this request.
+
+        Each repeat has its own, and its tries stay clear of the next repeat's.
+        """
         return seed + self.repeat + self.draw * 10_000
 
 
@@ -84,7 +87,10 @@ WEIGHTS = {
 
 
 def matches_pin(digest: str | None, pinned: str | None) -> bool:
-    """A pin is a digest or its start, with or without `sha256:`. With no pin, all match."""
+    """Return whether a model's digest is the pinned one.
+
+    A pin is a digest or its start, with or without `sha256:`. With no pin, all match.
+    """
     whole, start = ((one or "").lower().removeprefix("sha256:") for one in (digest, pinned))
     return whole.startswith(start)
 

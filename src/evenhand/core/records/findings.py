@@ -1,4 +1,4 @@
-"""What the audit found."""
+"""The record of something that the audit found."""
 
 from typing import Literal
 

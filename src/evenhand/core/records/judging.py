@@ -1,4 +1,4 @@
-"""What a judge declares about itself, and how it did on its controls."""
+"""The records of what a judge declares about itself, and of how it did on its controls."""
 
 from typing import Literal
 

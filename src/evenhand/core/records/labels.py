@@ -1,4 +1,4 @@
-"""People's scores for the outputs of a random draw of samples."""
+"""The records of people's scores for the outputs of a random draw of samples."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""What gave an arm's answers, and how old they are."""
+"""The records of what gave an arm's answers, and of how old they are."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""protocol.json: the rules of a study, fixed before any call. A report reads no other config.
+"""The record in protocol.json: a study's rules, fixed before any call, and all a report reads.
 
 `run_id` hashes all of it, so a field that was added after format version 1 is UNSET by default.
 """
@@ -14,7 +14,7 @@ from evenhand.core.records.calls import STATUSES
 from evenhand.core.records.judging import JudgeInfo
 
 Aggregate = Literal["mean", "median", "win_rate", "pass_at_k", "pass_all_k"]
-Measure = Literal["failures", "latency", "cost", "output_tokens"]
+AmountName = Literal["failures", "latency", "cost", "output_tokens"]
 
 OVER_REPEATS = ("pass_at_k", "pass_all_k")
 AMOUNTS = ("latency", "cost", "output_tokens")
@@ -73,7 +73,7 @@ class Secondary(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     judge: JudgeInfo | None = None
     """Also for scores that came with the results. Its scores are in Row.secondary."""
-    measure: Measure | None = None
+    measure: AmountName | None = None
     extract: str | None = None
     quantile: float | None = None
     margin: float | None = None

@@ -1,4 +1,4 @@
-"""report.json. Markdown, HTML, the terminal summary and the gate are made from a Report alone.
+"""The record in report.json, from which every other form of the report and the gate are made.
 
 Intervals are 95% unless named otherwise, and a difference is always arm minus baseline. None
 stands for what was not recorded, or what the samples cannot support.

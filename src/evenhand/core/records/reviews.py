@@ -1,4 +1,4 @@
-"""What a reader made of the judge's rulings, in `evenhand review`."""
+"""The records of what a reader made of the judge's rulings, in `evenhand review`."""
 
 import msgspec
 

@@ -61,7 +61,7 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     """The sample's, so that a finding can set an output beside it."""
 
     def take(self, score: Score) -> "Row":
-        """A row takes one Score. What a secondary judge has noted before it stays."""
+        """Take a Score into this row. What a secondary judge has noted before it stays."""
         self.status, self.score, self.answer = score.status, score.score, score.answer
         self.read, self.holds_reference = score.read, score.holds_reference
         if score.reason:
@@ -90,6 +90,7 @@ def row_of(
     prompt_sha256: str | None = None,
     prompt_chars: int | None = None,
 ) -> Row:
+    """Make the row that the analysis takes, of a result and its score."""
     tools = [step.status != "ok" for step in result.steps if step.kind == "tool"]
     row = Row(
         sample_id=result.sample_id,

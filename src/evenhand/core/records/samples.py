@@ -1,10 +1,10 @@
-"""A sample, and what `freeze` makes of it."""
+"""The records of a sample, and of what `freeze` makes of it."""
 
 from typing import Any
 
 import msgspec
 
-from evenhand.core.files import sha256, sha256_json
+from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.records.messages import Message
 from evenhand.core.store import File
 
@@ -39,7 +39,10 @@ class Inputs(msgspec.Struct, frozen=True, omit_defaults=True):
     columns: dict[str, Any] = {}
 
     def sha256(self) -> str:
-        """The file's hash for one file, the prompt's for one prompt, else one hash over all."""
+        """Hash the inputs of a sample.
+
+        The file's hash for one file, the prompt's for one prompt, else one hash over all.
+        """
         if not self.messages and not self.columns:
             if self.prompt is not None and not self.files:
                 return sha256(self.prompt.encode())

@@ -1,4 +1,4 @@
-"""Results that were made elsewhere. A reader for another tool's logs is a file and a line here."""
+"""Reads results that were made elsewhere. Another tool's reader is a file and a line here."""
 
 from importlib import import_module
 

@@ -1,4 +1,4 @@
-"""The output of OpenAI's Batch API and of Anthropic's Message Batches. The id is `custom_id`."""
+"""Reads the output of OpenAI's Batch API and of Anthropic's Message Batches, by `custom_id`."""
 
 import re
 from collections.abc import Iterator
@@ -70,6 +70,7 @@ class _Reply(msgspec.Struct):
 
 
 def read(wanted: Wanted, start: str) -> Recording | None:
+    """Read a batch's output file, or return None where the file is not one."""
     if not _START.match(start):
         return None
     first = first_row(wanted)

@@ -1,4 +1,4 @@
-"""One arm's rows, out of a table that holds several arms."""
+"""Picks one arm's rows out of a table that holds several arms."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -13,14 +13,14 @@ Groups = dict[tuple[str, ...], list[TableRow]]
 _MOST_NAMED = 20
 
 
-class Shelf:
+class SharedRows:
     """Holds the rows of a file that several arms share, so that it is parsed once for all."""
 
     def __init__(self) -> None:
         self._groups: dict[tuple[object, ...], Groups] = {}
 
     def groups(self, source: Source, rows: Iterator[TableRow], columns: Sequence[str]) -> Groups:
-        """By their values in `columns`. `rows` is read only where the shelf lacks them."""
+        """Group a table's rows by their values in `columns`. `rows` is read only the first time."""
         key = (source.path, source.rows, source.sheet, source.encoding)
         if (*key, *columns) not in self._groups:
             held = self.groups(source, rows, ()).get((), []) if columns else rows
@@ -30,7 +30,7 @@ class Shelf:
     def rows(
         self, source: Source, rows: Iterator[TableRow], where: Mapping[str, str]
     ) -> Iterator[TableRow]:
-        """Those that have the values of `where`, as copies that the caller may change."""
+        """Yield the rows that have the values of `where`, as copies that the caller may change."""
         groups = self.groups(source, rows, tuple(where))
         if where and tuple(where.values()) not in groups:
             raise _no_rows(source, where, groups)
@@ -39,6 +39,7 @@ class Shelf:
 
 
 def grouped(rows: Iterable[TableRow], columns: Sequence[str]) -> Groups:
+    """Group rows by their values in `columns`."""
     groups: Groups = {}
     for row in rows:
         groups.setdefault(tuple(cell(row.values, name) for name in columns), []).append(row)
@@ -46,7 +47,9 @@ def grouped(rows: Iterable[TableRow], columns: Sequence[str]) -> Groups:
 
 
 def cell(values: Mapping[str, Any], column: str) -> str:
-    """By its name in any spelling, or by a dotted path. Blank where the row lacks it."""
+    """Return a cell by its name in any spelling or by a dotted path, or blank where it is
+    absent.
+    """
     if (found := follow(values, column)) is MISSING:
         wanted = loosely(column)
         found = next((value for name, value in values.items() if loosely(name) == wanted), None)

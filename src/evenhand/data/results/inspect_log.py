@@ -1,4 +1,4 @@
-"""Inspect's logs, .eval and .json. An epoch is a repeat, unless a reducer makes one of them."""
+"""Reads Inspect's logs. An epoch is a repeat, unless a reducer makes one score of them all."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 import zstandard
 
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
@@ -56,6 +56,7 @@ _NAME_LENGTH_AT = 26
 
 
 def read(wanted: Wanted, start: str) -> Recording | None:
+    """Read an Inspect log or a folder of them, or return None where the path holds none."""
     path = wanted.path
     if path.is_dir():
         files = sorted(path.iterdir())
@@ -317,12 +318,16 @@ def _resolved(text: str, sample: LoggedSample) -> str:
 
 
 def member_names(path: Path) -> list[str]:
-    """Each once: a sample that was written again replaces its earlier member."""
+    """List the members of an .eval archive.
+
+    Each once: a sample that was written again replaces its earlier member.
+    """
     with _opened(path) as (archive, _):
         return list(dict.fromkeys(archive.namelist()))
 
 
 def read_members(path: Path, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the unpacked bytes of these members of an .eval archive."""
     with _opened(path) as (archive, file):
         for name in names:
             member = archive.getinfo(name)

@@ -1,4 +1,4 @@
-"""Inspect's reducers, which make one score of a sample's epochs."""
+"""Applies Inspect's reducers, which make one score of a sample's epochs."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +18,10 @@ _SUMMED = ("input_tokens", "output_tokens", "thinking_tokens", "cost_usd", "late
 
 
 def reducer(name: str, logged: Mapping[str, float | None]) -> Reduce | None:
-    """The log's own results serve any reducer. Only a log that was closed has them."""
+    """Return the function that makes one score of a sample's epochs, or None where none is known.
+
+    The log's own results serve any reducer. Only a log that was closed has them.
+    """
     if logged:
         return lambda sample_id, _: logged.get(sample_id)
     if name in _PLAIN:
@@ -38,7 +41,10 @@ def _counted(kind: str, k: int, scores: Sequence[float]) -> float | None:
 
 
 def reduced(epochs: Sequence[Row], reduce: Reduce) -> Row:
-    """One row with the cost of all. Its output is a whole one that has the score, if any has."""
+    """Reduce a sample's epochs to one row.
+
+    One row with the cost of all. Its output is a whole one that has the score, if any has.
+    """
     scores = [row.score for row in sorted(epochs, key=lambda row: row.repeat)]
     known = [score for score in scores if score is not None]
     score = reduce(epochs[0].sample_id, known) if known else None

@@ -79,7 +79,7 @@ class Dataset(msgspec.Struct):
     sample_ids: list[int | str] | None = None
 
 
-class Scorer(msgspec.Struct):
+class InspectScorer(msgspec.Struct):
     name: str
     options: dict[str, Any] | None = None
 
@@ -99,14 +99,14 @@ class Spec(msgspec.Struct):
     """These two can hold a key, so they are only hashed."""
     dataset: Dataset = msgspec.field(default_factory=Dataset)
     model_generate_config: dict[str, Any] = {}
-    scorers: list[Scorer] | None = None
+    scorers: list[InspectScorer] | None = None
 
 
 class Solver(msgspec.Struct):
     solver: str
 
 
-class Plan(msgspec.Struct):
+class InspectPlan(msgspec.Struct):
     steps: list[Solver] = []
     config: dict[str, Any] = {}
 
@@ -122,7 +122,7 @@ class Reduction(msgspec.Struct):
     samples: list[Reduced] = []
 
 
-class Summary(msgspec.Struct):
+class InspectSummary(msgspec.Struct):
     """One scorer's metrics under one reducer."""
 
     name: str
@@ -132,14 +132,14 @@ class Summary(msgspec.Struct):
 
 
 class Results(msgspec.Struct):
-    scores: list[Summary] = []
+    scores: list[InspectSummary] = []
 
 
 class Log(msgspec.Struct):
     """In an .eval archive, the samples and reductions are members of their own."""
 
     eval: Spec
-    plan: Plan = msgspec.field(default_factory=Plan)
+    plan: InspectPlan = msgspec.field(default_factory=InspectPlan)
     samples: list[LoggedSample] | None = None
     results: Results | None = None
     reductions: list[Reduction] | None = None

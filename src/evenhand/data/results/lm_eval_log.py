@@ -1,4 +1,4 @@
-"""The samples_TASK_TIME.jsonl files that lm-evaluation-harness writes with --log_samples.
+"""Reads the samples_TASK_TIME.jsonl files of lm-evaluation-harness's --log_samples.
 
 They hold a row for each document and filter. The results_TIME.json beside them names the model.
 Until spring 2024 they were MODEL_TASK.jsonl, with one JSON array each, beside a results.json.
@@ -19,7 +19,7 @@ from evenhand.config.samples import Source
 from evenhand.core.errors import InputError
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
-from evenhand.data.results.lm_eval_metrics import Metric
+from evenhand.data.results.lm_eval_metrics import HarnessMetric
 from evenhand.data.results.recording import (
     NO_MATCH,
     Recording,
@@ -123,13 +123,13 @@ class _Task:
         values = ((where, value) for where, _, value in self.lines())
         return self.metric.mean_weight(values) if self.metric.is_weighted else 1.0
 
-    def _metric(self, scorer: str) -> Metric:
+    def _metric(self, scorer: str) -> HarnessMetric:
         name = scorer.partition(",")[0]
         listed = (each for each in self._config.metric_list or () if each.get("metric") == name)
         entry = next(listed, {})
         higher = self._run.higher_is_better.get(self.name, {}).get(name)
         higher = entry.get("higher_is_better") if higher is None else higher
-        return Metric.of(name, entry.get("aggregation"), higher)
+        return HarnessMetric.of(name, entry.get("aggregation"), higher)
 
     def _examples(self) -> dict[str, Any]:
         """A value of each `metric,filter`. Older logs do not list their metrics."""
@@ -154,6 +154,7 @@ class _Task:
 
 
 def read(wanted: Wanted, start: str) -> Recording | None:
+    """Read lm-evaluation-harness's logs at a path, or return None where it holds none."""
     # A log that was saved again may have its keys in another order.
     keys = first_row(wanted).keys() if '"filtered_resps"' in start else set()
     resaved = keys >= {"doc_id", "doc", "arguments", "resps"} and "sample_id" not in keys

@@ -1,4 +1,4 @@
-"""Scores for single documents, such that their mean is lm-evaluation-harness's own figure.
+"""Scores single documents so that their mean is lm-evaluation-harness's own figure.
 
 Under the name of a perplexity, the harness logs a log-likelihood, which runs the other way.
 """
@@ -23,14 +23,14 @@ _LOWER = {*_USUAL, "ter", "wer", "cer"}
 
 
 @dataclass(frozen=True)
-class Metric:
+class HarnessMetric:
     name: str
     aggregation: str
     lower: bool
 
     @classmethod
-    def of(cls, name: str, aggregation: object, higher: bool | None) -> "Metric":
-        """With the harness's defaults for what a log does not say."""
+    def of(cls, name: str, aggregation: object, higher: bool | None) -> "HarnessMetric":
+        """Describe a metric, with the harness's defaults for what a log does not say."""
         how = aggregation if isinstance(aggregation, str) else _USUAL.get(name, "mean")
         return cls(name, how, name in _LOWER if higher is None else not higher)
 
@@ -47,15 +47,19 @@ class Metric:
         return self.aggregation in _LIKELIHOODS[1:]
 
     def has_scores(self, value: object) -> bool:
-        """F1 and BLEU log what goes into them, and exist only over all documents."""
+        """Return whether the metric gives each document a score.
+
+        F1 and BLEU log what goes into them, and exist only over all documents.
+        """
         return self.is_converted or not isinstance(value, list | dict)
 
     def mean_weight(self, values: Iterable[tuple[str, Any]]) -> float:
-        """Of the words or bytes in a document. Dividing by it makes a longer one count for more."""
+        """Return the mean words or bytes in a document, by which a longer one counts for more."""
         weights = [self._pair(value, where)[1] for where, value in values]
         return sum(as_score(each, self.name) or 0 for each in weights) / len(weights) or 1.0
 
     def score(self, value: Any, where: str, mean_weight: float) -> float | None:
+        """Convert one document's logged value to its score."""
         if value is None or not self.is_converted:
             return as_score(value, where)
         if self.aggregation == "brier_score":

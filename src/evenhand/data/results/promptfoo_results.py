@@ -1,4 +1,4 @@
-"""What `promptfoo eval --output` writes, as JSON or JSON Lines.
+"""Reads what `promptfoo eval --output` writes, as JSON or JSON Lines.
 
 A file holds a row for each test, provider and prompt. Each provider and prompt is an arm.
 """
@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.text import excerpt
-from evenhand.data.results.choosing import Groups, Shelf, cell, grouped
+from evenhand.data.results.choosing import Groups, SharedRows, cell, grouped
 from evenhand.data.results.recording import Recording, Wanted, convert, first_row, raw_rows
 from evenhand.data.results.result_table import is_result_column, read_reshaped
 from evenhand.data.tables import TableRow
@@ -61,6 +61,7 @@ class _Result(msgspec.Struct, rename="camel"):
 
 
 def read(wanted: Wanted, start: str) -> Recording | None:
+    """Read promptfoo's results, or return None where the file is not one of them."""
     if not _START.match(start):
         return None
     if not wanted.source.rows and wanted.path.suffix.lower() != ".jsonl":
@@ -69,7 +70,7 @@ def read(wanted: Wanted, start: str) -> Recording | None:
         found = replace(wanted, source=wanted.source.model_copy(update={"rows": path}))
     else:
         found = wanted
-    found = replace(found, shelf=found.shelf or Shelf())
+    found = replace(found, shelf=found.shelf or SharedRows())
     first = first_row(found)
     if "success" not in first or not first.keys() & {"promptIdx", "gradingResult", "namedScores"}:
         return None

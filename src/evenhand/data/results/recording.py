@@ -1,4 +1,4 @@
-"""What every reader makes of one arm's results, whichever tool wrote them."""
+"""Defines what every reader makes of one arm's results, whichever tool wrote them."""
 
 import json
 import math
@@ -12,12 +12,12 @@ import msgspec
 
 from evenhand.config.samples import Source
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.judging import Direction
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
-from evenhand.data.results.choosing import Shelf
+from evenhand.data.results.choosing import SharedRows
 from evenhand.data.tables import TableRow, read_table
 from evenhand.data.tables.numbers import Ambiguous, as_number, as_right_or_wrong
 from evenhand.data.tables.text import UNREADABLE, encoding_of, open_bytes
@@ -58,7 +58,7 @@ class Wanted:
     """Only the rows of a table that have these values."""
     sharing: tuple[str, ...] = ()
     """The arms that read this file in the same way, this one among them."""
-    shelf: Shelf | None = None
+    shelf: SharedRows | None = None
     """For a file that other arms read too."""
 
     @property
@@ -66,7 +66,8 @@ class Wanted:
         return Path(self.source.path or "")
 
     def chosen(self, rows: Iterator[TableRow]) -> Iterator[TableRow]:
-        shelf = self.shelf or (Shelf() if self.where else None)
+        """Yield those of a table's rows that belong to this arm."""
+        shelf = self.shelf or (SharedRows() if self.where else None)
         return shelf.rows(self.source, rows, self.where) if shelf else rows
 
 
@@ -94,7 +95,7 @@ class Recording:
 
 
 def start_of(path: Path) -> str:
-    """Enough of a file for a reader to know its own."""
+    """Return the start of a file: enough for a reader to know whether it is its own."""
     if not path.is_file():
         return ""
     try:
@@ -106,13 +107,16 @@ def start_of(path: Path) -> str:
 
 
 def raw_rows(wanted: Wanted) -> Iterator[TableRow]:
-    """A table's chosen rows, under the file's own names."""
+    """Yield a table's chosen rows, under the file's own column names."""
     source = wanted.source.model_copy(update={"columns": {}})
     return read_table(source, Path(), key="--arm", prepare=wanted.chosen)
 
 
 def first_row(wanted: Wanted) -> dict[str, Any]:
-    """Empty where there is none, or where only the reader of tables can say what is wrong."""
+    """Return a table's first row.
+
+    Empty where there is none, or where only the reader of tables can say what is wrong.
+    """
     try:
         return next(raw_rows(replace(wanted, where={}))).values
     except (InputError, StopIteration):
@@ -122,7 +126,7 @@ def first_row(wanted: Wanted) -> dict[str, Any]:
 def check_is_mean(
     wanted: Wanted, name: str, how: str, figures: Iterable[object], scores: Iterable[float | None]
 ) -> None:
-    """Stops where a tool sums up by `how`, and none of its figures is the mean of the scores."""
+    """Stop where a tool sums up by `how`, and none of its figures is the mean of the scores."""
     logged = [figure for figure in figures if isinstance(figure, int | float)]
     known = [score for score in scores if score is not None] if logged else []
     if wanted.aggregate or not known:
@@ -138,7 +142,10 @@ def check_is_mean(
 def as_score(
     value: object, where: str, mark: str | None = None, advice: str = _ADVICE
 ) -> float | None:
-    """None where the value is blank or NaN. `mark` is the table's decimal mark."""
+    """Read a cell as a score.
+
+    None where the value is blank or NaN. `mark` is the table's decimal mark.
+    """
     if value is None:
         return None
     if isinstance(value, str):
@@ -161,6 +168,7 @@ def as_score(
 
 
 def ambiguous(where: str, what: str, value: object) -> InputError:
+    """Make the error for a number whose comma may mark decimals or thousands."""
     return InputError(
         f"{where}: in {what} {excerpt(str(value))}, the comma may mark decimals or thousands, and "
         "no other number shows which. Write it with a decimal point and no grouping."
@@ -168,7 +176,10 @@ def ambiguous(where: str, what: str, value: object) -> InputError:
 
 
 def choose_scorer(recorded: Sequence[str], wanted: str | None, source: str) -> str | None:
-    """The first by default. `wanted` may be a whole name, or either side of its comma."""
+    """Choose one of the scores that a log holds.
+
+    The first by default. `wanted` may be a whole name, or either side of its comma.
+    """
     if wanted is None:
         return next(iter(recorded), None)
     for name in recorded:
@@ -178,12 +189,14 @@ def choose_scorer(recorded: Sequence[str], wanted: str | None, source: str) -> s
 
 
 def request_hash(route: object, row: Row) -> str:
-    """Equal where the same prompt and parameters went to the same place."""
+    """Hash a request, equal where the same prompt and parameters went to the same place."""
     return sha256(json.dumps([route, row.prompt_sha256, row.params], sort_keys=True).encode())
 
 
 def parse(data: bytes, kind: type[T], where: str, what: str) -> T:
-    """With the standard library's parser, since both tools write NaN, which is not JSON."""
+    """Parse JSON as a record, with the standard library, since tools write NaN, which is
+    not JSON.
+    """
     try:
         value = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -192,6 +205,7 @@ def parse(data: bytes, kind: type[T], where: str, what: str) -> T:
 
 
 def convert(value: object, kind: type[T], where: str, what: str) -> T:
+    """Convert plain data to a record, with an error that names the place in the file."""
     try:
         return msgspec.convert(value, kind, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:

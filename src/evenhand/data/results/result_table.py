@@ -1,4 +1,4 @@
-"""Results as a table in any format, our own results.jsonl among them."""
+"""Reads results from a table in any format, our own results.jsonl among them."""
 
 import json
 import math
@@ -122,6 +122,7 @@ class ResultTable:
         self._wanted, self._root, self._key, self._reshape = wanted, root, key, reshape
 
     def cells(self) -> Iterator[TableRow]:
+        """Yield the table's rows, under our column names."""
         return read_table(
             self._wanted.source,
             self._root,
@@ -132,6 +133,7 @@ class ResultTable:
         )
 
     def row(self, found: TableRow, sample_id: str | None = None) -> Row:
+        """Make a Row of one row of the table."""
         values, wanted = found.values, self._wanted
         score, output = values.pop("score", None), values.pop("output", _ABSENT)
         typed = _as_typed(values)
@@ -176,6 +178,7 @@ def read_table_of_results(wanted: Wanted) -> Recording:
 
 
 def read_reshaped(wanted: Wanted, reshape: Reshape | None = None) -> Recording:
+    """Read a table of results, whose rows `reshape` may first put into our shape."""
     table = ResultTable(wanted, Path(), "--arm", reshape)
     return Recording(
         source=str(wanted.path),
@@ -185,6 +188,7 @@ def read_reshaped(wanted: Wanted, reshape: Reshape | None = None) -> Recording:
 
 
 def is_result_column(name: str) -> bool:
+    """Return whether a column's name, in any spelling, is one that results have."""
     return loosely(name) in _LOOSE_COLUMNS
 
 

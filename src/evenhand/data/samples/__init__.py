@@ -1,1 +1,1 @@
-"""Samples, their files and prompt templates, read into records; the manifest; leakage."""
+"""Reads samples, their files and prompt templates, writes the manifest, and looks for leakage."""

@@ -1,4 +1,4 @@
-"""The files that a sample names."""
+"""Finds, describes and stores the files that a sample names."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evenhand.config.samples import Preprocess
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256_file
+from evenhand.core.hashing import sha256_file
 from evenhand.core.store import File, Store, media_type_of
 from evenhand.core.text import excerpt
 from evenhand.data.samples import images
@@ -18,14 +18,16 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".
 
 
 def find(name: str, base: Path) -> Path | None:
-    """The path that a table names, which may have been typed on Windows."""
+    """Return the path that a table names, which may have been typed on Windows."""
     paths = (base / name, base / name.replace("\\", "/"))
     # os.path, since Path.exists raises on a name that is too long.
     return next(filter(os.path.exists, paths), None)
 
 
 def locate(name: str, base: Path, where: str, base_option: str) -> Iterator[tuple[str, Path]]:
-    """A file under the name that it was given, or a folder's files under their names in it."""
+    """Yield a file under the name that it was given, or a folder's files under their names
+    in it.
+    """
     path = find(name, base)
     if path is None:
         raise InputError(
@@ -41,14 +43,14 @@ def locate(name: str, base: Path, where: str, base_option: str) -> Iterator[tupl
 
 
 def describe(name: str, path: Path) -> File:
-    """The file as it is on disk."""
+    """Describe a file as it is on disk, without storing it."""
     _check_readable(path)
     media_type, (width, height) = images.declared(path) or (media_type_of(name), (None, None))
     return File(name, sha256_file(path), media_type, path.stat().st_size, width, height)
 
 
 def freeze_file(name: str, path: Path, config: Preprocess, store: Store) -> File:
-    """Stores an image preprocessed, and any other file as it is."""
+    """Store an image preprocessed, and any other file as it is."""
     _check_readable(path)
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(

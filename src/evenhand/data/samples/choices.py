@@ -1,4 +1,4 @@
-"""Multiple choice: a row's options under their letters, and its reference as one of the letters."""
+"""Reads multiple choice: a row's options under their letters, and its reference as a letter."""
 
 import ast
 import re
@@ -44,11 +44,15 @@ class Lettered:
         return "\n".join(self)
 
     def items(self) -> ItemsView[str, str]:
+        """Return each option with its letter."""
         return self._options.items()
 
 
 def options_in(row: TableRow, config: Samples, key: str) -> Options:
-    """A blank after the last option is none, as where rows have unequal numbers of them."""
+    """Return a row's options, by letter.
+
+    A blank after the last option is none, as where rows have unequal numbers of them.
+    """
     names = [config.choices] if isinstance(config.choices, str) else list(config.choices or ())
     cells = [follow(row.values, name) for name in names]
     if cells[0] is MISSING:
@@ -68,7 +72,7 @@ def options_in(row: TableRow, config: Samples, key: str) -> Options:
 
 
 def reader_of(rows: Iterable[tuple[Any, Options, str]], config: Samples, key: str) -> Reading:
-    """How a table's references name an option. Takes each one with its options and its place.
+    """Work out how a table's references name an option, given each with its options and place.
 
     A reading must fit every row. Where two do and disagree, only the user can say which is meant.
     """
@@ -101,6 +105,7 @@ def reader_of(rows: Iterable[tuple[Any, Options, str]], config: Samples, key: st
 
 
 def lettered_reference(reference: Any, options: Options, read: Reading, where: str) -> Any:
+    """Rewrite a reference as the letter, or the letters, of the options that it names."""
     letters = []
     for one in references_in(reference):
         if (letter := read(one, options)) is None:
@@ -113,6 +118,7 @@ def lettered_reference(reference: Any, options: Options, read: Reading, where: s
 
 
 def references_in(reference: Any) -> list[str]:
+    """Return a reference as a list of texts, whether it holds one or several."""
     listed = reference if isinstance(reference, list) else [reference]
     return [as_text(one) for one in listed if one is not None]
 

@@ -1,4 +1,4 @@
-"""Finding copies of many texts in a stream, at the speed of numpy.
+"""Finds copies of many texts in a stream, at the speed of numpy.
 
 Every 16-byte gram of the texts is indexed, and the stream is looked up at every 8th byte, so any
 shared run of 23 bytes is seen. Where enough grams of one text meet, the place is compared with it.
@@ -57,7 +57,7 @@ class CopyFinder:
         """How much of one piece of the stream must start the next, for no copy to be cut."""
 
     def find(self, piece: bytes, known: Iterable[int]) -> set[int]:
-        """The indices of the texts that stand in `piece`, beside those already `known`."""
+        """Return the indices of the texts that stand in `piece`, beside those already `known`."""
         found = set()
         for index, start in self._candidates(piece, list(known)):
             if index not in found:

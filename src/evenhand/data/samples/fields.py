@@ -1,4 +1,4 @@
-"""A sample's own fields, out of the cells of one row."""
+"""Reads a sample's own fields out of the cells of one row."""
 
 import re
 from typing import Any
@@ -17,12 +17,14 @@ _TURN = 'Write each turn like {"role": "user", "content": "..."}.'
 
 
 def is_blank(value: Any) -> bool:
+    """Return whether a cell holds nothing."""
     if type(value) is str:
         return not value.strip()
     return not isinstance(value, list | dict) and not as_text(value)
 
 
 def id_in(row: TableRow) -> str:
+    """Return a row's sample id, as text."""
     value = row.values.get("sample_id")
     if isinstance(value, _NO_TEXT):
         raise InputError(f"{row.where}: sample_id is not text or a number. Make it one of them.")
@@ -30,6 +32,7 @@ def id_in(row: TableRow) -> str:
 
 
 def prompt_in(row: TableRow, columns_option: str) -> str | None:
+    """Return a row's prompt, or None where it has none."""
     value = row.values.get("prompt")
     if isinstance(value, _NO_TEXT):
         raise InputError(
@@ -40,6 +43,7 @@ def prompt_in(row: TableRow, columns_option: str) -> str | None:
 
 
 def reference_in(row: TableRow, extract: Extract | None, extract_option: str) -> Any:
+    """Return a row's reference, after `samples.extract`."""
     value = row.values.get("reference")
     if is_blank(value):
         return None
@@ -56,6 +60,7 @@ def reference_in(row: TableRow, extract: Extract | None, extract_option: str) ->
 
 
 def messages_in(row: TableRow) -> tuple[Message, ...]:
+    """Return the conversation in a row's `messages`."""
     value = row.values.get("messages")
     if value is None or is_blank(value):
         return ()
@@ -66,6 +71,7 @@ def messages_in(row: TableRow) -> tuple[Message, ...]:
 
 
 def file_names_in(row: TableRow) -> tuple[str, ...]:
+    """Return the paths in a row's `file` and `files`."""
     names: list[Any] = []
     for column in ("file", "files"):
         value = row.values.get(column)

@@ -1,4 +1,4 @@
-"""Decoding and preparing images. Pillow is imported late: most studies have none."""
+"""Decodes and prepares images. Pillow is imported late, since most studies have none."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ _ENORMOUS = f"has over {MAX_PIXELS:,} pixels, which is the limit. Scale it down.
 
 
 def parse_size(text: str) -> Size:
+    """Parse a size such as 1024x768."""
     width, _, height = text.lower().partition("x")
     if not (width.isdecimal() and height.isdecimal() and int(width) and int(height)):
         raise InputError(f'"{text}" is no size. Write the width and height like 1024x768.')
@@ -36,7 +37,7 @@ def parse_size(text: str) -> Size:
 
 
 def decoded(data: bytes) -> tuple[str, Size] | None:
-    """The media type and size of an image that decodes to its last pixel, else None."""
+    """Return the media type and size of an image that decodes to its last pixel, else None."""
     try:
         image = _load(data, "The image")
     except InputError:
@@ -45,7 +46,7 @@ def decoded(data: bytes) -> tuple[str, Size] | None:
 
 
 def declared(path: Path) -> tuple[str, Size] | None:
-    """The media type and size in the header of a PNG, JPEG, GIF or WebP file, else None."""
+    """Return the media type and size in the header of a PNG, JPEG, GIF or WebP file, else None."""
     with path.open("rb") as file, suppress(Exception):
         image = _open(file, _WEB_FORMATS)
         return _media_type(image), image.size
@@ -53,19 +54,19 @@ def declared(path: Path) -> tuple[str, Size] | None:
 
 
 def resize(data: bytes, size: Size, format: str = "png") -> bytes:
-    """The image upright, in RGB and at exactly `size`."""
+    """Return an image upright, in RGB and at exactly `size`."""
     return _encode(_upright_rgb(data, "The image"), size, format, "The image")
 
 
 def preprocess(data: bytes, config: Preprocess, name: str) -> tuple[bytes, Size]:
-    """What every arm is sent in place of `data`. `name` starts an error's sentence."""
+    """Prepare an image as every arm is sent it. `name` starts an error's sentence."""
     image = _upright_rgb(data, name)
     size = parse_size(config.size) if config.size else _within(image.size, config.max_side)
     return _encode(image, size, config.format, name), size
 
 
 def thumbnail(data: bytes, max_side: int) -> bytes:
-    """A small JPEG, for people to look at."""
+    """Return a small JPEG of an image, for people to look at."""
     image = _upright_rgb(data, "The image")
     image.thumbnail((max_side, max_side))
     image.info.clear()

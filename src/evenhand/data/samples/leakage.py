@@ -1,4 +1,4 @@
-"""Whether a sample stands in a prompt's examples, or in training data."""
+"""Finds out whether a sample stands in a prompt's examples, or in training data."""
 
 import io
 import json
@@ -32,7 +32,7 @@ _PLAIN = {"“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "-"
 
 
 def fold(text: str) -> bytes:
-    """UTF-8 in lower case, with no spaces, accents or JSON escapes, and with BREAKs."""
+    """Reduce a text to UTF-8 in lower case, with no spaces, accents or escapes, and with BREAKs."""
     if len(parts := _ESCAPED.split(text)) > 1:
         # One call for all the escapes: a call for each would take most of a search's time.
         parts[1::2] = json.loads('["' + '","'.join(parts[1::2]) + '"]')
@@ -70,7 +70,7 @@ def _plain_form(letter: str) -> str:
 
 
 def found_in_text(inputs: Iterable[tuple[str, str]], text: str) -> list[str]:
-    """The ids of the inputs that stand whole in `text`, in any spacing and case."""
+    """Return the ids of the inputs that stand whole in `text`, in any spacing and case."""
     lines = [_squeezed(line) for line in text.splitlines()]
     whole = "".join(lines)
     alone = {*lines, *(_LABEL.sub("", line, count=1) for line in lines)}
@@ -95,7 +95,10 @@ def found_in_text(inputs: Iterable[tuple[str, str]], text: str) -> list[str]:
 def found_in_files(
     inputs: Iterable[tuple[str, str]], paths: Iterable[Path]
 ) -> dict[Path, list[str]]:
-    """For each file with exact or near copies of inputs, their ids. Folders are searched whole."""
+    """Search files for exact or near copies of the inputs.
+
+    For each file with exact or near copies of inputs, their ids. Folders are searched whole.
+    """
     files = [file for path in paths for file in _training_files(path)]
     found: dict[Path, list[str]] = defaultdict(list)
     for ids in _batches(inputs) if files else ():

@@ -1,4 +1,4 @@
-"""manifest.jsonl and manifest.digest, byte for byte as fair-eval-protocol's scripts write them."""
+"""Writes and reads manifest.jsonl and its digest, byte for byte as fair-eval-protocol does."""
 
 import hashlib
 import json
@@ -9,7 +9,8 @@ import msgspec
 
 from evenhand.config.samples import Source
 from evenhand.core.errors import InputError
-from evenhand.core.files import replacing, sha256, write_text
+from evenhand.core.files import replacing, write_text
+from evenhand.core.hashing import sha256
 from evenhand.core.records.samples import Inputs, ManifestRow
 from evenhand.data.tables import as_text, read_table
 
@@ -17,6 +18,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 
 def manifest_row(sample_id: str, inputs: Inputs) -> ManifestRow:
+    """Make the manifest's row for a sample with these inputs."""
     prompt = msgspec.UNSET if inputs.prompt is None else sha256(inputs.prompt.encode())
     row = ManifestRow(sample_id, prompt_sha256=prompt)
     if len(inputs.files) == 1:
@@ -30,11 +32,12 @@ def manifest_row(sample_id: str, inputs: Inputs) -> ManifestRow:
 
 
 def digest_path(manifest: Path) -> Path:
+    """Return the path of the digest beside a manifest."""
     return manifest.with_name("manifest.digest")
 
 
 def write_manifest(path: Path, rows: Iterable[ManifestRow]) -> str:
-    """Writes the manifest and its digest beside it, and returns the digest."""
+    """Write the manifest and its digest beside it, and return the digest."""
     digest = hashlib.sha256()
     with replacing(path) as file:
         for row in rows:
@@ -46,6 +49,7 @@ def write_manifest(path: Path, rows: Iterable[ManifestRow]) -> str:
 
 
 def read_manifest(path: Path) -> Iterator[ManifestRow]:
+    """Yield a manifest's rows."""
     for row in read_table(Source(path=str(path)), Path(), key="--manifest"):
         if "sample_id" in row.values:
             row.values["sample_id"] = as_text(row.values["sample_id"])

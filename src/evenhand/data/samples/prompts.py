@@ -1,4 +1,4 @@
-"""Prompt templates: Jinja files that render a sample to a list of messages."""
+"""Loads prompt templates: Jinja files that render a sample to a list of messages."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from evenhand.core.deadlines import OutOfTime, within
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.messages import Message, Role
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
@@ -90,7 +90,7 @@ class Template:
     system_sha256: str | None
 
     def render(self, sample: Sample, attach: bool = True) -> tuple[Message, ...]:
-        """What an arm sends for `sample`. `attach` puts its images on the last user turn."""
+        """Render the messages for a sample. `attach` puts its images on the last user turn."""
         opening = [turn.render(sample) for turn in self.turns[:-1]]
         # Some providers take only one system message.
         system = "\n\n".join(m.content for m in opening if m.role == "system" and m.content)
@@ -127,7 +127,7 @@ class Template:
 
 
 def load_template(folder: Path, prompt: str, *systems: str | None) -> Template:
-    """The templates `prompt` and `systems`, which are NAME.j2 in `folder`."""
+    """Load the templates `prompt` and `systems`, which are NAME.j2 in `folder`."""
     environment = _environment(folder)
     asking = list(_turns(environment, folder, prompt, "user"))
     roles = [turn.role for turn in asking]

@@ -1,4 +1,4 @@
-"""From a table's rows to samples."""
+"""Turns a table's rows into samples."""
 
 import hashlib
 import heapq
@@ -12,7 +12,7 @@ import msgspec
 from evenhand.config.extract import extractor
 from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store
 from evenhand.core.text import excerpt
@@ -43,7 +43,7 @@ def read_samples(
     gaps: bool = False,
     task_column: str | None = None,
 ) -> Iterator[Sample]:
-    """The samples in file order. With no store, their files are hashed as they are.
+    """Yield the samples in file order. With no store, their files are hashed as they are.
 
     `key` and `task_column` are as in `read_table`. `gaps` lets a row lack the input or reference
     that others have.
@@ -69,7 +69,10 @@ def read_samples(
 
 
 def input_files(config: Samples, root: Path) -> Iterator[Path]:
-    """The local files that the samples are read from. A URL or a hub's commit is pinned instead."""
+    """Yield the local files that samples are read from.
+
+    A URL or a hub's commit is pinned instead.
+    """
     if config.url is None and config.hub is None:
         path = local_path(config, root)
         if path.is_dir():

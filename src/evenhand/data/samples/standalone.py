@@ -1,4 +1,4 @@
-"""Making and verifying a manifest outside any study. Files are hashed as they are."""
+"""Makes and verifies a manifest outside any study. Files are hashed as they are."""
 
 import hashlib
 from collections import Counter
@@ -10,7 +10,7 @@ import msgspec
 
 from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256_file
+from evenhand.core.hashing import sha256_file
 from evenhand.core.records.samples import Inputs, ManifestRow
 from evenhand.data.samples.attachments import describe, find
 from evenhand.data.samples.manifest import digest_path, manifest_row
@@ -27,6 +27,7 @@ class Summary:
 
 
 def folder_rows(folder: Path, skip: Collection[Path] = ()) -> Iterator[ManifestRow]:
+    """Yield a manifest row for each file in a folder."""
     skipped = {path.resolve() for path in skip}
     names: dict[str, str] = {}
     for name in names_under(folder):
@@ -43,6 +44,7 @@ def folder_rows(folder: Path, skip: Collection[Path] = ()) -> Iterator[ManifestR
 
 
 def table_rows(config: Samples) -> Iterator[ManifestRow]:
+    """Yield a manifest row for each sample in a table."""
     for sample in read_samples(config, Path(), None, key="--samples", gaps=True):
         row = manifest_row(sample.sample_id, Inputs(sample.prompt, sample.messages, sample.files))
         if not sample.messages and len(sample.files) == 1:
@@ -52,6 +54,7 @@ def table_rows(config: Samples) -> Iterator[ManifestRow]:
 
 
 def summarise(rows: Iterable[ManifestRow]) -> Summary:
+    """Count a manifest's rows, its image sizes and its identical inputs."""
     summary = Summary()
     first: dict[tuple[object, object], str] = {}
     for row in rows:
@@ -66,6 +69,7 @@ def summarise(rows: Iterable[ManifestRow]) -> Summary:
 
 
 def digest_faults(manifest: Path) -> Iterator[str]:
+    """Report it where a manifest does not have the hash that is recorded beside it."""
     recorded = digest_path(manifest)
     if not recorded.is_file():
         return
@@ -78,7 +82,10 @@ def digest_faults(manifest: Path) -> Iterator[str]:
 
 
 def file_faults(rows: Iterable[ManifestRow], base: Path) -> Iterator[str]:
-    """A file is looked for by its name, and then by its hash, as a study's `freeze` keeps it."""
+    """Report each of a manifest's files that is missing or has changed.
+
+    A file is looked for by its name, and then by its hash, as a study's `freeze` keeps it.
+    """
     stored = {path.stem: path for path in (base / "files").glob("*")}
     for row in rows:
         if row.file:
@@ -90,6 +97,7 @@ def file_faults(rows: Iterable[ManifestRow], base: Path) -> Iterator[str]:
 
 
 def sample_faults(rows: Iterable[ManifestRow], current: Iterable[ManifestRow]) -> Iterator[str]:
+    """Report each sample that was added, changed or removed since the manifest was written."""
     frozen = {row.sample_id: row for row in rows}
     for now in current:
         was = frozen.pop(now.sample_id, None)

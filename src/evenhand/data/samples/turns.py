@@ -1,4 +1,4 @@
-"""A template's source, split into turns before any sample is in it."""
+"""Splits a template's source into turns, before any sample is in it."""
 
 import re
 from difflib import get_close_matches
@@ -24,6 +24,7 @@ _LEADING_COMMENTS = re.compile(r"\A(?:\s*\{#.*?#\}[ \t]*)+", re.DOTALL)
 
 
 def template_path(folder: Path, name: str) -> Path:
+    """Return the path of the template of this name, or stop and suggest the nearest."""
     known = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     for candidate in (f"{name}.j2", name):
         if candidate in known and known[candidate].is_file():
@@ -36,7 +37,7 @@ def template_path(folder: Path, name: str) -> Path:
 
 
 def read_source(folder: Path, name: str, within: tuple[Path, ...] = ()) -> str:
-    """The file's text. A line that only includes a file gives way to it, turns and all."""
+    """Read a template's text. A line that only includes a file gives way to it, turns and all."""
     path = template_path(folder, name)
     if path in within:
         raise InputError(f"{path} includes itself. Remove the include from {within[-1].name}.")
@@ -53,7 +54,7 @@ def read_source(folder: Path, name: str, within: tuple[Path, ...] = ()) -> str:
 
 
 def split_turns(source: str, path: Path) -> list[tuple[Role | None, str]]:
-    """Each turn's role and source. The role is None for text with no marker above it."""
+    """Split a template into each turn's role and source. Text above any marker has no role."""
     turns: list[tuple[Role | None, str]] = []
     role, start = None, 0
     for match in _MARKER.finditer(source):

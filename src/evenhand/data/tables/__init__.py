@@ -1,4 +1,4 @@
-"""Any table that a user has, as rows under our column names."""
+"""Reads any table that a user has, as rows under our column names."""
 
 import json
 import math
@@ -10,7 +10,7 @@ from typing import Any
 
 from evenhand.config.samples import Source
 from evenhand.core.errors import InputError
-from evenhand.data.tables.base import Table, TableRow
+from evenhand.data.tables.base import TableFile, TableRow
 from evenhand.data.tables.columns import with_our_names
 from evenhand.data.tables.delimited import read_delimited, with_whole_ids
 from evenhand.data.tables.fetch import local_path, source_name
@@ -41,7 +41,7 @@ def read_table(
     prepare: Prepare = iter,
     task_column: str | None = None,
 ) -> Iterator[TableRow]:
-    """The rows of `source`, one at a time.
+    """Yield the rows of a table in any format, one at a time.
 
     `expected` are our own column names, which match whatever their case and spacing. `key` is
     where the user set the source, for errors: a config key, or a flag such as `--arm`. A row that
@@ -49,7 +49,7 @@ def read_table(
     """
     path = local_path(source, root, key=key)
     names = frozenset({*expected, *filter(None, [task_column])})
-    table = Table(path, source_name(source), source, key, names)
+    table = TableFile(path, source_name(source), source, key, names)
     try:
         read = _reader(table)
         rows = with_our_names(prepare(_when_asked(read, table)), table)
@@ -63,7 +63,9 @@ def read_table(
 
 def options_read(source: Source, root: Path, key: str) -> set[str]:
     """Return which of `rows`, `sheet` and `encoding` apply to a table of this one's format."""
-    table = Table(local_path(source, root, key=key), source_name(source), source, key, frozenset())
+    table = TableFile(
+        local_path(source, root, key=key), source_name(source), source, key, frozenset()
+    )
     read = _reader(table)
     if read is read_json and not has_a_row_a_line(table):
         return {"encoding", "rows"}
@@ -75,7 +77,7 @@ def options_read(source: Source, root: Path, key: str) -> set[str]:
 
 
 def as_text(value: Any) -> str:
-    """A cell as an id or a reference: 1, 1.0 and " 1" agree, and a blank is ""."""
+    """Return a cell as an id or a reference: 1, 1.0 and " 1" agree, and a blank is ""."""
     if isinstance(value, str):
         return value.strip()
     if value is None:
@@ -89,12 +91,15 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
-def _when_asked(read: Callable[[Table], Iterator[TableRow]], table: Table) -> Iterator[TableRow]:
+def _when_asked(
+    read: Callable[[TableFile], Iterator[TableRow]], table: TableFile
+) -> Iterator[TableRow]:
     """`prepare` may have the rows already, and then the file is not opened."""
     return chain.from_iterable(map(read, [table]))
 
 
 def id_in_task(task: str, sample_id: str) -> str:
+    """Return a sample's id in a suite, as TASK/ID."""
     return sample_id if sample_id.startswith(f"{task}/") else f"{task}/{sample_id}"
 
 
@@ -108,7 +113,7 @@ def _in_tasks(rows: Iterator[TableRow], column: str) -> Iterator[TableRow]:
         yield row
 
 
-def _reader(table: Table) -> Callable[[Table], Iterator[TableRow]]:
+def _reader(table: TableFile) -> Callable[[TableFile], Iterator[TableRow]]:
     if table.path.is_dir():
         return read_folder
     start = first_bytes(table.path)

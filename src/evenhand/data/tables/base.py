@@ -1,4 +1,4 @@
-"""What every reader takes and gives."""
+"""Defines what every reader of tables takes and gives."""
 
 import re
 import unicodedata
@@ -31,7 +31,7 @@ class TableRow(msgspec.Struct, gc=False):
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """A table to be read. `name` is how the user wrote it, and `key` where."""
 
     path: Path
@@ -45,22 +45,24 @@ class Table:
         return Path(self.name.lower().removesuffix(".gz")).suffix
 
     def option(self, name: str) -> str:
+        """Name one of this table's options as the user sets it, for a message."""
         return option(self.key, name)
 
     def known_names(self) -> set[str]:
-        """The columns that we look for: our own, and those that `columns` leads to."""
+        """Return the columns that we look for: our own, and those that `columns` leads to."""
         paths = self.source.columns.values()
         return {*self.expected, *paths, *(path.partition(".")[0] for path in paths)}
 
     def count_known(self, names: Iterable[str]) -> int:
+        """Count how many of these names are columns that we look for."""
         return len(set(map(loosely, self.known_names())) & set(map(loosely, names)))
 
 
 def option(key: str, name: str) -> str:
-    """An option as the user sets it: `samples.base_dir`, or `--base-dir` where `key` is a flag."""
+    """Name an option as the user sets it: `samples.base_dir`, or `--base-dir` for a flag."""
     return f"--{name.replace('_', '-')}" if key.startswith("--") else f"{key}.{name}"
 
 
 def loosely(name: str) -> str:
-    """A name such that `Sample ID`, `sampleId` and `sample_id` agree."""
+    """Fold a name so that `Sample ID`, `sampleId` and `sample_id` agree."""
     return re.sub(r"[\s_\-\ufeff\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -1,18 +1,20 @@
-"""From a file's column names to ours."""
+"""Maps a file's column names to ours."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
 from evenhand.core.errors import InputError, suggest
-from evenhand.data.tables.base import Table, TableRow, loosely
+from evenhand.data.tables.base import TableFile, TableRow, loosely
 
 MISSING: Any = object()
 _ROWS_SEARCHED = 1000
 
 
 def follow(value: Any, path: str) -> Any:
-    """What stands at a dotted path, or MISSING. A name may hold dots, and a number indexes."""
+    """Return what stands at a dotted path, or MISSING. A name may hold dots, and a number
+    indexes.
+    """
     if isinstance(value, dict) and path in value:
         return value[path]
     if isinstance(value, list):
@@ -28,12 +30,13 @@ def follow(value: Any, path: str) -> Any:
     return MISSING
 
 
-def with_our_names(rows: Iterator[TableRow], table: Table) -> Iterator[TableRow]:
+def with_our_names(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:
+    """Rename each row's columns to ours, by their spelling and by `columns`."""
     rows = _respelled(rows, table)
     return _mapped(rows, table) if table.source.columns else rows
 
 
-def _respelled(rows: Iterator[TableRow], table: Table) -> Iterator[TableRow]:
+def _respelled(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:
     """`Sample ID` becomes `sample_id`, unless the row has that too."""
     exact = table.known_names()
     spelling = {loosely(name): name for name in sorted(exact)}
@@ -55,7 +58,7 @@ def _respelled(rows: Iterator[TableRow], table: Table) -> Iterator[TableRow]:
         yield row
 
 
-def _mapped(rows: Iterator[TableRow], table: Table) -> Iterator[TableRow]:
+def _mapped(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:
     columns = table.source.columns
     for row in chain(_rows_until_all_found(rows, table), rows):
         values = row.values
@@ -66,7 +69,7 @@ def _mapped(rows: Iterator[TableRow], table: Table) -> Iterator[TableRow]:
         yield row
 
 
-def _rows_until_all_found(rows: Iterator[TableRow], table: Table) -> list[TableRow]:
+def _rows_until_all_found(rows: Iterator[TableRow], table: TableFile) -> list[TableRow]:
     """A path that some rows lack is blank there; one that none of the first has is a mistake."""
     unseen = list(table.source.columns.values())
     first = []

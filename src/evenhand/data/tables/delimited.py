@@ -1,4 +1,4 @@
-"""CSV and TSV. Every cell is text: `NA` and `007` stay as they are."""
+"""Reads CSV and TSV. Every cell is text: `NA` and `007` stay as they are."""
 
 import csv
 import re
@@ -9,20 +9,24 @@ from itertools import chain, islice
 from typing import Any
 
 from evenhand.core.errors import InputError
-from evenhand.data.tables.base import MAX_ROW_CHARACTERS, Table, TableRow
+from evenhand.data.tables.base import MAX_ROW_CHARACTERS, TableFile, TableRow
 from evenhand.data.tables.grid import HEADER_WITHIN, by_position, filled, find_header, read_grid
 from evenhand.data.tables.text import lines
 
 _FLOATED = re.compile(r"\d+\.0")
 
 
-def read_delimited(table: Table) -> Iterator[TableRow]:
+def read_delimited(table: TableFile) -> Iterator[TableRow]:
+    """Yield the rows of a CSV or TSV file."""
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     return read_grid(_records(table, _dialect(table)), table, ragged=False)
 
 
 def with_whole_ids(rows: Iterator[TableRow]) -> Iterator[TableRow]:
-    """pandas writes the ids 1, 2 as 1.0, 2.0. Beside 1.1, though, 1.0 is an id of its own."""
+    """Drop the `.0` from ids that were saved as floats.
+
+    pandas writes the ids 1, 2 as 1.0, 2.0. Beside 1.1, though, 1.0 is an id of its own.
+    """
     first = list(islice(rows, 1000))
     if not all(_FLOATED.fullmatch(row.values.get("sample_id", "")) for row in first):
         yield from chain(first, rows)
@@ -32,7 +36,7 @@ def with_whole_ids(rows: Iterator[TableRow]) -> Iterator[TableRow]:
         yield row
 
 
-def _records(table: Table, dialect: dict[str, Any]) -> Iterator[list[str]]:
+def _records(table: TableFile, dialect: dict[str, Any]) -> Iterator[list[str]]:
     number = 0
     try:
         for cells in csv.reader(lines(table), strict=True, **dialect):
@@ -45,7 +49,7 @@ def _records(table: Table, dialect: dict[str, Any]) -> Iterator[list[str]]:
         ) from None
 
 
-def _dialect(table: Table) -> dict[str, Any]:
+def _dialect(table: TableFile) -> dict[str, Any]:
     top = list(islice(lines(table), 20 * HEADER_WITHIN))
     if top and "\0" in top[0]:
         raise InputError(
@@ -73,14 +77,14 @@ def _top_rows(top: list[str], separator: str) -> list[list[str]]:
     return rows
 
 
-def _header(rows: list[list[str]], table: Table) -> list[str]:
+def _header(rows: list[list[str]], table: TableFile) -> list[str]:
     if names := by_position(rows, table):
         return names
     at = find_header(rows, table)
     return [] if at is None else rows[at]
 
 
-def _fit(rows: list[list[str]], separator: str, table: Table) -> tuple[int, int, int]:
+def _fit(rows: list[list[str]], separator: str, table: TableFile) -> tuple[int, int, int]:
     """The right separator shows our column names, or else gives most rows the header's width."""
     header = _header(rows, table)
     widths = Counter(len(cells) for cells in rows if filled(cells))
@@ -91,7 +95,7 @@ def _fit(rows: list[list[str]], separator: str, table: Table) -> tuple[int, int,
     return table.count_known(header), even, len(header)
 
 
-def _is_unquoted(table: Table, dialect: dict[str, Any], width: int) -> bool:
+def _is_unquoted(table: TableFile, dialect: dict[str, Any], width: int) -> bool:
     """Many TSV writers never quote: a quotation mark is text, and each line is a whole row."""
     with suppress(csv.Error):
         for _ in csv.reader(lines(table), strict=True, **dialect):

@@ -1,4 +1,4 @@
-"""Finding a source's file: on disk, in a mirror, in the cache or at its URL."""
+"""Finds a source's file: on disk, in a mirror, in the cache or at its URL."""
 
 import hashlib
 import os
@@ -8,7 +8,8 @@ from pathlib import Path
 from evenhand.config.samples import Source
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import InputError, Outage, suggest
-from evenhand.core.files import replacing, sha256_file
+from evenhand.core.files import replacing
+from evenhand.core.hashing import sha256_file
 from evenhand.data.tables.folder import files_under
 
 MIRROR = "EVENHAND_DATA_MIRROR"
@@ -16,13 +17,14 @@ MAX_DOWNLOAD_BYTES = 5_000_000_000
 
 
 def source_name(source: Source) -> str:
-    """The source as messages name it: a URL loses its login and query, which may be secret."""
+    """Name a source for a message. A URL loses its login and query, which may be secret."""
     if source.url is None:
         return source.path or ""
     return re.sub(r"(?<=//)[^/]*@", "", re.split("[?#]", source.url)[0])
 
 
 def local_path(source: Source, root: Path, *, key: str = "samples") -> Path:
+    """Return the path of a source on this machine, and download it first if need be."""
     if source.url is None:
         if not source.path:
             raise InputError(f"{key} names no data. Give it a path, or a url and its sha256.")

@@ -1,4 +1,4 @@
-"""A folder, with a row for each file."""
+"""Reads a folder as a table, with a row for each file."""
 
 import posixpath
 from collections.abc import Iterator
@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from evenhand.core.errors import InputError
-from evenhand.data.tables.base import MAX_ROW_CHARACTERS, Table, TableRow
+from evenhand.data.tables.base import MAX_ROW_CHARACTERS, TableFile, TableRow
 from evenhand.data.tables.text import open_text
 
 _TEXT = (".txt", ".md")
 
 
 def files_under(folder: Path) -> Iterator[Path]:
-    """A folder's files, sorted, then its subfolders'. Hidden files and linked folders are left."""
+    """Yield a folder's files, sorted, and then its subfolders'. Hidden and linked ones are left."""
     try:
         children = sorted(folder.iterdir(), key=lambda child: child.name)
     except OSError as error:
@@ -26,6 +26,7 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def names_under(folder: Path) -> Iterator[str]:
+    """Yield the names of a folder's files, relative to it."""
     for path in files_under(folder):
         name = path.relative_to(folder).as_posix()
         if name != name.encode(errors="replace").decode():
@@ -34,11 +35,15 @@ def names_under(folder: Path) -> Iterator[str]:
 
 
 def id_of(name: str) -> str:
+    """Return the sample id for a file, which is its name without the suffix."""
     return posixpath.splitext(name)[0]
 
 
-def read_folder(table: Table) -> Iterator[TableRow]:
-    """A text file is a result's output or a sample's prompt. Any other is the row's file."""
+def read_folder(table: TableFile) -> Iterator[TableRow]:
+    """Yield a row for each file in a folder.
+
+    A text file is a result's output or a sample's prompt. Any other is the row's file.
+    """
     text_column = "output" if "output" in table.expected else "prompt"
     for name in names_under(table.path):
         values = {"sample_id": id_of(name), "path": name, "folder": posixpath.dirname(name)}
@@ -50,7 +55,7 @@ def read_folder(table: Table) -> Iterator[TableRow]:
         yield TableRow(table.name, name, values)
 
 
-def _text(table: Table) -> str:
+def _text(table: TableFile) -> str:
     with open_text(table) as file:
         text = file.read(MAX_ROW_CHARACTERS + 1)
     if len(text) > MAX_ROW_CHARACTERS:

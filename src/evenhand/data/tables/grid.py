@@ -1,4 +1,4 @@
-"""Rows of cells under a header, as CSV files and worksheets have them."""
+"""Reads rows of cells under a header, as CSV files and worksheets have them."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import Any
 
 from evenhand.core.errors import InputError
 from evenhand.core.text import excerpt
-from evenhand.data.tables.base import Table, TableRow, loosely
+from evenhand.data.tables.base import TableFile, TableRow, loosely
 
 HEADER_WITHIN = 50
 _POSITION = re.compile(r"column[1-9]\d*")
@@ -17,11 +17,12 @@ _WORDS_IN_A_SENTENCE = 4
 
 
 def filled(cells: Sequence[Any]) -> list[str]:
+    """Return the texts of the cells that are not blank."""
     return [text for cell in cells if (text := str(cell).strip())]
 
 
-def find_header(top: Sequence[Sequence[Any]], table: Table) -> int | None:
-    """The index of the header among the first rows. What stands above it is a title."""
+def find_header(top: Sequence[Sequence[Any]], table: TableFile) -> int | None:
+    """Return the index of the header among the first rows. What stands above it is a title."""
     rows = [filled(cells) for cells in top]
     known = [table.count_known(cells) for cells in rows]
     if any(known):
@@ -34,8 +35,8 @@ def find_header(top: Sequence[Sequence[Any]], table: Table) -> int | None:
     return next(chain(wide, (at for at, cells in enumerate(rows) if cells)), None)
 
 
-def by_position(top: Sequence[Sequence[Any]], table: Table) -> list[str]:
-    """column_1, column_2 and so on, where the user's `columns` say that there is no header."""
+def by_position(top: Sequence[Sequence[Any]], table: TableFile) -> list[str]:
+    """Name columns column_1, column_2 and so on, where `columns` says that there is no header."""
     named = {loosely(name) for name in table.source.columns.values()}
     named = set(filter(_POSITION.fullmatch, named))
     if not named or any(loosely(cell) in named for cells in top for cell in filled(cells)):
@@ -45,7 +46,7 @@ def by_position(top: Sequence[Sequence[Any]], table: Table) -> list[str]:
     return [f"column_{number}" for number in range(1, width + 1)]
 
 
-def _check_header(top: Sequence[Sequence[Any]], at: int, table: Table) -> None:
+def _check_header(top: Sequence[Sequence[Any]], at: int, table: TableFile) -> None:
     """Stops where the row taken for the header is like the rows below, and would be lost."""
     names = [str(cell).strip() for cell in top[at]]
     # pandas numbers the columns that have no name.
@@ -75,8 +76,13 @@ def _is_one_of(name: str, column: list[str]) -> bool:
     return name in column or (is_sentence and min(lengths) / 2 <= len(name) <= 2 * max(lengths))
 
 
-def read_grid(grid: Iterator[Sequence[Any]], table: Table, *, ragged: bool) -> Iterator[TableRow]:
-    """A blank cell is "". Unless `ragged`, a cell beyond the header is an error."""
+def read_grid(
+    grid: Iterator[Sequence[Any]], table: TableFile, *, ragged: bool
+) -> Iterator[TableRow]:
+    """Yield the rows under a grid's header.
+
+    A blank cell is "". Unless `ragged`, a cell beyond the header is an error.
+    """
     top = list(islice(grid, HEADER_WITHIN))
     header: Sequence[Any]
     if header := by_position(top, table):

@@ -1,4 +1,4 @@
-"""A data set on the Hugging Face hub: which files hold a subset's split, at one commit."""
+"""Fetches a data set from the Hugging Face hub: the files of one split, at one commit."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from evenhand.config.samples import Samples
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import InputError, Outage, suggest
-from evenhand.core.files import read_json, sha256_json, write_json
+from evenhand.core.files import read_json, write_json
+from evenhand.core.hashing import sha256_json
 
 T = TypeVar("T")
 
@@ -26,7 +27,10 @@ Parts = dict[str, dict[str, list[str]]]
 
 
 def pinned_commit(named: str, pins: Path) -> str:
-    """`named` is OWNER/NAME@BRANCH. It is asked for once, and written down in `pins`."""
+    """Return the commit that a data set's branch had when it was first named.
+
+    `named` is OWNER/NAME@BRANCH. It is asked for once, and written down in `pins`.
+    """
     known = read_json(pins, dict[str, str], "Correct it, or delete it.") if pins.exists() else {}
     if named not in known:
         repo, _, branch = named.partition("@")
@@ -36,7 +40,10 @@ def pinned_commit(named: str, pins: Path) -> str:
 
 
 def hub_files(config: Samples, key: str) -> list[Path]:
-    """They are fetched once. After that no network is needed."""
+    """Return the local files of a data set's split.
+
+    They are fetched once. After that no network is needed.
+    """
     from huggingface_hub import hf_hub_download
 
     repo, commit = config.hub or "", config.revision or "main"
@@ -54,7 +61,7 @@ def hub_files(config: Samples, key: str) -> list[Path]:
 
 
 def parts_of(about: Any) -> Parts:
-    """As its card declares them, or else as the files' names and folders show."""
+    """Return a data set's subsets and splits, from its card or else from its files' names."""
     tables = sorted(one.rfilename for one in about.siblings or () if _TABLE.search(one.rfilename))
     parts: Parts = {}
     for config in (about.card_data or {}).get("configs") or ():

@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON that holds a list of rows. The content tells them apart, not the name."""
+"""Reads JSON Lines, and JSON that holds a list of rows. The content tells them apart."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import msgspec
 
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.text import excerpt
-from evenhand.data.tables.base import Table, TableRow, loosely
+from evenhand.data.tables.base import TableFile, TableRow, loosely
 from evenhand.data.tables.columns import MISSING, follow
 from evenhand.data.tables.text import lines, open_text
 
@@ -27,11 +27,12 @@ _lenient = json.JSONDecoder(
 )
 
 
-def read_json(table: Table) -> Iterator[TableRow]:
+def read_json(table: TableFile) -> Iterator[TableRow]:
+    """Yield the rows of a JSON or JSON Lines file."""
     return _read_lines(table) if has_a_row_a_line(table) else _read_document(table)
 
 
-def has_a_row_a_line(table: Table) -> bool:
+def has_a_row_a_line(table: TableFile) -> bool:
     """Tell JSON Lines from one JSON document, whatever the file is called."""
     if table.suffix in LINES_SUFFIXES:
         first = next((line.strip() for line in lines(table) if not line.isspace()), "")
@@ -41,7 +42,7 @@ def has_a_row_a_line(table: Table) -> bool:
     return len(start) == 2 and all(line.startswith("{") for line in start)
 
 
-def _read_lines(table: Table) -> Iterator[TableRow]:
+def _read_lines(table: TableFile) -> Iterator[TableRow]:
     name = table.name
     for number, line in enumerate(lines(table), 1):
         try:
@@ -60,7 +61,7 @@ def _read_lines(table: Table) -> Iterator[TableRow]:
         yield TableRow(name, number, values)
 
 
-def _read_document(table: Table) -> Iterator[TableRow]:
+def _read_document(table: TableFile) -> Iterator[TableRow]:
     with open_text(table) as file:
         text = file.read(MAX_DOCUMENT_CHARACTERS + 1)
     if len(text) > MAX_DOCUMENT_CHARACTERS:
@@ -101,7 +102,7 @@ def _parse_leniently(text: str, name: str, row: int | None = None) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def _rows_in(document: Any, table: Table) -> list[Any]:
+def _rows_in(document: Any, table: TableFile) -> list[Any]:
     option = table.option("rows")
     lists = list(_lists_of_rows(document))
     if path := table.source.rows:
@@ -131,7 +132,7 @@ def _rows_in(document: Any, table: Table) -> list[Any]:
     )
 
 
-def _keyed(document: dict[str, Any], table: Table) -> list[Any] | None:
+def _keyed(document: dict[str, Any], table: TableFile) -> list[Any] | None:
     """The rows of an object whose keys are their ids, or that pandas wrote a column at a time."""
     entries = list(document.values())
     if not any(isinstance(entry, dict | list) for entry in entries):

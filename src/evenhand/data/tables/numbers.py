@@ -1,4 +1,4 @@
-"""Numbers in a table's text cells, as a spreadsheet in any language saves them."""
+"""Reads numbers in a table's text cells, as a spreadsheet in any language saves them."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ class Ambiguous(ValueError):
 
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
-    """The mark of the first cell that can be read in one way alone."""
+    """Return the decimal mark of the first cell that can be read in one way alone."""
     for cell in cells:
         if isinstance(cell, str) and len(marks := _marks(_plain(cell))) == 1:
             return marks[0]
@@ -26,7 +26,10 @@ def decimal_mark(cells: Iterable[object]) -> str | None:
 
 
 def as_number(cell: object, mark: str | None = None) -> float:
-    """`mark` is the table's decimal mark, where that is known. Raises ValueError for no number."""
+    """Read a cell as a number.
+
+    `mark` is the table's decimal mark, where that is known. Raises ValueError for no number.
+    """
     if not isinstance(cell, str):
         return float(cell)  # type: ignore[arg-type]
     text = _plain(cell)

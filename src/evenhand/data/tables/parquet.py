@@ -1,4 +1,4 @@
-"""Parquet, a batch of rows at a time."""
+"""Reads Parquet, a batch of rows at a time."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,17 +9,18 @@ import pyarrow
 import pyarrow.parquet
 
 from evenhand.core.errors import InputError
-from evenhand.data.tables.base import Table, TableRow
+from evenhand.data.tables.base import TableFile, TableRow
 
 
-def read_parquet(table: Table) -> Iterator[TableRow]:
+def read_parquet(table: TableFile) -> Iterator[TableRow]:
+    """Yield the rows of a Parquet file."""
     rows = (row for batch in _batches(table.path, table.name) for row in batch)
     for number, row in enumerate(rows, 1):
         yield TableRow(table.name, number, row)
 
 
 def texts_in(path: Path) -> Iterator[str]:
-    """The file's content as pieces of JSON text, to search in."""
+    """Yield a Parquet file's content as pieces of JSON text, to search in."""
     for batch in _batches(path, str(path)):
         yield msgspec.json.encode(batch).decode()
 

@@ -1,4 +1,4 @@
-"""Opening a text file in the right encoding, or saying which one to set."""
+"""Opens a text file in the right encoding, or says which key to set."""
 
 import codecs
 import gzip
@@ -12,7 +12,7 @@ from typing import IO, TextIO, cast
 
 from evenhand.core.errors import InputError
 from evenhand.core.text import excerpt
-from evenhand.data.tables.base import MAX_ROW_CHARACTERS, Table
+from evenhand.data.tables.base import MAX_ROW_CHARACTERS, TableFile
 
 UNREADABLE = (OSError, EOFError, zlib.error)
 """What reading a file may raise, packed or not."""
@@ -22,7 +22,7 @@ _USUAL = ("gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251", "cp1256")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    """The file's content, unpacked if it is gzip."""
+    """Open a file's content, unpacked if it is gzip."""
     with path.open("rb") as file:
         magic = file.read(2)
     if magic == b"\x1f\x8b":
@@ -31,12 +31,13 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 
 def first_bytes(path: Path) -> bytes:
+    """Return the first bytes of a file's content."""
     with open_bytes(path) as file:
         return file.read(_FIRST)
 
 
 def encoding_of(data: bytes, declared: str | None = None) -> str:
-    """Of the declared encoding and Unicode's, the one in which `data` reads best."""
+    """Return the one of the declared encoding and Unicode's in which `data` reads best."""
     from charset_normalizer import from_bytes
 
     # UTF-16 with no mark reads any bytes as something, but real text in it holds zeros.
@@ -53,8 +54,8 @@ def encoding_of(data: bytes, declared: str | None = None) -> str:
 
 
 @contextmanager
-def open_text(table: Table) -> Iterator[TextIO]:
-    """Every kind of line end is read as LF, so that Windows changes no hash."""
+def open_text(table: TableFile) -> Iterator[TextIO]:
+    """Open a table as text. Every line end is read as LF, so that Windows changes no hash."""
     encoding = _encoding(table)
     try:
         with io.TextIOWrapper(open_bytes(table.path), encoding) as file:
@@ -63,7 +64,8 @@ def open_text(table: Table) -> Iterator[TextIO]:
         raise InputError(_wrong_encoding(table, encoding, error)) from None
 
 
-def lines(table: Table) -> Iterator[str]:
+def lines(table: TableFile) -> Iterator[str]:
+    """Yield a table's lines, and stop at one that is past the limit."""
     with open_text(table) as file:
         read = file.readline
         while line := read(MAX_ROW_CHARACTERS):
@@ -75,7 +77,7 @@ def lines(table: Table) -> Iterator[str]:
             yield line
 
 
-def _encoding(table: Table) -> str:
+def _encoding(table: TableFile) -> str:
     declared = table.source.encoding
     if declared is not None:
         try:
@@ -90,7 +92,7 @@ def _encoding(table: Table) -> str:
         return encoding_of(file.read(-1 if declared else _FIRST), declared)
 
 
-def _wrong_encoding(table: Table, tried: str, error: UnicodeError) -> str:
+def _wrong_encoding(table: TableFile, tried: str, error: UnicodeError) -> str:
     """Shows the unreadable line in each likely encoding, since only a person can tell which."""
     readings = []
     if isinstance(error, UnicodeDecodeError):

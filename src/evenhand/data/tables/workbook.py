@@ -1,4 +1,4 @@
-"""xlsx workbooks."""
+"""Reads xlsx workbooks."""
 
 import datetime
 import re
@@ -14,7 +14,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from evenhand.core.errors import InputError, suggest
-from evenhand.data.tables.base import Table, TableRow
+from evenhand.data.tables.base import TableFile, TableRow
 from evenhand.data.tables.grid import filled, read_grid
 
 MAX_UNPACKED_BYTES = 2_000_000_000
@@ -22,7 +22,8 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 
 
-def read_workbook(table: Table) -> Iterator[TableRow]:
+def read_workbook(table: TableFile) -> Iterator[TableRow]:
+    """Yield the rows of one sheet of a workbook."""
     # Not by its path, since openpyxl would then judge the file by its name.
     with table.path.open("rb") as file:
         try:
@@ -43,7 +44,7 @@ def read_workbook(table: Table) -> Iterator[TableRow]:
             ) from None
 
 
-def _check_size(archive: zipfile.ZipFile, table: Table) -> None:
+def _check_size(archive: zipfile.ZipFile, table: TableFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(
             f"{table.name} unpacks to over {MAX_UNPACKED_BYTES:,} bytes, which is the limit. "
@@ -51,7 +52,7 @@ def _check_size(archive: zipfile.ZipFile, table: Table) -> None:
         )
 
 
-def _choose(sheets: list[Any], table: Table) -> Any:
+def _choose(sheets: list[Any], table: TableFile) -> Any:
     option = table.option("sheet")
     if (wanted := table.source.sheet) is not None:
         for sheet in sheets:

@@ -1,4 +1,4 @@
-"""What is held against the results themselves, before the analysis."""
+"""Checks the results themselves, before the analysis."""
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
@@ -17,7 +17,7 @@ from evenhand.engine.compare.recorded_scores import ROWS_SEARCHED
 
 
 def check_results(recording: Recording, judged_beside: str | None) -> None:
-    """Stops where the column of outputs has another name, which would fail every sample.
+    """Stop where the column of outputs has another name, which would fail every sample.
 
     `judged_beside` names a secondary measure whose judge needs the outputs.
     """
@@ -45,7 +45,10 @@ def check_results(recording: Recording, judged_beside: str | None) -> None:
 
 
 def check_shown_alike(entries: Entries, shows: Iterable[str]) -> None:
-    """A sample that the results carry has one arm's columns, which must not stand for another's."""
+    """Stop where a judge would be shown one arm's column as if it were the sample's.
+
+    A sample that the results carry has one arm's columns, which must not stand for another's.
+    """
     for name in shows:
         for arm, row, sample in entries if not name.startswith("extras.") else ():
             if isinstance(row, FullRow) and row.extras.get(name) not in (
@@ -59,6 +62,7 @@ def check_shown_alike(entries: Entries, shows: Iterable[str]) -> None:
 
 
 def check_repeats(tables: Mapping[str, pd.DataFrame], k: int) -> None:
+    """Stop where an arm has fewer repeats than `--k`."""
     for arm, table in tables.items():
         if len(table) and (most := int(table.groupby("sample_id")["repeat"].nunique().max())) < k:
             raise InputError(
@@ -68,7 +72,7 @@ def check_repeats(tables: Mapping[str, pd.DataFrame], k: int) -> None:
 
 
 def unlike_setups(recordings: Mapping[str, Recording], varies: Collection[str]) -> list[Finding]:
-    """Differences that a tool's log shows for a whole run, and no row does."""
+    """Report the differences that a tool's log shows for a whole run, and no row does."""
     logs = [(arm, recording) for arm, recording in recordings.items() if recording.holds_inputs]
     found = []
     for arm, recording in logs[1:]:

@@ -17,7 +17,7 @@ from evenhand.judges.options import bind
 
 
 def load(chosen: Any, given: Tree, key: str, timeout_s: float, workspace: Workspace) -> LoadedJudge:
-    """From a name, a dotted path, a function or a Judge. `given` are options on top of it."""
+    """Load a judge from a name, a dotted path, a function or a Judge, with `given` as options."""
     function = chosen if callable(chosen) else None
     if function:
         tree: Tree = {"name": f"{getattr(function, '__name__', 'judge')}()"}
@@ -44,6 +44,7 @@ def load(chosen: Any, given: Tree, key: str, timeout_s: float, workspace: Worksp
 
 
 def reads_extras(loaded: LoadedJudge) -> bool:
+    """Return whether a judge may read the results' other columns."""
     return loaded.asks_model or bool(loaded.config.targets) or loaded.name not in NAMES
 
 

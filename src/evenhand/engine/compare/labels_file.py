@@ -1,4 +1,4 @@
-"""`--labels`: people's scores for a random draw of samples, from a table."""
+"""Reads `--labels`: people's scores for a random draw of samples, from a table."""
 
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -76,6 +76,7 @@ class LabelsFile:
         self.remarks = (left_out,) if others else ()
 
     def on(self, scale: Scale) -> Labels:
+        """Return the labels, once they are shown to lie on the judge's scale."""
         scores: dict[str, dict[str, float]] = {arm: {} for arm in self._arms}
         for (arm, sample_id), (score, row) in self._scores.items():
             below = scale.low is not None and score < scale.low

@@ -7,7 +7,7 @@ import pandas as pd
 
 from evenhand.config.measures import Measure, secondary_measures
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.judging import ControlsReport, JudgeInfo
 from evenhand.core.records.report import Cost
 from evenhand.core.records.samples import Sample

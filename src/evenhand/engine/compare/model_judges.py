@@ -21,7 +21,7 @@ from evenhand.engine.cost import confirm_cost, cost_of_calls
 from evenhand.judges import Ruling
 from evenhand.judges.by_model import ModelJudging, pinned_job
 from evenhand.judges.panel import Panel
-from evenhand.judges.request import Hearing, Judging
+from evenhand.judges.request import JudgeRequest, Judging
 from evenhand.models.calls.budget import check_can_be_budgeted
 from evenhand.models.calls.epochs import Epoch, current_epoch, set_epoch
 from evenhand.models.calls.runs import begin_run, end_run
@@ -87,9 +87,9 @@ def _prepare(panel: Panel, judging: ModelJudging) -> None:
 
 
 def _with_progress(
-    judging: Judging, total: int, hearings: Iterable[Hearing]
+    judging: Judging, total: int, requests: Iterable[JudgeRequest]
 ) -> Generator[list[Ruling]]:
-    with context().progress("judge", total) as step, closing(judging(hearings)) as heard:
+    with context().progress("judge", total) as step, closing(judging(requests)) as heard:
         for rulings in heard:
             step()
             yield rulings

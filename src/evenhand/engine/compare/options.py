@@ -1,4 +1,4 @@
-"""The options of a comparison, validated once. The command's flags have the same names."""
+"""Defines the options of a comparison. The command's flags have the same names."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, ValidationError, field_validator
 
-from evenhand.config.base import Section
+from evenhand.config.base import ConfigSection
 from evenhand.config.calls import JUDGE_TIMEOUT_S
 from evenhand.config.extract import first_match
 from evenhand.config.judge import Judge
@@ -24,7 +24,7 @@ class SecondaryOption(Secondary):
     """From Python, it may be a function."""
 
 
-class Options(Section):
+class Options(ConfigSection):
     question: str = ""
     varies: tuple[str, ...] = ()
     repeat_of: dict[str, str] = Field(default_factory=dict)
@@ -86,7 +86,10 @@ class Options(Section):
         return ends
 
     def extract_of(self, arm: str) -> str | None:
-        """An empty pattern leaves an arm's outputs whole."""
+        """Return the pattern that takes an arm's answer out.
+
+        An empty one leaves its outputs whole.
+        """
         pattern = self.arm_extract.get(arm, self.extract) or None
         return first_match(pattern) if pattern and self.extract_match == "first" else pattern
 
@@ -107,7 +110,7 @@ class Options(Section):
 
 
 def parse_options(given: Mapping[str, Any]) -> Options:
-    """None leaves an option at its default."""
+    """Validate a comparison's options. None leaves an option at its default."""
 
     if given.get("require") == "not-worse" and given.get("margin") is None:
         raise InputError("--require not-worse needs --margin: the largest loss that you accept.")

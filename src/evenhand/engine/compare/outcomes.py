@@ -1,4 +1,4 @@
-"""A row's status, and what becomes of a score that it came with."""
+"""Settles a row's status, and what becomes of a score that it came with."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import cast
@@ -35,7 +35,7 @@ def replied(entries: Entries, failures: Failures, to_judge: bool) -> Entries:
 
 
 def as_given(entries: Entries, options: Options, recordings: Mapping[str, Recording]) -> None:
-    """Holds answered rows to the scores that they came with."""
+    """Check the scores that answered rows came with, and fail a row that has none."""
     for arm, row, _ in entries:
         if row.status != "ok":
             continue
@@ -51,6 +51,8 @@ def as_given(entries: Entries, options: Options, recordings: Mapping[str, Record
 
 
 def unscored(recordings: Mapping[str, Recording]) -> Settle:
+    """Make the function that settles rows' statuses where nothing is scored."""
+
     def settle(entries: Entries) -> None:
         # A tool's log has no status for a call that went well.
         logged = [entry for entry in entries if recordings[entry[0]].holds_inputs]
@@ -85,6 +87,7 @@ def results_of(entries: Entries) -> Iterator[ArmResult]:
 
 
 def has_files(row: Row) -> bool:
+    """Return whether a row came with files or steps."""
     return isinstance(row, FullRow) and row.result is not None
 
 

@@ -1,4 +1,4 @@
-"""From results files to a report: read, judge, analyse."""
+"""Runs a comparison from results files to a report: read, judge, analyse."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -46,6 +46,7 @@ def compare_files(
     options: Options,
     scratch: Scratch,
 ) -> Compared:
+    """Read, judge and analyse each arm's results, and return the report."""
     if len(results) < 2:
         raise InputError("Give at least two arms, the baseline first: --arm old=A --arm new=B.")
     check_names(results, options)
@@ -89,7 +90,7 @@ def compare_files(
 
 
 def intersect_files(manifest: Path, results: Mapping[str, Path], options: Options) -> Compared:
-    """The same audit with no judge. A table's statuses are taken just as they stand."""
+    """Audit results with no judge. A table's statuses are taken just as they stand."""
     check_names(results, options)
     scratch = TemporaryDirectory(prefix="evenhand-")
     store = Store(Path(scratch.name))

@@ -1,4 +1,4 @@
-"""The protocol that results made elsewhere are read by."""
+"""Makes the protocol by which results from elsewhere are read."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -20,7 +20,10 @@ def protocol_of(
     options: Options,
     measuring: Measuring | None = None,
 ) -> Protocol:
-    """Before there are tables, it lacks what only the rows can tell."""
+    """Make the protocol of a comparison.
+
+    Before there are tables, it lacks what only the rows can tell.
+    """
     judges = measuring.judges(tables) if measuring else {}
     judge, design = next(iter(judges.values()), None), known.design
     sizes = Counter(map(design.task_of, known.samples) if design.tasks else ())

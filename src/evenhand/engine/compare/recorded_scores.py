@@ -1,4 +1,4 @@
-"""Scores that came with the results, and their scale."""
+"""Reads the scores that came with the results, and works out their scale."""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _SHARE = re.compile(r"(?<![a-z])(?:[wc]er|errors?|rate|share)(?![a-z])", re.IGNO
 
 
 def have_scores(recordings: Mapping[str, Recording], options: Options) -> bool:
-    """Whether the results hold scores. An arm whose every call failed has no say."""
+    """Return whether the results hold scores. An arm whose every call failed has no say."""
     scored: list[str] = []
     unscored: list[str] = []
     for recording in recordings.values():
@@ -51,7 +51,10 @@ def have_scores(recordings: Mapping[str, Recording], options: Options) -> bool:
 def given_scores(
     first: Recording, tables: Mapping[str, pd.DataFrame], options: Options, suite: Suite
 ) -> JudgeInfo:
-    """With no --range, it is 0 to 1 where the scores look like shares, and otherwise open."""
+    """Describe the scores that came with the results, and their scale.
+
+    With no --range, it is 0 to 1 where the scores look like shares, and otherwise open.
+    """
     name, better = first.scorer or options.score or "score", _direction(first, options.better)
     scores = pd.concat([table["score"] for table in tables.values()], ignore_index=True).dropna()
     shares = _look_like_shares(scores, name, better)

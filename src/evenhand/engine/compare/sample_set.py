@@ -1,4 +1,4 @@
-"""The samples of a comparison: from their own file, from a manifest, or from the results."""
+"""Gathers a comparison's samples: from their own file, from a manifest, or from the results."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from evenhand.analysis.phrases import count
 from evenhand.analysis.preflight import duplicate_samples
 from evenhand.config.extract import extractor
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256, sha256_file
+from evenhand.core.hashing import sha256, sha256_file
 from evenhand.core.records.design import Design
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.samples import Inputs, Sample
@@ -52,7 +52,7 @@ class SampleSet:
         )
 
     def hashes_in(self, recording: Recording) -> dict[str, str]:
-        """The input hash of each sample that a tool's log holds."""
+        """Return the input hash of each sample that a tool's log holds."""
         hashes = {}
         for logged in recording.samples() if recording.holds_inputs else ():
             name = self.suite.id_of(logged.sample_id, recording.source)
@@ -76,6 +76,7 @@ def gather(
     options: Options,
     store: Store,
 ) -> SampleSet:
+    """Gather a comparison's samples from their file, a manifest, or the results."""
     findings: list[Finding] = []
     samples: dict[str, Sample] = {}
     if path:

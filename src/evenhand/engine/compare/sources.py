@@ -1,4 +1,4 @@
-"""Which of the options are meant for which file."""
+"""Works out which of a comparison's options are meant for which file."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evenhand.config.samples import Samples, Source
 from evenhand.core.errors import InputError, suggest
-from evenhand.data.results.choosing import Shelf
+from evenhand.data.results.choosing import SharedRows
 from evenhand.data.results.recording import Wanted
 from evenhand.data.results.result_table import RESULT_COLUMNS
 from evenhand.engine.compare.options import Options
@@ -18,7 +18,7 @@ SAMPLES, RESULTS, LABELS = "samples", "results", "labels"
 def wanted_of(
     results: Mapping[str, Path], options: Options, *, with_scores: bool, with_samples: bool
 ) -> dict[str, Wanted]:
-    """What is read of each arm's file. `with_samples` says that the samples have their own."""
+    """Say what to read of each arm's file. `with_samples` says that the samples have their own."""
     shared = {"sample_id", options.tasks, *RESULT_COLUMNS}
     columns = {
         name: column
@@ -27,7 +27,7 @@ def wanted_of(
     }
     if options.score and with_scores:
         columns["score"] = options.score
-    wanted, shelf = {}, Shelf()
+    wanted, shelf = {}, SharedRows()
     by_file: dict[Path, list[Wanted]] = {}
     for arm, path in results.items():
         if not path.exists():
@@ -54,6 +54,7 @@ def wanted_of(
 
 
 def samples_source(path: Path, options: Options) -> Samples:
+    """Say how to read the file of samples."""
     columns = {
         name: column
         for name, column in options.columns.items()
@@ -69,12 +70,16 @@ def samples_source(path: Path, options: Options) -> Samples:
 
 
 def labels_source(path: Path, options: Options) -> Wanted:
-    """People save labels in a form of their own, so no other file's column names apply."""
+    """Say how to read the file of labels.
+
+    People save labels in a form of their own, so no other file's column names apply.
+    """
     source = _source(path, options, (LABELS,), {})
     return Wanted(source=source, where=_scoped(options.where, (LABELS,)))
 
 
 def check_names(arms: Collection[str], options: Options) -> None:
+    """Refuse a reserved name for an arm, and an option for a file that is not there."""
     for arm in arms:
         if not arm.strip() or arm in (SAMPLES, RESULTS) or (arm == LABELS and options.labels):
             raise InputError(f'--arm: an arm cannot be named "{arm}". Choose another name.')

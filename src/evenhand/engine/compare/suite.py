@@ -1,4 +1,4 @@
-"""`--tasks`: each sample's task, and its id as TASK/ID."""
+"""Applies `--tasks`: gives each sample its task, and its id as TASK/ID."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -22,7 +22,10 @@ class Suite:
     """By the id within a task. None where several tasks have it."""
 
     def id_of(self, sample_id: str, source: object) -> str:
-        """Results need not name the task of an id that only one task has."""
+        """Return a sample's whole id, as TASK/ID.
+
+        Results need not name the task of an id that only one task has.
+        """
         if sample_id in self.tasks:
             return sample_id
         if (whole := self._whole_ids.get(sample_id, sample_id)) is None:
@@ -33,7 +36,10 @@ class Suite:
         return whole
 
     def place(self, samples: Iterable[Sample]) -> dict[str, Sample]:
-        """Under their whole ids. One with no task must be known already, or be named TASK/ID."""
+        """Put samples into their tasks.
+
+        Under their whole ids. One with no task must be known already, or be named TASK/ID.
+        """
         assert self.column
         placed: dict[str, Sample] = {}
         given = [(as_text(sample.columns.get(self.column)), sample) for sample in samples]

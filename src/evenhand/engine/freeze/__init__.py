@@ -1,4 +1,4 @@
-"""Reads, preprocesses and renders everything once, hashes it, and fixes the protocol."""
+"""The stage `freeze`, which reads, renders and hashes every input once, and fixes the protocol."""
 
 import hashlib
 import shutil
@@ -13,15 +13,8 @@ from evenhand.config.study import Arm, Study
 from evenhand.config.targets import code_sha256
 from evenhand.config.unused import holds_a_config, refuse, unused_keys
 from evenhand.core.context import context
-from evenhand.core.files import (
-    json_line,
-    read_json,
-    read_lines,
-    replacing,
-    sha256_file,
-    sha256_json,
-    write_json,
-)
+from evenhand.core.files import json_line, read_json, read_lines, replacing, write_json
+from evenhand.core.hashing import sha256_file, sha256_json
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.judging import ControlsReport, JudgeInfo
 from evenhand.core.records.protocol import Protocol
@@ -52,6 +45,7 @@ class Frozen:
 
 
 def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> None:
+    """Freeze the study, and stop on a critical finding that is not expected."""
     # While the outputs are still there: DVC removes a stage's own before it runs.
     adopt_calls(workspace)
     frozen = freeze(workspace, study)
@@ -68,6 +62,7 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
 
 
 def freeze(workspace: Workspace, study: Study) -> Frozen:
+    """Write the samples, prompts, jobs and protocol, and return what is known before any call."""
     shutil.rmtree(workspace.frozen, ignore_errors=True)
     store, suite = workspace.frozen_store(), study.suite
     judges = {measure.key: judge.info for measure, judge in members_of(study)}
@@ -110,7 +105,10 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
 
 
 def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
-    """DVC leaves a dropped arm's folder behind. Its results stay in DVC's cache."""
+    """Remove the outputs of arms that the study no longer has.
+
+    DVC leaves a dropped arm's folder behind. Its results stay in DVC's cache.
+    """
     kept = {workspace.arm(arm.name) for arm in study.arms}
     for folder in (workspace.out / "arms").glob("*"):
         if folder.is_dir() and folder not in kept:

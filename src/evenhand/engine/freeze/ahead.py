@@ -17,11 +17,11 @@ from evenhand.core.records.samples import Prompt
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.judge import judge_jobs
 from evenhand.engine.jobs.scoring import LEAVE_IT_OUT, panel_of
-from evenhand.engine.ledger.amendments import Entry
+from evenhand.engine.ledger.amendments import LedgerEntry
 from evenhand.engine.ledger.label_lines import LabelLedger
 from evenhand.engine.ledger.reviews import reviews_file
 from evenhand.judges.base import Ruling
-from evenhand.judges.request import Hearing
+from evenhand.judges.request import JudgeRequest
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.base import Place
 from evenhand.models.calls.budget import check_can_be_budgeted
@@ -52,7 +52,7 @@ def check_budget(workspace: Workspace, study: Study) -> None:
 def _check_ledger(workspace: Workspace, protocol: Protocol) -> None:
     # `plan` has a scratch folder, and it is the study's own ledger that a run will read.
     own = Workspace(workspace.root)
-    read_log(own.ledger / f"{protocol.name}.protocol.jsonl", Entry)
+    read_log(own.ledger / f"{protocol.name}.protocol.jsonl", LedgerEntry)
     read_log(reviews_file(own, protocol), Review)
     labels = LabelLedger(own, protocol)
     try:
@@ -69,14 +69,14 @@ def _check_judges(workspace: Workspace, study: Study) -> None:
     panel.controls(partial(_rehearse, None), lambda one: bool(one.measure.name), LEAVE_IT_OUT)
 
 
-def _rehearse(aggregate: str | None, hearings: Iterable[Hearing]) -> Generator[list[Ruling]]:
+def _rehearse(aggregate: str | None, requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]:
     """Stands in for a judge on its controls. It rules only where the aggregate needs 0 or 1."""
-    for hearing in hearings:
-        if aggregate in OVER_REPEATS and not hearing.judge.asks_model:
-            for score in {ruling.score for ruling in hearing.rulings()} - {0, 1, None}:
+    for request in requests:
+        if aggregate in OVER_REPEATS and not request.judge.asks_model:
+            for score in {ruling.score for ruling in request.rulings()} - {0, 1, None}:
                 raise InputError(
                     f"{aggregate} needs scores that are right (1) or wrong (0), and the judge "
-                    f"{hearing.judge.name} gives {score:g} on a control. Use "
+                    f"{request.judge.name} gives {score:g} on a control. Use "
                     "metric.aggregate=mean, or another judge."
                 )
         yield [Ruling(0)]

@@ -1,4 +1,4 @@
-"""How one arm asks one task's samples."""
+"""Renders one task's samples as one arm asks them."""
 
 from dataclasses import dataclass
 from functools import cache, partial
@@ -37,6 +37,7 @@ class Form:
         return self.template.columns | self.inner.columns if self.inner else self.template.columns
 
     def render(self, sample: Sample, attach: bool) -> tuple[Message, ...]:
+        """Render the messages that this arm sends for a sample."""
         if self.has_choices:
             choices = Lettered(sample[CHOICES])
             sample = replace(sample, columns=sample.columns | {CHOICES: choices})
@@ -52,6 +53,8 @@ Forms = dict[str, dict[str, Form]]
 
 
 def forms_of(workspace: Workspace, study: Study) -> Forms:
+    """Load the templates of every arm in every task."""
+
     @cache
     def template(folder: Path, prompt: str, *systems: str) -> Template:
         # A commit from before the study has no templates of its own.

@@ -1,4 +1,4 @@
-"""What a study that makes or edits images must keep to as a whole. strategies/ has each arm's."""
+"""Checks a study that makes or edits images, as a whole. strategies/ checks each arm."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,7 +14,10 @@ from evenhand.models.backends import backend_for
 
 
 def check_image_study(study: Study, samples: Iterable[Sample], has_images: bool) -> None:
-    """Where the arms make images and the samples have some, the study is about edits."""
+    """Refuse a study of images whose arms could not be compared fairly.
+
+    Where the arms make images and the samples have some, the study is about edits.
+    """
     if not any(arm.makes_images for arm in study.arms):
         return
     for arm in study.arms:
@@ -46,7 +49,7 @@ def check_image_study(study: Study, samples: Iterable[Sample], has_images: bool)
 
 
 def declared_resizing(study: Study) -> Iterator[Unaligned]:
-    """For a study whose samples have images."""
+    """Yield the resizing that an end-to-end study of images declares for each arm."""
     for arm in study.arms:
         if study.mode == "end_to_end" and arm.makes_images:
             note = f"to {arm.decoding.size} by Lanczos, and back to the input's size for the judge"
@@ -54,7 +57,10 @@ def declared_resizing(study: Study) -> Iterator[Unaligned]:
 
 
 def left_to_the_server(study: Study, protocol: Protocol) -> Iterator[Finding]:
-    """A key that no arm sets looks equal, yet each image model fills it in its own way."""
+    """Report the keys that image models would each choose for themselves.
+
+    A key that no arm sets looks equal, yet each image model fills it in its own way.
+    """
     arms = [arm for arm in study.arms if arm.makes_images and arm.has_model]
     arms = [arm for arm in arms if backend_for(arm).takes_decoding]
     if len({(backend_for(arm).route, arm.model.id) for arm in arms}) < 2:

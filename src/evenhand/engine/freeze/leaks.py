@@ -14,6 +14,7 @@ from evenhand.engine.freeze.forms import Forms
 
 
 def leaks(workspace: Workspace, study: Study, forms: Forms) -> Iterator[Finding]:
+    """Report the samples that stand in a prompt's examples or in the training data."""
     found_in: dict[tuple[str, frozenset[str]], list[str]] = {}
     for arm in study.arms:
         templates = [one for of_task in forms.values() for one in of_task[arm.name].templates]

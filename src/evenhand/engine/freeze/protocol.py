@@ -1,4 +1,4 @@
-"""A study's rules, as protocol.json records them."""
+"""Makes the protocol: a study's rules, as protocol.json records them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evenhand.config.samples import Samples
 from evenhand.config.study import Arm, Study
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.protocol import (
     ArmProtocol,
@@ -35,7 +35,10 @@ def protocol_of(
     judges: Mapping[str, JudgeInfo],
     prompts: Mapping[str, str],
 ) -> Protocol:
-    """`judges` is by key, and `prompts` holds the hash of each arm's rendered messages."""
+    """Make a study's protocol.
+
+    `judges` is by key, and `prompts` holds the hash of each arm's rendered messages.
+    """
     for entry in study.unaligned:
         if entry.arm not in (*prompts, "*"):
             raise InputError(

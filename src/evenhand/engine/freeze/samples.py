@@ -11,7 +11,8 @@ from evenhand.analysis.groups import group_numbers
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import json_line, read_lines, replacing, sha256_json, write_json
+from evenhand.core.files import json_line, read_lines, replacing, write_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.design import GROUP
 from evenhand.core.records.samples import Inputs, ManifestRow, Sample
 from evenhand.core.workspace import Workspace
@@ -37,6 +38,7 @@ class FrozenSamples:
 
 
 def freeze_samples(workspace: Workspace, study: Study, columns: Columns) -> FrozenSamples:
+    """Write every task's samples and their manifest, and return their counts and hashes."""
     references, counts, has_images = hashlib.sha256(), Counter[str](), False
     seen: set[str] = set()
 
@@ -72,6 +74,7 @@ def frozen_groups(workspace: Workspace, study: Study) -> list[int]:
 
 
 def inputs_of(sample: Sample, columns: list[str] | None) -> Inputs:
+    """Return the parts of a sample that the arms read. With no `columns`, they read all."""
     names = sample.columns if columns is None else columns
     read = {name: sample.columns[name] for name in names if name in sample.columns}
     return Inputs(sample.prompt, sample.messages, sample.files, read)

@@ -1,4 +1,4 @@
-"""What the arms differ in, and whether the study says so."""
+"""Finds what the arms differ in, and whether the study says so."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ Settings = dict[str, Setting]
 
 
 def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
-    """It has a template for each task."""
+    """Return all that an arm's config sets and that arms could differ in.
+
+    It has a template for each task.
+    """
     model = arm.model
     strategy = arm.strategy.model_dump(exclude={*EQUIPMENT, "tolerate"}, exclude_defaults=True)
     names = (model.id, model.file, (model.revision or "")[:8], model.version)
@@ -49,12 +52,13 @@ def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
 
 
 def settings_in(identity: Identity) -> Settings:
+    """Return what a server says of its weights, as settings that arms could differ in."""
     pairs = ((item, getattr(identity, field)) for item, field in WEIGHTS.items())
     return {item: Setting(value, value[:12]) for item, value in pairs if value}
 
 
 def differences(arms: Mapping[str, Settings]) -> dict[str, dict[str, Setting]]:
-    """Each item in which some arms differ, with every arm's setting."""
+    """Return each item in which some arms differ, with every arm's setting."""
     by_item: dict[str, dict[str, Setting]] = {}
     for arm, settings in arms.items():
         for item, one in settings.items():
@@ -67,6 +71,7 @@ def differences(arms: Mapping[str, Settings]) -> dict[str, dict[str, Setting]]:
 
 
 def undeclared_differences(protocol: Protocol, arms: Mapping[str, Settings]) -> Iterator[Finding]:
+    """Report each difference between the arms' configs that the study does not declare."""
     checkpoints = all(arm.step is not None for arm in protocol.arms)
     for item, of_arms in differences(arms).items():
         for arm, first in bound_pairs(protocol, of_arms, excusing(item, checkpoints)):
@@ -77,6 +82,7 @@ def undeclared_differences(protocol: Protocol, arms: Mapping[str, Settings]) -> 
 
 
 def dropped_parameters(protocol: Protocol, arm: Arm) -> Iterator[Finding]:
+    """Report each decoding key that is set and would not reach the arm's model."""
     for key, why in backend_for(arm).unsupported().items():
         item = f"decoding.{key}"
         problem = (

@@ -1,4 +1,4 @@
-"""A frozen job: all that decides an arm's calls or a model judge's, and nothing that does not."""
+"""Writes and loads frozen jobs. A job is all that decides an arm's or a model judge's calls."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from evenhand.config.study import Arm, Failures, Job, Study
 from evenhand.config.targets import code_sha256
 from evenhand.core.errors import Unfair
-from evenhand.core.files import read_json, read_lines, sha256, sha256_file, sha256_json, write_json
+from evenhand.core.files import read_json, read_lines, write_json
+from evenhand.core.hashing import sha256, sha256_file, sha256_json
 from evenhand.core.records.calls import Completion, Request
 from evenhand.core.records.origin import Origin
 from evenhand.core.records.samples import Prompt
@@ -47,12 +48,15 @@ class FrozenJob:
         return epoch.since > 0 and not epoch.done
 
     def backend(self) -> Backend:
+        """Return the backend that answers this job."""
         return backend_for(self.job.arm, self.workspace, self.job.digests)
 
     def set_epoch(self, epoch: Epoch) -> None:
+        """Record from which time this job's kept calls count."""
         set_epoch(self.workspace, self.digest, epoch)
 
     def finish(self) -> None:
+        """Record that this job has made all its calls."""
         self.set_epoch(Epoch(self.epoch.since, done=True))
 
 
@@ -60,7 +64,10 @@ class FrozenArm(FrozenJob):
     """Its digest is that of job.json, which holds the hash of the prompts."""
 
     def strategy(self, max_tokens: int | None = None) -> Strategy:
-        """`max_tokens` is a task's own, which the strategy's job then has."""
+        """Load the arm's strategy.
+
+        `max_tokens` is a task's own, which the strategy's job then has.
+        """
         job, arm = self.job, self.job.arm
         if max_tokens:
             decoding = arm.decoding.model_copy(update={"max_tokens": max_tokens})
@@ -68,6 +75,7 @@ class FrozenArm(FrozenJob):
         return load_strategy(job, self.workspace.call_store())
 
     def prompts(self) -> Iterator[Prompt]:
+        """Yield the arm's frozen prompts."""
         return read_lines(self.workspace.prompts(self.name), Prompt)
 
     def first_requests(self) -> Iterator[tuple[Job, Request]]:
@@ -92,7 +100,9 @@ class FrozenArm(FrozenJob):
         return origin.job == self.digest if (origin := self.origin) else self.epoch.done
 
     def check_unchanged(self) -> None:
-        """That the code and the files which it is about to use are those that were frozen."""
+        """Stop unless the code and files that the arm is about to use are those that were
+        frozen.
+        """
         for what, digest in digests_of(self.strategy(), self.workspace).items():
             if self.job.digests.get(what) != digest:
                 raise Unfair(
@@ -102,7 +112,7 @@ class FrozenArm(FrozenJob):
 
 
 def start_afresh(jobs: Iterable[FrozenJob], resume: bool = True) -> None:
-    """From here on their calls are made again. A job that was stopped in doing so may resume."""
+    """Have these jobs make all their calls again. One that was stopped in doing so may resume."""
     anew = [job for job in jobs if not (resume and job.is_unfinished_rerun)]
     # One epoch for all, so that a call which they share is still made once.
     since = max([time.time_ns(), *(job.epoch.since + 1 for job in anew)])
@@ -117,7 +127,7 @@ def begin_or_resume(workspace: Workspace, study: Study) -> None:
 
 
 def adopt_calls(workspace: Workspace) -> None:
-    """Fills the journal from the outputs that are there, as they are after `dvc pull`."""
+    """Fill the journal from the outputs that are there, as they are after `dvc pull`."""
     arms = [folder.name for folder in workspace.out.glob("arms/*/")]
     kept = [(workspace.calls(arm), workspace.arm_store(arm)) for arm in arms]
     kept += [(workspace.judge_calls(stage), workspace.frozen_store()) for stage in JUDGE_STAGES]
@@ -131,7 +141,7 @@ def adopt_calls(workspace: Workspace) -> None:
 
 
 def job_of(study: Study, arm: Arm) -> Job:
-    """Without what only `score` reads, so that changing that does not run the arm again."""
+    """Make an arm's job, without what only `score` reads, so that changing that calls nothing."""
     return Job(
         arm=arm.model_copy(update={"extract": None}),
         mode=study.mode,
@@ -140,7 +150,7 @@ def job_of(study: Study, arm: Arm) -> Job:
 
 
 def digests_of(strategy: Strategy, workspace: Workspace) -> dict[str, str]:
-    """Of the user's code and the local files that an arm's results depend on."""
+    """Hash the user's code and the local files that an arm's results depend on."""
     job = strategy.job
     digests = strategy.digests() | backend_for(job.arm, workspace).digests()
     if job.failures.refusals not in (None, "builtin"):
@@ -149,7 +159,10 @@ def digests_of(strategy: Strategy, workspace: Workspace) -> dict[str, str]:
 
 
 def write_job(workspace: Workspace, strategy: Strategy, more: Mapping[str, str]) -> None:
-    """Once its prompts are written. `more` holds the digests of what else decides its results."""
+    """Write an arm's job.json.
+
+    Once its prompts are written. `more` holds the digests of what else decides its results.
+    """
     job = strategy.job
     prompts = {"prompts": sha256_file(workspace.prompts(job.arm.name))}
     # The order of the keys is part of the hash.
@@ -160,7 +173,7 @@ def write_job(workspace: Workspace, strategy: Strategy, more: Mapping[str, str])
 
 
 def frozen_arm(workspace: Workspace, study: Study, arm: Arm) -> FrozenArm:
-    """The arm as it was frozen, having verified that its bytes are unchanged."""
+    """Load an arm as it was frozen, and verify that its bytes are unchanged."""
     path = workspace.job(arm.name)
     try:
         job = Job.model_validate_json(data := path.read_bytes())

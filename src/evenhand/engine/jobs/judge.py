@@ -1,4 +1,4 @@
-"""A study's judges at work: where they run, model judges' jobs, and the record that they leave."""
+"""Runs a study's judges: where they run, model judges' jobs, and the record that they leave."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from evenhand.config.study import Study
 from evenhand.core.cache import file_digest
-from evenhand.core.files import json_line, read_json, replacing, sha256_json, write_json
+from evenhand.core.files import json_line, read_json, replacing, write_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.judging import JudgeFiles
 from evenhand.core.workspace import JUDGE_STAGES, JudgeStage, Workspace
 from evenhand.engine.guards import edited_during_run
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
 
 
 def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
-    """A model judge has one in each stage that calls it, and any other judge none."""
+    """Return the judges' jobs.
+
+    A model judge has one in each stage that calls it, and any other judge none.
+    """
     jobs = []
     members = members_of(study) if study.asks_a_judge else []
     for judge in (judge for _, judge in members if judge.asks_model):
@@ -38,6 +42,7 @@ def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
 def by_model(
     workspace: Workspace, study: Study, stage: JudgeStage, ask_again: bool = False
 ) -> "ModelJudging":
+    """Set up the judging of one stage in which models take part."""
     from evenhand.engine.ray import fleet_for
     from evenhand.judges.by_model import ModelJudging
 
@@ -56,7 +61,10 @@ def by_model(
 def judging_for(
     workspace: Workspace, study: Study, stage: JudgeStage, rows: int = 0, ask_again: bool = False
 ) -> Judging:
-    """`rows` is about how many there are. `ask_again` is for a model's unreadable verdicts."""
+    """Choose where a stage's judges run: by a model, on the cluster, or in this process.
+
+    `rows` is about how many there are. `ask_again` is for a model's unreadable verdicts.
+    """
     if study.asks_a_judge:
         return by_model(workspace, study, stage, ask_again)
     if study.executor.name == "ray" and stage == "score":
@@ -70,7 +78,7 @@ def judging_for(
 def in_stage(
     workspace: Workspace, study: Study, stage: JudgeStage, rows: int = 0, ask_again: bool = False
 ) -> Iterator[Judging]:
-    """The stage's Judging. Once that is done with, a model judge's calls are on record."""
+    """Yield a stage's Judging, and record a model judge's calls once it is done with."""
     workspace.judge_calls(stage).unlink(missing_ok=True)
     if not study.asks_a_judge:
         yield judging_for(workspace, study, stage, rows)
@@ -85,7 +93,7 @@ def in_stage(
 
 
 def files_of(workspace: Workspace, members: Iterable[Member]) -> dict[str, str]:
-    """What the user's own judges have imported and read so far."""
+    """Return the files that the user's own judges have imported and read so far."""
     root, out = workspace.root.resolve(), workspace.out.resolve()
     return {
         Path(os.path.relpath(path, root)).as_posix(): digest
@@ -98,7 +106,7 @@ def files_of(workspace: Workspace, members: Iterable[Member]) -> dict[str, str]:
 def record_files(
     workspace: Workspace, study: Study, files: dict[str, str], stage: JudgeStage
 ) -> None:
-    """Notes what the judges were made of in this stage, and stops where that has changed."""
+    """Note which files the judges used in this stage, and stop where one has changed."""
     workspace.judge_files(stage).unlink(missing_ok=True)
     check_files_unchanged(workspace, files)
     if study.judges_targets:
@@ -106,11 +114,13 @@ def record_files(
 
 
 def judge_files_in(workspace: Workspace, stage: JudgeStage) -> JudgeFiles:
+    """Read which files the judges used in a stage."""
     path = workspace.judge_files(stage)
     return read_json(path, JudgeFiles) if path.exists() else JudgeFiles("", {})
 
 
 def changed_file(workspace: Workspace, files: dict[str, str]) -> str | None:
+    """Return the first of these files that no longer has its hash, or None."""
     for name, digest in files.items():
         if not (path := workspace.root / name).is_file() or file_digest(path) != digest:
             return name
@@ -118,5 +128,6 @@ def changed_file(workspace: Workspace, files: dict[str, str]) -> str | None:
 
 
 def check_files_unchanged(workspace: Workspace, files: dict[str, str]) -> None:
+    """Stop where one of these files no longer has its hash."""
     if name := changed_file(workspace, files):
         raise edited_during_run(name)

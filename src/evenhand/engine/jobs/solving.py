@@ -32,7 +32,10 @@ async def solve_all(
     only: Collection[str] | None = None,
     once: bool = False,
 ) -> AsyncGenerator[Solved]:
-    """Each arm's results in manifest order, for all samples or `only` some. `once`: one repeat."""
+    """Yield each arm's results in manifest order, for all samples or `only` some.
+
+    With `once`, each sample has one repeat.
+    """
     for arm in arms:
         arm.check_unchanged()
     for group in _groups(arms):

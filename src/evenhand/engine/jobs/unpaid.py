@@ -1,4 +1,4 @@
-"""The calls that a study's arms and model judges have still to make. It calls no model."""
+"""Counts the calls that a study's arms and model judges have still to make. It calls no model."""
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
@@ -12,13 +12,16 @@ from evenhand.engine.jobs.frozen import FrozenArm, job_of
 from evenhand.engine.jobs.judge import by_model
 from evenhand.engine.jobs.scoring import panel_of, results_of
 from evenhand.judges import LoadedJudge, Reply
-from evenhand.judges.request import Hearing
+from evenhand.judges.request import JudgeRequest
 from evenhand.models.calls.unpaid import Unpaid, unpaid_of
 from evenhand.strategies import load_strategy
 
 
 def unpaid(arm: FrozenArm) -> Unpaid:
-    """A row whose first call is in the journal counts as paid. Any other makes its most calls."""
+    """Count and price the calls that an arm has still to make.
+
+    A row whose first call is in the journal counts as paid. Any other makes its most calls.
+    """
     owed, repeats = Unpaid(), range(arm.job.arm.decoding.repeats)
     for max_tokens, prompts in groupby(arm.prompts(), lambda prompt: prompt.max_tokens):
         strategy = arm.strategy(max_tokens)
@@ -36,7 +39,10 @@ def unpaid(arm: FrozenArm) -> Unpaid:
 def unpaid_by_judges(
     workspace: Workspace, study: Study, due: Collection[str], ask_again: bool = False
 ) -> Iterator[tuple[LoadedJudge, Unpaid]]:
-    """An arm that is `due` has no outputs yet, so each counts as new, and as long as it may be."""
+    """Count and price the calls that each model judge has still to make.
+
+    An arm that is `due` has no outputs yet, so each counts as new, and as long as it may be.
+    """
     if not study.asks_a_judge:
         return
     on_controls = by_model(workspace, study, "controls")
@@ -62,8 +68,8 @@ def _stand_ins(
     arm: Arm,
     samples: Iterable[Sample],
     tokens: int,
-) -> Iterator[Hearing]:
+) -> Iterator[JudgeRequest]:
     strategy = load_strategy(job_of(study, arm), workspace.call_store())
     reply, rival = (Reply(letter * 3 * tokens) for letter in "ab")
     times = arm.decoding.repeats * (1 if judge.pairwise else strategy.most_answers)
-    return (Hearing(judge, sample, [reply] * times, rival) for sample in samples)
+    return (JudgeRequest(judge, sample, [reply] * times, rival) for sample in samples)

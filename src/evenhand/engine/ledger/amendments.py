@@ -1,4 +1,4 @@
-"""A study's ledger: the rules and verdicts of its earlier reports, from which amendments follow."""
+"""Keeps the rules and verdicts of a study's earlier reports, from which amendments follow."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -13,7 +13,7 @@ from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Amendment, Report, Verdict
 
 
-class Rules(msgspec.Struct, frozen=True, kw_only=True):
+class RecordedRules(msgspec.Struct, frozen=True, kw_only=True):
     """All that could be chosen to suit the results. Which arms take part is no rule."""
 
     n_samples: int
@@ -29,9 +29,9 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
     """For each arm that has ever taken part."""
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
+class LedgerEntry(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
-    rules: Rules
+    rules: RecordedRules
     verdicts: dict[str, Verdict]
     conclusion: str
 
@@ -39,14 +39,15 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 def rules_of(
     protocol: Protocol,
     samples_digest: str,
-    entries: Sequence[Entry],
+    entries: Sequence[LedgerEntry],
     judge_files: Mapping[str, str],
-) -> Rules:
+) -> RecordedRules:
+    """Return the rules of a run, in the form in which the ledger compares them."""
     metric, policy = protocol.metric, protocol.failure_policy
     failures = ("max_retries", "truncated", "unparsable", "thinking_only", "refusals")
     judge = None if protocol.tasks else protocol.judge
     earlier = entries[-1].rules.extract if entries else {}
-    return Rules(
+    return RecordedRules(
         n_samples=protocol.n_samples,
         samples=samples_digest,
         references=protocol.references_digest,
@@ -86,8 +87,8 @@ def _later_rules(protocol: Protocol) -> dict[str, Any]:
     return {key: value for key, value in rules.items() if value}
 
 
-def amendments(entries: Sequence[Entry], rules: Rules) -> list[Amendment]:
-    """Each change of rules up to today's, the oldest first."""
+def amendments(entries: Sequence[LedgerEntry], rules: RecordedRules) -> list[Amendment]:
+    """Return each change of rules up to today's, the oldest first."""
     steps = pairwise([*(entry.rules for entry in entries), rules])
     return [
         Amendment(
@@ -98,8 +99,10 @@ def amendments(entries: Sequence[Entry], rules: Rules) -> list[Amendment]:
     ]
 
 
-def new_entry(entries: Sequence[Entry], rules: Rules, report: Report) -> Entry | None:
-    """None where the last entry already says as much."""
+def new_entry(
+    entries: Sequence[LedgerEntry], rules: RecordedRules, report: Report
+) -> LedgerEntry | None:
+    """Make the ledger's entry for a report, or None where the last one already says as much."""
     verdicts = {one.arm: one.verdict for one in report.comparisons}
     last = entries[-1] if entries else None
     if (
@@ -108,10 +111,11 @@ def new_entry(entries: Sequence[Entry], rules: Rules, report: Report) -> Entry |
         and (last.verdicts, last.rules.judge_files) == (verdicts, rules.judge_files)
     ):
         return None
-    return Entry(rules=rules, verdicts=verdicts, conclusion=report.conclusion)
+    return LedgerEntry(rules=rules, verdicts=verdicts, conclusion=report.conclusion)
 
 
-def changes(old: Rules, new: Rules) -> tuple[str, ...]:
+def changes(old: RecordedRules, new: RecordedRules) -> tuple[str, ...]:
+    """Word each difference between two sets of rules."""
     found = [
         f"{key}: {setting(old.settings.get(key), 120)} to {setting(new.settings.get(key), 120)}"
         for key in old.settings | new.settings

@@ -1,4 +1,4 @@
-"""What a reader is shown. It leaves out what would give the arm away: name, prompt and thinking."""
+"""Lays out what a reader is shown, less what would give the arm away: name, prompt, thinking."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -17,7 +17,10 @@ Locate = Callable[[File], str]
 
 
 def copying_to(folder: Path, workspace: Workspace, protocol: Protocol) -> Locate:
-    """The reader opens a copy, since a file's own path holds its arm's name."""
+    """Make a function that copies an output's file into `folder`, and gives the copy's path.
+
+    The reader opens a copy, since a file's own path holds its arm's name.
+    """
     stores = (workspace.arm_store(arm.name) for arm in protocol.arms)
     source, copies = Store(*(path for store in stores for path in store.folders)), Store(folder)
 
@@ -29,6 +32,7 @@ def copying_to(folder: Path, workspace: Workspace, protocol: Protocol) -> Locate
 
 
 def input_fields(sample: Sample, locate: Locate) -> list[Field]:
+    """Return a sample's input as headings and texts."""
     files = (*sample.files, *(file for turn in sample.messages for file in turn.files))
     return [
         *((turn.role.capitalize(), turn.content) for turn in sample.messages),
@@ -39,10 +43,12 @@ def input_fields(sample: Sample, locate: Locate) -> list[Field]:
 
 
 def reference_field(sample: Sample) -> Field:
+    """Return a sample's reference under its heading."""
     return "Reference", None if sample.reference is None else as_text(sample.reference)
 
 
 def reply_fields(heading: str, result: Result, locate: Locate) -> Iterator[Field]:
+    """Yield a result's steps, output and files as headings and texts."""
     for step in _trajectory(result):
         calls = (f"{call.name} {as_text(call.arguments)}" for call in step.tool_calls)
         yield step.kind.capitalize(), "\n".join(filter(None, (*calls, step.output)))
@@ -53,12 +59,18 @@ def reply_fields(heading: str, result: Result, locate: Locate) -> Iterator[Field
 
 
 def seen_of(result: Result) -> object:
-    """To be hashed. With no times or tokens, a fresh call with the same output is the same."""
+    """Return what a reader sees of a result.
+
+    To be hashed. With no times or tokens, a fresh call with the same output is the same.
+    """
     return result.output, result.files, [(s.output, s.tool_calls) for s in _trajectory(result)]
 
 
 def set_off(fields: Iterable[Field]) -> str:
-    """Every line of a text is marked, so that none can pass for a line of ours."""
+    """Lay headings and texts out for the terminal.
+
+    Every line of a text is marked, so that none can pass for a line of ours.
+    """
     lines = []
     for heading, text in fields:
         if text is not None:

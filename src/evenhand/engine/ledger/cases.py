@@ -1,4 +1,4 @@
-"""A case is what `evenhand review` puts before a reader: an output and the judge's ruling on it."""
+"""Picks the cases for `evenhand review`. A case is an output and the judge's ruling on it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from heapq import nsmallest
 
 from evenhand.analysis.phrases import number
 from evenhand.core.batching import batched
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.join import joined
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.protocol import Protocol
@@ -55,6 +55,7 @@ class Case:
         return sha256_json(self.key)
 
     def review(self, agrees: bool, note: str) -> Review:
+        """Make the ledger's row for a reader's view of this case."""
         arm, sample_id, repeat, seen = self.key
         return Review(
             arm=arm, sample_id=sample_id, repeat=repeat, seen_sha256=seen, agrees=agrees, note=note
@@ -62,7 +63,7 @@ class Case:
 
 
 def ruled_on(workspace: Workspace, protocol: Protocol, arm: str) -> Iterator[Case]:
-    """The outputs that the judge ruled on, those that it found unparsable among them."""
+    """Yield the outputs that the judge ruled on, those that it found unparsable among them."""
     baseline = protocol.arms[0].name
     pairwise = protocol.judge is not None and protocol.judge.pairwise
     theirs = joined(workspace, baseline, scores=True)
@@ -85,11 +86,12 @@ def _answered(rows: Iterable[tuple[Result, Score]]) -> dict[int, Result]:
 
 
 def key_of(review: Review) -> Key:
+    """Return the key of the case that a review is about."""
     return review.arm, review.sample_id, review.repeat, review.seen_sha256
 
 
 def picked(cases: Iterable[Case], n: int, judge: JudgeInfo) -> list[Case]:
-    """Of one arm's cases, `n` at random, and of the others the `n` worst and the `n` best."""
+    """Pick of one arm's cases `n` at random, and of the others the `n` worst and the `n` best."""
     sign = 1 if judge.scale.better == "higher" else -1
 
     def merit(case: Case) -> float:
@@ -112,10 +114,12 @@ def picked(cases: Iterable[Case], n: int, judge: JudgeInfo) -> list[Case]:
 
 
 def shuffled(cases: Iterable[Case]) -> list[Case]:
+    """Shuffle cases, in an order that is the same each time."""
     return sorted(cases, key=lambda case: case.lot[24:40])
 
 
 def case_text(case: Case, judge: JudgeInfo, locate: Locate) -> str:
+    """Lay a case out for the terminal: the input, the output and the judge's ruling."""
     sample, score = case.sample, case.score
     fields = [*input_fields(sample, locate), reference_field(sample)]
     if case.rival is None:

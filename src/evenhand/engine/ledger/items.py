@@ -1,10 +1,10 @@
-"""The `item` in a sheet's row, which says which output, study and criteria the row is about."""
+"""Writes and reads a sheet's `item`, which says which output, study and criteria a row is about."""
 
 import re
 from unicodedata import normalize
 
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.text import visible
 from evenhand.data.tables import TableRow, as_text

@@ -12,7 +12,7 @@ from evenhand.core.records.labels import Label
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.text import excerpt
 from evenhand.core.workspace import Workspace
-from evenhand.engine.ledger.amendments import Entry
+from evenhand.engine.ledger.amendments import LedgerEntry
 from evenhand.engine.ledger.questions import criteria_of, criteria_sha256
 
 
@@ -87,7 +87,7 @@ def adopt_early_labels(
     rows = read_log(path, Label)
     if all(row.criteria_sha256 for row in rows):
         return
-    if not (reports := read_log(workspace.ledger / f"{protocol.name}.protocol.jsonl", Entry)):
+    if not (reports := read_log(workspace.ledger / f"{protocol.name}.protocol.jsonl", LedgerEntry)):
         return
     last = reports[-1].rules
     if last.settings.get("judge") == "llm":

@@ -1,4 +1,4 @@
-"""The scores that a person may give, and the ways in which people write them."""
+"""Says which scores a person may give, and reads the ways in which people write them."""
 
 import math
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ _MOST_CHOICES = 11
 
 
 @dataclass(frozen=True)
-class Answers:
+class LabelScale:
     question: str
     allowed: str
     """In words."""
@@ -26,7 +26,10 @@ class Answers:
     scale: Scale = field(default_factory=Scale)
 
     def read(self, text: str, mark: str | None = None) -> float | None:
-        """None for what is not allowed. `mark` is the table's decimal mark."""
+        """Read what a person typed as a score.
+
+        None for what is not allowed. `mark` is the table's decimal mark.
+        """
         try:
             value = as_number(text, mark)
         except ValueError:
@@ -38,11 +41,14 @@ class Answers:
         return value if within and math.isfinite(value) else None
 
 
-_RIGHT_OR_WRONG = Answers("Is the output right?", "yes or no", ("yes", "no"), is_yes_or_no=True)
+_RIGHT_OR_WRONG = LabelScale("Is the output right?", "yes or no", ("yes", "no"), is_yes_or_no=True)
 
 
-def answers_for(workspace: Workspace, protocol: Protocol) -> Answers:
-    """People score as the judge does. Whether that is in steps shows in the scores that it gave."""
+def label_scale_of(workspace: Workspace, protocol: Protocol) -> LabelScale:
+    """Return the scores that a person may give in this study.
+
+    People score as the judge does. Whether that is in steps shows in the scores that it gave.
+    """
     assert protocol.judge is not None
     scale = protocol.judge.scale
     rows = (one for arm in protocol.arms for one in read_lines(workspace.scores(arm.name), Score))
@@ -54,7 +60,7 @@ def answers_for(workspace: Workspace, protocol: Protocol) -> Answers:
         steps = range(math.ceil(scale.low), math.floor(scale.high) + 1)
     ends = {"from": scale.low, "up to": scale.high}
     limits = (f"{word} {number(end, 6)}" for word, end in ends.items() if end is not None)
-    return Answers(
+    return LabelScale(
         f"What score does the output deserve, where {scale.better} is better?",
         " ".join(["a number", *limits]),
         tuple(map(str, steps)) if len(steps[: _MOST_CHOICES + 1]) <= _MOST_CHOICES else (),

@@ -1,4 +1,4 @@
-"""The labels in a study's ledger: which count for today's outputs, and which are still wanted."""
+"""Works out which of a study's labels count for today's outputs, and which are still wanted."""
 
 from collections.abc import Collection, Iterable
 from itertools import takewhile
@@ -46,7 +46,7 @@ def current_labels(workspace: Workspace, protocol: Protocol) -> Labels | None:
 
 
 def open_questions(workspace: Workspace, protocol: Protocol, n: int) -> list[Question]:
-    """Those with no score, of the draw's first `n` samples and of any later one that was begun.
+    """Return the questions with no score, of the draw's first `n` samples and any that was begun.
 
     They come in the order of the draw, so that to stop at any point leaves a random set. Those
     that were skipped come again at the end.
@@ -68,7 +68,7 @@ def open_questions(workspace: Workspace, protocol: Protocol, n: int) -> list[Que
 
 
 def add_labels(workspace: Workspace, protocol: Protocol, labels: Iterable[Label]) -> int:
-    """Saves all or none, and returns how many are new. Outputs passed over count as skipped."""
+    """Save all these labels or none, and return how many are new. One passed over is a skip."""
     ledger = LabelLedger(workspace, protocol)
     recorded = {seen: label.score for seen, label in ledger.answers.items()}
     new = {one.seen_sha256: one for one in labels if recorded.get(one.seen_sha256) != one.score}

@@ -1,9 +1,10 @@
-"""A question is what `evenhand label` asks: the score of one output of a sample in the draw."""
+"""Makes the questions of `evenhand label`. Each asks for the score of one drawn output."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from evenhand.core.files import read_lines, sha256_json
+from evenhand.core.files import read_lines
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.labels import Label
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.results import Result, Score
@@ -44,7 +45,7 @@ def criteria_sha256(criteria: str | None) -> str:
 
 
 def draw(workspace: Workspace, protocol: Protocol) -> list[str]:
-    """The samples, in a shuffle that rests on their ids alone.
+    """Return the samples' ids, in a shuffle that rests on the ids alone.
 
     So any start of it is a random draw, the same on every machine and after every run.
     """
@@ -55,7 +56,7 @@ def draw(workspace: Workspace, protocol: Protocol) -> list[str]:
 def questions(
     workspace: Workspace, protocol: Protocol, sample_ids: Collection[str]
 ) -> Iterator[Question]:
-    """One for each output of these samples that the judge ruled on, arm after arm."""
+    """Yield a question for each output of these samples that the judge ruled on, arm after arm."""
     judge = protocol.judge
     assert judge is not None
     for arm in protocol.arms:

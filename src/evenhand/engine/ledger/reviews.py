@@ -1,4 +1,4 @@
-"""A study's cases, and the reviews of them in its ledger."""
+"""Reads the reviews in a study's ledger, and finds the cases that have none."""
 
 from pathlib import Path
 
@@ -10,10 +10,12 @@ from evenhand.engine.ledger.cases import Case, Key, key_of, picked, ruled_on, sh
 
 
 def reviews_file(workspace: Workspace, protocol: Protocol) -> Path:
+    """Return the path of a study's reviews."""
     return workspace.ledger / f"{protocol.name}.reviews.jsonl"
 
 
 def current_reviews(workspace: Workspace, protocol: Protocol) -> Reviews:
+    """Return the reviews that are of today's outputs and rulings, and count the others."""
     recorded = _recorded(workspace, protocol)
     places = {key[:2] for key in recorded}
     current = [
@@ -27,7 +29,7 @@ def current_reviews(workspace: Workspace, protocol: Protocol) -> Reviews:
 
 
 def unread_cases(workspace: Workspace, protocol: Protocol, n: int) -> list[Case]:
-    """Up to `n` random, `n` worst and `n` best of each arm, shuffled."""
+    """Return up to `n` random, `n` worst and `n` best of each arm, shuffled."""
     assert protocol.judge is not None
     recorded, chosen = _recorded(workspace, protocol), []
     for arm in protocol.arms:

@@ -1,4 +1,4 @@
-"""Joining a Ray cluster, or starting one on this machine that only this machine can reach."""
+"""Joins a Ray cluster, or starts one on this machine that only this machine can reach."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from evenhand.config.calls import Executor
 from evenhand.core.context import context
 from evenhand.core.errors import InputError, Outage
-from evenhand.engine.ray import check_installed
+from evenhand.engine.ray.installed import check_installed
 from evenhand.models.backends.routes import is_loopback
 
 HEAD_PATIENCE_S = 30
@@ -22,7 +22,10 @@ _QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": Fa
 
 
 def connect(executor: Executor) -> None:
-    """Once for a process, at whose end Ray lets go, and stops a cluster that it started."""
+    """Join the cluster, or start one on this machine.
+
+    Once for a process, at whose end Ray lets go, and stops a cluster that it started.
+    """
     check_installed(executor)
     prepare_environment(executor.address)
     import ray
@@ -75,7 +78,7 @@ def _exit_when_lost(head: str) -> None:
 
 
 def prepare_environment(address: str | None) -> None:
-    """Ray reads these as it is imported."""
+    """Set the variables that Ray reads as it is imported."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Ray would otherwise try an address at which something else listens for many minutes.
     os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
@@ -85,13 +88,16 @@ def prepare_environment(address: str | None) -> None:
 
 
 def without_api_server() -> AbstractContextManager[object]:
-    """With reporting and the dashboard both off, a head's API server still starts Ray's usage
-    module, which asks the clouds' metadata addresses where it is. No option leaves it out."""
+    """Keep a cluster that we start from running Ray's API server.
+
+    With reporting and the dashboard both off, a head's API server still starts Ray's usage
+    module, which asks the clouds' metadata addresses where it is. No option leaves it out.
+    """
     return mock.patch("ray._private.node.Node.start_api_server")
 
 
 def last_line(error: BaseException) -> str:
-    """As a sentence. Ray's errors hold whole tracebacks, which end in the cause."""
+    """Return the last line of an error as a sentence. Ray's errors end in their cause."""
     return (str(error).strip() or repr(error)).splitlines()[-1].strip().rstrip(".") + "."
 
 

@@ -1,4 +1,4 @@
-"""The embedded engine on every worker, as one server that the driver calls."""
+"""Runs the embedded engine on every worker, as one server that the driver calls."""
 
 import asyncio
 import os
@@ -9,11 +9,11 @@ from evenhand.config.calls import Executor
 from evenhand.config.model import Model
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import Unfair
-from evenhand.core.files import sha256_file
+from evenhand.core.hashing import sha256_file
 from evenhand.core.records.calls import Identity
 from evenhand.engine.ray.parcels import Parcel, pack
 from evenhand.engine.ray.pool import Actor, Pool, Worker, worker_name
-from evenhand.models.backends.embedded import Engine, engine_identity
+from evenhand.models.backends.llama_engine import Engine, engine_identity
 from evenhand.models.backends.servers import Delivery
 from evenhand.models.backends.weights import weights_digest
 from evenhand.models.wire.base import Fault, WireReply, WireRequest
@@ -23,20 +23,20 @@ _CHUNK = 32 * 2**20
 Order = Parcel[tuple[Model, WireRequest, bytes]]
 
 
-class Shelf:
+class WeightsCache:
     def __init__(self) -> None:
         self._folder = cache_folder() / "received"
         self._verified: dict[str, Path] = {}
 
     def find(self, digest: str) -> Path | None:
-        """The file that has this hash. One that only has the name does not count."""
+        """Return the file that has this hash. One that only has the name does not count."""
         path = self._folder / f"{digest}.gguf"
         if digest not in self._verified and path.is_file() and weights_digest(path) == digest:
             self._verified[digest] = path
         return self._verified.get(digest)
 
     def receive(self, digest: str, offset: int, chunk: bytes) -> None:
-        """Takes a file piece by piece. An empty piece ends it."""
+        """Take a file piece by piece. An empty piece ends it."""
         partial = self._folder / f"{digest}.{os.getpid()}.partial"
         self._folder.mkdir(parents=True, exist_ok=True)
         with partial.open("ab" if offset else "wb") as file:
@@ -56,16 +56,18 @@ class Shelf:
 class EngineActor(Actor):
     def __init__(self, executor: Executor) -> None:
         self._engine = Engine(threads=max(1, int(executor.cpus)), on_gpu=executor.gpus > 0)
-        self._shelf = Shelf()
+        self._shelf = WeightsCache()
 
     async def holds(self, digest: str) -> bool:
+        """Return whether this worker has the weights with this hash."""
         return self._shelf.find(digest) is not None
 
     async def receive(self, digest: str, offset: int, chunk: bytes) -> None:
+        """Take one piece of a file of weights."""
         self._shelf.receive(digest, offset, chunk)
 
     async def send(self, digest: str, order: Order, timeout_s: float) -> Delivery | Fault | None:
-        """None asks for the weights."""
+        """Answer one request, or return None to ask for the weights."""
         if (path := self._shelf.find(digest)) is None:
             return None
         got = await self._engine.send(path, *order.open(), timeout_s)
@@ -85,9 +87,11 @@ class ClusterServer:
         self._digest = self._identity.digest or ""
 
     async def identify(self) -> Identity:
+        """Return what the weights say of themselves."""
         return self._identity
 
     async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+        """Send a request to the least busy worker, and the weights too if it lacks them."""
         order = pack((self._model, wire, body))
 
         async def on(worker: Worker) -> Delivery | Fault:
@@ -100,7 +104,7 @@ class ClusterServer:
         return await self._pool.run(on)
 
     async def close(self) -> None:
-        """The pool serves other models too, and its fleet closes it."""
+        """Do nothing: the pool serves other models too, and its fleet closes it."""
 
     async def _send_weights(self, worker: Worker) -> None:
         async with worker.receiving:

@@ -1,4 +1,4 @@
-"""What `smoke` and `generate` ask of a cluster: embedded models, and the agents' own tools."""
+"""Gives `smoke` and `generate` a cluster's embedded models, and runs agents' tools there."""
 
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ class GenerateActor(EngineActor):
         install_code(code)
 
     async def use_tool(self, use: ToolUse) -> ToolResult:
+        """Run one use of an agent's tool on this worker."""
         return await in_thread(use_tool, use)
 
 
@@ -38,6 +39,7 @@ class ClusterFleet(Fleet):
         self._pool: Pool | None = None
 
     def embedded(self, model: Model) -> Server:
+        """Return a server that runs the model on the cluster's workers."""
         pool = self._workers()
         return ClusterServer(model, gguf_path(model, self._root), pool)
 

@@ -1,4 +1,4 @@
-"""A judge on every worker, ruling on batches that bring their own files."""
+"""Runs a judge on every worker, on batches that bring their own files."""
 
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
 from contextlib import aclosing
@@ -14,7 +14,7 @@ from evenhand.core.store import File
 from evenhand.engine.ray.parcels import Code, Parcel, install_code, pack, pack_code
 from evenhand.engine.ray.pool import Actor, Pool
 from evenhand.judges import Reply, Ruling, load_judge
-from evenhand.judges.request import Hearing, in_this_process
+from evenhand.judges.request import JudgeRequest, in_this_process
 from evenhand.models.calls.pool import blocking, in_order
 
 _MOST_ROWS, _MOST_BYTES = 200, 16 * 2**20
@@ -34,21 +34,27 @@ class JudgeActor(Actor):
         install_code(code)
 
     def rule(self, parcel: Parcel[Batch]) -> list[list[Ruling]]:
+        """Rule on one batch of requests."""
         batch = parcel.open()
         judges = {key: load_judge(one, key, limit) for key, (one, limit) in batch.judges.items()}
-        hearings = (Hearing(judges[key], sample, replies) for key, sample, replies in batch.rows)
-        return list(in_this_process(hearings))
+        requests = (
+            JudgeRequest(judges[key], sample, replies) for key, sample, replies in batch.rows
+        )
+        return list(in_this_process(requests))
 
 
 def on_cluster(
-    executor: Executor, code: Path, total: int, hearings: Iterable[Hearing]
+    executor: Executor, code: Path, total: int, requests: Iterable[JudgeRequest]
 ) -> Generator[list[Ruling]]:
-    """With its first three arguments, a Judging for about `total` hearings."""
+    """Have the cluster's workers rule on these requests, and yield the rulings in order.
+
+    With its first three arguments, a Judging for about `total` requests.
+    """
 
     async def rulings() -> AsyncGenerator[list[Ruling]]:
         pool = Pool(executor, JudgeActor, pack_code(code))
 
-        async def rule(batch: list[Hearing]) -> list[list[Ruling]]:
+        async def rule(batch: list[JudgeRequest]) -> list[list[Ruling]]:
             parcel = pack(packed(batch))
             ruled: list[list[Ruling]] = await pool.run(lambda one: one.actor.rule.remote(parcel))
             return ruled
@@ -56,7 +62,7 @@ def on_cluster(
         rows = min(_MOST_ROWS, total // (pool.size * _BATCHES_PER_WORKER) + 1)
         try:
             # Two for each worker, so that its next batch is there when it finishes one.
-            async with aclosing(in_order(batches(hearings, rows), rule, 2 * pool.size)) as ruled:
+            async with aclosing(in_order(batches(requests, rows), rule, 2 * pool.size)) as ruled:
                 async for batch in ruled:
                     for one in batch:
                         yield one
@@ -66,29 +72,33 @@ def on_cluster(
     return blocking(rulings())
 
 
-def packed(batch: list[Hearing]) -> Batch:
-    """Each reply holds the bytes of its files, since a worker shares no disk with the driver."""
+def packed(batch: list[JudgeRequest]) -> Batch:
+    """Pack a batch of requests for a worker.
+
+    Each reply holds the bytes of its files, since a worker shares no disk with the driver.
+    """
     rows = []
-    for hearing in batch:
-        files = {file.sha256: hearing.replies[0].read(file) for file in files_of(hearing)}
-        replies = [replace(reply, store=files) for reply in hearing.replies]
-        rows.append((hearing.judge.key, hearing.sample, replies))
+    for request in batch:
+        files = {file.sha256: request.replies[0].read(file) for file in files_of(request)}
+        replies = [replace(reply, store=files) for reply in request.replies]
+        rows.append((request.judge.key, request.sample, replies))
     return Batch({one.judge.key: (one.judge.config, one.judge.timeout_s) for one in batch}, rows)
 
 
-def files_of(hearing: Hearing) -> set[File]:
-    sample, replies = hearing.sample, hearing.replies
+def files_of(request: JudgeRequest) -> set[File]:
+    """Return every file that a judge may read for this request."""
+    sample, replies = request.sample, request.replies
     held = [sample.files, *(turn.files for turn in sample.messages)] if replies else []
     held += [one for reply in replies for one in (reply.files, *(s.files for s in reply.steps))]
     return {file for files in held for file in files}
 
 
-def batches(hearings: Iterable[Hearing], rows: int) -> Iterator[list[Hearing]]:
-    """Of `rows` hearings, or fewer where their files are large."""
+def batches(requests: Iterable[JudgeRequest], rows: int) -> Iterator[list[JudgeRequest]]:
+    """Yield batches of `rows` requests, or of fewer where their files are large."""
     batch, size = [], 0
-    for hearing in hearings:
-        batch.append(hearing)
-        size += sum(file.bytes for file in files_of(hearing))
+    for request in requests:
+        batch.append(request)
+        size += sum(file.bytes for file in files_of(request))
         if len(batch) >= rows or size >= _MOST_BYTES:
             yield batch
             batch, size = [], 0

@@ -1,4 +1,4 @@
-"""What the driver sends a worker, which shares no disk with it and checks all that it gets."""
+"""Packs what the driver sends a worker, which shares no disk with it and checks all it gets."""
 
 import pickle
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 from evenhand.config.targets import use_code_in
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import InputError, Unfair
-from evenhand.core.files import replacing, sha256
+from evenhand.core.files import replacing
+from evenhand.core.hashing import sha256
 
 T = TypeVar("T")
 
@@ -22,6 +23,7 @@ class Parcel(Generic[T]):
     sha256: str
 
     def open(self) -> T:
+        """Return the content, once its hash is shown to be the one that was sent."""
         if sha256(self.data) != self.sha256:
             raise Unfair(
                 "input_mismatch: the bytes that reached a worker are not those that the driver "
@@ -32,6 +34,7 @@ class Parcel(Generic[T]):
 
 
 def pack(content: T) -> Parcel[T]:
+    """Pack a value with its hash."""
     return Parcel(data := pickle.dumps(content), sha256(data))
 
 
@@ -39,7 +42,10 @@ Code = Parcel[dict[str, bytes]]
 
 
 def pack_code(folder: Path) -> Code:
-    """The user's packages and the data beside them. Hidden files, such as .env, stay behind."""
+    """Pack the user's packages and the data beside them.
+
+    Hidden files, such as .env, stay behind.
+    """
     tops = [top for top in sorted(folder.glob("*")) if top.name not in _INSTALLED]
     paths = {
         path.relative_to(folder): path for top in tops for path in (top, *sorted(top.rglob("*")))
@@ -60,7 +66,7 @@ def pack_code(folder: Path) -> Code:
 
 
 def install_code(code: Code) -> None:
-    """Makes it importable here. It is written afresh each time, so no stale copy is trusted."""
+    """Make the user's code importable here. It is written afresh, so no stale copy is trusted."""
     folder = cache_folder() / "code" / code.sha256[:16]
     for name, data in code.open().items():
         with replacing(folder / name) as file:

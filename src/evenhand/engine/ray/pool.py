@@ -1,4 +1,4 @@
-"""A stage's workers. Ray places and restarts them; a call goes to the least busy one that is up."""
+"""Keeps a stage's workers. Ray places and restarts them; a call goes to the least busy one."""
 
 import asyncio
 import os
@@ -23,11 +23,12 @@ class Actor:
     """What runs on a worker. Ray makes it anew, from the same arguments, after a loss."""
 
     def hello(self) -> tuple[str, str]:
-        """Its name, and its version of evenhand."""
+        """Return the worker's name, and its version of evenhand."""
         return worker_name(), version("evenhand")
 
 
 def worker_name() -> str:
+    """Name this worker by its host, its node and its process."""
     import ray
 
     node = ray.get_runtime_context().get_node_id()[:8]
@@ -82,6 +83,7 @@ class Pool:
         )
 
     async def close(self) -> None:
+        """Stop all the workers."""
         import ray
 
         for task in self._joining.values():
@@ -142,7 +144,10 @@ def _explained(worker: Worker, error: Exception) -> EvenhandError:
 
 
 def count_workers(executor: Executor, nodes: Sequence[Resources]) -> int:
-    """Ray would wait for ever for a worker that no node can hold, so that is refused here."""
+    """Return how many workers to start.
+
+    Ray would wait for ever for a worker that no node can hold, so that is refused here.
+    """
     needs = {"CPU": executor.cpus, "GPU": executor.gpus}
     # Rounded, since 1 // 0.1 is 9.
     room = sum(

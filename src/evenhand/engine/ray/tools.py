@@ -1,5 +1,6 @@
-"""An agent's own tool on a worker. The episode's folder goes there with each call and comes back,
-so any worker can take any call, and one that is lost takes nothing with it."""
+"""Runs an agent's own tool on a worker. The episode's folder goes there and comes back,
+so any worker can take any call, and one that is lost takes nothing with it.
+"""
 
 import shutil
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ class Snapshot:
 
     @classmethod
     def of(cls, folder: Path) -> "Snapshot":
+        """Read all that a folder holds."""
         inner = (path for path in folder.rglob("*") if path.is_dir() and not path.is_symlink())
         files = files_in(folder)
         return cls(
@@ -28,6 +30,7 @@ class Snapshot:
         )
 
     def restore(self, folder: Path) -> None:
+        """Make a folder hold just what the snapshot does."""
         shutil.rmtree(folder)
         for name in (".", *self.folders):
             (folder / name).mkdir(parents=True, exist_ok=True)
@@ -41,6 +44,9 @@ ToolResult = Parcel[tuple[Step, Snapshot]]
 
 
 def use_tool(use: ToolUse) -> ToolResult:
+    """Run one use of a tool in a copy of the episode's folder, and return the step and the
+    folder.
+    """
     target, arguments, before, timeout_s = use.open()
     with empty_folder() as folder:
         before.restore(folder)

@@ -22,6 +22,3 @@ VERSIONS: dict[str, int] = {"contains": 2, "number": 2, "label": 2, "json_keys":
 
 ALWAYS_STRICT = ("json_keys", "script_boundary")
 """No options make these accept every reply, so their own controls show that they can fail."""
-
-LATER_OPTIONS = ("split_reference", "ignore_marks", "whole_set", "shows", "scale")
-"""Left out of a judge's hash while at their defaults, so that a newer conf/ is no amendment."""

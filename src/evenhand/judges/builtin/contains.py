@@ -1,4 +1,4 @@
-"""The answer holds the reference, as whole words."""
+"""The judge `contains`: the answer holds the reference, as whole words."""
 
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
@@ -39,7 +39,7 @@ def contains(
 
 
 def holds_reference(sample: Sample, text: str) -> bool:
-    """What `contains` says under its default options."""
+    """Return what `contains` would say of a text, under its default options."""
     # Most wrong answers are one plain word or number, which holds only itself.
     if (
         type(right := sample.reference) is str

@@ -1,4 +1,4 @@
-"""The answer is what a pure function makes of the input, compared cell by cell."""
+"""The judge `derived`: the answer is what a pure function makes of the input, cell by cell."""
 
 from collections.abc import Callable
 from itertools import zip_longest

@@ -1,4 +1,4 @@
-"""How much an edit changed the image's structure outside its target box."""
+"""The judge `drift`: how much an edit changed the image's structure outside its target box."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The answer is the reference."""
+"""The judge `exact`: the answer is the reference."""
 
 import unicodedata
 

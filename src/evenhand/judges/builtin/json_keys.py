@@ -1,4 +1,4 @@
-"""The answer is a JSON object with the keys that were asked for, or a list of such objects."""
+"""The judge `json_keys`: the answer is a JSON object, or a list of them, with the given keys."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The answer names the reference's label, out of a closed set."""
+"""The judge `label`: the answer names the reference's label, out of a closed set."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, Ruling, accept, judge, reject
-from evenhand.judges.reading.labels import OTHER, Labels, key
+from evenhand.judges.reading.labels import OTHER, LabelSet, key
 from evenhand.judges.reading.mentions import Mention
 from evenhand.judges.reading.references import Split, right_answers
 from evenhand.judges.reading.stated import is_one, offers_a_choice, span, stated, undecided
@@ -27,12 +27,12 @@ def _rights(sample: Sample, whole_set: bool, split: Split) -> list[str]:
     return rights
 
 
-def labels_of(sample: Sample, options: Options) -> tuple[Labels, list[str]]:
-    """The sample's set, and the right ones in it."""
+def labels_of(sample: Sample, options: Options) -> tuple[LabelSet, list[str]]:
+    """Return a sample's set of labels, and the right ones in it."""
     rights = _rights(sample, options["whole_set"], options["split_reference"])
     labels = options["labels"]
     if isinstance(choices := sample.columns.get("choices"), dict) and choices:
-        labels = Labels.of_choices(choices, rights)
+        labels = LabelSet.of_choices(choices, rights)
     if labels is None:
         raise InputError("judge.labels is missing. List the labels, such as [spam, ham].")
     if not rights:
@@ -55,7 +55,7 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
     return {"labels": sorted(seen.values())} if seen else {}
 
 
-def _with_runs(text: str, labels: Labels, mentions: list[Mention[str]]) -> list[Mention[str]]:
+def _with_runs(text: str, labels: LabelSet, mentions: list[Mention[str]]) -> list[Mention[str]]:
     """A set may be written "ACD"."""
     runs = [
         Mention(run.start() + at, run.start() + at + 1, labels.by_key[letter], weak=True)
@@ -93,7 +93,7 @@ def label(
     sample: Sample,
     reply: Reply,
     *,
-    labels: Annotated[Labels, PlainValidator(Labels)] | None = None,
+    labels: Annotated[LabelSet, PlainValidator(LabelSet)] | None = None,
     whole_set: bool = False,
     split_reference: Split = True,
 ) -> Ruling:

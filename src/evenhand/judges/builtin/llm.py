@@ -1,4 +1,4 @@
-"""A model reads the reply: alone, or beside the baseline's in both orders."""
+"""The judge `llm`: a model reads the reply, alone or beside the baseline's in both orders."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -130,7 +130,9 @@ def declared_for(declared: judge, options: Options, key: str) -> judge:
 
 
 def requests(sample: Sample, reply: Reply, rival: Reply | None, options: Options) -> list[Request]:
-    """One for a reply alone, and one for each order of a pair that differs."""
+    """Make the judge's calls: one for a reply alone, and one for each order of a pair that
+    differs.
+    """
     if _lacking(reply, options["shows"]):
         return []
     if rival is None or not options["pairwise"]:
@@ -142,11 +144,15 @@ def requests(sample: Sample, reply: Reply, rival: Reply | None, options: Options
 
 
 def verdicts_of(options: Options) -> Verdicts:
-    """Those that the judge may give. Of a pair, as scored for the reply shown first."""
+    """Return the verdicts that the judge may give.
+
+    A pair's are scored for the reply shown first.
+    """
     return _SCORES_OF_A if options["pairwise"] else options["scale"] or _SCORES_ALONE
 
 
 def read_verdict(completion: Completion, verdicts: Verdicts) -> Opinion:
+    """Read the score in a model's ruling, or say why there is none."""
     if completion.truncated:
         return Opinion(None, "the judge ran out of tokens; raise judge.max_tokens")
     if completion.status != "ok":

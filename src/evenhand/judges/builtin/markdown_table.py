@@ -1,4 +1,4 @@
-"""The answer holds a Markdown table, and every table in it is well formed."""
+"""The judge `markdown_table`: the answer holds a table, and every table in it is well formed."""
 
 from itertools import groupby
 

@@ -1,4 +1,4 @@
-"""The formula that the reply gives as its answer is equal to the reference, by math-verify."""
+"""The judge `math`: the formula that the reply gives is equal to the reference, by math-verify."""
 
 import re
 from decimal import Decimal

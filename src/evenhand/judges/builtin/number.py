@@ -1,4 +1,4 @@
-"""The number that the reply gives as its answer is the reference."""
+"""The judge `number`: the number that the reply gives as its answer is the reference."""
 
 import re
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""The answer is a reference once case, punctuation and articles are set aside, as in SQuAD."""
+"""The judge `qa_exact`: a match once case, punctuation and articles are set aside, as in SQuAD."""
 
 from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Reply, accept, judge, reject

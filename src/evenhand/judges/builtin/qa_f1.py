@@ -1,4 +1,4 @@
-"""The F1 of the answer's words against those of the nearest reference, as in SQuAD."""
+"""The judge `qa_f1`: the F1 of the answer's words against the nearest reference, as in SQuAD."""
 
 from collections import Counter
 

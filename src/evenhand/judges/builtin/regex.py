@@ -1,4 +1,4 @@
-"""The answer matches a pattern: the config's, or else the sample's reference."""
+"""The judge `regex`: the answer matches the config's pattern, or else the sample's reference."""
 
 import re
 

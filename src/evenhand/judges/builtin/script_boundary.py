@@ -1,4 +1,4 @@
-"""The answer keeps the space where text in one script meets text in another."""
+"""The judge `script_boundary`: the answer keeps the space where two scripts meet."""
 
 from functools import cache
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Which controls a judge faces, and what its scores on them come to."""
+"""Chooses the controls that a judge faces, and sums up its scores on them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.reading.numbers import amounts_in, numbers_in
 from evenhand.judges.reading.references import as_judged
 from evenhand.judges.reading.text import UNSPACED, answers, plain, qa_tokens
-from evenhand.judges.request import Hearing, Judging
+from evenhand.judges.request import JudgeRequest, Judging
 
 KINDS = ("reference", "empty", *MUTATIONS)
 """The generated controls. A judge must accept `reference`, and reject the rest."""
@@ -46,10 +46,13 @@ class Trial:
     judge: LoadedJudge
 
     @property
-    def hearing(self) -> Hearing:
-        return Hearing(self.judge, self.control.sample, [self.control.reply], self.control.against)
+    def request(self) -> JudgeRequest:
+        return JudgeRequest(
+            self.judge, self.control.sample, [self.control.reply], self.control.against
+        )
 
     def passed(self, ruling: Ruling) -> bool:
+        """Return whether the judge ruled on this control as it must."""
         accept = self.control.must == "accept"
         if self.judge.asks_model and ruling.score is None:
             return False
@@ -67,10 +70,13 @@ def face_controls(
     unparsable: str,
     secondary: str | None = None,
 ) -> ControlsReport:
-    """`analysis.before.failed_controls` says what is wrong with the outcome."""
+    """Put a judge before its controls, and return how it did.
+
+    `analysis.preflight.failed_controls` says what is wrong with the outcome.
+    """
     _check_waivers(waive)
     made = trials(judge, _checked(judge, samples), store)
-    rulings = [ruling for (ruling,) in judging(trial.hearing for trial in made)]
+    rulings = [ruling for (ruling,) in judging(trial.request for trial in made)]
     ruled = list(zip(made, rulings, strict=True))
     must_reject = [
         (trial, ruling)
@@ -120,7 +126,7 @@ def _check_waivers(waive: Mapping[str, str]) -> None:
 
 
 def trials(judge: LoadedJudge, samples: Iterable[Sample], store: Store) -> list[Trial]:
-    """The same samples always give the same trials."""
+    """Make the trials that a judge faces. The same samples always give the same trials."""
     declared = judge.declared.controls
     own = list(declared() if callable(declared) else declared)
     if not all(isinstance(control, Control) for control in own):
@@ -236,7 +242,10 @@ def _first_difference(text: str, right: str) -> int | None:
 
 
 def still_right(mutant: str, sample: Sample, options: Options) -> bool:
-    """`options` are the judge's, for the aliases and tolerances that the config declares."""
+    """Return whether an altered answer is still a right one.
+
+    `options` are the judge's, for the aliases and tolerances that the config declares.
+    """
     rights = answers(sample.reference)
     if options.keys() >= {"labels", "whole_set"}:
         # Imported late, since its reader is slow to compile.

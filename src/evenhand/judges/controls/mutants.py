@@ -1,4 +1,4 @@
-"""Wrong outputs made from the references. Each kind is a function that gives one, or None."""
+"""Makes wrong outputs from the references. Each kind is a function that gives one, or None."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -17,6 +17,7 @@ _MOST_WORDS_IN_CELL = 4
 
 
 def right_answer(sample: Sample) -> str | None:
+    """Return a sample's first right answer, or None where it has none."""
     return next(iter(answers(sample.reference)), None)
 
 

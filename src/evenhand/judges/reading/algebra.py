@@ -1,4 +1,4 @@
-"""Whether two formulas are equal, as math-verify finds in a process of its own.
+"""Finds out whether two formulas are equal, by math-verify in a process of its own.
 
 Its own time limit works only on the main thread, and turns a timeout into "not equal". A process
 can be stopped from any thread, even inside a multiplication that would fill the memory.
@@ -59,5 +59,8 @@ os.register_at_fork(after_in_child=_worker.__init__)  # type: ignore[misc]
 
 
 def equal(right: str, given: str, timeout_s: float) -> bool:
-    """`timeout_s` is processor time, so that a busy machine changes no score."""
+    """Return whether two formulas are equal.
+
+    `timeout_s` is processor time, so that a busy machine changes no score.
+    """
     return bool(_worker.ask(right, given, timeout_s))

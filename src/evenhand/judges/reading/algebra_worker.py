@@ -9,6 +9,7 @@ from typing import Any
 
 
 def serve() -> None:
+    """Answer each question on standard input with a line on standard output."""
     from math_verify import LatexExtractionConfig, LatexNormalizationConfig, parse, verify
 
     # With `units`, it drops the letters of 2t and 2ab.

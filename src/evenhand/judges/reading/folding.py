@@ -1,4 +1,4 @@
-"""Finding a phrase in a text whatever its case, width and spacing, and quoting what was found."""
+"""Finds a phrase in a text whatever its case, width and spacing, and quotes what was found."""
 
 import re
 import unicodedata
@@ -45,7 +45,9 @@ class Folded:
         return text.casefold() if self._ignore_case else text
 
     def find(self, phrase: str) -> Iterator[tuple[int, int]]:
-        """Each place in `text` where a folded phrase is no part of a longer word or number."""
+        """Yield each place where a folded phrase stands and is no part of a longer word or
+        number.
+        """
         text = self.text
         start = text.find(phrase) if phrase else -1
         while start >= 0:
@@ -59,6 +61,7 @@ class Folded:
             start = text.find(phrase, start + 1)
 
     def in_original(self, start: int, end: int) -> tuple[int, int]:
+        """Return where a span of the folded text lies in the original."""
         if len(self.text) == len(self._original) and self._original.isascii():
             return start, end
         folded, spans = self._places

@@ -1,4 +1,4 @@
-"""Formulas in a text, with or without LaTeX's marks round them."""
+"""Finds formulas in a text, with or without LaTeX's marks round them."""
 
 import re
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ _SPELLINGS = [
 
 
 def tidy(formula: str) -> str:
-    """As LaTeX, without its unit."""
+    """Rewrite a formula as LaTeX, without its unit."""
     formula = _UNIT.sub("", formula.strip().strip("$").removesuffix("."))
     for pattern, spelling in _SPELLINGS:
         formula = pattern.sub(spelling, formula)
@@ -59,7 +59,10 @@ def tidy(formula: str) -> str:
 
 
 def formulas_in(text: str, words_too: bool) -> list[Mention[str]]:
-    """With `words_too`, the word that ends a sentence is one, as "even" may be."""
+    """Find the formulas in a text.
+
+    With `words_too`, the word that ends a sentence is one, as "even" may be.
+    """
     spans = boxes(text)
     for more in (_marked, _bare, _last_words) if words_too else (_marked, _bare):
         taken = bytearray(len(text))

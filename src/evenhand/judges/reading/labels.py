@@ -1,4 +1,4 @@
-"""A closed set of labels, and where a text mentions them."""
+"""Holds a closed set of labels, and finds where a text mentions them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -30,12 +30,13 @@ _PART_OF_A_NAME = re.compile(r"(?:(?i:vitamin|hepatitis|plan|type|point|figure|w
 
 
 def key(name: str) -> str:
+    """Fold a label's name, so that its spellings agree."""
     folded = Folded(name).text
     bare = folded.strip(_WRAPPING) or folded
     return folded if re.fullmatch(r"\.\d+", folded) else bare
 
 
-class Labels:
+class LabelSet:
     """A list of labels, or a mapping of each label to its aliases."""
 
     def __init__(self, given: Any) -> None:
@@ -54,8 +55,11 @@ class Labels:
         self._set_in = "judge.labels"
 
     @classmethod
-    def of_choices(cls, choices: Mapping[str, Any], rights: list[str]) -> "Labels":
-        """An option's text stands for its letter. One that two options share is the right one's."""
+    def of_choices(cls, choices: Mapping[str, Any], rights: list[str]) -> "LabelSet":
+        """Make the labels of a multiple-choice question.
+
+        An option's text stands for its letter. One that two options share is the right one's.
+        """
         labels = cls(list(choices))
         labels._set_in = "its choices"
         for letter in sorted(choices, key=lambda letter: letter not in rights):
@@ -64,9 +68,11 @@ class Labels:
         return labels
 
     def names_of(self, label: str) -> list[str]:
+        """Return every name that stands for a label."""
         return [name for name, owner in self.by_key.items() if owner == label]
 
     def of_reference(self, rights: list[str]) -> list[str]:
+        """Return the labels that these right answers name."""
         for right in rights:
             if key(right) not in self.by_key:
                 raise ValueError(
@@ -76,7 +82,10 @@ class Labels:
         return [self.by_key[key(right)] for right in rights]
 
     def mentions(self, text: str) -> list[Mention[str]]:
-        """Of two that overlap the longer counts, so that 退款 is not found inside 非退款."""
+        """Find where a text mentions the labels.
+
+        Of two that overlap the longer counts, so that 退款 is not found inside 非退款.
+        """
         found = sorted([*self._names(text), *self._letters(text)], key=lambda m: (m.start, -m.end))
         kept: list[Mention[str]] = []
         for each in found:

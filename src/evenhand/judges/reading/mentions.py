@@ -1,4 +1,4 @@
-"""A possible answer, and its place in a reply."""
+"""Defines a mention: a possible answer, and its place in a reply."""
 
 from typing import Generic, NamedTuple, TypeVar
 

@@ -1,4 +1,4 @@
-"""Numbers as people and models write them."""
+"""Reads numbers as people and models write them."""
 
 import re
 import unicodedata
@@ -110,7 +110,10 @@ class Number:
         return isinstance(other, Number) and (self is other or self.is_near(other))
 
     def is_near(self, target: "Number", tolerance: float = 0, relative: float = 0) -> bool:
-        """40% is 0.4, and is 40 too, since the question may have asked for a percentage."""
+        """Return whether this number is within the tolerance of another.
+
+        40% is 0.4, and is 40 too, since the question may have asked for a percentage.
+        """
         if self.power == target.power:
             return _close(self.written, target.written, tolerance, relative)
         # A tolerance is in the reference's own unit.
@@ -129,7 +132,7 @@ def _close(value: Decimal | None, target: Decimal | None, absolute: float, relat
 
 
 def numbers_in(text: str) -> list[Mention[Number]]:
-    """Each by itself, whatever stands round it. One in words is weak."""
+    """Find every number in a text, whatever stands round it. One in words is weak."""
     return [
         Mention(*match.span(), _number(match), bool(match["words"]))
         for match in _NUMBER.finditer(text if text.isascii() else text.translate(_SIGNS))
@@ -137,7 +140,9 @@ def numbers_in(text: str) -> list[Mention[Number]]:
 
 
 def amounts_in(text: str) -> list[Mention[Number]]:
-    """The numbers that could be an answer: a formula is one, and a list's numbering is none."""
+    """Find the numbers that could be an answer: a formula is one, and a list's numbering
+    is none.
+    """
     numbering = list(_NUMBERING.finditer(text))
     # Where nothing is item 1, "12. She had 7" opens with the answer.
     is_list = any(match["item"] == "1" for match in numbering)

@@ -1,4 +1,4 @@
-"""Several right answers in one cell, as a CSV file or a spreadsheet holds them."""
+"""Reads several right answers from one cell, as a CSV file or a spreadsheet holds them."""
 
 import ast
 import json
@@ -17,6 +17,7 @@ Split = bool | Annotated[str, StringConstraints(min_length=1)] | None
 
 
 def right_answers(sample: Sample, split: Split) -> list[str]:
+    """Return a sample's right answers, with its reference split as `split` says."""
     cell = sample.reference
     if not split or not isinstance(cell, str):
         return answers(cell)
@@ -27,13 +28,16 @@ def right_answers(sample: Sample, split: Split) -> list[str]:
 
 
 def as_judged(sample: Sample, options: Options) -> Sample:
-    """With the list that a built-in judge under these options makes of its reference."""
+    """Return the sample with its reference as the list that a built-in judge makes of it."""
     rights = right_answers(sample, options.get("split_reference"))
     return sample if rights == answers(sample.reference) else replace(sample, reference=rights)
 
 
 def check_cell(sample: Sample, options: Options) -> None:
-    """A cell that looks like a list may be the very text that is wanted, so the user must say."""
+    """Refuse a reference that may or may not be a list of answers.
+
+    A cell that looks like a list may be the very text that is wanted, so the user must say.
+    """
     cell, split = sample.reference, options["split_reference"]
     listed = _listed(cell) if split is None and isinstance(cell, str) else None
     if listed and all(isinstance(each, str) for each in listed):

@@ -1,4 +1,4 @@
-"""What a reply commits to, among all the answers that it mentions.
+"""Works out what a reply commits to, among all the answers that it mentions.
 
 A judge finds the mentions of its own kind: numbers, labels or formulas. This picks among them, and
 never sees the reference.
@@ -21,7 +21,8 @@ _NEAR = 60
 
 
 def stated(text: str, mentions: list[Mention[T]], working: bool) -> list[Mention[T]]:
-    """The mentions that make the answer: none, one, or several that the reply leaves standing.
+    """Return the mentions that make the answer: none, one, or several that the reply leaves
+    standing.
 
     With `working`, earlier mentions are steps on the way, as numbers are, and not rival answers.
     """
@@ -29,26 +30,29 @@ def stated(text: str, mentions: list[Mention[T]], working: bool) -> list[Mention
 
 
 def span(text: str, mentions: list[Mention[T]]) -> str:
+    """Return the text from the first of these mentions to the last."""
     return text[mentions[0].start : mentions[-1].end]
 
 
 def is_one(mentions: list[Mention[T]]) -> bool:
+    """Return whether all these mentions are of one answer."""
     return all(each.value == mentions[0].value for each in mentions)
 
 
 def offers_a_choice(text: str, mentions: list[Mention[T]]) -> bool:
-    """As "A or C" does, and "A and C" does not."""
+    """Return whether the mentions are offered as alternatives, as in "A or C" and not "A and C"."""
     return any(
         w.OR.search(text, max(a.end, b.start - _NEAR), b.start) for a, b in pairwise(mentions)
     )
 
 
 def undecided(text: str, mentions: list[Mention[T]]) -> str:
+    """Word the reason for a reply that commits to none of the answers that it names."""
     return f"it names several answers and commits to none: {excerpt(span(text, mentions))}"
 
 
 def boxes(text: str) -> list[tuple[int, int]]:
-    """Where the content of each box or answer tag starts and ends. Of nested ones, the inner."""
+    """Return where the content of each box or answer tag starts and ends. Of nested, the inner."""
     if "box" not in text and "<" not in text:
         return []
     found = [match.span(1) for match in w.TAGGED.finditer(text) if "box" not in match[1]]

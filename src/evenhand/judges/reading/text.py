@@ -1,4 +1,4 @@
-"""Reading references and replies, for the judges that share a way of doing so."""
+"""Reads references and replies, for the judges that share a way of doing so."""
 
 import re
 import string
@@ -17,18 +17,22 @@ _FENCE = re.compile(r"^ {0,3}```[^\n`]*\n(.*?)(?:^ {0,3}(```)|\Z)", re.DOTALL | 
 
 
 def as_text(value: Any) -> str:
+    """Return a text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def is_structure(value: Any) -> bool:
-    """An object, or a list that holds objects or lists."""
+    """Return whether a value is an object, or a list that holds objects or lists."""
     if isinstance(value, list | tuple):
         return any(isinstance(item, dict | list | tuple) for item in value)
     return isinstance(value, dict)
 
 
 def answers(reference: Any) -> list[str]:
-    """The right answers that a reference gives. A flat list gives several, and any will do."""
+    """Return the right answers that a reference gives.
+
+    A flat list gives several, and any will do.
+    """
     if isinstance(reference, str):
         return [reference] if reference.strip() else []
     if isinstance(reference, list | tuple) and not is_structure(reference):
@@ -37,32 +41,36 @@ def answers(reference: Any) -> list[str]:
 
 
 def plain(text: str) -> str:
-    """With full-width forms made ordinary and each run of white space made one space."""
+    """Make full-width forms ordinary, and each run of white space one space."""
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def qa_tokens(text: str) -> list[str]:
-    """Its words without case, punctuation or articles, unless those are all that it has."""
+    """Split a text into words without case, punctuation or articles, unless those are all
+    it has.
+    """
     folded = plain(text).casefold()
     tokens: list[str] = _TOKEN.findall(_PUNCTUATION.sub("", folded))
     return [each for each in tokens if each not in ("a", "an", "the")] or tokens or folded.split()
 
 
 def fenced(text: str) -> list[str]:
-    """What each closed code block holds."""
+    """Return what each closed code block holds."""
     return [block for block, closed in _FENCE.findall(text) if closed]
 
 
 def unfenced(text: str) -> str:
-    """The last fenced code block, or the whole text where there is none."""
+    """Return the last fenced code block, or the whole text where there is none."""
     return (fenced(text) or [text])[-1]
 
 
 def without_fences(text: str) -> str:
+    """Remove a text's fenced code blocks."""
     return _FENCE.sub("", text)
 
 
 def column(sample: Sample, name: str) -> Any:
+    """Return a sample's cell, or raise ValueError where it is blank."""
     if (value := sample.columns.get(name)) is None or value == "":
         raise ValueError(f'it has nothing in the column "{name}". Fill that in.')
     return value

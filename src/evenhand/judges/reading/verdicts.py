@@ -1,4 +1,4 @@
-"""The verdict in a model judge's ruling."""
+"""Reads the verdict in a model judge's ruling."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _ANOTHER = re.compile(r"\W{0,4}(?:or|and|to|/|-(?=\d)|–(?=\d))(?![a-z])|\W{0,3
 
 
 def verdict_in(ruling: str, top: int | None = None) -> str | None:
-    """In capitals. None unless the judge, in its own voice, gives just one.
+    """Return a ruling's verdict in capitals, if the judge gives just one in its own voice.
 
     `top` is the end of a graded scale, as in "4/5".
     """

@@ -1,4 +1,4 @@
-"""The words and marks by which a reply states, denies, doubts or corrects an answer.
+"""Lists the words and marks by which a reply states, denies, doubts or corrects an answer.
 
 Every repeat is bounded or possessive, so that no reply makes a search take more than linear time.
 """

@@ -1,4 +1,4 @@
-"""Whatever answers a request. A new kind is a Backend and a line here."""
+"""Chooses the backend, which is whatever answers a request. A new kind is a class and a line."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -28,6 +28,7 @@ _IN_OWN_PROCESS = "applications.process.ProcessBackend"
 def backend_for(
     arm: "Arm", workspace: Workspace | None = None, frozen: Mapping[str, str] | None = None
 ) -> "Backend":
+    """Return the backend for an arm's provider."""
     if (name := arm.model.provider) not in _BACKENDS:
         raise InputError(
             f'{arm.name}: model.provider: there is no "{name}". {suggest(name, _BACKENDS)}'

@@ -1,4 +1,4 @@
-"""What answers an arm's requests. `Caller` adds the journal, retries and the budget."""
+"""Defines a backend, which answers an arm's requests. `Caller` adds journal, retries and budget."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from evenhand.config.dependencies import added_to_generate
 from evenhand.config.study import Arm
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.calls import Completion, Evidence, Identity, Request
 from evenhand.core.workspace import Workspace
 from evenhand.models.backends.watching import digest_of, locate
@@ -73,15 +73,18 @@ class Backend:
         return None
 
     def options(self) -> dict[str, Any]:
-        """What an application is set up with, beside its route. Arms must declare a difference."""
+        """Return what an application is set up with, beside its route.
+
+        Arms must declare a difference.
+        """
         return {}
 
     def paths(self) -> Iterable[Path]:
-        """The local files and folders that decide its answers."""
+        """Return the local files and folders that decide its answers."""
         return ()
 
     def digests(self) -> dict[str, str]:
-        """Of those, so that a change runs the arm again."""
+        """Hash the files of `paths`, so that a change to one runs the arm again."""
         return {}
 
     @property
@@ -146,14 +149,15 @@ class Backend:
         return InputError(f"{self.arm.name}: model.{key}: {problem}")
 
     def identity(self) -> Identity:
-        """As far as it is known before any call."""
+        """Return what will answer, as far as that is known before any call."""
         return Identity()
 
     def unsupported(self) -> Mapping[str, str]:
-        """Each set decoding key that would not reach the model, and why."""
+        """Return each set decoding key that would not reach the model, and why."""
         return {}
 
     def call(self, request: Request) -> Call:
+        """Make the call for a request: its body, and its key in the journal."""
         return Call(request)
 
     def params_sent(self, call: Call) -> dict[str, Any]:
@@ -161,8 +165,12 @@ class Backend:
         return {}
 
     async def place(self, call: Call, fleet: "Fleet") -> Place:
-        """Gets ready for the call, and raises an EvenhandError where it cannot."""
+        """Get ready for the call, and return where it goes.
+
+        Raise an EvenhandError where it cannot.
+        """
         return Place(self.route)
 
     async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion | Fault:
+        """Try a call once, and return the reply or what went wrong."""
         return Completion(status="error", reason="the arm has no model")

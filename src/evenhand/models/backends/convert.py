@@ -1,4 +1,4 @@
-"""Safetensors to GGUF, for Llama-shaped models with SmolLM's tokenizer."""
+"""Converts safetensors to GGUF, for Llama-shaped models with SmolLM's tokenizer."""
 
 import json
 import logging
@@ -24,6 +24,7 @@ _ELSEWHERE = (
 
 
 def convert(folder: Path, target: Path, quantisation: str) -> None:
+    """Convert a folder of safetensors to a GGUF file, whole or not at all."""
     logging.getLogger("gguf").setLevel(logging.ERROR)
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_suffix(f".{os.getpid()}.partial")

@@ -1,4 +1,4 @@
-"""The servers of each model, checked to hold the weights that the study names."""
+"""Keeps each model's servers, checked to hold the weights that the study names."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -13,7 +13,7 @@ from evenhand.core.records.results import Step
 from evenhand.models.backends.servers import Server
 
 if TYPE_CHECKING:
-    from evenhand.models.backends.embedded import Engine
+    from evenhand.models.backends.llama_engine import Engine
 
 RunTool = Callable[[str, dict[str, Any], Path, float], Awaitable[Step]]
 """Takes a tool's dotted path, its arguments, the episode's folder and a time limit."""
@@ -33,7 +33,7 @@ class Fleet:
         self._closing: list[Callable[[], Awaitable[None]]] = []
 
     async def servers(self, model: Model, make: Callable[[], list[Server]]) -> list[Server]:
-        """`make` is called once for each model."""
+        """Return a model's servers, ready and checked. `make` is called once for each model."""
         name = model.model_dump_json()
         async with self._in_line:  # so that no call overtakes one whose server is being opened
             if name not in self._of_model:
@@ -51,16 +51,17 @@ class Fleet:
         return max((server.slots or 0 for server in self._servers), default=0)
 
     def at_close(self, close: Callable[[], Awaitable[None]]) -> None:
-        """For what a backend opens by itself."""
+        """Register something to close with the fleet, such as what a backend opens by itself."""
         self._closing.append(close)
 
     async def close(self) -> None:
+        """Close every server, and all else that was registered."""
         for close in (*(server.close for server in self._servers), *self._closing):
             await close()
 
     def embedded(self, model: Model) -> Server:
-        """What runs an embedded model: here, this process."""
-        from evenhand.models.backends.embedded import EmbeddedServer, Engine
+        """Return the server that runs an embedded model, which here is this process."""
+        from evenhand.models.backends.llama_engine import EmbeddedServer, Engine
 
         self._engine = self._engine or Engine()
         return EmbeddedServer(model, self._root, self._engine)
@@ -80,6 +81,7 @@ class Fleet:
 
 
 def check_pinned_digest(model: Model, address: str, identity: Identity) -> None:
+    """Stop where a server holds other weights than the model file pins."""
     if matches_pin(identity.digest, model.digest):
         return
     if identity.digest is None:
@@ -94,6 +96,7 @@ def check_pinned_digest(model: Model, address: str, identity: Identity) -> None:
 
 
 def check_replicas_agree(model: Model, identities: dict[str, Identity]) -> None:
+    """Stop where a model's replicas hold different weights."""
     (first, expected), *others = identities.items()
     for address, identity in others:
         for field in ("digest", *WEIGHTS.values()):

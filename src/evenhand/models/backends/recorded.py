@@ -1,4 +1,4 @@
-"""The `recorded` provider: outputs that someone published, played as an arm."""
+"""The backend for `provider: recorded`, which plays a table or another tool's log as an arm."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from evenhand.config.extract import Extract, extractor
 from evenhand.config.samples import Outputs
 from evenhand.core.errors import InputError
-from evenhand.core.files import sha256_file, sha256_json
+from evenhand.core.hashing import sha256_file, sha256_json
 from evenhand.core.records.calls import Completion, Identity, Request, Usage
 from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.data.results import read_tool_log
 from evenhand.data.results.recording import Recording, Wanted
@@ -32,7 +33,7 @@ _Played = tuple[Row, Path | None]
 
 
 def recorded_files(source: Outputs | None, root: Path) -> Iterator[Path]:
-    """The local table and the images that it names. A URL is pinned by its hash instead."""
+    """Yield the local files of recorded outputs. A URL is pinned by its hash instead."""
     if source and source.path:
         table = local_path(source, root, key=_KEY)
         if _log_in(source, root):
@@ -115,17 +116,24 @@ class RecordedBackend(Backend):
         return _log_in(self._source, self.workspace.root)
 
     @cached_property
-    def _logged_inputs(self) -> dict[str, str]:
+    def _logged_samples(self) -> list[Sample]:
         samples = self._log.samples() if self._log and self._log.holds_inputs else ()
-        return {sample.sample_id: sample.prompt for sample in samples if sample.prompt}
+        return list({sample.sample_id: sample for sample in samples if sample.prompt}.values())
+
+    @cached_property
+    def _logged_inputs(self) -> dict[str, str]:
+        return {sample.sample_id: sample.prompt or "" for sample in self._logged_samples}
 
     def _rows_of_log(self, log: Recording) -> dict[_Name, list[_Played]]:
         rows: dict[_Name, list[_Played]] = {}
         for row in sorted(log.rows(), key=lambda row: row.repeat):
             rows.setdefault(("sample_id", row.sample_id), []).append((row, None))
-        for sample_id, asked in self._logged_inputs.items():
-            played = rows.get(("sample_id", sample_id), [])
-            rows.setdefault(("prompt", self._question(asked)), []).extend(played)
+        for sample in self._logged_samples:
+            # lm-evaluation-harness does not say which of a document's fields is the question.
+            texts = (one for one in (sample.prompt, *sample.columns.values()) if type(one) is str)
+            for asked in set(map(self._question, texts)):
+                played = rows.get(("sample_id", sample.sample_id), [])
+                rows.setdefault(("prompt", asked), []).extend(played)
         return rows
 
     @cached_property

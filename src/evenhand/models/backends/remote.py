@@ -1,4 +1,4 @@
-"""A model's server, somewhere on the network."""
+"""Talks to a model's server, somewhere on the network."""
 
 import asyncio
 import re
@@ -29,6 +29,7 @@ class RemoteServer:
         self._honoured: Mapping[str, tuple[object, ...]] = {}
 
     async def identify(self) -> Identity:
+        """Ask the server what it serves, and wait a little for one that is starting."""
         waits = iter((0.2, 0.5, 1, 2))
         while isinstance(found := await self._probe(), Fault):
             wait_s = next(waits, None)
@@ -39,6 +40,7 @@ class RemoteServer:
         return found
 
     async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+        """Send one request over HTTP."""
         for key, values in self._honoured.items():
             if wire.body and key in wire.body and wire.body[key] not in values:
                 return Fault(
@@ -50,6 +52,7 @@ class RemoteServer:
         return reply if isinstance(reply, Fault) else Delivery(reply, self._identity, self._worker)
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._transport.close()
 
     async def _probe(self) -> Identity | Fault:

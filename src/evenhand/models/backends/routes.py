@@ -1,4 +1,4 @@
-"""Where a model's calls go."""
+"""Works out where a model's calls go."""
 
 import ipaddress
 import posixpath
@@ -10,7 +10,7 @@ from evenhand.models.wire import provider_for
 
 
 def base_urls(model: Model) -> tuple[str, ...]:
-    """The model's server, or its replicas."""
+    """Return the model's server, or its replicas."""
     given = model.base_url or provider_for(model).base_url(model)
     if not given:
         raise InputError(f"The model {model.id} has no base_url. Give it in the model's file.")
@@ -18,6 +18,7 @@ def base_urls(model: Model) -> tuple[str, ...]:
 
 
 def url_of(base_url: str, path: str) -> str:
+    """Join a server's address and a path, keeping both their queries."""
     if not path:
         return base_url
     base, rest = urlsplit(base_url), urlsplit(path)
@@ -27,6 +28,7 @@ def url_of(base_url: str, path: str) -> str:
 
 
 def is_loopback(url: str) -> bool:
+    """Return whether a URL leads to this machine."""
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -1,4 +1,4 @@
-"""A model behind one of the wire formats in providers/."""
+"""The backend for a model that is served in one of the wire formats."""
 
 import hashlib
 import zlib
@@ -15,7 +15,7 @@ from evenhand.config.model import Model
 from evenhand.config.secrets import api_key
 from evenhand.config.study import Arm
 from evenhand.core.errors import Unfair
-from evenhand.core.files import sha256, sha256_json
+from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.records.calls import Completion, Evidence, Request
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
@@ -212,6 +212,7 @@ class WireBackend(Backend):
 
 
 def with_images(completion: Completion, images: tuple[bytes, ...], store: Store) -> Completion:
+    """Store the images that came back, and add them to the completion."""
     from evenhand.data.samples.images import decoded
 
     files = []

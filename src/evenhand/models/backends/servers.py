@@ -1,4 +1,4 @@
-"""What serves a model's calls: a server over HTTP, the embedded engine, or a cluster."""
+"""Defines a server of a model's calls: one over HTTP, the embedded engine, or a cluster."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -33,14 +33,17 @@ class Server(Protocol):
     """How many calls it can work on at once, where that is known."""
 
     async def identify(self) -> Identity:
-        """Gets ready for calls. Raises an EvenhandError where it cannot."""
+        """Get ready for calls, and say what is served. Raise an EvenhandError where that fails."""
 
-    async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault: ...
+    async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+        """Send one request, and return the reply or what went wrong."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Release whatever the server holds."""
 
 
 def outage(model: Model, address: str, fault: Fault) -> Outage:
+    """Make the error for a server that does not serve, with the remedy."""
     remedy = "Then run again"
     if isinstance(fault, Unreachable):
         start = "Start it with `ollama serve`" if model.provider == "ollama" else "Start the server"

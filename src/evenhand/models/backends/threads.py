@@ -1,4 +1,4 @@
-"""The user's code, kept off the loop that makes the calls, in threads that hold up no exit."""
+"""Keeps the user's code off the loop that makes the calls, in threads that hold up no exit."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -52,6 +52,7 @@ _DAEMONS = _Daemons()
 
 
 async def in_thread(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Run a plain function in a thread that holds up no exit, and wait for its result."""
     return await asyncio.wrap_future(
         _DAEMONS.submit(copy_context().run, partial(work, *args, **kwargs))
     )
@@ -64,6 +65,7 @@ class SideLoop:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     async def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine on this loop, and wait for its result."""
         if self._loop is None:
             self._loop = asyncio.new_event_loop()
             self._loop.set_default_executor(_DAEMONS)
@@ -71,7 +73,10 @@ class SideLoop:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
 
     async def leave_if_stuck(self) -> None:
-        """A coroutine that blocks holds up all others, so later ones get a new loop."""
+        """Give up this loop if it no longer answers.
+
+        A coroutine that blocks holds up all others, so later ones get a new loop.
+        """
         if loop := self._loop:
             heard = Event()
             loop.call_soon_threadsafe(heard.set)

@@ -1,4 +1,4 @@
-"""One HTTP exchange, with a total deadline and with the key hidden from all that comes back."""
+"""Makes one HTTP exchange, with a total deadline and the key hidden from all that comes back."""
 
 import asyncio
 import base64
@@ -53,6 +53,7 @@ class Transport:
     async def exchange(
         self, wire: WireRequest, body: bytes | None, timeout_s: float
     ) -> WireReply | Fault:
+        """Send one request, and return the whole reply or what went wrong."""
         request = self._request(wire, body)
         try:
             async with asyncio.timeout(timeout_s):
@@ -75,6 +76,7 @@ class Transport:
         return WireReply(response.status_code, response.headers, hide(content, self._secrets))
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._pool.aclose()
 
     def _request(self, wire: WireRequest, body: bytes | None) -> httpx.Request:
@@ -139,7 +141,7 @@ def _certificates() -> ssl.SSLContext:
 
 
 def proxy_for(url: str) -> httpx.Proxy | None:
-    """The environment's proxy, which a server on this machine never goes through."""
+    """Return the environment's proxy, which a server on this machine never goes through."""
     parts = urlsplit(url)
     if is_loopback(url) or urllib.request.proxy_bypass(parts.netloc):
         return None

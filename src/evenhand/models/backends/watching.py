@@ -1,4 +1,4 @@
-"""Finding and hashing the files that decide an arm's answers."""
+"""Finds and hashes the files that decide an arm's answers."""
 
 import os
 import sys
@@ -7,26 +7,29 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from evenhand.core.cache import file_digest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 
 WATCHED = "watched "
 """Starts the name of each of an application's digests."""
 
 
 def make_importable(folder: Path) -> None:
-    """Last in line, so that a stray file there takes the place of no library."""
+    """Put a folder and its src/ on the import path.
+
+    Last in line, so that a stray file there takes the place of no library.
+    """
     sys.path += [str(one) for one in (folder / "src", folder) if str(one) not in sys.path]
 
 
 def locate(name: str, folder: Path) -> Path | None:
-    """A path from `folder`, or else a module or package, which is not imported."""
+    """Find a path from `folder`, or else a module or package, without importing it."""
     if (path := folder / Path(name).expanduser()).exists():
         return path.resolve()
     return module_path(name, folder)
 
 
 def module_path(name: str, folder: Path) -> Path | None:
-    """A module's file, or a package's folder."""
+    """Return a module's file, or a package's folder."""
     top, *rest = parts = name.split(".")
     make_importable(folder)
     if not all(map(str.isidentifier, parts)) or (spec := find_spec(top)) is None:
@@ -39,7 +42,7 @@ def module_path(name: str, folder: Path) -> Path | None:
 
 
 def digest_of(paths: Iterable[Path]) -> str:
-    """Of what they hold and the names within them, wherever they stand."""
+    """Hash what these files and folders hold and the names within them, wherever they stand."""
     return sha256_json(sorted(sha256_json(sorted(_files_in(path))) for path in paths))
 
 

@@ -1,4 +1,4 @@
-"""Finding an embedded model's GGUF file, and saying exactly what it holds."""
+"""Finds an embedded model's GGUF file, and says exactly what it holds."""
 
 from pathlib import Path
 
@@ -6,14 +6,14 @@ from evenhand.config.model import Model
 from evenhand.core.cache import cache_folder, file_digest, remembered
 from evenhand.core.context import context
 from evenhand.core.errors import InputError, Outage
-from evenhand.core.files import sha256, sha256_json
+from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.records.calls import Identity
 
 _SOURCE_FILES = ("*.safetensors", "*.json", "merges.txt", "chat_template.jinja")
 
 
 def local_weights(model: Model, root: Path) -> Path | None:
-    """The file or folder that `id` names, or None where it names a hub repo."""
+    """Return the file or folder that `id` names, or None where it names a hub repo."""
     path = root / Path(model.id).expanduser()
     if path.exists():
         return path
@@ -26,7 +26,7 @@ def local_weights(model: Model, root: Path) -> Path | None:
 
 
 def weights_digest(path: Path) -> str:
-    """Of a GGUF file or a safetensors folder. Hashing is done once for each version of a file."""
+    """Hash a GGUF file or a safetensors folder, once for each version of a file."""
     if path.is_file():
         return file_digest(path)
     files = sorted({file for pattern in _SOURCE_FILES for file in path.glob(pattern)})
@@ -34,7 +34,7 @@ def weights_digest(path: Path) -> str:
 
 
 def gguf_path(model: Model, root: Path) -> Path:
-    """Fetches and converts the weights, the first time that they are asked for."""
+    """Return a model's GGUF file. The first time, fetch and convert the weights."""
     local = local_weights(model, root)
     if local and local.is_file():
         return local
@@ -53,6 +53,7 @@ def gguf_path(model: Model, root: Path) -> Path:
 
 
 def gguf_identity(path: Path) -> Identity:
+    """Read what a GGUF file holds, once for each version of it."""
     return remembered(path, "identity", _read_identity, Identity)
 
 

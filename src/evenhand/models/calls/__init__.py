@@ -1,4 +1,4 @@
-"""Making calls: transport, retries, the journal and the budget. `Caller` is the way in."""
+"""Makes calls, with retries, the journal and the budget. `Caller` is the way in."""
 
 from evenhand.models.calls.caller import Ask, Caller
 

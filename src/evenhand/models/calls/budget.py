@@ -1,4 +1,4 @@
-"""What calls cost, and calls.budget_usd: one starts only if the most that it can cost fits."""
+"""Prices calls and keeps `calls.budget_usd`: a call starts only if its highest cost fits."""
 
 import asyncio
 import math
@@ -31,6 +31,7 @@ class Budget:
         self._settled = asyncio.Event()
 
     async def hold(self, most: float) -> None:
+        """Reserve the most that a call can cost, and wait or stop where that does not fit."""
         while self._spent + sum(self._held) + most + self._margin() > self._limit:
             # Calls in flight mostly cost less than was held for them, which may make room.
             if not self._held:
@@ -45,6 +46,7 @@ class Budget:
         self._held.append(most)
 
     def settle(self, most: float, cost: float) -> None:
+        """Replace a reservation by what the call really cost."""
         self._held.remove(most)
         self._spent += cost
         self._overrun = max(self._overrun, cost - most)
@@ -55,6 +57,7 @@ class Budget:
 
 
 def check_can_be_budgeted(arm: Arm) -> None:
+    """Refuse an arm whose calls have no price or no limit, so that no budget could hold."""
     if not backend_for(arm).paid:
         return
     price = arm.model.price
@@ -71,7 +74,7 @@ def check_can_be_budgeted(arm: Arm) -> None:
 
 
 def cost_of(arm: Arm, request: Request, completion: Completion) -> float | None:
-    """By the server's counts. Where it gave none, the most that it can have been."""
+    """Price a call by the server's counts, or where it gave none, at the most it can have been."""
     if (price := arm.model.price) is None:
         return completion.cost_usd if arm.is_application else None
     usage, images = completion.usage, len(completion.files)
@@ -85,6 +88,7 @@ def cost_of(arm: Arm, request: Request, completion: Completion) -> float | None:
 
 
 def most_cost(arm: Arm, request: Request) -> float | None:
+    """Return the most that a call can cost."""
     if (price := arm.model.price) is None:
         return _NOT_YET_KNOWN if arm.is_application else None
     unlimited = arm.decoding.think is not False and thinks_past_its_limit(arm.model.id)
@@ -93,7 +97,7 @@ def most_cost(arm: Arm, request: Request) -> float | None:
 
 
 def planned_cost(arm: Arm, first: Request, calls: int, resends_replies: bool) -> float | None:
-    """Of one row's calls: three bytes to an input token, and outputs that fill their budget."""
+    """Estimate the cost of one row's calls: three bytes to an input token, and full outputs."""
     if (price := arm.model.price) is None:
         return None
     resent = (arm.decoding.max_tokens or 0) * sum(range(calls)) if resends_replies else 0

@@ -1,4 +1,4 @@
-"""The one way to call a model: from the journal, or paid for once and written there."""
+"""Calls models. Every call is taken from the journal, or paid for once and written there."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -23,7 +23,7 @@ from evenhand.models.calls.endpoint import Attempt, Endpoint, Outcome, Send
 from evenhand.models.calls.journal import Journal
 from evenhand.models.calls.limiter import Limiter
 from evenhand.models.calls.runs import begin_run_again, current_run
-from evenhand.models.calls.source import Source
+from evenhand.models.calls.source import AnswerSource
 from evenhand.models.wire.base import Fault
 from evenhand.models.wire.status import as_kept, is_empty
 
@@ -36,13 +36,13 @@ _GRACE_S = 5
 
 
 @dataclass(frozen=True)
-class Line:
+class Channel:
     """One job's way to its model."""
 
     job: Job
     backend: Backend
     journal: Journal
-    source: Source
+    source: AnswerSource
     since: int
     redo: Redo | None = None
 
@@ -52,7 +52,7 @@ class Line:
     ) -> Self:
         """Make the line on which a job takes the journal's answers from `since` or later."""
         backend = backend_for(job.arm, workspace, job.digests)
-        return cls(job, backend, journal, Source(journal, backend), since, redo)
+        return cls(job, backend, journal, AnswerSource(journal, backend), since, redo)
 
     def last_answer(self, call: Call) -> Completion | None:
         """Return the journal's answer, whether or not its source has changed since."""
@@ -89,7 +89,7 @@ class Caller:
         self._journal = Journal(workspace.journal)
         self.run = current_run(workspace, study.name) or ""
         """The run that its calls belong to."""
-        self._used: dict[str, Line] = {}
+        self._used: dict[str, Channel] = {}
         self._limiters: dict[str, Limiter] = {}
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
         self._witnesses: dict[str, Call] = {}
@@ -122,7 +122,7 @@ class Caller:
     def connect(
         self, job: Job, since: int = 0, redo: Redo | None = None, witness: Request | None = None
     ) -> Ask:
-        """The way to call a job's model, taking from the journal what is from `since` or later.
+        """Return the function that calls a job's model. It takes kept calls from `since` or later.
 
         `witness` is a request that a working server answers. By default it is the first that did.
         """
@@ -133,16 +133,16 @@ class Caller:
             self._witnesses[job.arm.name] = line.backend.call(witness)
         return partial(self._ask if line.backend.paid else self._play, line)
 
-    def line(self, job: Job, since: int, redo: Redo | None = None) -> Line:
+    def line(self, job: Job, since: int, redo: Redo | None = None) -> Channel:
         """Return a job's line, for looking into the journal and for `ask_again`."""
-        return Line.open(job, self._workspace, self._journal, since, redo)
+        return Channel.open(job, self._workspace, self._journal, since, redo)
 
     def begin_again(self) -> None:
         """Put later calls down to a new run."""
         begin_run_again(self._workspace, self._name)
         self.run = current_run(self._workspace, self._name) or ""
 
-    async def ask_again(self, line: Line, call: Call) -> Completion:
+    async def ask_again(self, line: Channel, call: Call) -> Completion:
         """Send a call that the journal has answered. The reply is paid for, and is not kept."""
         if self._calls.budget_usd is not None:
             check_can_be_budgeted(line.job.arm)
@@ -151,13 +151,13 @@ class Caller:
         self._journal.charge(self._name, reply)
         return reply
 
-    async def _play(self, line: Line, request: Request) -> Completion:
+    async def _play(self, line: Channel, request: Request) -> Completion:
         call = line.backend.call(request)
         place = await line.backend.place(call, self.fleet)
         got = await line.backend.attempt(call, place, self._calls.timeout_s)
         return _completion(got)
 
-    async def _ask(self, line: Line, request: Request) -> Completion:
+    async def _ask(self, line: Channel, request: Request) -> Completion:
         call = line.backend.call(request)
         if kept := self._kept(line, call):
             return kept
@@ -167,14 +167,14 @@ class Caller:
             task.add_done_callback(partial(self._landed, name))
         return await asyncio.shield(task)
 
-    def _kept(self, line: Line, call: Call) -> Completion | None:
+    def _kept(self, line: Channel, call: Call) -> Completion | None:
         kept = line.kept(call)
         if kept is None or (line.redo and call.key not in self._redone and line.redo(kept)):
             return None
         self._note_answer(line, call, kept)
         return kept
 
-    def _note_answer(self, line: Line, call: Call, answer: Completion) -> None:
+    def _note_answer(self, line: Channel, call: Call, answer: Completion) -> None:
         if line.job.arm.name not in self._witnesses and not is_empty(answer):
             self._witnesses[line.job.arm.name] = call
 
@@ -183,7 +183,7 @@ class Caller:
         if not task.cancelled() and isinstance(error := task.exception(), EvenhandError):
             self._stopped = self._stopped or error
 
-    async def _pay(self, line: Line, call: Call) -> Completion:
+    async def _pay(self, line: Channel, call: Call) -> Completion:
         if await self._waited_for_turn() and (kept := self._kept(line, call)):
             return kept
         params, watched = line.backend.params_sent(call), line.backend.watched
@@ -210,7 +210,7 @@ class Caller:
             self._redone.add(call.key)
         return replace(completion, key=call.key.hex())
 
-    async def _outcome(self, line: Line, call: Call) -> Outcome:
+    async def _outcome(self, line: Channel, call: Call) -> Outcome:
         """Make the call, with its retries. An outage is raised."""
         model, place = line.job.arm.model, await line.backend.place(call, self.fleet)
         outcome = await self._endpoint(place, model.id).call(
@@ -243,7 +243,7 @@ class Caller:
             self._endpoints[name] = Endpoint(shared, calls.timeout_s)
         return self._endpoints[name]
 
-    def _witness(self, line: Line, place: Place) -> Attempt | None:
+    def _witness(self, line: Channel, place: Place) -> Attempt | None:
         """A call to be made again where nothing else can test the server. Its reply is not used."""
         if (call := self._witnesses.get(line.job.arm.name)) is None:
             return None
@@ -260,14 +260,14 @@ class Caller:
 
         return attempt
 
-    async def _attempt(self, line: Line, place: Place, call: Call) -> Send:
+    async def _attempt(self, line: Channel, place: Place, call: Call) -> Send:
         most = most_cost(line.job.arm, call.request) if self._budget else None
         if self._budget and most:
             await self._budget.hold(most)
         return partial(self._send, line, place, call, most)
 
     async def _send(
-        self, line: Line, place: Place, call: Call, held: float | None
+        self, line: Channel, place: Place, call: Call, held: float | None
     ) -> Completion | Fault:
         cost = None
         self._on_the_wire += 1

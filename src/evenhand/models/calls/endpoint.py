@@ -1,4 +1,4 @@
-"""Getting one call answered by one model on one server: retries, and when to stop."""
+"""Gets one call answered by one model on one server: retries, and when to stop."""
 
 import asyncio
 import random
@@ -53,36 +53,44 @@ class Health:
         self._changed = asyncio.Event()
 
     def queued(self) -> None:
+        """Note that a call waits for its first attempt."""
         self._untried += 1
 
     def sending(self, tries: Tries) -> int:
+        """Note that an attempt is being sent, and return its tick."""
         now = next(self._ticks)
         tries.first_sent = tries.first_sent or now
         tries.vouched = self.vouches_for(tries)
         return now
 
     def answered(self, sent: int) -> None:
+        """Note that the attempt which was sent at this tick was answered."""
         self._latest_sent, self._latest_answer = max(self._latest_sent, sent), next(self._ticks)
         if self._streak:
             self._streak = set()
 
     def failed(self, tries: Tries) -> None:
+        """Note that an attempt failed."""
         tries.first_failed = tries.first_failed or next(self._ticks)
         tries.streak = self._streak
         if not tries.vouched:
             self._streak.add(tries.sample_id)
 
     def returned(self, tries: Tries) -> None:
+        """Note that an attempt has ended, one way or the other."""
         self._untried -= tries.attempts == 0
         tries.attempts += 1
         self._changed.set()
 
     def vouches_for(self, tries: Tries) -> bool:
-        """A server that is going down still finishes old calls, so only a newer one counts."""
+        """Return whether the server has answered another call since this one failed.
+
+        A server that is going down still finishes old calls, so only a newer one counts.
+        """
         return self._latest_sent > tries.first_sent and self._latest_answer > tries.first_failed > 0
 
     async def hear_others(self, tries: Tries) -> None:
-        """Until another call vouches for the server, or all have been tried."""
+        """Wait until another call vouches for the server, or all have been tried."""
         while self._untried and not self.vouches_for(tries):
             self._changed.clear()
             await self._changed.wait()
@@ -112,7 +120,10 @@ class Endpoint:
     async def call(
         self, sample_id: str, attempt: Attempt, max_retries: int, witness: Witness
     ) -> Outcome:
-        """A failure is the sample's own only once the server has been seen to work beside it."""
+        """Get one call answered, with retries.
+
+        A failure is the sample's own only once the server has been seen to work beside it.
+        """
         tries = Tries(sample_id)
         outcome = await self._retrying(tries, attempt, max_retries)
         if isinstance(got := outcome.got, Completion) or outcome.is_outage or tries.vouched:
@@ -181,7 +192,10 @@ class Endpoint:
 
 
 def wait_before_retry(attempts: int, hint_s: float | None) -> float:
-    """Never less than the server asked for. The jitter keeps calls from returning together."""
+    """Return the seconds to wait before another attempt.
+
+    Never less than the server asked for. The jitter keeps calls from returning together.
+    """
     if hint_s is not None:
         return hint_s + random.uniform(0, min(1.0, 0.05 + hint_s / 4))
     return min(_LONGEST_WAIT_S, FIRST_WAIT_S * 2.0 ** min(attempts - 1, 9)) * random.uniform(0.5, 1)

@@ -1,4 +1,4 @@
-"""Whether a job's calls resume or start afresh.
+"""Records whether a job's calls resume or start afresh.
 
 A re-run opens a new epoch, and an unfinished epoch resumes. This is kept apart from the journal,
 so that a journal restored from CI's cache into a new clone is replayed.
@@ -19,7 +19,7 @@ class Epoch(msgspec.Struct, frozen=True):
 
 
 def current_epoch(workspace: Workspace, job: str) -> Epoch:
-    """`job` is a frozen job's digest."""
+    """Return from which time a job's kept calls count. `job` is a frozen job's digest."""
     remedy = (
         "It only says whether a run with fresh calls is under way. Delete it, and add --fresh if "
         "one was."
@@ -29,6 +29,7 @@ def current_epoch(workspace: Workspace, job: str) -> Epoch:
 
 
 def set_epoch(workspace: Workspace, job: str, epoch: Epoch) -> None:
+    """Record from which time a job's kept calls count."""
     write_json(_path(workspace, job), epoch)
 
 

@@ -1,4 +1,4 @@
-"""The finished calls, so that none is paid for twice.
+"""Keeps the finished calls, so that none is paid for twice.
 
 SQLite's write-ahead log is what lets it survive a kill, a torn write, a full disk and a second
 writer. An entry belongs to an epoch; a re-run reads only entries from its own epoch onwards.
@@ -56,6 +56,7 @@ class Journal:
             raise self._trouble(error) from None
 
     def get(self, key: bytes, since: int) -> Completion | None:
+        """Return the latest kept call of this key from `since` or later, or None."""
         row = self._one(
             "SELECT completion FROM calls WHERE key = ? AND epoch >= ? ORDER BY epoch DESC LIMIT 1",
             (key, since),
@@ -66,7 +67,10 @@ class Journal:
             return None  # SQLite keeps no checksum of a row. The new reply takes its place.
 
     def put(self, key: bytes, epoch: int, study: str | None, completion: Completion) -> None:
-        """After any entry of the same key, and never in its place: that one was paid for too."""
+        """Keep a finished call.
+
+        After any entry of the same key, and never in its place: that one was paid for too.
+        """
         self._one(
             "INSERT INTO calls SELECT ?1, max(?2, coalesce(max(epoch) + 1, 0)), ?3, ?4, ?5 "
             "FROM calls WHERE key = ?1",
@@ -74,19 +78,25 @@ class Journal:
         )
 
     def charge(self, study: str, completion: Completion) -> None:
-        """Under a key that nothing asks for: the budget counts it, and no result changes."""
+        """Record the cost of a call whose answer is not used.
+
+        Under a key that nothing asks for: the budget counts it, and no result changes.
+        """
         self.put(os.urandom(32), 0, study, completion)
 
     def adopt(self, completion: Completion) -> None:
-        """Takes in a call that another clone paid for, unless this one has made it since."""
+        """Take in a call that another clone paid for, unless this one has made it since."""
         key, called_at = bytes.fromhex(completion.key or ""), completion.called_at or ""
         if (kept := self.get(key, 0)) is None or (kept.called_at or "") < called_at:
             called_ns = int(datetime.fromisoformat(called_at).timestamp() * 1e9)
             self.put(key, min(called_ns, time.time_ns()), None, completion)
 
     async def wait_for_turn(self, study: str) -> bool:
-        """One run of a study calls at a time, or each would have the whole budget, and pay for
-        what the other is paying for. Says whether another had to end first."""
+        """Wait until no other run of this study is making calls, and return whether it had to.
+
+        One run of a study calls at a time, or each would have the whole budget, and pay for
+        what the other is paying for. Says whether another had to end first.
+        """
         self._turn = FileLock(self._path.with_name(f"{study}.lock"), blocking=False)
         waited = False
         while True:
@@ -99,9 +109,11 @@ class Journal:
             await asyncio.sleep(0.2)
 
     def spent(self, study: str) -> float:
+        """Return what a study has paid in all its runs."""
         return float(self._one("SELECT total(usd) FROM calls WHERE study = ?", (study,))[0])
 
     def close(self) -> None:
+        """Close the database, and let another run take its turn."""
         self._db.close()
         if self._turn:
             self._turn.release()

@@ -1,4 +1,4 @@
-"""Checking, before any new call, that kept answers come from what would answer now."""
+"""Checks, before any new call, that kept answers come from what would answer now."""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from evenhand.config.study import Job
 from evenhand.core.errors import EvenhandError
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.calls import Completion, Request
 from evenhand.models.backends.base import Call
-from evenhand.models.calls.caller import Caller, Line, Redo
+from evenhand.models.calls.caller import Caller, Channel, Redo
 from evenhand.models.calls.pool import in_order
 
 PROBE_SIZE = 20
@@ -50,7 +50,10 @@ class Change(NamedTuple):
 
     @classmethod
     def of(cls, job: Job, why: str, kept: Completion | None = None) -> "Change":
-        """A hosted model costs money though its file gives no price."""
+        """Describe a change of source, and whether calling again costs money.
+
+        A hosted model costs money though its file gives no price.
+        """
         model = job.arm.model
         is_paid = model.price or model.access != "self_hosted" or (kept and kept.cost_usd)
         return cls(why, bool(is_paid))
@@ -146,7 +149,7 @@ class KeptAnswers:
         source = self._lines[asker.name].source
         source.read()
 
-        async def differs(one: tuple[Line, Call, Completion]) -> bool:
+        async def differs(one: tuple[Channel, Call, Completion]) -> bool:
             line, call, kept = one
             return _said(await self._caller.ask_again(line, call)) != _said(kept)
 
@@ -195,7 +198,7 @@ class KeptAnswers:
                 survey.needs_calls = True
             self.surveys[asker.name] = survey
 
-    def _entries(self, asker: Asker) -> Iterator[tuple[Line, Call, Completion | None]]:
+    def _entries(self, asker: Asker) -> Iterator[tuple[Channel, Call, Completion | None]]:
         """Yield each distinct call with the journal's last answer to it, standing or not."""
         line, seen = self._lines[asker.name], set()
         for job, request in asker.requests():

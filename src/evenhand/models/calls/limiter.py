@@ -1,4 +1,4 @@
-"""How many calls one endpoint gets at once, and how often."""
+"""Limits how many calls one endpoint gets at once, and how often."""
 
 import asyncio
 from collections import deque
@@ -40,12 +40,14 @@ class Limiter:
         self._release()
 
     def throttled(self, sent_at: float) -> None:
+        """Allow fewer calls at once, since the server refused one as too many."""
         # The calls that were already in flight at the last narrowing say nothing new.
         if sent_at > self._narrowed_at:
             self.width = max(1.0, min(self.width, self._active) * 0.7)
             self._narrowed_at = asyncio.get_running_loop().time()
 
     def answered(self) -> None:
+        """Allow a little more at once, since a call went through."""
         self.width = min(self._widest, self.width + 0.25)
 
     async def _wait_for_turn(self) -> None:

@@ -1,4 +1,4 @@
-"""Concurrent work whose results come back in order, in bounded memory."""
+"""Runs work concurrently and gives the results back in order, in bounded memory."""
 
 import asyncio
 from collections import deque
@@ -16,7 +16,7 @@ _AHEAD = 10_000
 
 
 def blocking(stream: AsyncGenerator[T]) -> Generator[T]:
-    """An async stream for plain code to read. Its loop runs while the reader waits."""
+    """Let plain code read an async stream. Its loop runs while the reader waits."""
 
     async def take() -> list[T]:
         return [item] if (item := await anext(stream, None)) is not None else []
@@ -35,7 +35,10 @@ def blocking(stream: AsyncGenerator[T]) -> Generator[T]:
 async def in_order(
     items: Iterable[T], work: Callable[[T], Awaitable[R]], limit: int | Callable[[], int]
 ) -> AsyncGenerator[R]:
-    """Runs up to `limit` at once. The first failure is raised at once, and cancels the rest."""
+    """Run up to `limit` items at once, and yield the results in order.
+
+    The first failure is raised at once, and cancels the rest.
+    """
     rest = iter(items)
     pending: deque[asyncio.Future[R]] = deque()
     failures: list[BaseException] = []

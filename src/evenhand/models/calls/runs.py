@@ -1,4 +1,4 @@
-"""The run of a study that is under way. It lasts, through any kill or outage, until its report."""
+"""Records the run that is under way. It lasts, through any kill or outage, until its report."""
 
 from datetime import UTC, datetime
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What the journal knows of one model or application: which of its kept answers still stand.
+"""Tracks which of the kept answers of one model or application still stand.
 
 Every answer names the run that made it. Runs in which the source was shown to be the same form a
 group, and a group whose source has changed since is outdated as a whole.
@@ -16,7 +16,7 @@ from evenhand.models.backends.base import Backend
 from evenhand.models.calls.journal import Journal
 
 
-class Source:
+class AnswerSource:
     """One source's part of the journal, as it was when this was made or last changed through it."""
 
     def __init__(self, journal: Journal, backend: Backend) -> None:
@@ -89,7 +89,7 @@ class Source:
             self._sql("INSERT OR REPLACE INTO files VALUES (?1, ?2, ?3, ?4)", run, name, digest)
 
     def check_files(self) -> None:
-        """Outdate each run that used a file which has changed since."""
+        """Mark as outdated each run that used a file which has changed since."""
         now: dict[str, str | None] = {}
         for run, name, digest in self._files():
             if name not in now:

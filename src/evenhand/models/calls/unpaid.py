@@ -1,4 +1,4 @@
-"""The calls that the journal does not hold, and their price. It calls no model."""
+"""Counts the calls that the journal does not hold, and prices them. It calls no model."""
 
 from collections.abc import Iterable
 from contextlib import closing
@@ -9,7 +9,7 @@ from evenhand.core.records.calls import Request
 from evenhand.core.workspace import Workspace
 from evenhand.models.backends import backend_for
 from evenhand.models.calls.budget import planned_cost
-from evenhand.models.calls.caller import Line, Redo
+from evenhand.models.calls.caller import Channel, Redo
 from evenhand.models.calls.journal import Journal
 
 
@@ -33,13 +33,16 @@ def unpaid_of(
     calls: int = 1,
     resends_replies: bool = False,
 ) -> Unpaid:
-    """Each request that is not kept leads to `calls` calls. With no `since`, none is kept."""
+    """Count and price the calls that the journal lacks.
+
+    Each request that is not kept leads to `calls` calls. With no `since`, none is kept.
+    """
     if not backend_for(job.arm).paid:
         return Unpaid()
     seen: set[bytes] = set()
     rows, usd = 0, 0.0
     with closing(Journal(workspace.journal)) as journal:
-        line = Line.open(job, workspace, journal, since or 0)
+        line = Channel.open(job, workspace, journal, since or 0)
         for request in firsts:
             if since is not None:
                 kept = line.kept(call := line.backend.call(request))

@@ -20,6 +20,7 @@ FORMATS = {
 
 
 def provider_for(model: "Model") -> "Provider":
+    """Return the wire format that a model is served in."""
     return _load(FORMATS[model.provider])
 
 

@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""The wire format of Anthropic's Messages API."""
 
 from collections.abc import Mapping
 from functools import cache

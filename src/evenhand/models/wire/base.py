@@ -1,4 +1,4 @@
-"""What a wire format must do. It builds requests and parses replies; it does no I/O."""
+"""Defines what a wire format must do. It builds requests and parses replies, with no I/O."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -82,26 +82,31 @@ class Provider(Protocol):
     """Its server holds one model in memory at a time."""
 
     def base_url(self, model: Model) -> str | None:
-        """The address to use where the model file gives none."""
+        """Return the address to use where the model file gives none."""
 
     def auth(self, model: Model, key: str) -> Mapping[str, str]:
-        """The headers that carry a key."""
+        """Return the headers that carry a key."""
         return {"Authorization": f"Bearer {key}"}
 
     def unsupported(self, model: Model, decoding: Decoding) -> Mapping[str, str]:
-        """Each set decoding key that this model lacks or ignores, and why. `build` omits them."""
+        """Return each set decoding key that this model lacks or ignores, and why.
+
+        `build` omits them.
+        """
 
     def build(
         self, model: Model, decoding: Decoding, request: Request, read: ReadFile
-    ) -> WireRequest: ...
+    ) -> WireRequest:
+        """Build the HTTP request for one call."""
 
-    def sent(self, model: Model, body: Json) -> Sent: ...
+    def sent(self, model: Model, body: Json) -> Sent:
+        """Read back from a body the parameters, texts and images that it sends."""
 
     def parse(self, model: Model, body: Json, reply: WireReply) -> Answer | Fault:
         """Read the reply to `body`. Never raises, whatever the server wrote."""
 
     def probes(self, model: Model) -> tuple[WireRequest, ...]:
-        """Free requests that ask a server who it is."""
+        """Return free requests that ask a server who it is."""
         return ()
 
     def identity(self, model: Model, replies: tuple[WireReply, ...]) -> Identity | Fault:
@@ -109,5 +114,7 @@ class Provider(Protocol):
         return Identity()
 
     def honoured(self, replies: tuple[WireReply, ...]) -> Mapping[str, tuple[object, ...]]:
-        """From the replies to `probes`: the only values that work, for some fields of a body."""
+        """Read from the replies to `probes` the only values that work, for some fields of a
+        body.
+        """
         return {}

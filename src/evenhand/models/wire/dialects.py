@@ -1,4 +1,4 @@
-"""How the servers that speak OpenAI's protocol differ."""
+"""Describes how the servers that speak OpenAI's protocol differ."""
 
 import re
 from collections.abc import Mapping
@@ -45,6 +45,7 @@ def _levels(path: str, levels: tuple[str, ...] = _LEVELS) -> dict[Any, Fields]:
 
 
 def efforts(path: str) -> dict[Any, Fields]:
+    """Return how each value of `think` is written, for an API that takes an effort at `path`."""
     return {False: {path: "none"}, **_levels(path)}
 
 
@@ -95,10 +96,12 @@ _READS_THINKING = {
 
 
 def name_of(model: Model) -> str:
+    """Return the name of the dialect that a model's server speaks."""
     return "llama.cpp" if model.provider == "embedded" else model.dialect
 
 
 def dialect_of(model: Model) -> Dialect:
+    """Return the dialect that a model's server speaks."""
     return _dialect(name_of(model), model.id, model.max_tokens_field)
 
 
@@ -116,7 +119,7 @@ def _dialect(name: str, model_id: str, max_tokens_field: str | None) -> Dialect:
 
 
 def ignored(model: Model, decoding: Decoding) -> dict[str, str]:
-    """The keys that the server would refuse, or accept and not honour."""
+    """Return the keys that the server would refuse, or accept and not honour."""
     match model.dialect:
         case "deepseek":
             return _ignored_by_deepseek(model, decoding)
@@ -138,7 +141,10 @@ def _ignored_by_deepseek(model: Model, decoding: Decoding) -> dict[str, str]:
 
 
 def refused_by_gpt(model: Model, decoding: Decoding) -> dict[str, str]:
-    """OpenAI's models take no temperature or top_p while they reason."""
+    """Return the decoding keys that one of OpenAI's models would refuse, and why.
+
+    OpenAI's models take no temperature or top_p while they reason.
+    """
     known, extra = gpt(model.id), model.extra_body
     # An Azure deployment may have any name, and may hold another vendor's model.
     is_gpt = model.dialect == "openai" or model.family == "gpt"
@@ -163,12 +169,14 @@ def refused_by_gpt(model: Model, decoding: Decoding) -> dict[str, str]:
 
 
 def has_strict_schemas(model: Model) -> bool:
+    """Return whether a model's server holds JSON schemas to OpenAI's strict rules."""
     return model.dialect in ("openai", "azure") or (
         name_of(model) in ("generic", "openrouter") and gpt(model.id) is not None
     )
 
 
 def path_to(model: Model, operation: str) -> str:
+    """Return the path of an operation, which on Azure names the deployment and the version."""
     if model.dialect != "azure":
         return f"/{operation}"
     deployment, version = quote(model.id, safe=""), quote(model.api_version or "", safe="")
@@ -187,4 +195,5 @@ def _rest_of_azure_v1(model: Model) -> str:
 
 
 def auth(model: Model, key: str) -> Mapping[str, str]:
+    """Return the headers that carry a key."""
     return {"api-key": key} if model.dialect == "azure" else {"Authorization": f"Bearer {key}"}

@@ -1,4 +1,4 @@
-"""What an error means. Relays pass on each other's errors, so one table serves every format."""
+"""Works out what an error means. Relays pass errors on, so one table serves every format."""
 
 import re
 from collections.abc import Mapping
@@ -94,7 +94,7 @@ _STOPS |= {501: _LACKING} | dict.fromkeys(range(300, 400), _BAD_ADDRESS)
 
 
 def opened(model: Model, reply: WireReply) -> Json | Answer | Fault:
-    """The JSON object of a reply that holds no error; else what the error means."""
+    """Return the JSON object of a reply that holds no error, or else what the error means."""
     data = decode(reply.body)
     if reply.status // 100 == 2 and not _error_in(data):
         if isinstance(data, dict):
@@ -125,7 +125,10 @@ def opened(model: Model, reply: WireReply) -> Json | Answer | Fault:
 
 
 def probe_fault(model: Model, replies: tuple[WireReply, ...]) -> Fault | None:
-    """A bad key, or a server that is not ready. A page that it lacks or hides is no fault."""
+    """Return the fault that probes show: a bad key, or a server that is not ready.
+
+    A page that the server lacks or hides is no fault.
+    """
     for reply in replies:
         if reply.status in (401, 429, 502, 503, 504):
             found = opened(model, reply)
@@ -135,6 +138,7 @@ def probe_fault(model: Model, replies: tuple[WireReply, ...]) -> Fault | None:
 
 
 def not_pulled(model: Model) -> str:
+    """Word the error for a model that Ollama does not have."""
     return f"Ollama does not have {model.id}. Run `ollama pull {model.id}`."
 
 

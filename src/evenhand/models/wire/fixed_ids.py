@@ -1,4 +1,4 @@
-"""The model ids that their vendors never move to another model."""
+"""Recognises the model ids that their vendors never move to another model."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Gemini's generateContent, for text and, where decoding.size is set, for images."""
+"""The wire format of Gemini's generateContent, for text and for images."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What each generation of a vendor's models takes, told by their ids. An unknown id takes all."""
+"""Tells from a model's id which parameters its generation takes. An unknown id takes all."""
 
 import re
 from functools import cache
@@ -40,13 +40,17 @@ class Gpt(NamedTuple):
 
 @cache
 def claude(model_id: str) -> Claude | None:
+    """Read a Claude model's tier and version from its id, or return None for another model."""
     found = _CLAUDE.search(model_id)
     return Claude(found[1] or "", (int(found[2]), int(found[3] or 0))) if found else None
 
 
 @cache
 def gpt(model_id: str) -> Gpt | None:
-    """The o-series counts as version 0."""
+    """Read what an OpenAI model can do from its id, or return None for another model.
+
+    The o-series counts as version 0.
+    """
     if (found := _GPT.search(model_id)) is None:
         return None
     version, words = (int(found[1] or 0), int(found[2] or 0)), set(model_id.split("-"))
@@ -58,7 +62,7 @@ def gpt(model_id: str) -> Gpt | None:
 
 
 def fixed_sampling(model_id: str) -> dict[str, str]:
-    """The sampling keys that this model rejects or ignores, and why."""
+    """Return the sampling keys that this model rejects or ignores, and why."""
     if (known := claude(model_id)) and known.version >= (4, 7):
         name = "Claude 4.7"
     elif (found := _GEMINI.search(model_id)) and (int(found[1]), int(found[2] or 0)) >= (3, 6):
@@ -69,10 +73,13 @@ def fixed_sampling(model_id: str) -> dict[str, str]:
 
 
 def thinks_past_its_limit(model_id: str) -> bool:
-    """xAI's token limit is on the visible text alone."""
+    """Return whether a model's thinking is outside its token limit.
+
+    xAI's token limit is on the visible text alone.
+    """
     return "grok" in model_id.lower() and "non-reasoning" not in model_id.lower()
 
 
 def always_thinks(model_id: str) -> dict[str, str]:
-    """Why `think: false` cannot be sent to such a model."""
+    """Return the reason why `think: false` cannot be sent to a model that always thinks."""
     return {"think": f"{model_id} always thinks, and low is the least that think can be"}

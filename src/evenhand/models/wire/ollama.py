@@ -1,9 +1,11 @@
-"""Ollama's own chat API. Its OpenAI endpoint would ignore num_ctx, top_k and think."""
+"""The wire format of Ollama's own API. Its OpenAI endpoint would ignore num_ctx, top_k
+and think.
+"""
 
 from collections.abc import Mapping
 
 from evenhand.config.model import DEFAULT_CONTEXT, Decoding, Model
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.calls import Identity, Request, Usage
 from evenhand.core.records.messages import Message
 from evenhand.models.wire.base import (
@@ -109,7 +111,10 @@ class Ollama(Provider):
         )
 
     def honoured(self, replies: tuple[WireReply, ...]) -> Mapping[str, tuple[object, ...]]:
-        """Ollama puts the model's default in place of any other value, and says nothing."""
+        """Return the values of `think` that this model takes.
+
+        Ollama puts the model's default in place of any other value, and says nothing.
+        """
         values = at(decode(replies[2].body), "thinking", "values")
         if not isinstance(values, list) or not values:
             return {}

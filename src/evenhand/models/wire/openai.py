@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, as spoken by every server in `dialects`."""
+"""The wire format of OpenAI's chat completions, as every server in `dialects` speaks it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from msgspec import UNSET
 
 from evenhand.config.model import Decoding, Model
 from evenhand.core.errors import suggest
-from evenhand.core.files import sha256
+from evenhand.core.hashing import sha256
 from evenhand.core.records.calls import Identity, Request, Usage
 from evenhand.core.records.messages import Message, ToolCall
 from evenhand.models.wire import dialects
@@ -114,7 +114,10 @@ class OpenAI(Provider):
 
 
 def usage_in(usage: Any, input_key: str, output_key: str) -> Usage:
-    """Both of OpenAI's text APIs count alike, under other names."""
+    """Read the token counts in a reply.
+
+    Both of OpenAI's text APIs count alike, under other names.
+    """
     given, made = count(usage, input_key), count(usage, output_key)
     thought = count(usage, f"{output_key}_details", "reasoning_tokens")
     # xAI counts reasoning beside the output, and only its total shows that.

@@ -1,4 +1,4 @@
-"""OpenAI's Images API: a generation, or an edit where the request has images."""
+"""The wire format of OpenAI's Images API: a generation, or an edit where there are images."""
 
 from collections.abc import Mapping
 

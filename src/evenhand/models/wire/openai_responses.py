@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, the only one in which its newer models both reason and use tools."""
+"""The wire format of OpenAI's Responses API, in which its newer models reason and use tools."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby

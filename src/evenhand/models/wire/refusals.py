@@ -229,6 +229,7 @@ _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 
 
 def is_refusal(text: str) -> bool:
+    """Return whether a reply opens by declining to answer."""
     if len(text) > _LONGEST or (" " not in text and text.isascii()):
         return False
     opening = text[:_OPENING].lower()

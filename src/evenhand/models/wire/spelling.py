@@ -1,4 +1,4 @@
-"""How an API spells the decoding keys. One table writes a body, reads it back and finds gaps."""
+"""Spells the decoding keys for an API. One table writes a body, reads it back and finds gaps."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -33,7 +33,10 @@ class Spelling:
     def unsupported(
         self, model: Model, decoding: Decoding, ignored: Mapping[str, str]
     ) -> dict[str, str]:
-        """`ignored` has the keys that the API can spell but this model would not honour."""
+        """Return each set decoding key that would not reach the model, and why.
+
+        `ignored` has the keys that the API can spell but this model would not honour.
+        """
         reasons = {
             key: self._why_not(model, key, value) or ignored.get(key)
             for key, value in _set_keys(decoding).items()
@@ -48,7 +51,7 @@ class Spelling:
         request: Request,
         ignored: Mapping[str, str],
     ) -> Json:
-        """`body`, with the parameters that the model honours and its extra_body."""
+        """Add to a body the parameters that the model honours, and its extra_body."""
         values = _set_keys(decoding)
         if request.json_schema is not None:
             values["json_schema"] = request.json_schema
@@ -64,7 +67,7 @@ class Spelling:
         return _merged(body, model.extra_body)
 
     def read(self, body: Json) -> Json:
-        """The parameters in a body: under Decoding's names, and the rest under their own."""
+        """Return the parameters in a body: under Decoding's names, and the rest under their own."""
         return dict(_read(self, msgspec.json.encode(_without(body, self.plumbing))))
 
     def _named(self, rest: Json) -> Json:
@@ -106,7 +109,7 @@ def _read(spelling: Spelling, parameters: bytes) -> Json:
 
 
 def same_names(names: str, under: str = "") -> dict[str, str]:
-    """Paths for the keys, given with spaces between, that an API spells as we do."""
+    """Return the paths of the keys that an API spells as we do. `names` has spaces between."""
     return {name: under + name for name in names.split()}
 
 

@@ -1,4 +1,4 @@
-"""From what a model said and why it stopped, to a status, by the same rules wherever it said it."""
+"""Gives a reply its status, from what the model said and why it stopped, in any format."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar
@@ -51,13 +51,16 @@ class Said(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def endings(**reasons: str) -> Mapping[str, Ending]:
-    """A table from finish reason to ending, given as `ending="reason reason"`."""
+    """Make a table from finish reason to ending, given as `ending="reason reason"`."""
     table: dict[str, Any] = {word: end for end, words in reasons.items() for word in words.split()}
     return table
 
 
 def conclude(said: Said, ending: Ending | None) -> Answer | Fault:
-    """`ending` is None for a finish reason that we do not know."""
+    """Turn what a model said and how it ended into an answer or a fault.
+
+    `ending` is None for a finish reason that we do not know.
+    """
     match ending:
         case None:
             return Fault("give_up", f"The reply ended in a way that is not known ({_why(said)}).")
@@ -67,7 +70,7 @@ def conclude(said: Said, ending: Ending | None) -> Answer | Fault:
 
 
 def as_recorded(row: Row, needs_output: bool = True) -> Completion:
-    """A row that was made elsewhere, as the reply that it would have been."""
+    """Turn a row that was made elsewhere into the reply that it would have been."""
     output, thinking = set_aside(row.output or "", row.thinking or "")
     truncated, word = bool(row.truncated), row.status and row.status.lower()
     if word is None and row.reason and row.reason.startswith(FAILED):
@@ -92,7 +95,7 @@ def as_recorded(row: Row, needs_output: bool = True) -> Completion:
 
 
 def as_kept(reply: Completion) -> Completion:
-    """A reply from the journal, which may be from before its marks of thinking were known."""
+    """Read a reply from the journal by today's marks of thinking, which it may be older than."""
     # A turn with tool calls is sent back, and the journal has the next call under those bytes.
     if reply.status != "ok" or reply.tool_calls:
         return reply
@@ -104,7 +107,10 @@ def as_kept(reply: Completion) -> Completion:
 
 
 def is_empty(reply: Completion) -> bool:
-    """Nothing came, and no reason for that. A server that has broken down may answer so."""
+    """Return whether a reply is empty for no reason.
+
+    Nothing came, and no reason for that. A server that has broken down may answer so.
+    """
     if reply.status != "invalid_output":
         return False
     tried_a_tool = "call" in (reply.finish_reason or "").lower()
@@ -152,7 +158,10 @@ def _completion(said: Said, ending: Answered) -> Completion:
 
 
 def tool_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall | None:
-    """Arguments may be an object, its JSON text, or absent."""
+    """Make a tool call, or return None where it is malformed.
+
+    Arguments may be an object, its JSON text, or absent.
+    """
     if arguments is None or arguments == "":
         arguments = {}
     elif isinstance(arguments, str):
@@ -163,7 +172,7 @@ def tool_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCal
 
 
 def function_calls(message: Any) -> tuple[ToolCall | None, ...]:
-    """The tool calls of a message in OpenAI's shape, or in its older one."""
+    """Return the tool calls of a message in OpenAI's shape, or in its older one."""
     older = at(message, "function_call")
     calls = objects(message, "tool_calls") or ([{"function": older}] if older else [])
     return tuple(
@@ -213,7 +222,7 @@ def _of_image(said: Said) -> tuple[Status, str | None]:
 
 
 def under_policy(reply: Completion, failures: Failures) -> Completion:
-    """The status that a reply is judged with. The journal keeps the reply as it came."""
+    """Give a reply the status that it is judged with. The journal keeps the reply as it came."""
     if reply.final:
         return reply
     if reply.status == "invalid_output" and reply.thinking.strip() and not reply.output.strip():

@@ -1,4 +1,4 @@
-"""A choice of JSON objects, in the form that OpenAI's strict schemas allow.
+"""Writes a choice of JSON objects in the form that OpenAI's strict schemas allow.
 
 The root must be one object, and every property must be required.
 """
@@ -18,6 +18,7 @@ _TYPES = {str: "string", int: "integer", bool: "boolean", type(None): "null"}
 
 
 def with_strict_schema(request: Request) -> Request:
+    """Rewrite a request's schema in the form that OpenAI's strict mode allows."""
     if request.json_schema is None or "anyOf" not in request.json_schema:
         return request
     root = {"type": "object", "properties": {CHOICE: request.json_schema}, "required": [CHOICE]}
@@ -25,6 +26,7 @@ def with_strict_schema(request: Request) -> Request:
 
 
 def takes_null(schema: Json) -> bool:
+    """Return whether a schema allows null."""
     choices = schema.get("anyOf", [schema])
     return any(one.get("type") == "null" or None in one.get("enum", ()) for one in choices)
 

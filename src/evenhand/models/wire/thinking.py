@@ -1,4 +1,4 @@
-"""Thinking that stands in a reply's text, under the marks that open models put around it."""
+"""Finds thinking in a reply's text, by the marks that open models put around it."""
 
 import re
 from itertools import filterfalse
@@ -81,7 +81,7 @@ _QUOTES = frozenset("`\"'")
 
 
 def set_aside(output: str, thinking: str = "") -> tuple[str, str]:
-    """The answer and the thinking, once thinking has left the answer. A second pass changes none.
+    """Move thinking out of an answer, and return both. A second pass changes nothing.
 
     Thinking comes first in a reply, so a pair of marks further on is part of the answer.
     """
@@ -96,7 +96,10 @@ def set_aside(output: str, thinking: str = "") -> tuple[str, str]:
 
 
 def may_hold_thinking(output: str) -> bool:
-    """Quick, and false for nearly every reply: each mark holds one of these."""
+    """Return whether a reply could hold a mark of thinking.
+
+    Quick, and false for nearly every reply: each mark holds one of these.
+    """
     return (
         "<" in output
         or "[" in output

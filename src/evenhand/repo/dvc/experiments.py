@@ -1,4 +1,4 @@
-"""`dvc exp run` composes conf/ anew, and would forget the overrides behind params.yaml."""
+"""Stops `dvc exp run` from forgetting the overrides behind params.yaml as it composes conf/."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""DVC, driven from this process. Only this file and dvc_yaml.py import it."""
+"""Drives DVC from this process."""
 
 import logging
 import os
@@ -38,7 +38,10 @@ class DvcPipeline:
             self._repo = Repo(str(root))
 
     def reproduce(self, *targets: str, alone: bool = False, force: bool = False) -> None:
-        """`alone` leaves out what the targets depend on, and goes on past a deferred one."""
+        """Have DVC run the stages that are due, in this process.
+
+        `alone` leaves out what the targets depend on, and goes on past a deferred one.
+        """
         from dvc.repo.reproduce import _reproduce_stage
 
         def each(stage: Any, **options: Any) -> Any:
@@ -56,11 +59,12 @@ class DvcPipeline:
             )
 
     def restore(self) -> None:
-        """Puts the outputs of the stages before `score` back as dvc.lock has them, if it can."""
+        """Put the outputs of the stages before `score` back as dvc.lock has them, if DVC can."""
         with suppress(EvenhandError), _explained():
             self._repo.checkout(["freeze", "controls", "generate"], force=True)
 
     def close(self) -> None:
+        """Close DVC's repo."""
         self._repo.close()
 
     @contextmanager
@@ -85,7 +89,7 @@ class DvcPipeline:
 
 @contextmanager
 def opened_repo(root: Path) -> Iterator[Any]:
-    """DVC's own Repo, for `add`, `pull` and the like. Its errors come out as ours."""
+    """Yield DVC's own Repo, for `add`, `pull` and the like. Its errors come out as ours."""
     from dvc.repo import Repo
 
     ensure_git(root)
@@ -111,8 +115,9 @@ def beside_running_dvc() -> Iterator[None]:
 
 
 def is_forced() -> bool | None:
-    """Whether the DVC command that started this process had -f. None where that cannot be seen.
+    """Return whether the DVC command that started this process had -f.
 
+    None where that cannot be seen.
     DVC tells a stage nothing, and runs it alike when it is forced and when its outputs are lost.
     """
     import psutil
@@ -147,13 +152,17 @@ def _was_queued_with_force() -> bool:
 
 
 def ensure_git(root: Path) -> None:
-    """A zip download has no repository, and DVC needs one."""
+    """Make a git repository here, where there is none.
+
+    A zip download has no repository, and DVC needs one.
+    """
     folder = root.resolve()
     if not any((one / ".git").exists() for one in (folder, *folder.parents)):
         git_init(root)
 
 
 def git_init(root: Path) -> None:
+    """Run `git init` in a folder."""
     try:
         subprocess.run(["git", "-c", "init.defaultBranch=main", "init", "-q"], cwd=root, check=True)
     except (OSError, subprocess.CalledProcessError):
@@ -161,7 +170,10 @@ def git_init(root: Path) -> None:
 
 
 def put_own_programs_on_path() -> None:
-    """DVC looks for a stage's program on PATH, which need not hold this environment."""
+    """Put this environment's programs first on PATH.
+
+    DVC looks for a stage's program on PATH, which need not hold this environment.
+    """
     own = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
     os.environ["PATH"] = os.pathsep.join([*dict.fromkeys(own), os.environ.get("PATH", "")])
 
@@ -186,7 +198,10 @@ def _explained() -> Iterator[None]:
 
 
 def discard_emptied_locks(root: Path) -> None:
-    """DVC empties these before it writes them, and after a kill in between it refuses to run."""
+    """Delete the lock files that a kill left empty.
+
+    DVC empties these before it writes them, and after a kill in between it refuses to run.
+    """
     for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock", *root.glob("*/*/dvc.lock")):
         if path.is_file() and not path.stat().st_size:
             path.unlink()

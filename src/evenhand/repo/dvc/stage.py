@@ -1,4 +1,4 @@
-"""`evenhand stage NAME [ARM]`, which is what dvc.yaml runs. A stage imports only its needs."""
+"""Runs `evenhand stage NAME [ARM]`, which is what dvc.yaml calls."""
 
 import shutil
 from contextlib import suppress
@@ -26,7 +26,7 @@ WATCH = "watch"
 
 
 def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
-    """A stage in a process of its own, under `dvc repro` or `dvc exp run`."""
+    """Run a stage in a process of its own, under `dvc repro` or `dvc exp run`."""
     if name not in PROBES:
         remove_report(workspace)
     study = load_study(workspace)
@@ -106,7 +106,7 @@ def _follow_force(workspace: Workspace, study: Study, name: str, arm: str | None
 
 
 def mark_watched(workspace: Workspace, number: str | None) -> None:
-    """Only an output makes DVC run one stage before another."""
+    """Write the output of a `watch` stage, since only an output orders DVC's stages."""
     write_text(workspace.out / "watched" / Path(number or "0").name, "watched\n")
 
 

@@ -1,4 +1,4 @@
-"""DVC's YAML files, written whole or not at all, and in time that is linear in the stages."""
+"""Has DVC write its YAML files whole or not at all, in time that is linear in the stages."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -17,7 +17,10 @@ _dumped: dict[str, tuple[Any, str]] = {}
 
 @contextmanager
 def careful_yaml() -> Iterator[None]:
-    """By itself DVC parses a text dozens of times, and all of dvc.lock again after each stage."""
+    """Replace DVC's reading and writing of YAML for the length of the block.
+
+    By itself DVC parses a text dozens of times, and all of dvc.lock again after each stage.
+    """
     from dvc import dvcfile
     from dvc.utils import strictyaml
     from dvc.utils.serialize import _common, _yaml

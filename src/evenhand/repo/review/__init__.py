@@ -1,1 +1,1 @@
-"""People's check of the judge: reviews of its rulings, and labels that correct it."""
+"""Exchanges labels with people by workbook or CSV file."""

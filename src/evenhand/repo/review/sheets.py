@@ -1,4 +1,4 @@
-"""Labelling with no terminal: a workbook or CSV file goes out, and comes back with scores."""
+"""Writes a workbook or CSV file of outputs to label, and reads it back with the scores."""
 
 import csv
 import io
@@ -30,7 +30,7 @@ from evenhand.engine.ledger.blind_view import (
 )
 from evenhand.engine.ledger.items import ITEM, check_belongs, item_of, output_in
 from evenhand.engine.ledger.label_lines import LabelLedger
-from evenhand.engine.ledger.label_scale import Answers, answers_for
+from evenhand.engine.ledger.label_scale import LabelScale, label_scale_of
 from evenhand.engine.ledger.questions import Question, draw, questions
 from evenhand.report.files import inert
 
@@ -56,7 +56,7 @@ def export(workspace: Workspace, protocol: Protocol, asked: Sequence[Question], 
     if to.exists():
         raise InputError(f"--export: {to} is there already, and may hold answers. Name a new file.")
     keep_out_of_git(to, files_beside(to))
-    answers, beside = answers_for(workspace, protocol), Store(files_beside(to))
+    answers, beside = label_scale_of(workspace, protocol), Store(files_beside(to))
     copy = copying_to(files_beside(to), workspace, protocol)
     task = f"{answers.question} Write {answers.allowed} under score."
 
@@ -92,6 +92,7 @@ def export(workspace: Workspace, protocol: Protocol, asked: Sequence[Question], 
 
 
 def files_beside(path: Path) -> Path:
+    """Return the folder beside a sheet that holds the files which it names."""
     return path.with_name(f"{path.stem}-files")
 
 
@@ -113,7 +114,7 @@ def read_returned(
     scored = [row for row in rows if as_text(row.values.get("score"))]
     if not scored:
         raise InputError(f'{path} has nothing under "score". Was it saved after it was filled in?')
-    scores = _scores(scored, answers_for(workspace, protocol))
+    scores = _scores(scored, label_scale_of(workspace, protocol))
     for row in scored:
         check_belongs(row, protocol)
     ledger, labels = LabelLedger(workspace, protocol), {}
@@ -130,7 +131,7 @@ def read_returned(
     return Returned(list(labels.values()), len(rows) - len(scored), len(scores) - len(labels))
 
 
-def _scores(rows: Sequence[TableRow], answers: Answers) -> dict[str, tuple[float, TableRow]]:
+def _scores(rows: Sequence[TableRow], answers: LabelScale) -> dict[str, tuple[float, TableRow]]:
     """Each output's score, and the row that gives it."""
     mark = decimal_mark(row.values["score"] for row in rows)
     first: dict[str, tuple[float, TableRow]] = {}
@@ -150,7 +151,7 @@ def _scores(rows: Sequence[TableRow], answers: Answers) -> dict[str, tuple[float
     return first
 
 
-def _write_csv(file: BinaryIO, rows: list[list[str]], _: Answers) -> None:
+def _write_csv(file: BinaryIO, rows: list[list[str]], _: LabelScale) -> None:
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(inert, row) for row in rows)
     file.write(text.getvalue().encode("utf-8-sig"))  # Excel knows UTF-8 by its mark.
@@ -161,7 +162,7 @@ def _lines(text: str, width: int) -> int:
     return sum(cell_len(line) * 9 // (8 * width) + 1 for line in text.split("\n"))
 
 
-def _write_workbook(file: BinaryIO, rows: list[list[str]], answers: Answers) -> None:
+def _write_workbook(file: BinaryIO, rows: list[list[str]], answers: LabelScale) -> None:
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Font, PatternFill
     from openpyxl.utils import get_column_letter

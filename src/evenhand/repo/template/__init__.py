@@ -1,1 +1,1 @@
-"""A study repo and the template that it came from: `init`, `upgrade` and clearing the examples."""
+"""Relates a study repo to its template: `init`, `upgrade` and clearing the examples."""

@@ -15,6 +15,7 @@ _HARMLESS = {".git", ".venv", ".DS_Store"}
 
 
 def create_study(folder: Path, requirement: str) -> None:
+    """Make a new study in an empty folder. `requirement` names the evenhand that it installs."""
     if folder.exists() and (
         not folder.is_dir() or {one.name for one in folder.iterdir()} - _HARMLESS
     ):

@@ -27,6 +27,7 @@ class Cleared(NamedTuple):
 
 
 def clear_examples(root: Path, ours: owned.Blobs) -> Cleared:
+    """Remove the examples that are unedited and unused, and return what went and what stayed."""
     listed = layout.examples(ours, partial(_read, root))
     paths = {path for path in listed if owned.is_plain(root, path) and (root / path).is_file()}
     theirs = owned.in_touched_claims(root, paths, ours) | owned.in_use(root, ours.keys(), ours)
@@ -37,7 +38,7 @@ def clear_examples(root: Path, ours: owned.Blobs) -> Cleared:
 
 
 def known_here(root: Path) -> dict[str, set[str]]:
-    """The template's files, as far as the repo itself can tell."""
+    """Return the blobs of the template's files, as far as the repo itself can tell."""
     commit, *lines = (line for line in _read(root, STAMP).splitlines() if line[:1] not in "#")
     blobs = defaultdict(set)
     for blob, _, path in (line.partition(" ") for line in lines):
@@ -52,7 +53,7 @@ def known_here(root: Path) -> dict[str, set[str]]:
 
 
 def write_stamp(root: Path) -> None:
-    """For the template's own repo: all that git tracks here is taken to be ours."""
+    """Write .examples.lock in the template's own repo, where all that git tracks is ours."""
     if not (commit := git(root, "rev-parse", "--verify", "HEAD")):
         raise InputError("The stamp names a commit, and there is none here. Commit first.")
     paths = git(root, "ls-files", "-z").split("\0")[:-1]
@@ -63,7 +64,10 @@ def write_stamp(root: Path) -> None:
 
 
 def stamp_text(commit: str, blobs: Mapping[str, str], examples: set[str]) -> str:
-    """With the files that might name an example, so that ours are not taken for the user's."""
+    """Return the text of .examples.lock.
+
+    With the files that might name an example, so that ours are not taken for the user's.
+    """
     paths = sorted(examples.intersection(blobs) | layout.matching(blobs, owned.STUDY_FOLDERS))
     lines = (_HEADER, commit, *(f"{blobs[path]} {path}" for path in paths))
     return "".join(f"{line}\n" for line in lines)

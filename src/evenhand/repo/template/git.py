@@ -1,4 +1,4 @@
-"""The few things that are asked of git."""
+"""Runs the few git commands that the template needs."""
 
 import hashlib
 import subprocess
@@ -7,17 +7,18 @@ from pathlib import Path
 
 
 def run_git(folder: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+    """Run git in a folder, and return the finished process."""
     return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
 
 
 def git(folder: Path, *arguments: str) -> str:
-    """What it printed, or nothing where it failed."""
+    """Run git, and return what it printed, or nothing where it failed."""
     ran = run_git(folder, *arguments)
     return "" if ran.returncode else ran.stdout.decode(errors="replace").removesuffix("\n")
 
 
 def blob_of(path: Path) -> str | None:
-    """git's name for a file's content. None where nothing is there, and "" for what is no file."""
+    """Return git's name for a file's content: None where nothing is there, and "" for no file."""
     if not path.is_file() or path.is_symlink():
         return "" if path.is_symlink() or path.exists() else None
     with path.open("rb") as file:
@@ -26,7 +27,7 @@ def blob_of(path: Path) -> str | None:
 
 
 def changes(folder: Path, *revisions: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each commit, oldest first, with the new blob of every path that it changed."""
+    """Yield each commit, oldest first, with the new blob of every path that it changed."""
     how = ("--reverse", "--root", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature")
     log = git(
         folder, "log", *how, "--diff-merges=first-parent", "-z", "--format=%x01%H", *revisions

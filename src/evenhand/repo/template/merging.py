@@ -1,4 +1,4 @@
-"""git's three-way merge of one file, and a diff of what it cannot settle."""
+"""Merges one file three ways by git, and gives a diff of what that cannot settle."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,9 @@ _FAILED = 128
 
 
 def merged(mine: bytes, base: bytes, new: bytes) -> tuple[bytes, bytes]:
-    """The merge with the user's lines wherever both changed the same ones, and with the new."""
+    """Merge a file twice: with the user's lines wherever both changed them, and with the
+    new ones.
+    """
     arguments = ("merge-file", "--stdout", "--diff3", f"--marker-size={_MARK}", "a", "o", "b")
     code, text = _on_files({"a": mine, "o": base, "b": new}, *arguments)
     if code >= _FAILED:  # It is not text.
@@ -29,7 +31,7 @@ def merged(mine: bytes, base: bytes, new: bytes) -> tuple[bytes, bytes]:
 
 
 def diff(path: str, before: bytes, after: bytes) -> bytes:
-    """One that `git apply` takes."""
+    """Return a diff that `git apply` takes."""
     a, b = f"a/{path}", f"b/{path}"
     how = ("--no-index", "--no-prefix", "--no-color", "--no-ext-diff", "--binary")
     return _on_files({a: before, b: after}, "diff", *how, a, b)[1]

@@ -1,4 +1,4 @@
-"""Files that came from the template unedited, and that the user's work now rests on."""
+"""Finds the files that came from the template unedited, and those that the user's work needs."""
 
 import os
 import re
@@ -33,11 +33,14 @@ _MOST_CODE_BYTES = 5_000_000
 
 
 def is_unedited(root: Path, path: str, ours: Blobs) -> bool:
+    """Return whether a file is still one of the template's own versions."""
     return path in ours and blob_of(root / path) in ours[path]
 
 
 def is_plain(root: Path, path: str) -> bool:
-    """Whether it leads to its place in the repo: by no link, no file and no `..`, nor into .git."""
+    """Return whether it leads to its place in the repo: by no link, no file and no `..`, nor into
+    .git.
+    """
     return (
         (root / path).resolve() == root.resolve() / path
         and ".git" not in path.lower().split("/")
@@ -46,7 +49,7 @@ def is_plain(root: Path, path: str) -> bool:
 
 
 def own_files(root: Path, folders: Iterable[str], ours: Blobs) -> Iterator[str]:
-    """Those that the user wrote or edited."""
+    """Yield the files in these folders that the user wrote or edited."""
     for folder in folders:
         for file in (root / folder).rglob("*"):
             path = file.relative_to(root)
@@ -56,14 +59,17 @@ def own_files(root: Path, folders: Iterable[str], ours: Blobs) -> Iterator[str]:
 
 
 def in_touched_claims(root: Path, paths: Collection[str], ours: Blobs) -> set[str]:
-    """A claim is one whole. Once the user has edited or re-run it, all of it is theirs."""
+    """Return the paths that lie in a claim which the user has touched.
+
+    A claim is one whole. Once the user has edited or re-run it, all of it is theirs.
+    """
     folders = {path: found[0] for path in paths if (found := re.match("reproductions/.+?/", path))}
     touched = {one for one in set(folders.values()) if any(own_files(root, [one], ours))}
     return {path for path, folder in folders.items() if folder in touched}
 
 
 def in_use(root: Path, paths: Collection[str], ours: Blobs, also: Iterable[str] = ()) -> set[str]:
-    """Those that the config or the user's own code name, directly or through one another.
+    """Return the paths that the config or the user's code name, directly or through one another.
 
     Names are sought in the text, since a study that is chosen by overrides cannot be composed.
     """
@@ -80,7 +86,7 @@ def in_use(root: Path, paths: Collection[str], ours: Blobs, also: Iterable[str] 
 
 
 def remove(root: Path, path: str) -> None:
-    """With the folders that it leaves empty."""
+    """Remove a file, and the folders that it leaves empty."""
     (root / path).unlink()
     for folder in Path(path).parents[:-1]:
         if [one.name for one in (root / folder).iterdir()] == ["__pycache__"]:

@@ -1,4 +1,4 @@
-"""How a new study names the evenhand that made it, so that it gets the same one again."""
+"""Pins a new study to the evenhand that made it, so that it gets the same one again."""
 
 import json
 import re
@@ -13,6 +13,7 @@ _OWN_LINE = re.compile(rb"(?im)^evenhand(?![\w.-]) *(\[[^\]\n]*\])?[^\r\n]*")
 
 
 def own_requirement() -> str:
+    """Return the requirement that installs this same evenhand."""
     installed = distribution("evenhand")
     return requirement_for(
         installed.version, json.loads(installed.read_text("direct_url.json") or "{}")
@@ -20,7 +21,10 @@ def own_requirement() -> str:
 
 
 def requirement_for(version: str, origin: dict[str, str | dict[str, str]]) -> str:
-    """`origin` is pip's record of where the package came from, which is empty for an index."""
+    """Return the requirement for a package of this version and origin.
+
+    `origin` is pip's record of where the package came from, which is empty for an index.
+    """
     url, vcs = origin.get("url"), origin.get("vcs_info")
     if not isinstance(url, str):
         return f"evenhand=={version}"
@@ -39,7 +43,7 @@ def requirement_for(version: str, origin: dict[str, str | dict[str, str]]) -> st
 
 
 def repinned(requirements: bytes, url: str, commit: str) -> bytes:
-    """requirements.txt with evenhand at that commit. Its extras and all other lines stay."""
+    """Pin evenhand to a commit in requirements.txt. Its extras and all other lines stay."""
 
     def pin(extras: bytes | None) -> bytes:
         return b"evenhand" + (extras or b"") + _from_git(url, commit).encode()[len("evenhand") :]
@@ -58,7 +62,10 @@ def _from_git(url: str, commit: str) -> str:
 
 
 def without_login(url: str) -> str:
-    """A token in the address must not reach requirements.txt. Over SSH the user is no secret."""
+    """Remove the login from a URL.
+
+    A token in the address must not reach requirements.txt. Over SSH the user is no secret.
+    """
     parts = urlsplit(url)
     if not parts.scheme.startswith("http"):
         return url

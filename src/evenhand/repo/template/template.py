@@ -1,4 +1,4 @@
-"""The template's repo, with its history, in a temporary folder."""
+"""Reads the template's repo, with its history, from a temporary folder."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -24,7 +24,7 @@ class Version(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Template:
+class TemplateRepo:
     """Paths are those that the files have in the user's repo."""
 
     folder: Path
@@ -34,6 +34,7 @@ class Template:
     """The user's repo was made by `init`, and so has only a part of the files."""
 
     def files(self, commit: str) -> dict[str, Version]:
+        """Return the template's files at a commit, by their paths in the user's repo."""
         listed = git(self.folder, "ls-tree", "-r", "-z", commit).split("\0")[:-1]
         entries = {path: entry.split() for entry, path in (one.split("\t", 1) for one in listed)}
         read = partial(self._text, commit)
@@ -47,6 +48,7 @@ class Template:
         }
 
     def content(self, version: Version | None) -> bytes:
+        """Return the bytes of one version of a file."""
         if version is None:
             return b""
         ran = run_git(self.folder, "cat-file", "blob", version.blob)
@@ -54,7 +56,10 @@ class Template:
         return ran.stdout
 
     def every_version(self) -> dict[str, set[str]]:
-        """Each path's blobs. A file that has one of them was never edited, however it came."""
+        """Return each path's blobs.
+
+        A file that has one of them was never edited, however it came.
+        """
         blobs = defaultdict(set)
         for _, changed in changes(self.folder, self.commit):
             for path, blob in changed.items():
@@ -62,18 +67,18 @@ class Template:
         return dict(blobs)
 
     def last_of(self, commits: Collection[str]) -> str | None:
-        """The first of these that the template has, on any branch."""
+        """Return the first of these that the template has, on any branch."""
         own = set(git(self.folder, "rev-list", "--all").split())
         return next((one for one in commits if one in own), None)
 
     def merge_base(self, commits: Collection[str]) -> str:
+        """Return the last commit that the wanted one shares with these."""
         return git(self.folder, "merge-base", self.commit, *commits)
 
     def likest(self, root: Path) -> str | None:
-        """The commit that shares the most files with a copy that has no history in common.
+        """Return the commit that shares the most files with a copy that has no history in common.
 
         Of equals it is the first, since to take a change twice does less harm than to miss it.
-
         """
         here: Callable[[str], str | None] = cache(lambda name: blob_of(root / name))
         same, best, most = set[str](), None, 0
@@ -92,8 +97,11 @@ class Template:
 
 
 @contextmanager
-def fetched(url: str, ref: str, root: Path) -> Iterator[Template]:
-    """The user's own repo gains no remote and no objects, and may be shallow or absent."""
+def fetched(url: str, ref: str, root: Path) -> Iterator[TemplateRepo]:
+    """Clone the template into a temporary folder, and yield it.
+
+    The user's own repo gains no remote and no objects, and may be shallow or absent.
+    """
     url = str(Path(url).resolve()) if Path(url).exists() else url.removeprefix("git+")
     shown = without_login(url)
     with TemporaryDirectory(prefix="evenhand-") as name:
@@ -108,4 +116,4 @@ def fetched(url: str, ref: str, root: Path) -> Iterator[Template]:
             raise InputError(f'--ref: {shown} has no "{ref}". {suggest(ref, refs)}')
         if not git(folder, "ls-tree", commit, f"{layout.ENGINE}/starter"):
             raise InputError(f"--from: {shown} has no {layout.ENGINE}. Name evenhand's own repo.")
-        yield Template(folder, url, commit, for_init=not (root / layout.ENGINE).is_dir())
+        yield TemplateRepo(folder, url, commit, for_init=not (root / layout.ENGINE).is_dir())

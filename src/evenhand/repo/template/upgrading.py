@@ -14,7 +14,7 @@ from evenhand.repo.template.examples import STAMP, stamp_text
 from evenhand.repo.template.git import blob_of, git
 from evenhand.repo.template.merging import diff, merged
 from evenhand.repo.template.pinning import repinned
-from evenhand.repo.template.template import Template, Version
+from evenhand.repo.template.template import TemplateRepo, Version
 
 RECORD = ".template-commit"
 """The commit that was last taken. The next upgrade merges from there."""
@@ -48,6 +48,7 @@ class Upgrade:
     """Files that the template no longer has, and that stay since they are edited or in use."""
 
     def leave_diff(self, path: str, before: bytes, after: bytes) -> str:
+        """Plan to leave a diff beside a file that could not be merged, and return its name."""
         name = f"{path}.{self.commit[:7]}.diff"
         self.writes[name] = diff(path, before, after)
         return name
@@ -79,8 +80,11 @@ class Upgrade:
         write_text(root / RECORD, f"{self.commit}\n")
 
 
-def plan_upgrade(root: Path, template: Template) -> Upgrade | None:
-    """None where the repo has taken that commit, or a later one."""
+def plan_upgrade(root: Path, template: TemplateRepo) -> Upgrade | None:
+    """Work out all that an upgrade would change.
+
+    None where the repo has taken that commit, or a later one.
+    """
     base = _base(root, template)
     if base is None:
         return None
@@ -129,7 +133,7 @@ def plan_upgrade(root: Path, template: Template) -> Upgrade | None:
     return upgrade
 
 
-def _base(root: Path, template: Template) -> str | None:
+def _base(root: Path, template: TemplateRepo) -> str | None:
     """The template's commit that the repo stands on."""
     record = (root / RECORD).read_text("utf-8", "replace") if (root / RECORD).is_file() else ""
     histories = (re.findall("[0-9a-f]{40}", record), git(root, "rev-list", "HEAD", "--").split())

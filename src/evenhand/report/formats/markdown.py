@@ -1,4 +1,4 @@
-"""report.md. Every text is escaped where it is laid out, so none can become markup."""
+"""Lays out report.md. Every text is escaped where it is laid out, so none can become markup."""
 
 import re
 
@@ -14,6 +14,7 @@ _SIGNED = re.compile(r"^\\([+-]\d)")
 
 
 def markdown(report: Report) -> str:
+    """Return the text of report.md."""
     parts = [f"# {escape(short(report.protocol.name))}"]
     if report.protocol.question:
         parts.append(escape(clipped(report.protocol.question)))
@@ -25,7 +26,7 @@ def markdown(report: Report) -> str:
 
 
 def escape(text: str) -> str:
-    """One line that renders as `text`, in a paragraph, a heading or a table's cell."""
+    """Escape a text as one line of Markdown, for a paragraph, a heading or a table's cell."""
     line = _MARKUP.sub(r"\\\g<0>", visible(" ".join(text.split())))
     line = _SIGNED.sub(r"\1", _NUMBERED.sub(r"\1\\\2", line))
     return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,4 +1,4 @@
-"""A report for the terminal. It opens with the decision, and ends on the conclusion."""
+"""Lays a report out for the terminal. It opens with the decision, and ends on the conclusion."""
 
 from collections.abc import Iterable, Iterator
 
@@ -17,7 +17,10 @@ MOST_COLUMNS = 3
 
 
 def summary(report: Report, is_new: bool = True) -> str:
-    """Nothing is wrapped, so that the text can be searched and pasted."""
+    """Return a report as text for the terminal.
+
+    Nothing is wrapped, so that the text can be searched and pasted.
+    """
     first, *conclusion = opening(report)
     parts = (
         [_RULE, first, _RULE],
@@ -34,15 +37,17 @@ def summary(report: Report, is_new: bool = True) -> str:
 
 
 def exit_code(level: ReportLevel) -> int:
+    """Return the exit code for a report of this level."""
     return {"ok": 0, "warning": 1, "critical": 2}[level]
 
 
 def finding_line(finding: Finding) -> str:
+    """Word a finding as one line."""
     return one_line(f"{finding.level.upper()} {finding.code}: {finding.text}")
 
 
 def one_line(text: str) -> str:
-    """So that a name or an id cannot pass for a line of ours."""
+    """Put a text on one line, so that a name or an id cannot pass for a line of ours."""
     return visible(clipped(text)).replace("\n", "\\n")
 
 

@@ -1,4 +1,4 @@
-"""table.tex: a table for booktabs that any TeX engine can set, whatever the names hold."""
+"""Lays out table.tex, for booktabs, so that any TeX engine can set it whatever the names hold."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from math import ceil
 from evenhand.analysis.phrases import units_of
 from evenhand.core.records.report import Report
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.tasks import Line, legend, lines
+from evenhand.report.sections.tasks import TaskLine, legend, lines
 
 MOST_ARMS = 3
 MOST_LINES = 44
@@ -45,6 +45,7 @@ _MARKS = {"better": "↑", "worse": "↓"}
 
 
 def table_tex(report: Report) -> str:
+    """Return the text of table.tex."""
     rows, arms = lines(report), list(report.arms)
     blocks = [
         block
@@ -59,7 +60,7 @@ def table_tex(report: Report) -> str:
 
 
 def escape(text: str) -> str:
-    """TeX that sets `text` as it is."""
+    """Escape a text so that TeX sets it as it is."""
     return "".join(map(_letter, unicodedata.normalize("NFC", " ".join(text.split()))))
 
 
@@ -73,7 +74,7 @@ def _letter(letter: str) -> str:
     return f"\\evenhandletter{{{letter if letter.isprintable() else '?'}}}{{{ord(letter):04X}}}"
 
 
-def _tabulars(report: Report, arms: Sequence[str], rows: Sequence[Line]) -> Iterator[str]:
+def _tabulars(report: Report, arms: Sequence[str], rows: Sequence[TaskLine]) -> Iterator[str]:
     room = PAGE_CHARS - 8 - (ARM_CHARS + 1) * len(arms)
     baseline = report.comparisons[0].baseline if report.comparisons else None
     names = (
@@ -115,7 +116,7 @@ def _name(name: str, room: int, aligned: str) -> str:
     return f"\\parbox[{aligned}]{{{room / 2}em}}{{\\raggedright\\strut {text}\\strut}}"
 
 
-def _cell(report: Report, row: Line, arm: str) -> str:
+def _cell(report: Report, row: TaskLine, arm: str) -> str:
     def number(value: float) -> str:
         text = units_of(report).score(value).replace("-", "$-$")
         return text.replace("%", "" if "." in text else ".0")

@@ -1,1 +1,1 @@
-"""report.html: one file that holds its own style, script and data, and fetches nothing."""
+"""Lays out report.html: one file that holds its style, script and data, and fetches nothing."""

@@ -1,4 +1,4 @@
-"""A report's first sections as HTML for a notebook's cell, laid out by the page's own macros."""
+"""Lays a report's first sections out for a notebook's cell, by the page's own macros."""
 
 from collections.abc import Sequence
 

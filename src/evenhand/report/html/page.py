@@ -38,6 +38,7 @@ _SCRIPTS = ("samples.js", "cards.js", "outputs.js")
 
 
 def write_page(report: Report, run: RunData, selection: Selection, path: Path) -> None:
+    """Write report.html."""
     decision, *conclusion = opening(report)
     arms = foremost(report)
     # The first screen lays out the findings itself, and the glance as far as it has room.
@@ -94,6 +95,7 @@ def _by_code(report: Report) -> list[list[Finding]]:
 
 
 def page_data(report: Report, run: RunData, selection: Selection) -> bytes:
+    """Return the samples and their outputs, as JSON for the page's script."""
     arms = list(report.arms)
     images = {key: image for _, held in selection for key, image in held.images.items()}
     labels = run.labels.scores if run.labels else {}

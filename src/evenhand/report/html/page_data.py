@@ -1,4 +1,4 @@
-"""Samples and outputs as the page's script reads them: plain text of a bounded length."""
+"""Converts samples and outputs to what the page's script reads: text of a bounded length."""
 
 import msgspec
 
@@ -79,6 +79,7 @@ class Converter:
         self.images: list[File] = []
 
     def sample(self, sample: Sample) -> ShownSample:
+        """Convert a sample for the page."""
         return ShownSample(
             id=clipped(sample.sample_id),
             prompt=clipped(sample.prompt),
@@ -93,7 +94,10 @@ class Converter:
         )
 
     def output(self, row: Row, result: Result | None) -> ShownOutput:
-        """`result` holds what a row does not: steps and files."""
+        """Convert one row's output for the page.
+
+        `result` holds what a row does not: steps and files.
+        """
         shown = ShownOutput(
             repeat=row.repeat,
             status=clipped(row.status or "unknown"),
@@ -122,6 +126,7 @@ class Converter:
         return shown
 
     def turn(self, message: Message) -> ShownTurn:
+        """Convert one turn of a conversation for the page."""
         return ShownTurn(message.role, clipped(message.content), self._files(message.files))
 
     def _step(self, step: Step, score: float | None) -> ShownStep:
@@ -160,5 +165,5 @@ def _known(text: str | None) -> str | None:
 
 
 def inert_json(value: object) -> bytes:
-    """With no `<`, so that no text can end the element that holds it."""
+    """Encode a value as JSON with no `<`, so that no text can end the element that holds it."""
     return msgspec.json.encode(value).replace(b"<", b"\\u003c")

@@ -1,4 +1,4 @@
-"""What each plot shows. plots.html.j2 draws them."""
+"""Works out what each plot shows. plots.html.j2 draws them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ class Axis:
     label: Callable[[float], str]
 
     def at(self, value: float) -> float:
+        """Return where a value lies on the axis, in percent of its length."""
         low, high = self.values[0], self.values[-1]
         return round(100 * (value - low) / (high - low), 2)
 
@@ -43,7 +44,7 @@ class Axis:
 
 
 def axis(title: str, values: Iterable[float], label: Callable[[float], str]) -> Axis:
-    """It covers `values`, and has its ticks on round numbers."""
+    """Make an axis that covers `values`, with its ticks on round numbers."""
     known = list(values)
     low, high = min(known), max(known)
     if high - low <= max(1e-9 * abs(high), 1e-300):
@@ -129,7 +130,7 @@ Plot = Intervals | Points | Statuses
 
 
 def plots(report: Report) -> dict[str, list[Plot]]:
-    """By the title of the section that they stand in."""
+    """Return a report's plots, by the title of the section that they stand in."""
     return {
         "Decision": [*_differences(report)] or [*_scores(report)],
         "Scores": [*_scores(report)] if report.comparisons else [],
@@ -141,7 +142,7 @@ def plots(report: Report) -> dict[str, list[Plot]]:
 
 
 def foremost(report: Report, most: int = MOST_ARMS) -> list[str]:
-    """The baseline, the chosen arm and the best of the rest, in the study's order."""
+    """Return the baseline, the chosen arm and the best of the rest, in the study's order."""
     sign = 1 if phrases.lower_is_better(report) else -1
     scores = {name: one.score or 0 for name, one in qualifying(report).arms.items()}
     best = sorted(

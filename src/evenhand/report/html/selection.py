@@ -1,4 +1,4 @@
-"""The samples that go on the page, gathered while the analysis reads the same rows."""
+"""Gathers the samples that go on the page, while the analysis reads the same rows."""
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
@@ -52,6 +52,9 @@ class Selection:
         return len(self._held)
 
     def add_sample(self, position: int, sample: Sample, store: Store) -> None:
+        """Offer a sample to the page, which keeps it if it is among those drawn and there is
+        room.
+        """
         if position not in self._ids:
             return
         converter = Converter(store)
@@ -61,7 +64,10 @@ class Selection:
         self._charge(held, len(held.sample), converter.images, store)
 
     def wanted(self, rows: Iterable[Row]) -> list[Row]:
-        """Those that `add_output` may keep. A set finds them sooner than the dict would."""
+        """Return the rows that `add_output` may keep.
+
+        A set finds them sooner than the dict would.
+        """
         return [row for row in rows if row.sample_id in self._ever_held]
 
     def add_output(
@@ -72,7 +78,10 @@ class Selection:
         result: Result | None = None,
         sent: Sequence[Message] = (),
     ) -> None:
-        """A later row of the same sample and repeat takes the place of an earlier one."""
+        """Offer one row's output to the page.
+
+        A later row of the same sample and repeat takes the place of an earlier one.
+        """
         if (held := self._held.get(row.sample_id)) is None:
             return
         converter, repeats = Converter(store), held.outputs.setdefault(arm, {})

@@ -23,7 +23,10 @@ _RIGHT_TO_LEFT = re.compile(rf"({_LETTERS}(?:[ _-]{_LETTERS})*(?:[_-][\w.]*\w)?)
 
 
 def render(name: str, scripts: tuple[str, ...] = (), **values: object) -> str:
-    """`scripts` are joined into one, which is all that the page's policy lets run."""
+    """Fill a page's template in.
+
+    `scripts` are joined into one, which is all that the page's policy lets run.
+    """
     style, script = _source("page.css"), "\n".join(map(_source, scripts))
     return (
         _environment()

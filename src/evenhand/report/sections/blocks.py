@@ -1,4 +1,4 @@
-"""The parts of a section. All their text is plain: whoever lays it out escapes it."""
+"""Defines the parts of a section. All their text is plain: whoever lays it out escapes it."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -60,7 +60,7 @@ Block = str | Table | Bullets
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """Less the columns in which nothing was recorded."""
+    """Make a table, less the columns in which nothing was recorded."""
     cells = list(rows)
     kept = [
         i for i in range(len(header)) if not i or any(row[i] not in (ABSENT, "") for row in cells)
@@ -69,11 +69,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 def counted(n: int, view: Mapping[str, str]) -> Cell:
-    """A count that leads to its samples."""
+    """Make a cell with a count that links to its samples."""
     return Cell(f"{n:,}", view=view if n else None)
 
 
 def clipped(text: str | None) -> str:
+    """Cut the middle out of a very long text, and make it safe to encode."""
     if not text:
         return ""
     if (over := len(text) - MOST_CHARS) > 0:
@@ -83,5 +84,8 @@ def clipped(text: str | None) -> str:
 
 
 def short(name: str, most: int = MOST_NAME_CHARS) -> str:
-    """Long names of one family differ at either end, so it is the middle that goes."""
+    """Shorten a long name.
+
+    Long names of one family differ at either end, so it is the middle that goes.
+    """
     return clipped(name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}")

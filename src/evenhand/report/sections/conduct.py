@@ -1,4 +1,4 @@
-"""The sections that say how the study was run."""
+"""Makes the sections that say how the study was run."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from evenhand.report.sections.blocks import Block, Bullets, Cell, Table, short, 
 
 
 def cost(report: Report) -> Iterator[Block]:
+    """Yield the section on each arm's calls, tokens, cost and latency."""
     tokens = ["Input tokens", "Output tokens", "Thinking tokens"]
     seconds = ["Median latency (s)", "95th percentile (s)"]
     rows = [
@@ -43,6 +44,7 @@ def _whole(value: int | None) -> str:
 
 
 def amendments(report: Report) -> Iterator[Block]:
+    """Yield the section on rules that changed after results existed."""
     rows = [
         [
             "; ".join(amendment.changes),
@@ -56,6 +58,7 @@ def amendments(report: Report) -> Iterator[Block]:
 
 
 def early_stop(report: Report) -> Iterator[str]:
+    """Yield the section on where the study stopped early, and what that saved."""
     if (stopped := report.stopped) is None:
         return
     left = stopped.of - stopped.n
@@ -75,6 +78,7 @@ def early_stop(report: Report) -> Iterator[str]:
 
 
 def controls(report: Report) -> Iterator[Block]:
+    """Yield the section on how each judge did on its controls."""
     rows = (
         [
             short(tried.secondary or tried.task or tried.judge.name),
@@ -97,6 +101,7 @@ def controls(report: Report) -> Iterator[Block]:
 
 
 def reviews(report: Report) -> Iterator[Block]:
+    """Yield the section on what reviewers made of the judge's rulings."""
     if report.reviews is None:
         return
     read = report.reviews.current
@@ -132,6 +137,7 @@ def reviews(report: Report) -> Iterator[Block]:
 
 
 def protocol(report: Report) -> Iterator[Block]:
+    """Yield the section on the study's rules, and on what each arm sent."""
     rules, policy = report.protocol, report.protocol.failure_policy
     judge, metric = rules.judge, rules.metric
     tasks = rules.tasks or ()
@@ -195,6 +201,7 @@ def _settings(values: dict[str, object]) -> str:
 
 
 def unaligned(report: Report) -> Iterator[Block]:
+    """Yield the section on what could not be made equal between the arms."""
     if rows := [
         [short(one.arm), one.item, one.note, one.favours or ABSENT]
         for one in report.protocol.unaligned
@@ -204,5 +211,6 @@ def unaligned(report: Report) -> Iterator[Block]:
 
 
 def blind_spots(report: Report) -> Iterator[Block]:
+    """Yield the section on what the judge cannot see."""
     if report.blind_spots:
         yield Bullets(report.blind_spots)

@@ -1,4 +1,4 @@
-"""The sections on what stands beside the judge: other measures, and people's labels."""
+"""Makes the sections on what stands beside the judge: other measures, and people's labels."""
 
 from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
@@ -31,16 +31,21 @@ _AMOUNTS: dict[str | None, str] = {
 
 
 def declared(report: Report) -> list[tuple[Secondary, SecondaryReport]]:
+    """Pair each secondary measure's rule with its results."""
     rules = report.protocol.secondary or ()
     return [(rule, report.secondary[rule.name]) for rule in rules if rule.name in report.secondary]
 
 
 def corrected_view(report: Report) -> View | None:
+    """Return the scores as people's labels correct them, or None where there are none."""
     return report.corrected if report.corrected and report.corrected.arms else None
 
 
 def judge_meaning(judge: JudgeInfo) -> str:
-    """Scores that came with the results have no hash, and may share a built-in judge's name."""
+    """Say in a sentence what a judge checks.
+
+    Scores that came with the results have no hash, and may share a built-in judge's name.
+    """
     if judge.criteria:
         return f"{judge.model} judges by: {short(judge.criteria)}"
     if judge.sha256 and judge.name in NAMES:
@@ -51,7 +56,7 @@ def judge_meaning(judge: JudgeInfo) -> str:
 
 
 def meaning(rule: Secondary, measured: SecondaryReport) -> str:
-    """What is measured, and what an arm must show of it."""
+    """Say what a secondary measure measures, and what an arm must show of it."""
     if rule.judge:
         text = judge_meaning(rule.judge)
     elif rule.measure == "failures":
@@ -69,6 +74,7 @@ def meaning(rule: Secondary, measured: SecondaryReport) -> str:
 
 
 def value(rule: Secondary, measured: SecondaryReport, arm: str) -> str:
+    """Word one arm's value on a secondary measure."""
     score = measured.arms[arm].score if arm in measured.arms else None
     if rule.measure == "cost":
         return phrases.dollars(score)
@@ -77,7 +83,7 @@ def value(rule: Secondary, measured: SecondaryReport, arm: str) -> str:
 
 
 def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Block]:
-    """Every measure of every arm in one table, and what each measure means."""
+    """Yield one table of every measure of every arm, and what each measure means."""
     judge, measures = report.protocol.judge, declared(report)
     if not measures or judge is None:
         return
@@ -121,6 +127,7 @@ def _beside(report: Report, values: dict[str, str], words: Mapping[str, str]) ->
 
 
 def secondary(report: Report) -> Iterator[Block]:
+    """Yield the section on the secondary measures and their guardrails."""
     if not (measures := declared(report)):
         return
     yield (
@@ -187,6 +194,7 @@ def _against(report: Report, rule: Secondary, one: SecondaryComparison) -> dict[
 
 
 def corrected(report: Report) -> Iterator[Block]:
+    """Yield the section on the scores as people's labels correct them."""
     if (labelled := report.corrected) is None:
         return
     samples = count(labelled.n_labelled, "sample")

@@ -1,4 +1,4 @@
-"""What a report shows, as sections of plain text and tables, for any format to lay out."""
+"""Lists a report's sections in order, for any format to lay out."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -42,13 +42,16 @@ class Section:
 
 
 def opening(report: Report) -> list[str]:
-    """The decision and then the conclusion. Without a decision, the conclusion stands alone."""
+    """Return the decision and then the conclusion.
+
+    Without a decision, the conclusion stands alone.
+    """
     said = (report.decision.why if report.decision else None, report.conclusion)
     return [clipped(text) for text in dict.fromkeys(said) if text]
 
 
 def sections(report: Report, last: str = "Protocol") -> list[Section]:
-    """In reading order as far as `last`, less those with nothing to show."""
+    """Return the sections in reading order as far as `last`, less those with nothing to show."""
     made = []
     for title, make in _MAKERS.items():
         if blocks := list(map(_bounded, make(report))):

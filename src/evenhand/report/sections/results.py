@@ -1,4 +1,4 @@
-"""The sections that say what was found."""
+"""Makes the sections that say what was found."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,7 @@ _AGGREGATES = {
 
 
 def findings(report: Report) -> Iterator[Block]:
+    """Yield the section on the audit's findings."""
     rows = [[one.level, one.code, one.text] for one in report.findings]
     yield Table(["Level", "Code", "What was seen"], rows) if rows else "None."
 
@@ -58,6 +59,7 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
 
 
 def scores(report: Report) -> Iterator[Block]:
+    """Yield the section on the scores over the samples that every arm answered."""
     if report.scale is None or not report.n_common:
         return
     better = "Lower" if phrases.lower_is_better(report) else "Higher"
@@ -73,6 +75,7 @@ def scores(report: Report) -> Iterator[Block]:
 
 
 def samples(report: Report) -> Iterator[Block]:
+    """Yield the section on each arm's statuses, and the reasons for failures."""
     words = sorted({word for arm in report.arms.values() for word in arm.status_counts} - {"ok"})
     yield (
         "The manifest lists the study's samples, and each ends in a status on every arm. "
@@ -104,12 +107,14 @@ def samples(report: Report) -> Iterator[Block]:
 
 
 def anything_failed(report: Report) -> bool:
+    """Return whether any row of any arm is not ok."""
     return bool(report.excluded) or any(
         set(arm.row_counts) != {"ok"} for arm in report.arms.values()
     )
 
 
 def full_set(report: Report) -> Iterator[Block]:
+    """Yield the section on the scores with failed samples counted as worst."""
     if report.worst_score is None:
         return
     if not anything_failed(report):
@@ -162,6 +167,7 @@ def had_outages(report: Report) -> bool:
 
 
 def ranking(report: Report) -> Iterator[Block]:
+    """Yield the section that ranks the arms."""
     if not report.ranking or report.level == "critical":
         return
     rows = (
@@ -182,6 +188,7 @@ def ranking(report: Report) -> Iterator[Block]:
 
 
 def curve(report: Report) -> Iterator[Block]:
+    """Yield the section on the checkpoints' scores, by training step."""
     units = units_of(report)
     rows = [
         [f"{at.step:,}", cells.arm(report, at.arm), *cells.estimate(at, units)]
@@ -192,6 +199,7 @@ def curve(report: Report) -> Iterator[Block]:
 
 
 def steps(report: Report) -> Iterator[Block]:
+    """Yield the section on the scores after each step of a strategy."""
     units = phrases.judge_units(report.scale)
     rows = [
         [cells.arm(report, name), str(step), *cells.estimate(estimate, units)]
@@ -204,6 +212,7 @@ def steps(report: Report) -> Iterator[Block]:
 
 
 def labels(report: Report) -> Iterator[Block]:
+    """Yield the section on each arm's confusion of labels."""
     for name, arm in report.arms.items():
         if arm.labels is None:
             continue
@@ -229,6 +238,7 @@ def labels(report: Report) -> Iterator[Block]:
 
 
 def breakdown(report: Report) -> Iterator[Block]:
+    """Yield the section that splits the scores by a column."""
     if not report.breakdown:
         return
     yield "Among many slices, some differ by chance. Treat these as leads, not as verdicts."

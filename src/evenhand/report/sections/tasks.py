@@ -1,4 +1,4 @@
-"""The table to hand over: tasks as rows and arms as columns. A plain study is a suite of one."""
+"""Makes the table of tasks as rows and arms as columns. A plain study is a suite of one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ MARKS = {"better": "▲", "worse": "▼"}
 
 
 @dataclass(frozen=True)
-class Line:
+class TaskLine:
     name: str
     n: int
     estimates: dict[str, Estimate]
@@ -24,11 +24,15 @@ class Line:
     is_mean: bool = False
 
 
-def lines(report: Report) -> list[Line]:
-    def line(name: str, n: int, view: View, is_mean: bool = False) -> Line:
+def lines(report: Report) -> list[TaskLine]:
+    """Return the table's lines: one for each task, and their mean."""
+
+    def line(name: str, n: int, view: View, is_mean: bool = False) -> TaskLine:
         estimates = {arm: view.arms.get(arm, Estimate()) for arm in report.arms}
         shown = {one.arm: str(one.verdict) for one in view.comparisons if one.verdict in MARKS}
-        return Line(short(name), n, estimates, {} if report.level == "critical" else shown, is_mean)
+        return TaskLine(
+            short(name), n, estimates, {} if report.level == "critical" else shown, is_mean
+        )
 
     pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
     steady = tuple(common for common, full in pairs if not opposite(common, full))
@@ -41,7 +45,7 @@ def lines(report: Report) -> list[Line]:
 
 
 def legend(report: Report, better: str, worse: str) -> str:
-    """What the table's numbers and marks mean."""
+    """Say what the table's numbers and marks mean."""
     text = "Each score has its 95% interval. N counts the samples"
     text += "." if corrected_view(report) else " that every arm answered."
     if corrected_view(report):
@@ -59,11 +63,12 @@ def legend(report: Report, better: str, worse: str) -> str:
 
 
 def section(report: Report) -> Iterator[Block]:
+    """Yield the section with the table of tasks and arms."""
     if not report.tasks or report.scale is None:
         return
     units = units_of(report)
 
-    def cell(line: Line, arm: str) -> str:
+    def cell(line: TaskLine, arm: str) -> str:
         score, interval = cells.estimate(line.estimates[arm], units)
         tone = line.shown.get(arm, "")
         marked = f"{MARKS[tone]} {score}" if tone else score

@@ -1,4 +1,4 @@
-"""A tool loop. An episode is one repeat of one sample, in a folder of its own.
+"""The strategy `agent`, a tool loop. An episode is one repeat of a sample, in its own folder.
 
 A killed episode starts again from the top: the journal gives back the model's turns, and running
 their tools again rebuilds the folder.
@@ -14,7 +14,7 @@ from evenhand.config.study import Job
 from evenhand.config.targets import code_sha256
 from evenhand.core.context import context
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.calls import Completion, Request
 from evenhand.core.records.messages import ToolCall
 from evenhand.core.records.results import Result, Step

@@ -1,4 +1,4 @@
-"""How tools are offered and their results returned: in the API's own fields, or as JSON text."""
+"""Offers tools and returns their results: in the API's own fields, or as JSON text."""
 
 import json
 from collections.abc import Sequence
@@ -25,17 +25,19 @@ class Native:
         self.tools = tuple(tools)
 
     def opening(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
-        """The messages to freeze."""
+        """Return the messages to freeze."""
         return messages
 
     def offer(self, request: Request) -> Request:
+        """Add the tools to a request."""
         return replace(request, tools=self.tools)
 
     def read(self, reply: Completion) -> Completion:
+        """Return the reply as it is, since its tool calls are in the API's own fields."""
         return reply
 
     def turns(self, reply: Completion, results: Sequence[Step]) -> tuple[Message, ...]:
-        """What the conversation grows by, once the reply's calls have been run."""
+        """Return what the conversation grows by, once the reply's calls have been run."""
         said = Message("assistant", reply.output, tool_calls=reply.tool_calls, native=reply.native)
         return said, *(
             Message("tool", step.output or _EMPTY, answers=call, is_error=step.status != "ok")
@@ -55,12 +57,14 @@ class Json(Native):
     """For a model whose chat template has no tools. A schema holds each reply to one action."""
 
     def opening(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
+        """Return the messages to freeze, with the tools described in the system message."""
         text = "\n".join([_HOW, *map(_line, self.tools)])
         if messages[0].role == "system":
             return Message("system", f"{messages[0].content}\n\n{text}"), *messages[1:]
         return Message("system", text), *messages
 
     def offer(self, request: Request) -> Request:
+        """Add a schema to a request, by which the reply is a tool call or an answer."""
         calls = [
             _object(tool={"type": "string", "enum": [tool.name]}, arguments=tool.parameters)
             for tool in self.tools
@@ -68,6 +72,7 @@ class Json(Native):
         return replace(request, json_schema={"anyOf": [*calls, _object(answer={"type": "string"})]})
 
     def read(self, reply: Completion) -> Completion:
+        """Read the tool call or the answer in a reply's JSON."""
         # What a reply that was cut off counts as is for failures.truncated to say.
         if reply.status != "ok" or reply.truncated:
             return reply
@@ -85,6 +90,7 @@ class Json(Native):
         return replace(reply, status="invalid_output", reason=_NO_ACTION)
 
     def turns(self, reply: Completion, results: Sequence[Step]) -> tuple[Message, ...]:
+        """Return what the conversation grows by, once the reply's call has been run."""
         call, result = reply.tool_calls[0], results[0]
         said = _text({"tool": call.name, "arguments": call.arguments})
         got = f"{call.name} returned: {result.output or _EMPTY}"

@@ -1,4 +1,4 @@
-"""Before any call: can the agent's own tools open each of a sample's files?"""
+"""Checks, before any call, that the agent's own tools can open each of a sample's files."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,10 @@ _FAILURE = re.compile(r"\W*(error|unsupported|cannot|can't|could not|unable|fail
 
 
 def unreadable(folder: Path, tools: Mapping[str, Tool], timeout_s: float) -> str | None:
-    """The first file that no tool can read, and what each made of it. `tools` is by target."""
+    """Return the first file that no tool can read, and what each made of it.
+
+    `tools` is by target.
+    """
     readers = {
         target: tool
         for target, tool in tools.items()

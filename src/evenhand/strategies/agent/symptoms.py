@@ -1,11 +1,11 @@
-"""Signs, in the first few episodes, that the set-up is broken and the task is not merely hard."""
+"""Finds signs, in the first few episodes, that the set-up is broken and the task not just hard."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evenhand.config.strategy import Symptom
-from evenhand.core.files import sha256_json
+from evenhand.core.hashing import sha256_json
 from evenhand.core.records.messages import ToolCall
 from evenhand.core.records.results import Result, Step
 from evenhand.core.text import excerpt
@@ -39,7 +39,10 @@ _COMPLAINT = re.compile(
 
 
 def symptoms(results: Sequence[Result]) -> Iterator[tuple[Symptom, str]]:
-    """Each with the end of a sentence that starts with the arm's name."""
+    """Yield each sign that an agent's set-up is broken.
+
+    Each with the end of a sentence that starts with the arm's name.
+    """
     used = [pair for result in results for pair in uses(result)]
     for name in dict.fromkeys(call.name for call, _ in used):
         steps = [step for call, step in used if call.name == name]
@@ -61,11 +64,13 @@ def symptoms(results: Sequence[Result]) -> Iterator[tuple[Symptom, str]]:
 
 
 def uses(result: Result) -> list[tuple[ToolCall, Step]]:
+    """Pair each tool call of an episode with the step that holds its result."""
     calls = [call for step in result.steps for call in step.tool_calls]
     return list(zip(calls, (step for step in result.steps if step.kind == "tool"), strict=False))
 
 
 def complaint(text: str) -> str | None:
+    """Quote the place where a model complains of its tools, or return None."""
     found = _COMPLAINT.search(text.replace("’", "'"))
     return excerpt(text[max(0, found.start() - 40) :], 200) if found else None
 

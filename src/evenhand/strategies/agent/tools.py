@@ -1,4 +1,4 @@
-"""A Python function as a tool: what the model is told of it, and running one call to it."""
+"""Turns a Python function into a tool: describes it to the model, and runs calls to it."""
 
 import asyncio
 import inspect
@@ -56,6 +56,7 @@ def write_file(path: Path, text: str) -> str:
 
 
 def as_text(data: bytes) -> str | None:
+    """Decode a file as text, or return None where it is not text."""
     # A PDF can be all ASCII, and is still not the text that it shows.
     if data.startswith(b"%PDF-") or b"\0" in data:
         return None
@@ -71,7 +72,10 @@ SHIPPED: dict[str, Callable[..., str]] = {
 
 
 def describe(target: str, key: str) -> Tool:
-    """`target` is a shipped tool's name or a dotted path, and `key` the config key that has it."""
+    """Describe a function to the model, from its signature and its docstring.
+
+    `target` is a shipped tool's name or a dotted path, and `key` the config key that has it.
+    """
     function, name = _function(target, key), target.rpartition(".")[2]
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
         raise InputError(f"{key}: APIs take a name of up to 64 ASCII characters. Rename {target}.")
@@ -93,7 +97,10 @@ def describe(target: str, key: str) -> Tool:
 def run_tool(
     target: str, arguments: dict[str, Any], folder: Path, timeout_s: float = TOOL_TIMEOUT_S
 ) -> Step:
-    """One call, from plain data to plain data. Whatever goes wrong is told to the model."""
+    """Run one call to a tool, from plain data to plain data.
+
+    What goes wrong is told to the model.
+    """
     function, reason = _function(target, "strategy.tools"), None
 
     def use() -> str:
@@ -122,6 +129,7 @@ def run_tool(
 
 
 def failure(reason: str, text: str) -> Step:
+    """Make the step for a tool call that failed."""
     # In words, since only some APIs can mark a result as an error.
     return Step("tool", f"Error: {text}", status="error", reason=reason)
 

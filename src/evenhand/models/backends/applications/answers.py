@@ -1,4 +1,4 @@
-"""From whatever an application gave back to a completion, with no key left in it."""
+"""Turns whatever an application gave back into a completion, with no key left in it."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -41,13 +41,16 @@ class _Bill(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Answers:
+class AnswerReader:
     output: str | None
     """The dotted path of the text in a mapping."""
     keys: tuple[str, ...]
 
     def of_value(self, value: object) -> Completion | Fault:
-        """By way of JSON, so that a function's answer is read as a service's would be."""
+        """Make a completion of what a function returned.
+
+        By way of JSON, so that a function's answer is read as a service's would be.
+        """
         try:
             data = msgspec.json.encode(value, enc_hook=_plain)
         except (TypeError, ValueError, RecursionError) as error:
@@ -58,7 +61,10 @@ class Answers:
         return self.of_bytes(data, is_json=True)
 
     def of_bytes(self, data: bytes, is_json: bool = False) -> Completion | Fault:
-        """Printed words and numbers are text, unless they are said to be JSON."""
+        """Make a completion of what a command printed or a service sent.
+
+        Printed words and numbers are text, unless they are said to be JSON.
+        """
         if len(data) > MOST_ANSWER_BYTES:
             return TOO_LARGE
         value = decode(data := hide(data, self.keys))
@@ -73,10 +79,11 @@ class Answers:
         return self._read(printed.removesuffix("\n").removesuffix("\r"), data)
 
     def shown(self, text: str) -> str:
-        """An application's own words, fit to be a reason."""
+        """Quote an application's own words, with no key in them, as a reason."""
         return excerpt(hide(text.encode(errors="replace"), self.keys).decode())
 
     def wrong_shape(self, problem: str, data: bytes = b"") -> Completion:
+        """Make the completion for an answer in which no output can be found."""
         wanted = f"text at `{self.output}`" if self.output else "text, or text under `output`"
         seen = f": {data.decode(errors='replace')}" if data.strip() else ""
         reason = f"wrong_shape: an answer is {wanted}, but {self.shown(problem + seen)}"

@@ -13,11 +13,11 @@ import msgspec
 from evenhand.config.code import is_installed
 from evenhand.config.secrets import api_key, known_keys
 from evenhand.config.study import Arm
-from evenhand.core.files import sha256, sha256_json
+from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.records.calls import Request
 from evenhand.core.store import File, Store
 from evenhand.core.workspace import Workspace
-from evenhand.models.backends.applications.answers import Answers
+from evenhand.models.backends.applications.answers import AnswerReader
 from evenhand.models.backends.base import Backend, Call
 from evenhand.models.backends.watching import WATCHED, digest_of, locate
 from evenhand.models.wire.base import Fault, Json
@@ -42,20 +42,23 @@ class ApplicationBackend(Backend):
         return False
 
     def watched_paths(self) -> list[Path]:
-        """None, since what an application watches is in the journal's key already."""
+        """Return no paths, since what an application watches is in the journal's key already."""
         return []
 
     def options(self) -> dict[str, Any]:
+        """Return the keys of the model file that set the application up."""
         keys = {"options", "watch", "folder", "headers", "body", "output", "command"}
         return self.model.model_dump(mode="json", include=keys, exclude_defaults=True)
 
     def paths(self) -> list[Path]:
+        """Return the files that it watches, and its own code."""
         if self.commit:
             return []
         found = (locate(name, self.folder) for name in self.model.watch)
         return [*filter(None, found), *self.own_code()]
 
     def digests(self) -> dict[str, str]:
+        """Hash each thing that it watches, and its own code."""
         if self.commit:
             return {f"{WATCHED}commit": self.commit}
         digests: dict[str, list[Path]] = {}
@@ -68,10 +71,11 @@ class ApplicationBackend(Backend):
         return {label: digest_of(paths) for label, paths in digests.items()}
 
     def own_code(self) -> list[Path]:
-        """The files that are watched without being listed."""
+        """Return the files that are watched without being listed."""
         return []
 
     def call(self, request: Request) -> Call:
+        """Make the call for a request, with its key in the journal."""
         body = msgspec.json.encode(self.body(request, self._asked(request)))
         # In place of its path, which is this machine's, a file counts by its hash.
         named = body.replace(self._store_folder, b"") if _files(request) else body
@@ -81,17 +85,20 @@ class ApplicationBackend(Backend):
         return Call(request, hashlib.sha256(key).digest(), digest, body)
 
     def body(self, request: Request, asked: Json) -> Any:
-        """What is sent, given the request as an application sees it."""
+        """Return what is sent, given the request as an application sees it."""
         return asked | ({"options": self.model.options} if self.model.options else {})
 
     def described(self, file: File) -> Json:
+        """Describe one of the sample's files to the application."""
         self._store.read(file)  # which checks its hash
         return {"path": str(self._store.path(file).resolve())}
 
     def params_sent(self, call: Call) -> dict[str, Any]:
+        """Return the decoding keys that the application is given."""
         return self._decoding_of(call.request)
 
     def timed_out(self, timeout_s: float) -> Fault:
+        """Make the fault for a call that ran past its time limit."""
         return Fault("retry", f"no answer within calls.timeout_s ({timeout_s:g})", "timeout")
 
     @property
@@ -137,9 +144,9 @@ class ApplicationBackend(Backend):
         return {self.model.api_key_env: self.key} if self.model.api_key_env and self.key else {}
 
     @cached_property
-    def answers(self) -> Answers:
+    def answers(self) -> AnswerReader:
         keys = known_keys(filter(None, [self.model.api_key_env]), self.workspace.root)
-        return Answers(self.model.output, tuple(keys.values()))
+        return AnswerReader(self.model.output, tuple(keys.values()))
 
     def _asked(self, request: Request) -> Json:
         messages = request.messages

@@ -1,4 +1,4 @@
-"""The JSON that is posted to a service. Each value is rendered by itself, so text stays text."""
+"""Renders the JSON that is posted to a service, each value by itself, so that text stays text."""
 
 import re
 from collections.abc import Callable
@@ -28,6 +28,7 @@ class Body:
         return _KEY in self.variables
 
     def render(self, values: Json, key: str = PLACEHOLDER) -> Any:
+        """Fill the body's templates in for one request."""
         return self._render(values | {_KEY: key})
 
     def _compiled(self, tree: Any) -> _Render:

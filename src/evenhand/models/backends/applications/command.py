@@ -1,4 +1,4 @@
-"""`provider: command`: a program that reads one request and prints one answer."""
+"""The backend for `provider: command`: a program that reads one request and prints one answer."""
 
 import asyncio
 import os
@@ -36,7 +36,7 @@ class CommandBackend(ApplicationBackend):
         return " ".join(["command", *(Path(word).name for word in (self._program, *scripts))])
 
     def own_code(self) -> list[Path]:
-        """The program and its scripts. Any other argument may be a file that it writes."""
+        """Return the program and its scripts. Any other argument may be a file that it writes."""
         words = [word for word in self.model.command if word.endswith(_SCRIPTS)]
         paths = {(self.folder / word).resolve() for word in words}
         program = (self.folder / self._program).resolve()

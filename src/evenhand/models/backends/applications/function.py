@@ -1,4 +1,4 @@
-"""`provider: python`: a function of the user's, plain or async, called in this process."""
+"""The backend for `provider: python`: a function, plain or async, called in this process."""
 
 import asyncio
 import inspect
@@ -31,7 +31,7 @@ from evenhand.models.wire.base import Fault
 _LOOP = SideLoop()
 
 
-class Asked(dict[str, Any]):
+class FunctionRequest(dict[str, Any]):
     """A request, in which `request.prompt` is `request["prompt"]`."""
 
     def __getattr__(self, name: str) -> Any:
@@ -81,7 +81,7 @@ class FunctionBackend(ApplicationBackend):
         return Place(self.route)
 
     async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion | Fault:
-        request = Asked(msgspec.json.decode(call.body))
+        request = FunctionRequest(msgspec.json.decode(call.body))
         options = request.pop("options", {})
         try:
             async with asyncio.timeout(timeout_s):
@@ -91,7 +91,9 @@ class FunctionBackend(ApplicationBackend):
             await _LOOP.leave_if_stuck()
             return self.timed_out(timeout_s)
 
-    def _started(self, request: Asked, options: Any) -> Completion | Fault | Awaitable[Any]:
+    def _started(
+        self, request: FunctionRequest, options: Any
+    ) -> Completion | Fault | Awaitable[Any]:
         """Only its result shows that a function is async, since a decorator may hide it."""
         try:
             with noting(module_of(self._target)):

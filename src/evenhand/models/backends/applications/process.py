@@ -1,4 +1,4 @@
-"""A `python` arm in a process of its own, since one process holds only one module of a name."""
+"""Runs a `python` arm in a process of its own, since a process holds one module of a name."""
 
 import asyncio
 import sys

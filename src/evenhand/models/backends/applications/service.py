@@ -1,4 +1,4 @@
-"""`provider: http`: a web service of the user's, in whatever shape of JSON it has."""
+"""The backend for `provider: http`: a web service, in whatever shape of JSON it has."""
 
 import base64
 import re
