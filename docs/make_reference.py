@@ -109,7 +109,7 @@ def command_lines():
 def docstrings(schema):
     """Python keeps no attribute's docstring, so they are read from the source."""
     found = {}
-    for kind in reversed(schema.__mro__[: schema.__mro__.index(study.Section)]):
+    for kind in reversed(schema.__mro__[: schema.__mro__.index(study.ConfigSection)]):
         for field, after in pairwise(ast.parse(inspect.getsource(kind)).body[0].body):
             if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr):
                 found[field.target.id] = after.value.value

@@ -131,6 +131,12 @@ def test_the_python_example_runs(capsys):
     assert capsys.readouterr().out == "better\n"
 
 
+def test_the_notebook_example_runs(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(dict(blocks(ROOT / "docs/python.md"))["python"], {"__name__": "__main__"})
+    assert "Choose new" in capsys.readouterr().out
+
+
 def test_a_wrong_command_in_a_page_is_noticed(follow):
     assert follow("A='--ver'\nevenhand ${A}sion | grep evenhand") == [["--version"]]
     with pytest.raises(AssertionError, match="No such option"):

@@ -23,6 +23,7 @@ from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ledger.labels import add_labels, current_labels, open_questions
+from support.data import ROOT
 
 ARMS = ("old", "new")
 ANSWER = """
@@ -94,6 +95,7 @@ def applications(case):
     models = {arm: {"provider": "python", "id": arm, "_target_": f"shop.{arm}"} for arm in ARMS}
     case.config["arms"] = {arm: {"model": model} for arm, model in models.items()}
     case.in_python["arms"] = {arm: APPLICATION[arm] for arm in ARMS}
+    case.options["manifest"] = Workspace().manifest  # Its input is all of a sample's columns.
 
 
 def suite(case):
@@ -106,7 +108,14 @@ def suite(case):
 
 
 FEATURES = (groups, repeats, secondary, pairwise, labels, early_stop, applications, suite)
-REFUSED = {}
+REFUSED = {
+    (groups, labels): "cannot correct a study with groups",
+    (repeats, labels): "cannot correct a study with repeats",
+    (pairwise, labels): "cannot correct a study with a pairwise judge",
+    (labels, early_stop): "cannot correct a study with metric.stop_early",
+    (labels, suite): "cannot correct a study with a suite",
+    (early_stop, suite): "stop_early cannot be used with a suite",
+}
 """The pairs that `plan` refuses, and some words of its reason."""
 PAIRS = list(combinations(FEATURES, 2))
 
@@ -152,7 +161,7 @@ def case_of(pair, study, url):
     for name, rows in (("all", samples), *samples.groupby("task")):
         study.write_rows(f"data/{name}.jsonl", rows.to_dict("records"))
     study.write("src/shop.py", ANSWER)
-    shipped = read_yaml(study.root / "conf/config.yaml") | {"defaults": ["_self_"], "model": None}
+    shipped = read_yaml(ROOT / "conf/config.yaml") | {"defaults": ["_self_"], "model": None}
     study.write("conf/config.yaml", json.dumps(shipped | case.config))
     return case
 
@@ -185,9 +194,17 @@ def label(here):
 )
 def test_two_features_give_one_result_by_every_way_in(pair, project, enter, server):
     server.script, here = served, enter(project)
+    reason, table = REFUSED.get(pair), None
+    if reason and labels in pair:  # Labels are no key: they stand in the ledger from a run before.
+        case_of((labels,), project, f"{server.url}/v1")
+        here("run").exits(0, 1)
+        table, server.calls = label(here), []
     case = case_of(pair, project, f"{server.url}/v1")
-    if reason := REFUSED.get(pair):
-        assert reason in here("plan").exits(3).text and not server.calls
+    if reason:
+        assert reason in here("plan").exits(3).text
+        with pytest.raises(evenhand.EvenhandError, match=reason):
+            evenhand.run(case.config, labels=table)
+        assert not server.calls
         return
     here("run").exits(0, 1)
     table = label(here) if case.is_labelled else None

@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 import evenhand
+from evenhand.config.yaml import read_yaml
 from support.faults import status
 from support.graded import A_CENT, SUMS, by_whom, graded_study, is_judges, sum_in
 from support.released import answer
@@ -105,6 +106,24 @@ class Claim(Way):
         self.more = ("calls.budget_usd=0.05",)
 
 
+class FromPython(Way):
+    """`evenhand.run`, on the same config as a dict."""
+
+    home = ".evenhand/studies/one-word-answers/"
+
+    def go(self, fresh=False):
+        config = read_yaml(self.study.root / "params.yaml")
+        del config["effective"]
+        try:
+            return bool(evenhand.run(config, fresh=fresh, yes=True))
+        except evenhand.EvenhandError as error:
+            self.said = str(error)
+            return False
+
+    def correct_a_reference(self):
+        self.study.edit("data/samples.jsonl", '"reference": 103', '"reference": 7')
+
+
 class Compare(Way):
     """On the outputs of a run, judged by `number`."""
 
@@ -199,7 +218,7 @@ def the_users_files_are_theirs(way):
     assert not way.study.call("git", "diff", "--cached", "--name-only", "--", "out").text
 
 
-CALLING, READING = (Way, Repro, Experiment, InTemp, Queued, Claim), (Compare, Api)
+CALLING, READING = (Way, Repro, Experiment, InTemp, Queued, Claim, FromPython), (Compare, Api)
 PROMISES = [
     (same_bytes, CALLING),
     (nothing_is_dropped, CALLING + READING),

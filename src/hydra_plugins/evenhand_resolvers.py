@@ -8,7 +8,9 @@ from omegaconf import DictConfig, OmegaConf
 
 
 def _effective(*, _root_: DictConfig) -> Any:
+    from evenhand.cli.terminal import Terminal
     from evenhand.config.compose import resolved
+    from evenhand.core.context import using
     from evenhand.core.workspace import Workspace
     from evenhand.repo.dvc.experiments import check_nothing_is_forgotten
     from evenhand.repo.params import as_composed
@@ -16,8 +18,9 @@ def _effective(*, _root_: DictConfig) -> Any:
     here = Path.cwd()
     root = next((one for one in (here, *here.parents) if (one / ".dvc").is_dir()), here)
     workspace, overrides = Workspace(root), _overrides()
-    params = as_composed(workspace, resolved(_root_), overrides)[0]
-    check_nothing_is_forgotten(workspace, params, overrides)
+    with using(Terminal()):
+        params = as_composed(workspace, resolved(_root_), overrides)[0]
+        check_nothing_is_forgotten(workspace, params, overrides)
     return OmegaConf.create(params["effective"])
 
 

@@ -118,6 +118,8 @@ def test_an_edit_to_anything_that_the_function_reaches_calls_it_again(edit):
         "import functools\n@functools.cache\ndef g(): return N\nf = lambda r: g()",
         "import pandas\nt = pandas.DataFrame({'a': [N]})\nf = lambda r: t",
         "import numpy\nt = numpy.full(5000, N)\nf = lambda r: t",
+        "import statistics\nm = statistics.NormalDist(N, 1)\nf = lambda r: m.mean",
+        "import threading\nlock = threading.Lock()\nf = lambda r: lock and N",
         "t = [{N}]\nt.append(t)\nf = lambda r: [one for one in t]",
     ],
 )

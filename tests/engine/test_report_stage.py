@@ -58,7 +58,7 @@ def files(folder):
 
 def test_the_stage_writes_the_report_and_prints_nothing(tmp_path, capsys):
     workspace = prepared(tmp_path, metric={"breakdown": ("size",)})
-    report = stage.run(workspace)
+    report = stage.run(workspace).report
     assert (report.level, report.comparisons[0].verdict) == ("ok", "better")
     assert [part.arms["new"].n for part in report.breakdown] == [10, 20]
     assert len(files(workspace.report)) == 8
@@ -66,12 +66,12 @@ def test_the_stage_writes_the_report_and_prints_nothing(tmp_path, capsys):
 
 
 def test_findings_from_freeze_reach_the_report(tmp_path):
-    report = stage.run(prepared(tmp_path, findings=[finding("leakage", None, "Seen.")]))
+    report = stage.run(prepared(tmp_path, findings=[finding("leakage", None, "Seen.")])).report
     assert codes(report) == ["leakage"]
 
 
 def test_results_of_another_input_are_critical_and_the_stage_still_succeeds(tmp_path):
-    report = stage.run(prepared(tmp_path, sent="Subtract"))
+    report = stage.run(prepared(tmp_path, sent="Subtract")).report
     assert codes(report)[0] == "input_mismatch"
 
 
@@ -99,8 +99,8 @@ def test_another_process_in_another_folder_writes_the_same_bytes(tmp_path):
     ],
 )
 def test_a_changed_rule_is_an_amendment_with_the_verdict_before_it(tmp_path, change, words):
-    before = stage.run(prepared(tmp_path))
-    report = stage.run(prepared(tmp_path, **change))
+    before = stage.run(prepared(tmp_path)).report
+    report = stage.run(prepared(tmp_path, **change)).report
     [amendment] = report.amendments
     assert amendment.changes == (words,)
     assert amendment.verdicts_before == {"new": "better"}
@@ -119,21 +119,23 @@ def test_running_again_changes_no_file(tmp_path):
 
 def test_changing_a_rule_back_keeps_both_amendments(tmp_path):
     for margin in (None, 0.05, None):
-        report = stage.run(prepared(tmp_path, metric={"margin": margin}))
+        report = stage.run(prepared(tmp_path, metric={"margin": margin})).report
     assert len(report.amendments) == 2
 
 
 def test_an_added_arm_is_no_amendment_but_its_verdict_is_recorded(tmp_path):
     stage.run(prepared(tmp_path))
     more = {"arms": ARMS | {"third": OLD}, "manifest_digest": "reads another column"}
-    assert stage.run(prepared(tmp_path, **more)).amendments == ()
-    [amendment] = stage.run(prepared(tmp_path, **more, metric={"margin": 0.5})).amendments
+    assert stage.run(prepared(tmp_path, **more)).report.amendments == ()
+    [amendment] = stage.run(prepared(tmp_path, **more, metric={"margin": 0.5})).report.amendments
     assert amendment.verdicts_before == {"new": "better", "third": "inconclusive"}
 
 
 def test_a_new_name_starts_a_new_protocol(tmp_path):
     stage.run(prepared(tmp_path))
-    assert stage.run(prepared(tmp_path, name="other", metric={"margin": 0.05})).amendments == ()
+    assert (
+        stage.run(prepared(tmp_path, name="other", metric={"margin": 0.05})).report.amendments == ()
+    )
 
 
 @pytest.mark.parametrize(

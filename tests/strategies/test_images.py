@@ -66,7 +66,7 @@ class Bench:
         for arm in study.arms:
             generate.run(workspace, study, frozen_arm(workspace, study, arm))
         score.run(workspace, study)
-        return report.run(workspace)
+        return report.run(workspace).report
 
     def first(self, arm):
         return next(read_lines(self.workspace.results(arm), Result))

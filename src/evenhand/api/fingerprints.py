@@ -5,6 +5,7 @@ A function is its code and all that it reaches by name: other functions, classes
 
 import hashlib
 import inspect
+import pickle
 import re
 from collections.abc import Iterator, Mapping
 from datetime import date, time, timedelta
@@ -13,7 +14,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import partial
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ class Fingerprint:
         if isinstance(value, set | frozenset):
             return sorted(sha256_json(inner(one)) for one in list(value))
         self._follow(value, depth + 1)
-        return name
+        return [name, _state_digest(value)]
 
     def _follow(self, value: Any, depth: int) -> None:
         """Add the code and the variables of something that is not plain data."""
@@ -81,7 +82,7 @@ class Fingerprint:
         elif isinstance(value, type):
             for base in filter(_is_users, value.__mro__):
                 self._follow_attributes(base.__qualname__, vars(base), depth)
-        elif _is_users(type(value)) or type(value).__module__ == "types":
+        elif _is_users(type(value)) or isinstance(value, SimpleNamespace):
             self._described(type(value), depth)
             slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
             attributes = slots | getattr(value, "__dict__", {})
@@ -125,6 +126,18 @@ class Fingerprint:
                     key += "'"
                 self.variables[key] = ""
                 self._variable(key, value, depth)
+
+
+def _state_digest(value: object) -> str | None:
+    """Hash a library's object, such as a fitted model. A client or a lock gives None."""
+    if inspect.isroutine(value) or isinstance(value, type) or _is_users(type(value)):
+        return None
+    digest = hashlib.sha256()
+    try:
+        pickle.dump(value, SimpleNamespace(write=digest.update), protocol=4)
+    except Exception:  # An object may refuse in any way.
+        return None
+    return digest.hexdigest()
 
 
 def _is_users(thing: object) -> bool:

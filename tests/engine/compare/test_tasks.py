@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from support.comparing import scores
+from support.comparing import answers, scores, sums
 from support.data import DATA, needs_data
 
 SIZES = {"small": 2, "large": 8}
@@ -109,3 +109,18 @@ def test_two_right_of_five_tries(compare, aggregate, figure):
 )
 def test_a_k_that_cannot_be_had_is_refused(compare, flags, words):
     assert compare(*flags, a=tries(2), b=tries(5)).refused(*words)
+
+
+def test_a_task_may_have_a_judge_of_its_own(compare):
+    samples = [row | {"task": "ab"[n % 2]} for n, row in enumerate(sums())]
+    worded = [row | {"output": f"It is {row['output']}."} for row in answers(40)]
+    given = {"samples": samples, "old": answers(40), "new": worded}
+    ran = compare("--tasks=task", "--judge=exact", "--task-judge=b=number", **given)
+    assert [task["arms"]["new"]["score"] for task in ran.report["tasks"].values()] == [0, 1]
+    assert compare("--tasks=task", "--task-judge=c=number", **given).refused('"c"')
+    assert compare("--task-judge=b=number", **given).refused("--tasks")
+
+
+def test_looks_that_the_results_do_not_fit_are_refused(compare):
+    ran = compare("--looks=25,50", samples=sums(), old=answers(10), new=answers(30))
+    assert ran.refused("--looks", "40 samples")

@@ -5,6 +5,7 @@ import os
 import socket
 import time
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from threading import Thread
 from typing import Any
 from unittest import mock
@@ -38,7 +39,7 @@ def connect(executor: Executor) -> None:
     else:
         _join(executor.address)
     head = ray.get_runtime_context().gcs_address
-    Thread(target=_exit_when_lost, args=(head,), daemon=True).start()
+    Thread(target=copy_context().run, args=(_exit_when_lost, head), daemon=True).start()
 
 
 def _join(address: str) -> None:
