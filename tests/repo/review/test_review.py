@@ -108,7 +108,7 @@ def test_a_pairwise_ruling_is_shown_with_both_outputs_in_either_order(tmp_path, 
 def test_agreement_is_counted_and_is_no_warning(tmp_path, sit):
     workspace = finished(tmp_path, sums(20), ARMS)
     sit(workspace, "y\nYes\ns\ny\nq\ny\n")
-    assert "judge_overruled" not in codes(stage.run(workspace))
+    assert "judge_overruled" not in codes(stage.run(workspace).report)
     for name in ("report.md", "report.html"):
         text = (workspace.report / name).read_text(encoding="utf-8")
         assert re.search("checked 3 outputs .* overruled the judge on 0", text)
@@ -118,7 +118,7 @@ def test_overruling_the_judge_is_a_warning_that_names_the_sample(tmp_path, sit):
     workspace = finished(tmp_path, sums(20), ARMS)
     second = cases_of(workspace)[1]
     sit(workspace, "\ufeffy\r\nn, the reference is wrong\r\n")
-    report = stage.run(workspace)
+    report = stage.run(workspace).report
     [found] = [one for one in report.findings if one.code == "judge_overruled"]
     assert (found.level, found.sample_ids) == ("warning", (second.sample.sample_id,))
     assert "on 1 of 2 outputs read" in found.message
@@ -129,7 +129,7 @@ def test_a_second_sitting_goes_on_with_unread_outputs(tmp_path, sit):
     workspace = finished(tmp_path, sums(20), ARMS)
     for _ in range(2):
         sit(workspace, "y\n" * 12)
-    assert len(stage.run(workspace).reviews.current) == 24
+    assert len(stage.run(workspace).report.reviews.current) == 24
 
 
 @pytest.mark.parametrize(
@@ -154,9 +154,9 @@ def test_a_bad_answer_is_asked_again_at_a_terminal_and_stops_a_pipe(tmp_path, si
     workspace = finished(tmp_path, sums(20), ARMS)
     with pytest.raises(InputError, match='"maybe" is no answer'):
         sit(workspace, "y\nmaybe\ny\n")
-    assert len(stage.run(workspace).reviews.current) == 1
+    assert len(stage.run(workspace).report.reviews.current) == 1
     sit(workspace, "maybe\n\ny\n", terminal=True)
-    assert len(stage.run(workspace).reviews.current) == 2
+    assert len(stage.run(workspace).report.reviews.current) == 2
 
 
 def test_a_damaged_row_of_the_ledger_is_named(tmp_path, sit):
