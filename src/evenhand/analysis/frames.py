@@ -171,22 +171,34 @@ def _by_field(rows: Iterable[Row]) -> Iterator[dict[str, list[Any]]]:
     """Each chunk's values. A few rows are turned at a time, while the processor still has them."""
     few, first = batched(rows, _FEW), True
     while True:
-        columns: list[list[Any]] = [[] for _ in _FIELDS]
+        columns: dict[str, list[Any]] = {}
+        done = 0
         for batch in islice(few, _CHUNK // _FEW):
+            nothing = (None,) * len(batch)
             # Not strict, since a kind of Row may have further fields.
-            for column, values in zip(
-                columns, zip(*map(astuple, batch), strict=False), strict=False
-            ):
-                column += values
-        if not (first or columns[0]):
+            fields = zip(_FIELDS, zip(*map(astuple, batch), strict=False), strict=False)
+            for name, values in fields:
+                if name in columns:
+                    columns[name] += values
+                elif values != nothing:
+                    columns[name] = [None] * done + list(values)
+            done += len(batch)
+        if not (first or done):
             return
-        yield dict(zip(_FIELDS, columns, strict=True))
+        yield dict.fromkeys(_FIELDS, _Absent([None] * done)) | columns
         first = False
+
+
+class _Absent(list[None]):
+    """The values of a field that no row of a chunk has, as is so of most fields."""
 
 
 def _column(make: Column, values: list[Any]) -> Any:
     """Most fields are absent or alike in every row, and converting each value is what costs."""
-    if values and values[0] is values[-1] and values.count(values[0]) == len(values):
+    if values and (
+        type(values) is _Absent
+        or (values[0] is values[-1] and values.count(values[0]) == len(values))
+    ):
         return (_absent(make) if values[0] is None else make(values[:1])).repeat(len(values))
     return make(values)
 

@@ -200,9 +200,9 @@ class Panel:
         }
 
     def _submissions(self, results: Iterable[ArmResult]) -> Iterator[PendingScore]:
-        submitters, task_of = self._submitters, self.design.task_of
+        submitters, task_of, is_suite = self._submitters, self.design.task_of, self.design.tasks
         for arm, sample, result in results:
-            for submit in submitters[arm][task_of(sample.sample_id)]:
+            for submit in submitters[arm][task_of(sample.sample_id) if is_suite else ""]:
                 yield submit(sample, result)
 
     def _merged_scores(self, results: Iterable[ArmResult], judging: Judging) -> Generator[Score]:

@@ -21,7 +21,7 @@ from evenhand.judges.base import Reply, Ruling
 from evenhand.judges.builtin.contains import holds_reference
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.refusals import guess_stands
-from evenhand.judges.request import JudgeRequest, Judging, Opinion
+from evenhand.judges.request import JudgeRequest, Judging, Opinion, in_this_process
 from evenhand.models.wire.status import is_guessed, without_guess
 
 T = TypeVar("T")
@@ -54,6 +54,10 @@ class PendingScore(msgspec.Struct, frozen=True, gc=False):
 
 def score_all(pending: Iterable[PendingScore], judging: Judging) -> Generator[Score]:
     """Yield each pending row's score, in order, holding no more than `judging` reads ahead."""
+    if judging is in_this_process:  # It reads nothing ahead, and the queue would cost a twentieth.
+        for one in pending:
+            yield one.scorer.score(one, one.request.rulings())
+        return
     sent, waiting = tee(pending)
     with closing(judging(map(attrgetter("request"), sent))) as heard:
         for rulings, one in zip(heard, waiting, strict=True):

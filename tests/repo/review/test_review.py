@@ -145,7 +145,7 @@ def test_a_second_sitting_goes_on_with_unread_outputs(tmp_path, sit):
 )
 def test_a_review_counts_only_for_what_it_saw(tmp_path, sit, sample, output, counts):
     sit(finished(tmp_path, [Sample("q", "Why?", "So")], {"a": [row("So.", 0)]}), "n\n")
-    report = stage.run(finished(tmp_path, [sample], {"a": [output]}))
+    report = stage.run(finished(tmp_path, [sample], {"a": [output]})).report
     assert ("judge_overruled" in codes(report)) == counts
     assert (len(report.reviews.current), report.reviews.n_outdated) == (counts, not counts)
 

@@ -82,9 +82,12 @@ def compare_files(
         labelled.on(protocol.judge.scale) if labelled and protocol.judge else None,
         judge_cost=measuring.cost,
     )
-    report = conclude(run)
     said = (remark for one in (*recordings.values(), labelled) if one for remark in one.remarks)
-    remarks = (*dict.fromkeys(said), *measuring.remarks, *_unanswered(report, options))
+    remarks = (*dict.fromkeys(said), *measuring.remarks)
+    known.samples.clear()  # The analysis needs only the tables, and can use this memory.
+    known.input_hashes.clear()
+    report = conclude(run)
+    remarks += tuple(_unanswered(report, options))
     decided = gate(report, options.require) if options.require else None
     return Compared(report, run, selection, remarks, decided, scratch)
 
