@@ -33,7 +33,7 @@ from evenhand.core.records.rows import Row
 
 MOST_IN_A_WORD = 500
 SECONDARY = "secondary:"
-_CHUNK, _FEW = 20_000, 200
+_CHUNK, _FEW = 10_000, 200
 _EXAMPLES, _MOST_TASKS_SHOWN = 3, 200
 _NONE: Mapping[str, float | None] = {}
 

@@ -29,7 +29,7 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True):
     usage: Usage | None = None
 
 
-class Result(msgspec.Struct, frozen=True, kw_only=True):
+class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """One repeat of one sample on one arm. With several calls, the request is the first one's."""
 
     sample_id: str
@@ -66,7 +66,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     """What an application gave beside its output."""
 
 
-class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """A result as judged. `status` is final, and may differ from the result's.
 
     An ok result that cannot be judged is not ok here, and a guessed refusal may be.

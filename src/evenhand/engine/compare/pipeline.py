@@ -36,7 +36,7 @@ from evenhand.report.html.selection import Selection
 Scratch = TemporaryDirectory[str]
 Batches = Iterable[list[Row]]
 # Reading many rows and then judging them is faster than doing both for each row in turn.
-_BATCH = 1_000
+_BATCH = 200
 
 
 def compare_files(
