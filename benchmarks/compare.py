@@ -73,7 +73,7 @@ def write_study(folder: Path, n: int, n_arms: int, one_file: bool) -> list[str]:
 
 def run(program: Sequence[str], flags: list[str], folder: Path) -> Cost:
     command = [*program, "compare", "--samples=samples.jsonl", *flags]
-    command += ["--judge=exact", r"--extract=A: (\d+)", "--out-dir=report"]
+    command += ["--judge=exact", r"--extract=A: (\d+)", f"--out-dir=report-{program is OURS}"]
     # Another evenhand must not import this one's code.
     env = {
         key: value for key, value in os.environ.items() if key != "PYTHONPATH" or program is OURS

@@ -131,6 +131,37 @@ def test_a_fingerprint_changes_just_when_what_the_function_reads_does(source):
     assert of(1) == of(1) != of(2)
 
 
+LAZY = """
+state = {"factor": None, "calls": 0}
+def answer(request):
+    state["calls"] += 1
+    state["factor"] = state["factor"] or 2
+    return str(state["factor"] * int(request.prompt.split()[0]))
+"""
+
+
+def test_an_edit_to_a_variable_that_the_function_changes_too_calls_it_again():
+    names = cell(LAZY)
+    arms = {"old": old, "new": names["answer"]}
+    assert scores(run(arms=arms)) == scores(run(arms=arms)) == [0.25, 1]
+    assert names["state"]["calls"] == 40
+    names["state"]["factor"] = 3
+    assert scores(run(arms=arms)) == [0.25, 0]
+
+
+def test_a_changed_variable_of_the_environment_calls_it_again(monkeypatch):
+    arms = {"only": cell("import os\nf = lambda request: os.environ['SAID']")["f"]}
+    for said, score in (("2", 1 / 40), ("3", 0)):
+        monkeypatch.setenv("SAID", said)
+        assert scores(run(arms=arms)) == [score]
+
+
+def test_a_function_that_always_raises_is_not_called_a_server(short_waits):
+    with pytest.raises(evenhand.EvenhandError, match="a request has prompt") as raised:
+        run(arms={"old": old, "new": lambda text: text.lower()})
+    assert "server" not in str(raised.value) and "test_run.py" in str(raised.value)
+
+
 def test_two_lambdas_are_two_arms_and_a_judge_may_be_a_function():
     arms = {"a": lambda request: "4", "b": lambda request: "2" if request.prompt < "2" else "x"}
     result = run(arms=arms, judge=lambda sample, reply: reply.text == sample.reference)
@@ -191,23 +222,35 @@ def test_a_gate_and_labels_work_as_in_compare():
     ("config", "said"),
     [
         ({"smaples": 1}, 'Did you mean "samples"'),
-        ({"samples": SUMS.assign(sample_id="a")}, r"^samples, \w+ 2.*\"a\""),
+        ({"arms": [old, new]}, "Give each arm a name"),
         ({"name": "../up"}, "use up to 80 letters"),
         ({"metric": {"margin": object()}}, "metric.margin is a object"),
         ({"executor": {"name": "ray"}}, "cannot be sent to a cluster"),
         ({"judge": {"name": "llm", "model": old}}, "Give the function as the judge itself"),
+    ],
+)
+def test_a_config_that_cannot_be_read_is_named_and_loses_nothing(config, said):
+    run("out")
+    with pytest.raises(evenhand.EvenhandError, match=said):
+        run("out", **config)
+    assert len(evenhand.load("out")) == 80 and Path("out/report.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        ({"samples": SUMS.assign(sample_id="a")}, r"^samples, \w+ 2.*\"a\""),
         ({"arms": {"old": old, "new": partial(lambda: 1)}}, "cannot be called as"),
         ({"metric": {"k": 3}}, "metric.k"),
     ],
 )
-def test_bad_input_is_named_and_leaves_no_earlier_result(config, said):
+def test_a_run_that_fails_leaves_no_earlier_result_to_pass_for_its_own(config, said):
     run("out")
     with pytest.raises(evenhand.EvenhandError, match=said):
         run("out", **config)
-    if "name" not in config:
-        with pytest.raises(evenhand.EvenhandError, match="holds no finished run"):
-            evenhand.load("out")
-        assert not Path("out/report.json").exists()
+    with pytest.raises(evenhand.EvenhandError, match="holds no finished run"):
+        evenhand.load("out")
+    assert not Path("out/report.json").exists()
 
 
 def test_a_study_and_a_claim_load_with_their_samples_columns(here, study):

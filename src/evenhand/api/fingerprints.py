@@ -5,6 +5,7 @@ A function is its code and all that it reaches by name: other functions, classes
 
 import hashlib
 import inspect
+import os
 import pickle
 import re
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ import numpy as np
 import pandas as pd
 
 from evenhand.config.code import imports_of, is_installed
+from evenhand.config.secrets import known_keys
 from evenhand.core.cache import file_digest
 from evenhand.core.hashing import sha256_json
 
@@ -110,6 +112,8 @@ class Fingerprint:
             read = [name for one in codes for name in one.co_names]
             names |= {one: function.__globals__[one] for one in read if one in function.__globals__}
             names |= {"defaults": (function.__defaults__, function.__kwdefaults__)}
+            if {"environ", "getenv"} & set(read):
+                names |= _environment_named_in(codes)
             # A setting of the user's own module may have been assigned since its import.
             for module in [one for one in names.values() if isinstance(one, ModuleType)]:
                 own = vars(module) if _is_users(module) else {}
@@ -151,6 +155,13 @@ def _is_users(thing: object) -> bool:
 
 def _is_evenhand(module: ModuleType) -> bool:
     return module.__name__.partition(".")[0] == "evenhand"
+
+
+def _environment_named_in(codes: list[CodeType]) -> dict[str, str]:
+    """Return the variables of the environment that this code names. A new key is no edit."""
+    texts = {one for code in codes for one in code.co_consts if isinstance(one, str)}
+    named = (texts & os.environ.keys()) - known_keys((), Path()).keys()
+    return {f"${name}": os.environ[name] for name in sorted(named)}
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:

@@ -25,17 +25,33 @@ function = GIVEN[__name__]
 """
 
 
-class _Known(msgspec.Struct):
-    """What earlier runs saw of one function's code."""
+class _Changes(msgspec.Struct):
+    """The changes that functions have made to their own variables, such as counters and caches.
 
-    scratch: set[str] = set()
-    """The variables that it changes itself, such as a counter or a cache."""
-    versions: dict[str, dict[str, str]] = {}
-    """The variables' hashes behind each fingerprint that it was given."""
+    They are no edit. Any other change to such a variable is one.
+    """
+
+    variables: dict[str, set[str]] = {}
+    """By the hash of a function's code: the variables that it changes."""
+    origins: dict[str, str] = {}
+    """For a variable and a value that runs left in it, the value that it had before them."""
+
+    def undone(self, found: Fingerprint) -> dict[str, str]:
+        """Return the hashes of a function's variables as they were before any run changed them."""
+        own = self.variables.get(found.code, set())
+        return {
+            name: self.origins.get(_key(name, digest), digest) if name in own else digest
+            for name, digest in found.variables.items()
+        }
+
+
+def _key(variable: str, digest: str) -> str:
+    """Functions share a variable, so its owner is left out."""
+    return f"{variable.rpartition('.')[2]} {digest}"
 
 
 class Functions:
-    """The functions of one run. `code` takes their modules, and `memory` what runs have shown."""
+    """The functions of one run. `code` takes their modules, and the file `memory` their changes."""
 
     def __init__(self, code: Path, memory: Path) -> None:
         self._code, self._memory = code, memory
@@ -54,39 +70,26 @@ class Functions:
             module = f"{stem}_{len(self._given) + 1}" if module == stem else f"{module}_"
         found = Fingerprint(function)
         self._given[module], GIVEN[module] = (function, found), function
-        write_text(self._code / f"{module}.py", _MODULE.format(fingerprint=self._settled(found)))
+        variables = self._changes().undone(found)
+        fingerprint = sha256_json([found.code, {k: v for k, v in variables.items() if v}])
+        write_text(self._code / f"{module}.py", _MODULE.format(fingerprint=fingerprint))
         return f"{module}.function"
 
     def close(self) -> None:
         """Note which variables the functions changed themselves, which are then no edit."""
+        changes = self._changes()
         for module, (function, before) in self._given.items():
             del GIVEN[module]
-            known, after = self._known(before), Fingerprint(function).variables
-            names = before.variables.keys() | after.keys()
-            known.scratch |= {one for one in names if before.variables.get(one) != after.get(one)}
-            write_json(self._place(before), known)
+            original = changes.undone(before)
+            for name, digest in Fingerprint(function).variables.items():
+                if digest != before.variables.get(name):
+                    changes.variables.setdefault(before.code, set()).add(name)
+                    changes.origins[_key(name, digest)] = original.get(name, "")
+        write_json(self._memory, changes)
 
-    def _settled(self, found: Fingerprint) -> str:
-        """Return the fingerprint of an earlier run that differs only in scratch, or a new one."""
-        known = self._known(found)
-
-        def read(variables: dict[str, str]) -> dict[str, str]:
-            return {name: one for name, one in variables.items() if name not in known.scratch}
-
-        for fingerprint, variables in known.versions.items():
-            if read(variables) == read(found.variables):
-                return fingerprint
-        fingerprint = sha256_json([found.code, found.variables])
-        known.versions[fingerprint] = found.variables
-        write_json(self._place(found), known)
-        return fingerprint
-
-    def _known(self, found: Fingerprint) -> _Known:
-        path = self._place(found)
-        return read_json(path, _Known, "Delete it.") if path.exists() else _Known()
-
-    def _place(self, found: Fingerprint) -> Path:
-        return self._memory / f"{found.code[:32]}.json"
+    def _changes(self) -> _Changes:
+        path = self._memory
+        return read_json(path, _Changes, "Delete it.") if path.exists() else _Changes()
 
 
 def name_of(function: Callable[..., Any]) -> str:

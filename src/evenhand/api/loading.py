@@ -14,7 +14,7 @@ from evenhand.claims.studies import claim_study
 from evenhand.config.arms import grid_values
 from evenhand.config.yaml import read_yaml
 from evenhand.core.context import context
-from evenhand.core.errors import InputError
+from evenhand.core.errors import EvenhandError, InputError
 from evenhand.core.files import read_json, read_lines
 from evenhand.core.ignoring import keep_out_of_git
 from evenhand.core.records.protocol import Protocol
@@ -89,7 +89,7 @@ def _samples_of(folder: ClaimFolder, protocol: Protocol) -> list[Sample]:
             frozen = freeze_samples(workspace, study, dict.fromkeys(study.suite))
             if frozen.references_digest != protocol.references_digest:
                 raise InputError("Its data has changed since that run.")
-        except InputError as error:
+        except EvenhandError as error:
             context().warn(f"The samples' columns of {folder.name} are left out. {error}")
             return []
         return list(read_lines(workspace.samples, Sample))

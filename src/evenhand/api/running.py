@@ -51,18 +51,20 @@ def run_study(
         raise InputError('Give the study as a dict: {"samples": frame, "arms": {...}}.')
     name = name_for(config)
     workspace = Workspace(home=Path(".evenhand", "studies", name))
-    if out_dir is not None:
-        withdraw_report(out_dir)
-        remove_rows(out_dir)
+
     workspace.make_state()
     workspace.own.mkdir(parents=True, exist_ok=True)
-    functions = Functions(workspace.own / "code", Workspace().state / "functions")
+    functions = Functions(workspace.own / "code", Workspace().state / "functions.json")
     with only_run_in(workspace), closing(functions):
-        shutil.rmtree(workspace.report, ignore_errors=True)
         translation = Translation(workspace, functions)
         with _naming_frames(translation.frames), _own_import_path():
             study = translation.study(config, name)
             _check(study, require, bool(functions))
+            # From here on, an earlier report could pass for the result of a run that fails.
+            if out_dir is not None:
+                withdraw_report(out_dir)
+                remove_rows(out_dir)
+            shutil.rmtree(workspace.report, ignore_errors=True)
             _find_code(workspace, study)
             write_text(workspace.params, yaml_text({"grid": translation.params.get("grid")}))
             score.forget_scores(workspace)

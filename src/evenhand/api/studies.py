@@ -117,6 +117,8 @@ class Translation:
             return {"_target_": self._functions.target(function)}
         if key in ("_target_", "function", "refusals"):
             return self._functions.target(function)
+        if place == ("arms",):
+            raise InputError('arms is a list. Give each arm a name: {"old": old, "new": new}.')
         raise _not_plain(function, place)
 
     def _table(self, frame: pd.DataFrame, key: str) -> str:

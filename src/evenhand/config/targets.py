@@ -87,7 +87,9 @@ def _sha256(paths: Iterable[Path]) -> str:
 
 def describe_crash(error: BaseException) -> str:
     """Describe an exception from the user's code, in one line that says where it was raised."""
-    frames = traceback.extract_tb(error.__traceback__)
+    engine = str(Path(__file__).parents[1])
+    every = traceback.extract_tb(error.__traceback__)
+    frames = [one for one in every if not one.filename.startswith(engine)]
     place = ""
     if frames and not frames[-1].filename.startswith("<"):
         place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"

@@ -66,12 +66,13 @@ def test_other_tools_logs_play_as_arms_and_score_as_in_compare(log, tmp_path, mo
     logs = {arm: FIXTURES / log.format(arm) for arm in ("shaky", "steady")}
     expected = evenhand.compare(arms=logs, judge="number").report
     arms = {
-        arm: {"model": {"provider": "recorded", "id": arm, "outputs": {"path": path}}}
+        arm: {"model": {"provider": "recorded", "id": f"their-{arm}", "outputs": {"path": path}}}
         for arm, path in logs.items()
     }
     samples = [row | {"sample_id": f"mine-{n}"} for n, row in enumerate(sums(expected.n_common))]
     played = evenhand.run({"samples": samples, "arms": arms, "judge": "number"}).report
     assert [arm.score for arm in played.arms.values()] == [a.score for a in expected.arms.values()]
+    assert played.level != "critical"
     assert played.comparisons[0].interval == expected.comparisons[0].interval
 
 

@@ -78,7 +78,7 @@ class RecordedBackend(Backend):
         row, image = played
         reply = replace(
             as_recorded(row, needs_output=image is None),
-            served_model=row.served_model or self.model.id,
+            served_model=row.served_model or self._model_for_all,
             identity=self._identity,
             params=dict(row.params or {}),
             usage=Usage(row.input_tokens, row.output_tokens, row.thinking_tokens),
@@ -110,6 +110,12 @@ class RecordedBackend(Backend):
                 f"and the study's asks {excerpt(sent)}. Give the samples the log's ids, or take "
                 f"the question out of the prompt with {_KEY}.prompt_extract."
             )
+
+    @cached_property
+    def _model_for_all(self) -> str | None:
+        """Where some rows name their model, a failed one that names none had no other."""
+        named = any(row.served_model for rows in self._rows.values() for row, _ in rows)
+        return None if named else self.model.id
 
     @cached_property
     def _log(self) -> Recording | None:

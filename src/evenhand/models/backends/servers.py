@@ -48,6 +48,8 @@ def outage(model: Model, address: str, fault: Fault) -> Outage:
     if isinstance(fault, Unreachable):
         start = "Start it with `ollama serve`" if model.provider == "ollama" else "Start the server"
         remedy = f"{start}, or correct base_url in the model's file. Then run again"
+    elif model.provider in ("python", "command"):
+        remedy = "Correct the application or what it calls, and run again"
     elif fault.then != "stop":
         remedy = "Run again once the server is well"
     elif model.api_key_env:
