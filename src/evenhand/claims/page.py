@@ -1,6 +1,6 @@
 """Lists the claims, for the terminal and as reproductions/README.md."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,7 +10,7 @@ from evenhand.claims.folder import CITATION, HOME, PLOT, ClaimFolder, all_claims
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.schema import Outcome
 from evenhand.core.files import write_text
-from evenhand.report.formats.markdown import escape
+from evenhand.report.formats.markdown import escape, table, table_row
 
 _TOP = """\
 # Claims
@@ -61,11 +61,11 @@ def page(repo: Path) -> str:
     folders = all_claims(repo)
     header = ("Claim", "Statement", "Original", "Latest reproduction", "Latest replication")
     overview = list(map(_overview, folders))
-    parts = [_TOP, _table(header, overview) if folders else "No claim has been filed.\n"]
+    parts = [_TOP, table(header, overview) if folders else "No claim has been filed.\n"]
     if across := [row for folder in folders for row in _across_models(folder)]:
         parts += [
             _ACROSS,
-            _table(("Claim", "Model", "Judge's version", "Outcome", "Found"), across),
+            table(("Claim", "Model", "Judge's version", "Outcome", "Found"), across),
         ]
     for folder in folders:
         name = escape(folder.name)
@@ -73,7 +73,7 @@ def page(repo: Path) -> str:
         if (folder.path / PLOT).exists():
             parts.append(f"![The runs of {name}, with intervals]({quote(folder.name)}/{PLOT})\n")
         header_of_runs = ("Date", "Kind", "Model", "Server", "Outcome", "Found")
-        parts.append(_table(header_of_runs, list(_history(folder))))
+        parts.append(table(header_of_runs, list(_history(folder))))
     return "\n".join(parts)
 
 
@@ -91,7 +91,7 @@ def is_page_current(repo: Path) -> bool:
         if f"| {overview[0]}" not in listed and (folder.path / CITATION).exists():
             continue
         listed.discard(f"| {overview[0]}")
-        if not shown.issuperset(map(_row, (overview, *_history(folder)))):
+        if not shown.issuperset(map(table_row, (overview, *_history(folder)))):
             return False
     return not listed
 
@@ -140,11 +140,3 @@ def _history(folder: ClaimFolder) -> Iterator[list[str]]:
             f"{line.summary.rstrip('.')}. {line.change or ''}",
         )
         yield [escape(cell) for cell in cells]
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "".join(f"{_row(row)}\n" for row in (header, ["---"] * len(header), *rows))
-
-
-def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"

@@ -115,7 +115,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
         "after": "out/watched" if outside.watched else "conf",
         "recheck": ["sources"] if outside.can_change_unseen else [],
         "probed": "out/recheck" if outside.can_change_unseen else "out/probe",
-        # `controls` and `score` depend on this key, in every dvc.yaml that was ever shipped.
+        # `controls` and `score` depend on this key. dvc.yaml is the user's file, so it cannot move.
         "files": files | {"judge": outside.judge},
         "conf_digest": conf_digest(workspace),
         "outside_stamp": outside.stamp,

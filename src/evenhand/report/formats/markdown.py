@@ -1,6 +1,7 @@
 """Lays out report.md. Every text is escaped where it is laid out, so none can become markup."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from evenhand.core.records.report import Report
 from evenhand.core.text import visible
@@ -36,10 +37,20 @@ def _cell(text: str) -> str:
     return escape(text.kind if isinstance(text, Quoting) else text)
 
 
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Lay out a table whose cells are Markdown already."""
+    return "".join(f"{table_row(row)}\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def table_row(cells: Sequence[str]) -> str:
+    """Lay out one row of a table."""
+    return f"| {' | '.join(cells)} |"
+
+
 def _block(block: Block) -> str:
     if isinstance(block, Bullets):
         return "\n".join(f"- {escape(item)}" for item in block.items)
     if isinstance(block, Table):
         header, *rows = (list(map(_cell, row)) for row in (block.header, *block.rows))
-        return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+        return table(header, rows).removesuffix("\n")
     return f"### {escape(block)}" if isinstance(block, Heading) else escape(block)
