@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import msgspec
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evenhand.analysis.align import Aligned
 from evenhand.analysis.scores import both_sets
@@ -33,8 +34,8 @@ class PerSample(msgspec.Struct):
 def per_sample(study: Aligned, sample_ids: Sequence[str]) -> PerSample:
     """Pick these samples' scores out of a whole study's."""
     every = study.samples["sample_id"]
-    held = np.flatnonzero(every.isin(sample_ids))
-    at = held[pd.Index(every.take(held)).get_indexer(pd.Index(list(sample_ids), dtype="str"))]
+    ids = pa.array(every)
+    at = pc.index_in(pa.array(sample_ids, ids.type), ids).to_numpy()
     protocol, tasks = study.protocol, np.zeros(len(every), dtype=int)
     for place, samples in enumerate(study.tasks.values()):
         tasks[samples] = place

@@ -118,7 +118,8 @@ class LoadedJudge:
     def rule(self, sample: Sample, reply: Reply) -> Ruling:
         """Return the ruling of a judge that asks no model."""
         try:
-            value = self._run(self._bound, sample, reply)
+            work = self._bound
+            value = work(sample, reply) if self._is_ours else self._run(work, sample, reply)
         except Unparsable as error:
             return Ruling(None, str(error))
         except EvenhandError:

@@ -97,7 +97,8 @@ class Scorer:
         """Return what the judge is shown, or None where the call failed or `extract` finds no
         answer.
         """
-        if not self._is_shown(result) or (answer := self._extract(result.output)) is None:
+        is_shown = result.status == "ok" or self._is_shown(result)
+        if not is_shown or (answer := self._extract(result.output)) is None:
             return None
         return Reply(
             answer, result.thinking, result.files, result.steps, self.store, result.extras or {}
@@ -150,13 +151,14 @@ class Scorer:
         if score is None:
             score = self._value(ruling)
             reason = f"unparsable: {reason}" if reason else "unparsable"
+        shown = self.reply(result) if reply is TIE else reply
         return Score(
             sample_id=result.sample_id,
             repeat=result.repeat,
             status="invalid_output" if score is None else "ok",
             score=score,
             reason=reason,
-            answer=self._answer(result, reply) if self._extracts else None,
+            answer=shown.text if self._extracts and type(shown) is Reply else None,
             label=ruling.label,
             true_label=ruling.true_label,
             read=ruling.read,
@@ -185,10 +187,6 @@ class Scorer:
             self._left_to_repeat -= 1
             slots.append(reply)
         return slots
-
-    def _answer(self, result: Result, slot: Slot) -> str | None:
-        shown = self.reply(result) if slot is TIE else slot
-        return shown.text if isinstance(shown, Reply) else None
 
     def _steps(self, result: Result) -> Iterator[Slot]:
         for index, step in enumerate(result.steps):

@@ -140,7 +140,9 @@ class ResultTable:
         row = typed or _coerced(found, sample_id or _sample_id(found), self._mark)
         if wanted.with_scores and score is not None:
             row.score = as_score(score, found.where, self._mark if type(score) is str else None)
-        if output is not _ABSENT:
+        if output and type(output) is str:
+            row.output = output
+        elif output is not _ABSENT:
             # A sheet cannot tell an empty output from one that was not kept, but a score can.
             row.output = _whole_text(output) or ("" if row.score is None else None)
         if not typed and (values.get("steps") or values.get("files")):
