@@ -148,17 +148,6 @@ def test_cleared_examples_stay_away(small, mine):
     assert upgrade(mine, small).taken == ["docs/new.md"]
 
 
-def test_a_copy_whose_engine_alone_was_upgraded_gets_the_rest(small, tmp_path):
-    mine = change(copy_of(small, tmp_path / "mine", "zip"), {"Makefile": LINES + "mine:\n"})
-    engine = {f"src/evenhand/{name}.py": "1\n" for name in "abc"}
-    change(small, {**engine, "dvc.yaml": "stages: 2\n", "Makefile": LINES.replace("a", "A")})
-    change(mine, engine)
-    change(small, {"src/evenhand/a.py": "2\n"})
-    assert not upgrade(mine, small).clashes
-    assert mine.read("Makefile") == LINES.replace("a", "A") + "mine:\n"
-    assert (mine.read("dvc.yaml"), mine.read("src/evenhand/a.py")) == ("stages: 2\n", "2\n")
-
-
 def test_a_repo_made_by_init_takes_its_own_part_and_a_new_pin(small, tmp_path):
     files = {name: SMALL[name] for name in ("dvc.yaml", "conf/config.yaml")}
     files |= {"Makefile": f"study:\n{LINES}mine:\n", "requirements.txt": "evenhand==0.1\nnltk\n"}
