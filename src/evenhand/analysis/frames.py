@@ -236,10 +236,12 @@ def sample_table(samples: Iterable[SampleRow], columns: Iterable[str] = ()) -> p
     names = tuple(dict.fromkeys(columns))
     parts: dict[str, list[Any]] = {}
     for chunk in _chunks(samples):
+        inputs = _fingerprints([sample.input_sha256 for sample in chunk])
+        asked = _fingerprints([sample.asked for sample in chunk])
         made = {
             "sample_id": pd.array([sample.sample_id for sample in chunk], dtype="str"),
-            "input": _fingerprints([sample.input_sha256 for sample in chunk]),
-            "asked": _fingerprints([sample.asked or sample.input_sha256 for sample in chunk]),
+            "input": inputs,
+            "asked": np.where(asked, asked, inputs),
             "task": _words([sample.task for sample in chunk], maxsize),
         }
         for name in names:

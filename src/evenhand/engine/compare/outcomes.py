@@ -27,10 +27,15 @@ Settle = Callable[[Entries], None]
 
 def replied(entries: Entries, failures: Failures, to_judge: bool) -> Entries:
     """Give each row the status of its call, and return those that are ok, refused or have text."""
+    # Most rows come as ok, which is final unless thinking must be set aside.
+
     return [
-        (arm, row, sample)
-        for arm, row, sample in entries
-        if _give_status(row, failures, to_judge) or row.status == "refused" or _has_text(row)
+        entry
+        for entry in entries
+        if ((row := entry[1]).status == "ok" and row.output and not may_hold_thinking(row.output))
+        or _give_status(row, failures, to_judge)
+        or row.status == "refused"
+        or _has_text(row)
     ]
 
 
@@ -97,9 +102,7 @@ def _has_text(row: Row) -> bool:
 
 def _give_status(row: Row, failures: Failures, to_judge: bool) -> bool:
     """Says whether it is ok. A word of the user's own for a failure is kept."""
-    # Most rows come as ok, which is final unless thinking must be set aside.
-    if row.status == "ok" and row.output and not may_hold_thinking(row.output):
-        return True
+
     needs_output = to_judge and row.output is None and not has_files(row)
     reply = under_policy(as_recorded(row, needs_output), failures)
     row.status = row.status.lower() if row.status and reply.status == "error" else reply.status

@@ -190,10 +190,11 @@ def _tables(
 
 
 def _sample_table(known: SampleSet) -> pd.DataFrame:
-    expected, samples = known.input_hashes, known.samples.items()
-    return samples_in(
-        known.design, ((one, expected.get(name), known.input_of(name)) for name, one in samples)
+    names = known.samples
+    hashes = zip(
+        names.values(), map(known.input_hashes.get, names), map(known.input_of, names), strict=True
     )
+    return samples_in(known.design, hashes)
 
 
 def _unanswered(report: Report, options: Options) -> Iterator[str]:

@@ -47,6 +47,8 @@ class SampleSet:
     def duplicates(self) -> list[Finding]:
         """Report the samples that share an input. Ask once the rows have been read."""
         samples = self.samples.items()
+        if len(set(self.input_hashes.values())) == len(samples):
+            return []
         return duplicate_samples(
             (name, self.input_of(name), one.reference) for name, one in samples
         )

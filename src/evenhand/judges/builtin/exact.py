@@ -38,6 +38,8 @@ def exact(
     if text and text == right:
         return True
     if isinstance(right, str) and not split_reference:
+        if not ignore_case and (both := text + right).isalnum() and both.isascii():
+            return False
         answer = _normal(text, ignore_case, ignore_full_stop)
         return bool(answer) and answer == _normal(right, ignore_case, ignore_full_stop)
     if is_structure(sample.reference):
