@@ -30,6 +30,7 @@ def test_run_with_no_key_names_it(keyless):
     assert "_API_KEY, which is not set" in keyless.evenhand("run", "+study=vision").exits(3).text
 
 
+@pytest.mark.slow
 def test_every_provider_is_sent_the_same_upright_bytes_and_no_others(project):
     providers = ("openai", "gemini", "anthropic", "ollama")
     arms = [f"arms.{name}.model={name}" for name in providers[2:]]

@@ -10,6 +10,7 @@ from evenhand.repo.dvc.pipeline import is_forced
 from support.studies import SAMPLES, new_calls
 
 
+@pytest.mark.slow
 def test_dvc_repro_runs_once_and_never_passes_off_old_results(study, server):
     study.evenhand("compose").exits(0)
     study.commit()

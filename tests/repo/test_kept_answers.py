@@ -66,6 +66,7 @@ def test_a_kept_baseline_never_meets_a_new_arm_on_other_weights(project, server,
     assert "got another reply" in said and "`version`" in said
 
 
+@pytest.mark.slow
 def test_answers_from_before_and_after_a_change_never_meet_though_all_are_kept(
     project, server, run
 ):
@@ -105,6 +106,7 @@ def test_a_resumed_run_probes_nothing(project, server, run):
     assert len(server.calls) == 40 - 3
 
 
+@pytest.mark.slow
 def test_paying_again_for_a_changed_model_needs_consent_under_dvc_too(project, server, run, enter):
     sums_study(project, on(server, access="official_direct"))
     run().exits(0, 1)
@@ -119,6 +121,7 @@ def test_paying_again_for_a_changed_model_needs_consent_under_dvc_too(project, s
     assert scores(project) == {"plain": 40, "hard": 30}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{"watch": ["ckpt/b"]}, {"id": "ckpt/b"}])
 def test_a_watched_checkpoint_is_called_again_when_trained_again(project, server, run, keys, enter):
     project.write("ckpt/b/weights.bin", "first")
@@ -144,6 +147,7 @@ def test_a_watched_path_that_is_not_there_is_refused_before_any_call(project, se
     assert server.calls == []
 
 
+@pytest.mark.slow
 def test_a_dependency_of_generate_calls_the_model_again_under_dvc(project, server, run):
     project.write("ckpt/plain.bin", "first")
     project.edit("dvc.yaml", "out/smoke/passed]", 'out/smoke/passed, "ckpt/${item}.bin"]')
@@ -155,6 +159,7 @@ def test_a_dependency_of_generate_calls_the_model_again_under_dvc(project, serve
     assert scores(project) == {"plain": 10}
 
 
+@pytest.mark.slow
 def test_a_new_ollama_digest_calls_the_model_again(project, server, run):
     def pull(digest, skill):
         server.pages["/api/tags"] = {"models": [{"name": "m:latest", "digest": digest * 64}]}
@@ -175,6 +180,7 @@ def test_a_new_ollama_digest_calls_the_model_again(project, server, run):
     assert scores(project) == {"plain": 40, "hard": 30}
 
 
+@pytest.mark.slow
 def test_a_vendors_fixed_id_needs_no_probe_while_the_served_id_stays(project, server, run):
     sums_study(project, on(server, id="m-2026-03-17", access="official_direct"))
     run().exits(0, 1)

@@ -25,6 +25,7 @@ def test_a_run_records_what_was_sent_and_ends_on_the_conclusion(here, study, ser
     assert (study.report["level"], study.findings) == ("ok", {"format_decides_verdict"})
 
 
+@pytest.mark.slow
 def test_only_calls_that_were_never_made_are_paid_for(here, study, server):
     here("run", "samples.limit=20").exits(0)
     new_calls(server)
@@ -47,6 +48,7 @@ def test_only_calls_that_were_never_made_are_paid_for(here, study, server):
     assert new_calls(server) == []
 
 
+@pytest.mark.slow
 def test_a_changed_parameter_and_fresh_both_call_again(here, study, server):
     here("run").exits(0)
     new_calls(server)

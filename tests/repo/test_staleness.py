@@ -114,6 +114,7 @@ def test_a_constant_that_a_checker_imports_runs_its_arm_again(here, study, serve
     assert study.results("zero-shot")[1]["calls"] == 1
 
 
+@pytest.mark.slow
 def test_plain_dvc_notices_a_file_outside_data(here, study):
     study.write_rows(
         "../theirs.jsonl", ({"prompt": one["prompt"], "output": "no"} for one in SAMPLES[:30])
