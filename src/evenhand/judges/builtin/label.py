@@ -10,14 +10,13 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.judges.base import Options, Reply, Ruling, accept, judge, reject
-from evenhand.judges.reading.labels import OTHER, LabelSet, key
+from evenhand.judges.reading.json_answer import answer_field
+from evenhand.judges.reading.labels import OTHER, LabelSet, key, letters_in
 from evenhand.judges.reading.mentions import Mention
 from evenhand.judges.reading.references import Split, right_answers
 from evenhand.judges.reading.stated import is_one, offers_a_choice, span, stated, undecided
 
 MOST_LEARNED = 500
-
-_RUN_OF_LETTERS = re.compile(r"\b[A-Z]{2,10}\b")
 
 
 def _rights(sample: Sample, whole_set: bool, split: Split) -> list[str]:
@@ -37,6 +36,8 @@ def labels_of(sample: Sample, options: Options) -> tuple[LabelSet, list[str]]:
         raise InputError("judge.labels is missing. List the labels, such as [spam, ham].")
     if not rights:
         raise ValueError("its reference lists no label. Fill it in.")
+    if options["whole_set"] and labels.lettered:
+        rights = [letter for right in rights for letter in letters_in(right) or [right]]
     return labels, labels.of_reference(rights)
 
 
@@ -53,19 +54,6 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
                 "judge.labels if they are a closed set, or else use the judge exact."
             )
     return {"labels": sorted(seen.values())} if seen else {}
-
-
-def _with_runs(text: str, labels: LabelSet, mentions: list[Mention[str]]) -> list[Mention[str]]:
-    """A set may be written "ACD"."""
-    runs = [
-        Mention(run.start() + at, run.start() + at + 1, labels.by_key[letter], weak=True)
-        for run in _RUN_OF_LETTERS.finditer(text)
-        if list(run[0]) == sorted(set(run[0]))
-        and set(run[0].lower()) <= labels.by_key.keys()
-        and run[0].lower() not in labels.by_key
-        for at, letter in enumerate(run[0].lower())
-    ]
-    return sorted(mentions + runs)
 
 
 @judge(
@@ -98,23 +86,25 @@ def label(
     split_reference: Split = True,
 ) -> Ruling:
     """The label that the reply gives as its answer is the reference's."""
-    text = reply.text
+    field = answer_field(reply.text)
+    text = reply.text if field is None else field
     options = {"labels": labels, "whole_set": whole_set, "split_reference": split_reference}
     labels, rights = labels_of(sample, options)
     true_label = ", ".join(sorted(set(rights))) if whole_set else rights[0]
-    if whole := labels.by_key.get(key(text)):
+    as_set = whole_set or labels.several
+    if (whole := labels.by_key.get(key(text))) and not (labels.several and len(whole) > 1):
         found = [Mention(len(text) - len(text.lstrip()), len(text.rstrip()), whole)]
     else:
-        mentions = labels.mentions(text)
-        found = stated(text, _with_runs(text, labels, mentions) if whole_set else mentions, False)
+        found = stated(text, labels.mentions(text, as_set), False)
     if not found:
         return Ruling(0.0, "names no label", OTHER, true_label)
-    if offers_a_choice(text, found) if whole_set else not is_one(found):
-        is_the_set = not whole_set and {each.value for each in found} == set(rights)
+    if offers_a_choice(text, found) if as_set else not is_one(found):
+        is_the_set = not as_set and {each.value for each in found} == set(rights)
         advice = "; to ask for them all, set the option whole_set" if is_the_set else ""
         return Ruling(None, undecided(text, found) + advice, OTHER, true_label)
-    read = span(text, found if whole_set else found[:1])
-    given = ", ".join(sorted({each.value for each in found}))
+    read = span(text, found if as_set else found[:1])
+    comma = "" if labels.several and not whole_set else ", "
+    given = comma.join(sorted({each.value for each in found}))
     right = given == true_label if whole_set else given in rights
     return Ruling(
         float(right), f"read {excerpt(read)}", given, given if right else true_label, read

@@ -130,15 +130,25 @@ class _Reader(Generic[T]):
                 tied = [n for n, (a, b) in gaps if w.TIES.search(self.text, a.end, b.start)]
                 denied.update(each.start for each in group[: max(tied, default=0) + 1])
         for match in w.REJECTS.finditer(self.text):
-            group = self._before(match.start())
-            denied.update(m.start for m in (group if match[0][0] == "a" else group[-1:]))
+            denied.update(each.start for each in self._subjects(match))
         return denied
+
+    def _subjects(self, verdict: re.Match[str]) -> list[Mention[T]]:
+        """The mentions of which a verdict such as "is wrong" is said."""
+        group = self._before(verdict.start())
+        if verdict[0].isascii():
+            return group if verdict[0][0] == "a" else group[-1:]
+        # Chinese has no plural to tell, so it covers those that are tied to the last.
+        gaps = enumerate((self.text[a.end : b.start] for a, b in pairwise(group)), 1)
+        return group[max((n for n, gap in gaps if gap and not w.TIES.search(gap)), default=0) :]
 
     def _joined(self, one: Mention[T], other: Mention[T]) -> bool:
         """Whether they are alternatives, the ends of a range, or items of a list."""
         text, gap = self.text, (one.end, other.start)
         if other.start - one.end > _NEAR:
             return False
+        if one.end == other.start and one.weak and other.weak:
+            return True
         goes_on = w.GOES_ON.match(text, other.end, other.end + _NEAR)
         if w.OR.search(text, *gap):
             unit = w.GOES_ON.match(text, *gap) if self.working else None
@@ -205,7 +215,7 @@ class _Reader(Generic[T]):
             answer = self._said_after(cue)
             if answer or w.NO_ANSWER.match(text, cue.end(), cue.end() + _NEAR):
                 opening = self._sentence_start(cue.start())
-                final = "final" in text[opening : cue.end()]
+                final = bool(w.FINAL.search(text, opening, cue.end()))
                 supposed = not final and w.SUPPOSED.search(text, opening, cue.start())
                 (loose if supposed else firm).append(_Statement(cue.start(), answer, final))
         for cue in () if firm else w.SUGGESTS.finditer(text):
@@ -260,7 +270,7 @@ class _Reader(Generic[T]):
         found = {
             each.start: each
             for match in w.ENDORSES.finditer(self.text, start)
-            for each in self._before(match.start())[0 if match[0][0] == "a" else -1 :]
+            for each in self._subjects(match)
         }
         return list(found.values())
 

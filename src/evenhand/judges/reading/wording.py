@@ -1,9 +1,12 @@
 """Lists the words and marks by which a reply states, denies, doubts or corrects an answer.
 
 Every repeat is bounded or possessive, so that no reply makes a search take more than linear time.
+The words of other languages come from languages.py, but for the Chinese ways to weigh options.
 """
 
 import re
+
+from evenhand.judges.reading.languages import any_of
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -13,15 +16,23 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 # Groups repeat inside (?>...), since Python before 3.11.5 gets a possessive group wrong.
 _MARK = r"""(?:\\(?:text[a-z]{0,2}|math[a-z]{2}|boxed|displaystyle|left|right|quad)|</?[a-z]{1,6}>
-    |[*_`$€£¥"'“”‘’「」【】()（）{}\[\]\\]|[^\S\n])"""
+    |[*_`$€£¥"'“”‘’「」『』«»„【】〖〗〔〕［］＊\u200b-\u200f()（）{}\[\]\\]|[^\S\n])"""
 _SOFTENER = r"""(?:(?:the|an?|option|choice|letter|label|answer|therefore|thus|then|hence|so|clearly
     |definitely|probably|most|likely|indeed|actually|really|simply|just|still|about|approx(?:imately)?
-    |around|roughly|exactly|equal~to|either|both|options|choices|be|i~think|i~believe)\b|选项)"""
+    |around|roughly|exactly|equal~to|either|both|options|choices|be|i~think|i~believe)\b|选项|選項|選択肢)"""
 _IT_IS = r"(?:it|that|this)(?:['’]s|~is|~(?:should|must|has~to)~be|~comes~to)"
 _OPTION = r"(?:option|choice|letter|label|category|class|response|one|match|statement)s?"
+_LETTER_NEXT = rf"(?=(?:{_MARK}|[:：]|选项|選項){{0,8}}[a-jａ-ｊ]{{1,6}}(?![a-z\d_=]))"
+_SO = r"(?:故|所以|因此|综上(?:所述)?|綜上(?:所述)?)[，,]?"
+_HAN = r"(?=[\u4e00-\u9fff])"
+"""Spares other text the patterns that follow it."""
+_ITEM = rf"{_HAN}(?:[两三]?个?(?:选项|選項|项|項))?(?:的?(?:说法|叙述|表述))?[都均也]?"
+_BECAUSE, _OR, _AND = any_of("because"), any_of("or_"), any_of("and_")
+_CORRECTS = rf"(?<![^\W\d_]){any_of('correction')}(?:[,.!:…—–，。！：、،।]|\s){{1,4}}"
+_POLITELY = r"(?:です|입니다|है|['’]?[dt][ıiuü]r\b)"
 
 MARKUP = _words(rf"(?>{_MARK}*)")
-LEAD_IN = _words(rf"(?>(?:{_MARK}|{_SOFTENER}|[\n:：=≈>,•#]|\\approx|[-–—](?=\s)|[a-z]\s?=)*)")
+LEAD_IN = _words(rf"(?>(?:{_MARK}|{_SOFTENER}|[\n:：=＝≈>,、•#]|\\approx|[-–—](?=\s)|[a-z]\s?=)*)")
 """What may stand between a cue and its answer."""
 DENIED_LEAD_IN = _words(rf"(?>(?:{_MARK}|{_SOFTENER}|-(?=\w))*)")
 LINE_OPENING = _words(rf"(?>(?:{_MARK}|[#>•]|[-+](?=\s)|(?:option|choice)\b)*)")
@@ -36,9 +47,11 @@ STATES = _words(
         (?:~(?:to|for)~(?!(?:the~\w+~)?(?:part|step))[^\n.:,]{{1,60}}?|~here)?[*_"']{{0,3}}
         (?:~(?:is|are|should~be|must~be|will~be|remains|becomes)\b|\s?[:：=]|~[-–—]~|[^\S\n]?$)
     |\bfinal[ _]answer\b[*_"']{{0,3}}
-    |\b(?:respuesta|réponse|resposta|risposta|antwort|ответ)(?:~(?:correct[ae]|corret+a|finale?))?
-        (?:~(?:es|est|é|è|ist|lautet)\b|[*\s]{{0,3}}[:—])
-    |答案\s?(?:应该?)?[是为為:：]|故选|答え?[はは:：]|正解は|정답은|(?:الجواب|الإجابة)\s?(?:هو|هي|:)|उत्तर\s?(?:है|:)
+    |(?:{any_of("answer")})[*_]{{0,3}}
+        (?:\s?{any_of("copula")}|[*\s]{{0,3}}[:：—]|~[-–]~|[】〗〕］\]]|(?<!答)[^\S\n]?$)
+    |{any_of("answer", verb_last=True)}(?=~(?>{_MARK}*)(?:-?\d|[a-j]\b))
+    |\[answer\]|【answer】|答案{_LETTER_NEXT}
+    |{_HAN}(?:{_SO}|[本此该][题題]|答案|[应應][该当該]?)[选選][择擇]?{_LETTER_NEXT}
     """
 )
 STATES_IN_A_LINE = re.compile(r"(?:####|^a:)(?=[^\n]{1,40}$)", re.M)
@@ -52,37 +65,45 @@ SUGGESTS = _words(
     |\b(?:label|category|class|classification|sentiment|verdict|prediction|choice|conclusion
         |result)
         [*_"']{{0,3}}(?:\s?[:：]|~is\b)
-    |\bclassif(?:y|ied)(?:~\w{{1,20}}){{0,2}}~as\b|类别[:：是]
+    |\bclassif(?:y|ied)(?:~\w{{1,20}}){{0,2}}~as\b|类别[:：是]|{any_of("choice")}
+    |{_HAN}(?:[选選][择擇]?|(?<!不)(?:正确|正確|符合题意)的(?:一项|说法|叙述)?[是为有]
+        |{_SO}[^\n。，]{{0,12}}?(?:错误|不正确)的(?:一项|选项|说法|叙述)?[是为有]){_LETTER_NEXT}
     """
 )
 ENDORSES = _words(
-    r"""\b(?:is|are)~(?:both~)?(?:(?:the|my|our)~(?:(?:correct|right|best|final|closest)\b|answer)
-    |correct\b|(?:right|better|best)\b(?!~\w))|(?<=\)[ ])correct\b"""
+    rf"""\b(?:is|are)~(?:both~)?(?:(?:the|my|our)~(?:(?:correct|right|best|final|closest)\b|answer)
+    |correct\b|(?:right|better|best)\b(?!~\w))|(?<=\)[ ])correct\b
+    |{_ITEM}[是为]?(?:正确|正確|符合题意|对的|最佳答案)(?![吗嗎])|が正解|が正しい"""
 )
 """After the answer."""
 ANOTHERS = _words(
     r"""\b(?:wrong|incorrect|tempting|common|naive|previous|initial|first|original|earlier|your|their
-    |student['’]s|intermediate|other|(?:check|verify|confirm|checking|verifying)~(?:the|our|my|this))~\Z"""
+    |student['’]s|intermediate|other|(?:check|verify|confirm|checking|verifying)~(?:the|our|my|this)
+    |falsche|mauvaise|неправильный|неверный|yanlış|błędna|गलत)~\Z|(?:错误的?|錯誤的?|你的|[不解오])\Z"""
 )
 """Before a cue, whose answer is then not the reply's own."""
+FINAL = _words(r"final|最[终終]")
 SUPPOSED = _words(
     r"\b(?:if|whether|unless|suppose|assum\w{1,3}|otherwise|thought|at~first|(?:might|may|some)~\w+)\b"
+    r"|如果|假[设如設]|若(?!干)"
 )
 NO_ANSWER = _words(
     rf"(?>(?:{_MARK}|[\n:])*)(?:none|neither|unknown|undefined|unclear|impossible|not~(?:among|listed))\b"
+    r"|[^\n。，a-z\d]{0,16}?(?:[无没]有?(?:给出|正确|答案)|[都均]不|有误|无解|无法|出错|存在错误)"
 )
 
 DENIES = _words(
     rf"""(?:\b(?:not|cannot|never|neither|nor|rather~than|instead~of|unlike|rul(?:es?|ing)~out
     |eliminat(?:e|ing)|(?:less|more|fewer|greater)~than)
     |n['’]t)\b(?:~(?:think|know~if|know~whether)~(?:{_IT_IS}|the~answer~is))?
-    |\bnon(?=[- ])|不是|不属于|非|不"""
+    |\bnon(?=[- ])|不是|不属于|不[应能该]{0, 2}[选選][择擇]?|排除|非|不"""
 )
 REJECTS = _words(
-    r"""\b(?:is|are)(?:~(?:also~|both~|clearly~)?(?:wrong|incorrect|ruled~out)
+    rf"""\b(?:is|are)(?:~(?:also~|both~|clearly~)?(?:wrong|incorrect|ruled~out)
     |~too~(?:low|high|small|large|big)
     |(?:~not|n['’]t)~(?:correct|right|the~(?:answer|correct|right)))\b
-    |(?<=%[ ])(?:sure|certain|confiden)"""
+    |(?<=%[ ])(?:sure|certain|confiden)
+    |{_ITEM}是?(?:错误|錯誤|不正确|不正確|不符合题意|错(?=[，。；]))"""
 )
 """After a mention that is no answer."""
 _UNDECIDED = r"can(?:not|['’]t)~(?:decide|tell~which|choose)|not~sure~which"
@@ -95,24 +116,28 @@ DOUBTS = _words(
 IF = _words(rf"(?>{_MARK}*)(?:if|otherwise)\b")
 OR = _words(
     rf"""(?i)(?:\b(?:or|alternatively|maybe|perhaps|possibly|(?:could|might|may)~(?:also~|well~)?be)\b
-    |或者?是?)(?>(?:{_MARK}|{_SOFTENER}|,|(?:else|even|is~it|{_IT_IS})\b|[a-z]\s?=)*)\Z"""
+    |{_OR})(?>(?:{_MARK}|{_SOFTENER}|,|(?:else|even|is~it|{_IT_IS})\b|[a-z]\s?=)*)\Z"""
 )
 AND = _words(
-    rf"""(?>{_MARK}*)(?:(?:[a-z]{{1,12}}\b(?>{_MARK}*))??,?(?>{_MARK}*)(?:and|to|&)|[/–、和+-])
+    rf"""(?>{_MARK}*)(?:(?:[a-z]{{1,12}}\b(?>{_MARK}*))??,?(?>{_MARK}*)(?:and|to|&|{_AND})|[/／–、+-])
     (?>(?:{_MARK}|{_SOFTENER})*)"""
 )
-TIES = _words(r"\b(?:or|and)\b|[或和]")
-LISTS = _words(rf"(?>{_MARK}*)(?:[,;，]|[.?]?\s|)(?>(?:{_MARK}|[\n•]|-~|\d\d?[.)]~)*)")
-GOES_ON = _words(rf"(?>{_MARK}*)(?!(?:and|or|are|because|since|as)\b)([^\W\d_]++)")
+TIES = _words(rf"\b(?:or|and)\b|、|{_OR}|{_AND}")
+LISTS = _words(rf"(?>{_MARK}*)(?:[,;，；،]|[.?]?\s|)(?>(?:{_MARK}|[\n•]|-~|\d\d?[.)]~)*)")
+GOES_ON = _words(
+    rf"""(?>{_MARK}*)(?!(?:and|or|are|because|since|as)\b|{_OR}|{_AND}|{_BECAUSE}|{_POLITELY}|[两三都均])
+    ([^\W\d_]++)"""
+)
+CONJUNCTION = _words(rf"[*_]{{0,2}}~(?:{_OR}|{_AND}|{_BECAUSE})")
 """After a mention, the word with which its own clause goes on."""
 VERB = _words(r"is|was|has|would|does|did|can|will|fails|lacks|only|\w+[^s]ed")
 
-SENTENCE_END = re.compile(r"[.!?][*_\"”')]{0,3}(?=\s|\Z)|[\n。！？]")
+SENTENCE_END = re.compile(r"[.!?][*_\"”')]{0,3}(?=\s|\Z)|[\n。！？।؟]")
 CLOSES_SENTENCE = _words(rf"(?>{_MARK}*)(?:[.!。！](?!\w)|[。！]|$)")
 CLOSES_CLAUSE = _words(
-    rf"[)）]|(?>{_MARK}*)(?:[.!,;:。！，：]|[-–—]\s|$|(?:because|since|as)\b)|[*_]*+~\("
+    rf"[)）]|(?>{_MARK}*)(?:[.!,;:。．！，；：،।]|{_POLITELY}|[-–—]\s|$|(?:because|since|as)\b)|[*_]*+~\("
 )
-REASON = _words(r"\b(?:because|since|given|which|whereas|while|although|assuming|if)\b|因为")
+REASON = _words(rf"\b(?:because|since|given|which|whereas|while|although|assuming|if)\b|{_BECAUSE}")
 CONCLUDES = _words(
     r"""\b(?:so|therefore|thus|hence|overall|ultimately|finally|in~(?:conclusion|the~end|short)
     |on~balance|(?:that|this|which)~leaves|leaving|actually|wait)\b|所以|因此|综上"""
@@ -130,7 +155,10 @@ CIRCUMSTANCE = _words(
 """Before a number that tells when or of what, as the 3 in "20 litres after 3 days" does."""
 ASKS = _words(r"\W{0,5}(?:what|how|which|who|when|where|why)\b")
 
-NEXT_QUESTION = _words(r"^[*#\[ ]{0,5}(?:question|q|problem|human|user)\s?\d{0,3}[*]{0,2}[:\]]")
+NEXT_QUESTION = _words(
+    rf"""^[*#\[【［ ]{{0,5}}(?:question|q|problem|human|user|{any_of("question")})
+    \s?\d{{0,3}}[*]{{0,2}}[ \xa0\u202f]?[:：\]】］]"""
+)
 ASIDE = _words(
     r"""(?:^|(?<=[.!]\s))[*#(_ ]{0,5}(?:(?:note|explanation|reason(?:ing)?|check|verification
     |confidence|source|p\.?s\.?)[*]{0,2}(?::|$)|(?:this|that)(?:~is|['’]s)~because|note~that
@@ -138,14 +166,17 @@ ASIDE = _words(
 )
 _SECOND_THOUGHT = r"""(?:wait|actually|sorry|oops|hmm+|hold~on|correction|scratch~that|or~rather
     |on~(?:second~thoughts?|reflection)|no(?=\s?[,.!—–-]))"""
-HESITATES = _words(rf"\b(?:{_SECOND_THOUGHT}|i~meant?|make~that|my~mistake)\b|不对|更正")
+HESITATES = _words(
+    rf"\b(?:{_SECOND_THOUGHT}|i~meant?|make~that|my~mistake)\b|不对|更正|{_CORRECTS}"
+)
 REVISES = _words(
-    rf"""\b(?:i~meant?|make~that|should~be)\b|应该是|更正
+    rf"""\b(?:i~meant?|make~that|should~be)\b|{_CORRECTS}{any_of("meant")}|应该是|更正
     |(?:\b{_SECOND_THOUGHT}|\b(?:so|think)|[.,;:!—–…])[,\s]{{0,3}}{_IT_IS}\b"""
 )
 """Counts once the reply has hesitated."""
 OVERRULES = _words(
-    rf"""(?:\b(?:{_SECOND_THOUGHT}|(?:but|however),?~{_IT_IS}|{_IT_IS}~actually)\b)[.!…—–-]{{0,3}}"""
+    rf"""(?:\b(?:{_SECOND_THOUGHT}|(?:but|however),?~{_IT_IS}|{_IT_IS}~actually)\b)[.!…—–-]{{0,3}}
+    |{_CORRECTS}"""
 )
 """Counts where the answer closes the clause."""
 RECONSIDERS = _words(
