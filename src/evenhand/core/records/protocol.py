@@ -86,6 +86,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     judge: JudgeInfo | None = None
     extract: str | None = None
     source: str | None = None
+    hub_files: tuple[str, ...] | UnsetType = UNSET
 
 
 class FailurePolicy(msgspec.Struct, frozen=True, kw_only=True):
@@ -123,6 +124,8 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
     secondary: tuple[Secondary, ...] | UnsetType = UNSET
     tasks: tuple[Task, ...] | UnsetType = UNSET
     """In a suite, whose `judge` is the first task's."""
+    hub_files: tuple[str, ...] | UnsetType = UNSET
+    """The files that the samples came from, in a data set on the hub."""
 
     @property
     def resize_only(self) -> tuple[str, ...]:

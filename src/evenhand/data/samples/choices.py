@@ -71,6 +71,27 @@ def options_in(row: TableRow, config: Samples, key: str) -> Options:
     return dict(zip(LETTERS, texts, strict=False))
 
 
+def by_own_label(reference: Any, row: TableRow, config: Samples) -> Any:
+    """Rewrite a reference as a letter where its row labels the options, as `choices.label` does.
+
+    One row's labels may be A to D, and the next one's 1 to 4.
+    """
+    if not isinstance(config.choices, str) or config.reference_is not in (None, "letter"):
+        return reference
+    cell = follow(row.values, config.choices.removesuffix(".text"))
+    if isinstance(cell, str) and cell.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            cell = msgspec.json.decode(cell)
+    labels = cell.get("label") if isinstance(cell, dict) and "text" in cell else None
+    if not isinstance(labels, list):
+        return reference
+    letters = dict(zip(map(as_text, labels), LETTERS, strict=False))
+    named = references_in(reference)
+    if len(letters) < len(labels) or not named or not all(one in letters for one in named):
+        return reference
+    return [letters[one] for one in named] if isinstance(reference, list) else letters[named[0]]
+
+
 def reader_of(rows: Iterable[tuple[Any, Options, str]], config: Samples, key: str) -> Reading:
     """Work out how a table's references name an option, given each with its options and place.
 

@@ -17,13 +17,25 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store
 from evenhand.core.text import excerpt
 from evenhand.data.samples import attachments, fields
-from evenhand.data.samples.choices import CHOICES, lettered_reference, options_in, reader_of
+from evenhand.data.samples.choices import (
+    CHOICES,
+    by_own_label,
+    lettered_reference,
+    options_in,
+    reader_of,
+)
 from evenhand.data.tables import TableRow, read_table
 from evenhand.data.tables.base import option
 from evenhand.data.tables.fetch import local_path, source_name
 from evenhand.data.tables.folder import files_under
+from evenhand.data.tables.hub import hub_split
+from evenhand.data.tables.hub_rows import as_configured
 
 FIELDS = ("sample_id", "prompt", "reference", "messages", "file", "files")
+_ON_THE_HUB = (
+    "A label of -1 counts as blank. Choose another split, or save the whole rows as a file and "
+    "give samples.path."
+)
 
 
 class _Draft(msgspec.Struct, gc=False):
@@ -73,6 +85,8 @@ def input_files(config: Samples, root: Path) -> Iterator[Path]:
 
     A URL or a hub's commit is pinned instead.
     """
+    if config.hub and hub_split(config).has_media:
+        return
     if config.url is None and config.hub is None:
         path = local_path(config, root)
         if path.is_dir():
@@ -85,15 +99,15 @@ def input_files(config: Samples, root: Path) -> Iterator[Path]:
 
 
 def tables_of(config: Samples, key: str) -> list[Samples]:
-    """Return the table that the config names or, for a data set on the hub, each of its files."""
+    """Return the table that the config names or, for a data set on the hub, its saved rows."""
     if not config.hub:
         return [config]
-    from evenhand.data.tables.hub import hub_files
-
-    return [config.model_copy(update={"path": str(one)}) for one in hub_files(config, key)]
+    return [config.model_copy(update={"path": str(hub_split(config, key).table)})]
 
 
 def _base_dir(config: Samples, root: Path, key: str) -> Path:
+    if config.hub and (split := hub_split(config, key)).has_media:
+        return split.table.parent
     if config.base_dir is not None or not config.path:
         return root / (config.base_dir or "")
     path = local_path(config, root, key=key)
@@ -122,9 +136,10 @@ def _drafts(
 ) -> Iterator[_Draft]:
     def rows() -> Iterator[TableRow]:
         for source in sources:
-            yield from read_table(
+            table = read_table(
                 source, root, (*FIELDS, *filter(None, named)), key=key, task_column=task_column
             )
+            yield from (as_configured(row, config) for row in table) if config.hub else table
 
     sources = tables_of(config, key)
     listed = [config.choices] if isinstance(config.choices, str) else config.choices or ()
@@ -138,14 +153,14 @@ def _drafts(
     if config.choices:
         answers = (
             (
-                fields.reference_in(row, extract, extract_option),
+                by_own_label(fields.reference_in(row, extract, extract_option), row, config),
                 options_in(row, config, key),
                 row.where,
             )
             for row in rows()
         )
         read_choice = reader_of(answers, config, key)
-    all_or_none = _AllOrNone()
+    all_or_none = _AllOrNone(_ON_THE_HUB if config.hub else "Fill it in, or remove the row.")
     uses: dict[str, int] = {}
     for row in rows():
         sample_id, file_names = fields.id_in(row), fields.file_names_in(row)
@@ -154,6 +169,7 @@ def _drafts(
         columns = {name: value for name, value in row.values.items() if name not in hidden}
         if config.choices:
             columns[CHOICES] = options_in(row, config, key)
+            reference = by_own_label(reference, row, config)
             reference = lettered_reference(reference, columns[CHOICES], read_choice, row.where)
         has_input = bool(file_names or messages or not fields.is_blank(prompt))
         all_or_none.see("sample_id", bool(sample_id), row)
@@ -198,7 +214,8 @@ def _check_cluster(row: TableRow, column: str, name: str) -> None:
 class _AllOrNone:
     """A field that some rows have is a slip in a row that lacks it."""
 
-    def __init__(self) -> None:
+    def __init__(self, remedy: str) -> None:
+        self._remedy = remedy
         self._first: dict[str, tuple[bool, TableRow]] = {}
 
     def see(self, field: str, present: bool, row: TableRow) -> None:
@@ -206,6 +223,5 @@ class _AllOrNone:
         if present != was_present:
             blank, whole = (first, row) if present else (row, first)
             raise InputError(
-                f"{blank.where}: the {field} is blank, though {whole.place} has one. "
-                "Fill it in, or remove the row."
+                f"{blank.where}: the {field} is blank, though {whole.place} has one. {self._remedy}"
             )

@@ -1,29 +1,34 @@
-"""Fetches a data set from the Hugging Face hub: the files of one split, at one commit."""
+"""Fetches one split of a data set on the Hugging Face hub, as the library `datasets` reads it."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from fnmatch import fnmatch
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
 
 from evenhand.config.samples import Samples
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import InputError, Outage, suggest
-from evenhand.core.files import read_json, write_json
+from evenhand.core.files import read_json, write_json, write_lines
 from evenhand.core.hashing import sha256_json
+from evenhand.data.tables.hub_faults import causes_of, why_unreachable
+from evenhand.data.tables.hub_rows import plain_rows
 
-T = TypeVar("T")
 
-_TABLE = re.compile(r"\.(parquet|jsonl?|ndjson|csv|tsv)(\.gz)?$")
-_SPLITS = {
-    "test": "test|testing|eval|evaluation",
-    "validation": "validation|valid|val|dev",
-    "train": "train|training",
-}
+class Split(msgspec.Struct, frozen=True):
+    """A split in our cache."""
 
-Parts = dict[str, dict[str, list[str]]]
-"""The files of each subset and split."""
+    table: Path
+    """Its rows. Its images are in the same folder."""
+    files: tuple[str, ...]
+    """The files on the hub that they came from."""
+
+    @property
+    def has_media(self) -> bool:
+        """Its rows held images or other files."""
+        return any(one.stem not in ("rows", "files") for one in self.table.parent.iterdir())
 
 
 def pinned_commit(named: str, pins: Path) -> str:
@@ -34,110 +39,117 @@ def pinned_commit(named: str, pins: Path) -> str:
     known = read_json(pins, dict[str, str], "Correct it, or delete it.") if pins.exists() else {}
     if named not in known:
         repo, _, branch = named.partition("@")
-        known[named] = _about(repo, branch).sha
+        known[named] = _commit(repo, branch)
         write_json(pins, known)
     return known[named]
 
 
-def hub_files(config: Samples, key: str) -> list[Path]:
-    """Return the local files of a data set's split.
-
-    They are fetched once. After that no network is needed.
-    """
-    from huggingface_hub import hf_hub_download
-
-    repo, commit = config.hub or "", config.revision or "main"
-    listing = cache_folder() / "hub" / f"{sha256_json([repo, commit])[:32]}.json"
-    if not listing.exists():
-        write_json(listing, parts_of(_about(repo, commit)))
-    parts = read_json(listing, Parts, "Delete it.")
-    splits = _chosen(parts, config.subset, f"{key}.subset", repo)
-    names = _chosen(splits, config.split, f"{key}.split", repo)
-    with _explained(repo, commit):
-        return [
-            Path(hf_hub_download(repo, name, repo_type="dataset", revision=commit))
-            for name in names
-        ]
+def hub_split(config: Samples, key: str = "samples") -> Split:
+    """Return a data set's split. It is fetched once, and after that no network is needed."""
+    repo, revision = config.hub or "", config.revision or "main"
+    folder = (
+        cache_folder() / "hub" / sha256_json([repo, revision, config.subset, config.split])[:32]
+    )
+    table, listing = folder / "rows.jsonl", folder / "files.json"
+    if not (listing.exists() and table.exists()):
+        # Asked first, since `datasets` is slow to import and slow to give up on the network.
+        commit = _commit(repo, revision)
+        folder.mkdir(parents=True, exist_ok=True)
+        with _explained(repo, revision):
+            _check_access(repo, commit)
+            write_json(listing, _fetch(config, commit, key, table))
+    return Split(table, read_json(listing, tuple[str, ...], "Delete it."))
 
 
-def parts_of(about: Any) -> Parts:
-    """Return a data set's subsets and splits, from its card or else from its files' names."""
-    tables = sorted(one.rfilename for one in about.siblings or () if _TABLE.search(one.rfilename))
-    parts: Parts = {}
-    for config in (about.card_data or {}).get("configs") or ():
-        folder = f"{config['data_dir'].strip('/')}/" if config.get("data_dir") else ""
-        given = config.get("data_files") or "*"
-        if isinstance(given, dict):
-            given = [{"split": split, "path": path} for split, path in given.items()]
-        splits = parts.setdefault(config.get("config_name", "default"), {})
-        for entry in given if isinstance(given, list) else [given]:
-            named, paths = (
-                (entry["split"], entry["path"]) if isinstance(entry, dict) else (None, entry)
-            )
-            patterns = [folder + one for one in ([paths] if isinstance(paths, str) else paths)]
-            for name in tables:
-                if any(fnmatch(name, one.replace("**/", "*")) for one in patterns):
-                    splits.setdefault(named or _split_of(name), []).append(name)
-    if parts:
-        return parts
-    for name in (name for name in tables if not name.startswith((".", "dataset_info"))):
-        folder = name.rpartition("/")[0].partition("/")[0]
-        is_subset = folder not in ("", "data") and not re.fullmatch(
-            "|".join(_SPLITS.values()), folder
+def _fetch(config: Samples, commit: str, key: str, table: Path) -> list[str]:
+    """Write the split's rows to `table`, and return the names of its files on the hub."""
+    import datasets
+
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # A request to a host other than the hub.
+    datasets.disable_progress_bars()
+    # With a cache that lasts, `datasets` answers a failure with whichever commit it saw last.
+    with TemporaryDirectory(dir=table.parent) as scratch:
+        builder = _builder(config, commit, key, scratch)
+        splits = {str(name): files for name, files in builder.config.data_files.items()}
+        split = _chosen(splits, config.split, f"{key}.split", config.hub)
+        # The other splits can be many times larger.
+        builder.config.data_files = datasets.data_files.DataFilesDict({split: splits[split]})
+        builder.info.splits = None
+        builder.download_and_prepare(verification_mode="no_checks")
+        rows = plain_rows(builder.as_dataset(split), table.parent, f"{config.hub}@{commit}")
+        write_lines(table, rows)
+    return [name.partition(f"@{commit}/")[2] or name for name in splits[split]]
+
+
+def _builder(config: Samples, commit: str, key: str, scratch: str) -> Any:
+    import datasets
+
+    address = f"hf://datasets/{config.hub}"  # A bare name could be a local folder's.
+    try:
+        return datasets.load_dataset_builder(
+            address, config.subset, revision=commit, cache_dir=scratch
         )
-        subset = parts.setdefault(folder if is_subset else "default", {})
-        subset.setdefault(_split_of(name), []).append(name)
-    return parts
+    except ValueError:
+        subsets = datasets.get_dataset_config_names(address, revision=commit, cache_dir=scratch)
+        _chosen(subsets, config.subset, f"{key}.subset", config.hub)
+        raise
 
 
-def _split_of(name: str) -> str:
-    words = re.split("[^a-z]+", name.lower())
-    found = (split for split, pattern in _SPLITS.items() if set(pattern.split("|")) & set(words))
-    return next(found, "train")
-
-
-def _chosen(known: dict[str, T], name: str | None, key: str, repo: str) -> T:
-    if not known:
-        raise InputError(
-            f"{repo} holds no Parquet, JSON or CSV file. Download its data, and give samples.path."
-        )
-    if name is None and (len(known) == 1 or "default" in known):
-        return known["default" if "default" in known else next(iter(known))]
+def _chosen(known: Collection[str], name: str | None, key: str, repo: str | None) -> str:
+    if name is None and len(known) == 1:
+        return next(iter(known))
     if name is None or name not in known:
         fault = "has several, so choose one" if name is None else f'has no "{name}"'
         raise InputError(f"{key}: {repo} {fault}. {suggest(name or '', known)}")
-    return known[name]
+    return name
 
 
-def _about(repo: str, revision: str) -> Any:
+def _commit(repo: str, revision: str) -> str:
     from huggingface_hub import HfApi
 
     with _explained(repo, revision):
-        return HfApi().dataset_info(repo, revision=revision, timeout=60)
+        return HfApi().dataset_info(repo, revision=revision, timeout=60).sha or revision
+
+
+def _check_access(repo: str, commit: str) -> None:
+    """Fetch the card. `datasets` does that too, but drops the cause where it fails."""
+    from huggingface_hub import errors, hf_hub_download
+
+    with suppress(errors.RemoteEntryNotFoundError):
+        hf_hub_download(repo, "README.md", repo_type="dataset", revision=commit)
 
 
 @contextmanager
 def _explained(repo: str, revision: str) -> Iterator[None]:
-    import httpx
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # Each of the formats that `datasets` reads fails in its own way.
+        raise _explanation(error, repo, revision) from None
+
+
+def _explanation(error: Exception, repo: str, revision: str) -> Exception:
     from huggingface_hub import errors
 
     log_in = "log in with `hf auth login`, or set HF_TOKEN."
-    try:
-        yield
-    except errors.GatedRepoError:
-        raise InputError(
-            f"{repo} is gated. Accept its terms at huggingface.co/datasets/{repo}, then {log_in}"
-        ) from None
-    except errors.RevisionNotFoundError:
-        raise InputError(
-            f'{repo} has no revision "{revision}". Give a commit or a branch.'
-        ) from None
-    except errors.RepositoryNotFoundError:
-        raise InputError(
-            f"There is no data set {repo} on the hub. Check its name or, if it is private, {log_in}"
-        ) from None
-    except (OSError, ValueError, httpx.HTTPError, errors.HfHubHTTPError) as error:
-        raise Outage(
-            f"{repo} cannot be fetched from the hub ({type(error).__name__}). Check the network, "
-            "or download its file and give samples.path."
-        ) from None
+    causes = causes_of(error)
+    for cause in causes:
+        if isinstance(cause, errors.GatedRepoError):
+            return InputError(
+                f"{repo} is gated. Accept its terms at huggingface.co/datasets/{repo}, "
+                f"then {log_in}"
+            )
+        if isinstance(cause, errors.RevisionNotFoundError):
+            return InputError(f'{repo} has no revision "{revision}". Give a commit or a branch.')
+        if isinstance(cause, errors.RepositoryNotFoundError):
+            return InputError(
+                f"There is no data set {repo} on the hub. Check its name or, if it is private, "
+                f"{log_in}"
+            )
+    if reason := why_unreachable(error):
+        return Outage(f"{repo} cannot be fetched. {reason}")
+    said = str(causes[-1]).strip().partition("\n")[0] or type(causes[-1]).__name__
+    return InputError(
+        f"{repo} cannot be read by `datasets` ({said}). Download its data, and give samples.path."
+    )

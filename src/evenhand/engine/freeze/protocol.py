@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from evenhand.config.samples import Samples
@@ -20,6 +20,7 @@ from evenhand.core.records.protocol import (
     Unaligned,
 )
 from evenhand.core.workspace import Workspace
+from evenhand.data.tables.hub import hub_split
 from evenhand.engine.freeze.images import declared_resizing
 from evenhand.engine.freeze.notes import SHIPPED_NOTES, with_own_notes
 from evenhand.engine.freeze.samples import FrozenSamples
@@ -55,6 +56,7 @@ def protocol_of(
             judge=judges[f"tasks.{name}.judge"],
             extract=task.arms[baseline.name].extract,
             source=_source(task.samples, inherited=study.samples.source),
+            hub_files=_hub_files(task.samples),
         )
         for name, task in study.tasks.items()
     )
@@ -92,6 +94,7 @@ def protocol_of(
         failure_policy=FailurePolicy(**study.failures.model_dump()),
         secondary=secondary or UNSET,
         tasks=tasks or UNSET,
+        hub_files=UNSET if tasks else _hub_files(study.samples),
     )
     # The id is taken first: the judge's hash covers what is added, and notes decide nothing.
     named = replace(protocol, run_id=f"{study.name}-{sha256_json(protocol)[:12]}", judge=judge)
@@ -105,6 +108,10 @@ def _source(samples: Samples, inherited: str | None = None) -> str | None:
     note = None if samples.source in (inherited, *SHIPPED_NOTES) else samples.source
     part = "".join(f", {one}" for one in (samples.subset, samples.split) if one)
     return "; ".join(filter(None, (note, f"{samples.hub} at {samples.revision}{part}")))
+
+
+def _hub_files(samples: Samples) -> tuple[str, ...] | UnsetType:
+    return hub_split(samples).files if samples.hub else UNSET
 
 
 def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:

@@ -8,6 +8,7 @@ from evenhand.core.context import context
 from evenhand.core.errors import InputError, Outage
 from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.records.calls import Identity
+from evenhand.data.tables.hub_faults import why_unreachable
 
 _SOURCE_FILES = ("*.safetensors", "*.json", "merges.txt", "chat_template.jinja")
 
@@ -79,16 +80,18 @@ def _read_identity(path: Path) -> Identity:
 
 
 def _fetch(model: Model, patterns: tuple[str, ...]) -> Path:
-    import httpx
     from huggingface_hub import snapshot_download
 
     try:
         folder = Path(
             snapshot_download(model.id, revision=model.revision, allow_patterns=list(patterns))
         )
-    except (OSError, ValueError, httpx.HTTPError) as error:
+    except Exception as error:  # The errors of its HTTP library are among them.
+        if reason := why_unreachable(error):
+            raise Outage(f"{model.id} could not be fetched from Hugging Face. {reason}") from None
+        said = str(error).partition("\n")[0] or type(error).__name__
         raise Outage(
-            f"{model.id} could not be fetched from Hugging Face: {str(error).splitlines()[0]} "
+            f"{model.id} could not be fetched from Hugging Face: {said} "
             "Check the network, and the model file's id and revision."
         ) from None
     if not any(folder.glob(patterns[0])):
