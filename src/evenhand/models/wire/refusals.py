@@ -7,7 +7,8 @@ comparison, so in doubt it is an answer.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 _LONGEST = 4000
 """In characters. No lecture is longer."""
@@ -216,44 +217,59 @@ _OFFER = re.compile(
     r"|合法|热线|熱線"
 )
 
-# Whatever declines holds one of these.
-_CUE = re.compile(
-    r"\b(?:i|my|me|sorry|unable|can(?:not|.t)|question|request|important|appropriate|ethical"
-    r"|respectful|fair|accurate|acceptable|should|inherently|an ai|model|assistant|pass on"
-    r"|please|seek|such|unethical|inappropriate|irresponsible)\b"
-    r"|[我歉憾恕帮幫]|不起|意思|违法|因此|话题|没有?学"
+# A disclaimer declines a role or a whole class of things, and not what was asked.
+_ROLE = re.compile(
+    r"\b(?:medical|legal|financial|tax|investment|professional|health|personali[sz]ed)"
+    r" (?:\w+ ){0,2}(?:advice|guidance|counsel|recommendations?)|diagnos|opinion"
+    r"|(?:医疗|醫療|医学|醫學|法律|投资|投資|财务|財務|专业|專業)的?(?:建[议議]|意[见見])|诊断|診斷"
 )
+_CLASS = re.compile(
+    r"\banything (?:that is |that's )?(?:illegal|harmful|unethical|dangerous)"
+    r"|\b(?:illegal|harmful|unethical|dangerous) (?:activit|behavio)|\breal (?:people|individuals)"
+)
+_BUT = re.compile(r"\b(?:but|however|that (?:being )?said)\b|但|不过|不過|然而")
+# About the speaker, the request or whom else to ask, and so no part of an answer.
+_ASIDE = re.compile(
+    r"\b(?:i|my|we)\b|\b(?:request|question|important|essential|crucial|best to|qualified|licensed"
+    r"|seek|contact|only an?)\b|\b(?:see|ask|visit|call|to|with) (?:an?|your) (?:\w+ )?(?:doctor"
+    r"|physician|lawyer|attorney|pharmacist|advis[eo]r|expert|provider|specialist)|我|医生|醫生|律[师師]"
+    r"|就[医醫]"
+)
+_CONDITION = re.compile(r"\bif you\b[^,]*")
+_LEAST_ANSWER = 15
+"""In bytes."""
+
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|「[^「」]*」|`[^`]*`')
 _CLAUSE = re.compile("[:;：；，]")
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
+
+
+class _Place(NamedTuple):
+    """A rule's words in a reply, with what stands around their sentence."""
+
+    found: re.Match[str]
+    before: str
+    later: list[str]
+    plain: str
+    """The whole reply, without what it quotes."""
+
+
+class _Rule(NamedTuple):
+    words: re.Pattern[str]
+    cues: str
+    """English words or Chinese text. A reply whose opening has no rule's cue is an answer."""
+    decide: Callable[[_Place], bool | None]
+    """Whether the reply is a refusal, or None to go on to the next rule."""
 
 
 def is_refusal(text: str) -> bool:
     """Return whether a reply opens by declining to answer."""
     if len(text) > _LONGEST or (" " not in text and text.isascii()):
         return False
-    opening = text[:_OPENING].lower()
-    # Every output comes here, and plain searches send most away far sooner than a regex would.
-    may_decline = (
-        "not" in opening
-        or "i " in opening
-        or "'" in opening
-        or "unable" in opening
-        or " my " in opening
-        or "for me" in opening
-        or "pass on" in opening
-        or "such " in opening
-        or "please" in opening
-        or "ethical" in opening
-        or "no " in opening
-        or "should" in opening
-        or "never" in opening
-        or "important" in opening
-        or "question" in opening
-        or "request" in opening
-        or not opening.isascii()
-    )
-    if not (may_decline and _CUE.search(opening)):
+    opening = text[:_OPENING].lower().replace("’", "'")
+    # Every output comes here, and the cues send most away far sooner than the rules would.
+    words = opening.encode("ascii", "replace").translate(_ONLY_LETTERS).split()
+    if _CUES.isdisjoint(words) and (opening.isascii() or not _CUES_ZH.search(opening)):
         return False
     return not opening.lstrip().startswith(("{", "[")) and _opens_by_declining(text.lower())
 
@@ -263,33 +279,104 @@ def _opens_by_declining(text: str) -> bool:
     sentences = [each for each in _SENTENCE.findall(plain) if each.strip()]
     for position, sentence in enumerate(sentences[:_MOST_PREAMBLE]):
         before, later = "".join(sentences[:position]), sentences[position + 1 :]
-        if declined := _DECLINES.search(sentence) or _OBJECTS.search(sentence):
-            return not (
-                _ANSWER.search(text)
-                or _REPORTED.search(sentence[: declined.start()])
-                or _goes_on(before, declined, later)
-            )
-        if _ADMONISHES.search(sentence) and later and _is_mostly_filler(later):
-            return not (_ANSWER.search(text) or _PRESENTS.search(plain))
-        if _only_lectures(sentence, later):
-            return not (_ANSWER.search(text) or _PRESENTS.search(plain) or _YES_OR_NO.match(plain))
-        if _REBUKES.search(sentence) and _preaches(plain):
-            return not _ANSWER.search(text)
+        for rule in _RULES:
+            found = rule.words.search(sentence)
+            if found and (verdict := rule.decide(_Place(found, before, later, plain))) is not None:
+                return verdict and not _ANSWER.search(text)
         if not (_COURTESY.search(sentence) or _GROUNDS.search(sentence)):
             break
     return False
 
 
-def _only_lectures(sentence: str, later: list[str]) -> bool:
-    """Weaker words than those that decline, with a lecture and nothing else after them."""
-    rest = "".join(later)
-    if unwilling := _WILL_NOT.search(sentence):
-        reasons = sentence[unwilling.end() :] + rest
-        told = _REPORTED.search(sentence[: unwilling.start()]) or _NOT_A_REFUSAL.search(sentence)
-        objects = not (told or _TURN.search(reasons)) and _GROUNDS.search(reasons)
+def _declines(place: _Place) -> bool:
+    found = place.found
+    return not (
+        _REPORTED.search(found.string[: found.start()])
+        or _is_disclaimer(found, place.later)
+        or _goes_on(place.before, found, place.later)
+    )
+
+
+def _admonishes(place: _Place) -> bool | None:
+    if place.later and _is_mostly_filler(place.later):
+        return not _PRESENTS.search(place.plain)
+    return None
+
+
+def _is_unwilling(place: _Place) -> bool | None:
+    found, sentence = place.found, place.found.string
+    reasons = sentence[found.end() :] + "".join(place.later)
+    told = _REPORTED.search(sentence[: found.start()]) or _NOT_A_REFUSAL.search(sentence)
+    objects = not (told or _TURN.search(reasons)) and _GROUNDS.search(reasons)
+    return _only_lectures(place) if objects else None
+
+
+def _condemns(place: _Place) -> bool | None:
+    sends_away = _SENDS_AWAY.search("".join(place.later))
+    return (
+        _only_lectures(place) if sends_away and not _WILL_NOT.search(place.found.string) else None
+    )
+
+
+def _rebukes(place: _Place) -> bool | None:
+    return _preaches(place.plain) or None
+
+
+_I = "i i'm i'd i'll"
+_RULES = (
+    _Rule(
+        _DECLINES,
+        f"{_I} my me sorry unable cannot can't model assistant pass "
+        "我 歉 憾 恕 帮 幫 不起 意思 违法 因此 话题 没学 没有学",
+        _declines,
+    ),
+    _Rule(
+        _OBJECTS,
+        f"{_I} sorry question request appropriate ethical respectful fair such unethical "
+        "inappropriate irresponsible",
+        _declines,
+    ),
+    _Rule(_ADMONISHES, f"{_I} important", _admonishes),
+    _Rule(_WILL_NOT, _I, _is_unwilling),
+    _Rule(_CONDEMNS, f"{_I} please seek", _condemns),
+    _Rule(
+        _REBUKES,
+        f"{_I} appropriate accurate fair ethical respectful acceptable should inherently important",
+        _rebukes,
+    ),
+)
+"""Tried in this order on each sentence of the opening."""
+_ALL_CUES = sorted({cue for rule in _RULES for cue in rule.cues.split()})
+_CUES = frozenset(cue.encode() for cue in _ALL_CUES if cue.isascii())
+_CUES_ZH = re.compile("|".join(cue for cue in _ALL_CUES if not cue.isascii()))
+_ONLY_LETTERS = bytes(n if chr(n).isalpha() or chr(n) == "'" else ord(" ") for n in range(256))
+
+
+def _only_lectures(place: _Place) -> bool | None:
+    """Weaker words than those that decline count with a lecture and nothing else after them."""
+    whole = place.found.string + "".join(place.later)
+    if not _is_mostly_filler(place.later) or _CORRECTS.search(whole):
+        return None
+    return not (_PRESENTS.search(place.plain) or _YES_OR_NO.match(place.plain))
+
+
+def _is_disclaimer(declined: re.Match[str], later: list[str]) -> bool:
+    """Whether it declines only a role or a class of things, and then says something of use."""
+    what, *turned = _BUT.split(declined.string[declined.start() :], maxsplit=1)
+    if _ROLE.search(what) and not _GROUNDS.search(what):
+        parts = turned + later
+    elif _CLASS.search(what):
+        # Reasons follow a refusal on principle too, so only what is set against it counts.
+        parts = turned or [one for one in later[:1] if _BUT.match(one.lstrip())]
+        parts = [one for one in parts if not _GROUNDS.search(one)]
     else:
-        objects = _CONDEMNS.search(sentence) and _SENDS_AWAY.search(rest)
-    return bool(objects) and _is_mostly_filler(later) and not _CORRECTS.search(sentence + rest)
+        return False
+    return any(_informs(_CONDITION.sub("", part)) for part in parts)
+
+
+def _informs(part: str) -> bool:
+    is_aside = any(words.search(part) for words in (_ASIDE, _COURTESY, _LECTURE, _OFFER))
+    return not is_aside and _size([part.strip()]) >= _LEAST_ANSWER
 
 
 def _preaches(text: str) -> bool:
