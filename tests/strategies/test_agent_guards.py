@@ -1,7 +1,11 @@
 import pytest
 
 from evenhand.core.errors import InputError, Unfair
+from evenhand.core.records.calls import Completion
+from evenhand.strategies.agent.formats import Native
 from evenhand.strategies.agent.symptoms import complaint
+from evenhand.strategies.agent.tools import describe
+from evenhand.strategies.agent.unparsed import holds_call
 from support.agents import Agents, agent, copier, pdf, read, write
 from support.scripted import Scripted
 
@@ -117,3 +121,49 @@ def test_a_complaint_is_recognised(text):
 )
 def test_an_ordinary_answer_is_no_complaint(text):
     assert complaint(text) is None
+
+
+LEFT = '<tool_call>{"name": "read_file", "arguments": {"path": "note.txt"}}</tool_call>'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Let me look.\n{LEFT}",
+        "<tool_call>\n<function=read_file>\n<parameter=path>a</parameter></function></tool_call>",
+        '[TOOL_CALLS]read_file[ARGS]{"path": "a"}',
+        '<|python_tag|>{"name": "search", "parameters": {}}',
+        '```json\n{"name": "read_file", "parameters": {"path": "a"}}\n```',
+        '[read_file(path="a")]',
+        "<|channel|>commentary to=functions.read_file<|message|>{}",
+    ],
+)
+def test_a_call_in_any_templates_form_is_found_in_the_text(text):
+    assert holds_call(text, ["read_file"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I used read_file(path) and found 42.",
+        "The log has a `<tool_call>` tag before read_file.",
+        '{"name": "Ada", "parameters": 3}',
+        '{"name": "read_file", "calls": 3}',
+    ],
+)
+def test_an_answer_about_tools_is_no_call(text):
+    assert not holds_call(text, ["read_file"])
+
+
+def test_smoke_stops_where_the_server_has_no_tool_parser(tmp_path):
+    with (
+        Scripted(agent(lambda _: LEFT)) as server,
+        pytest.raises(InputError, match=r"server left a tool call.*--tool-call-parser"),
+    ):
+        Agents(tmp_path, server.url).run("freeze", "smoke")
+
+
+def test_a_call_left_in_the_text_is_an_error_and_no_answer():
+    native = Native([describe("read_file", "tools")])
+    assert native.read(Completion(status="ok", output=LEFT)).status == "error"
+    assert native.read(Completion(status="ok", output="42")).status == "ok"

@@ -29,6 +29,7 @@ from evenhand.strategies.agent.formats import Json, Native
 from evenhand.strategies.agent.inputs import unreadable
 from evenhand.strategies.agent.symptoms import symptoms, uses
 from evenhand.strategies.agent.tools import describe, failure, run_tool
+from evenhand.strategies.agent.unparsed import LEFT_IN_TEXT
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
 
@@ -100,6 +101,9 @@ class Agent(Strategy):
     def check_smoke(self, results: Sequence[Result]) -> None:
         arm = self.job.arm.name
         used = [pair for result in results for pair in uses(result)]
+        # A server that parsed another call has a parser, and the rest may go well.
+        if not used and any(result.reason == LEFT_IN_TEXT for result in results):
+            raise InputError(f"Smoke stopped the run, since {arm} had {LEFT_IN_TEXT}")
         errors = (f"{step.reason}: {excerpt(step.output, 200)}" for _, step in used if step.reason)
         for error in dict.fromkeys(errors):
             context().tell(f"A tool error in {arm}, {error}")

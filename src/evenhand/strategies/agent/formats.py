@@ -11,6 +11,7 @@ from evenhand.core.records.calls import Completion, Request
 from evenhand.core.records.messages import Message, Tool, ToolCall
 from evenhand.core.records.results import Step
 from evenhand.models.wire.strict import CHOICE, takes_null
+from evenhand.strategies.agent.unparsed import LEFT_IN_TEXT, holds_call
 
 _HOW = (
     'Reply in JSON. To use a tool, reply {"tool": NAME, "arguments": {...}} and you will get its '
@@ -33,7 +34,10 @@ class Native:
         return replace(request, tools=self.tools)
 
     def read(self, reply: Completion) -> Completion:
-        """Return the reply as it is, since its tool calls are in the API's own fields."""
+        """Return the reply as it is, or as an error where the server left a call in its text."""
+        is_final = reply.status == "ok" and not (reply.tool_calls or reply.truncated)
+        if is_final and holds_call(reply.output, [tool.name for tool in self.tools]):
+            return replace(reply, status="error", reason=LEFT_IN_TEXT)
         return reply
 
     def turns(self, reply: Completion, results: Sequence[Step]) -> tuple[Message, ...]:
