@@ -1,4 +1,5 @@
-# A model on llama.cpp's server: `llama-server --model FILE.gguf --alias smollm2 --jinja`.
+# A model on llama.cpp's server, whose default port depends on its version:
+# `llama-server --model FILE.gguf --alias smollm2 --jinja --port 8080`.
 # Run it with decoding=greedy.
 provider: openai
 dialect: llama.cpp                  # adds top_k, min_p, repeat_penalty and the thinking switch

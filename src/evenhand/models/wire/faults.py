@@ -62,6 +62,7 @@ _SIGNS: tuple[tuple[str, Then, str], ...] = (
     ),
     (
         r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
+        r"|reached your specified (\w+ ){0,2}usage limits|credits are depleted"
         r'|credit balance is too low|"quotaId":"[^"]*PerDay|\blimit: 0(?![.]?\d)',
         "stop",
         _NO_QUOTA,
