@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from evenhand.config.samples import Source
+from evenhand.data.results.recording import Wanted
+from evenhand.models.backends.logs import read_results
 from support.comparing import FIXTURES, scores, sums, write_rows
 
 
@@ -147,8 +150,9 @@ def test_a_batch_needs_no_columns(compare, make):
         (responses("First, add 1", "max_output_tokens"), "invalid_output"),
         (responses("No.", part="refusal"), "refused"),
         (anthropic("First, add 1", "max_tokens"), "invalid_output"),
-        (anthropic("Searching for 11", "pause_turn"), "invalid_output"),
-        (anthropic("", "refusal"), "refused"),
+        (anthropic("Searching for 11", "pause_turn"), "error"),
+        (anthropic("", "refusal"), "content_filter"),
+        (openai({"error": {"code": "content_filter"}}, 400), "content_filter"),
         ({"result": {"type": "errored", "error": {"error": {"message": "Busy."}}}}, "error"),
         ({"result": {"type": "expired"}}, "error"),
     ],
@@ -227,3 +231,88 @@ def test_results_with_no_header_are_read_by_position(compare, tmp_path):
     assert compare(a=path, b=path).refused("no header", "sample_id=column_1")
     flags = ("--columns=sample_id=column_1", "--score=column_2")
     assert compare(*flags, a=path, b=path).scores == [0.25, 0.25]
+
+
+def test_a_cached_or_unpriced_reply_has_no_known_cost(tmp_path):
+    cached = {"output": "Hello", "cached": True}
+    rows = [result(0, True, cost=0.5), result(1, True, cost=0)]
+    rows += [result(2, True, cost=0, response=cached), result(3, True, cost=1, response=cached)]
+    assert [row.cost_usd for row in rows_of(tmp_path, rows)] == [0.5, None, None, None]
+
+
+def rows_of(folder, rows, **options):
+    source = Source(path=str(write_rows(folder / "rows.jsonl", rows)))
+    return list(read_results(Wanted(source=source, **options)).rows())
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"reason": "The grader is down", "metadata": {"graderError": True}},
+        {"reason": "Custom function threw error: x is not defined"},
+        {"componentResults": [{"reason": "Python code execution failed: no module"}]},
+    ],
+)
+def test_a_grader_that_broke_gave_no_ruling(compare, tmp_path, part):
+    broke = result(9, False, gradingResult={"componentResults": [{"reason": "Fine"}, part]})
+    assert compare(a=column(5), b=[*column(5)[:9], broke]).counts("b") == {"ok": 9, "error": 1}
+    assert rows_of(tmp_path, [broke], with_scores=False)[0].reason is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "differs"),
+    [
+        ({"temperature": 0}, {"temperature": 1}, "temperature"),
+        ({}, {"generationConfig": {"maxOutputTokens": 5}}, "max_tokens"),
+        ({"seed": 1, "apiKey": "sk-one"}, {"seed": 1, "apiKey": "sk-two"}, None),
+    ],
+)
+def test_the_parameters_of_promptfoos_providers_are_audited(
+    compare, tmp_path, first, second, differs
+):
+    providers = [{"id": "openai:small", "config": first}, {"openai:chat:small": {"config": second}}]
+    results = {"results": [*column(5), *column(5, 1)]}
+    file = {"evalId": "e", "results": results, "config": {"providers": providers}}
+    path = saved(tmp_path / "all.json", file)
+    ran = compare(a=path, b=path)
+    assert ("undeclared_difference" in ran.codes) == bool(differs)
+    assert (differs or "") in ran.out and "sk-" not in json.dumps(ran.report)
+
+
+def test_a_label_outranks_another_providers_id(compare, tmp_path):
+    rows = [row | {"provider": {"id": "openai:new", "label": "old"}} for row in column(4)]
+    rows += [row | {"provider": {"id": "openai:next", "label": "new"}} for row in column(9, 1)]
+    path = promptfoo(tmp_path / "all.json", rows)
+    assert compare(new=path, old=path).scores == [0.9, 0.4]
+
+
+def test_a_run_with_no_assertions_has_no_scores(compare):
+    rows = [row | {"gradingResult": {"reason": "No assertions"}} for row in column(10)]
+    assert compare(a=rows, b=rows).refused("no assertions", "--judge")
+    samples = [{"sample_id": n, "prompt": f"Greet {n}", "reference": str(n)} for n in range(10)]
+    assert compare("--judge=number", samples=samples, a=rows, b=rows).scores == [1, 1]
+
+
+def test_promptfoos_csv_is_refused_with_the_way_to_its_json(compare, tmp_path):
+    (path := tmp_path / "a.csv").write_text("n,[echo] Say {{n}}\n1,[PASS] 1\n", encoding="utf-8")
+    assert compare(a=path, b=path).refused("promptfoo's CSV", "--output results.json")
+
+
+def test_a_batchs_reply_is_read_as_in_a_live_call(tmp_path):
+    remarked, thought = responses("11"), anthropic("11")
+    remark = {"type": "message", "phase": "commentary", "content": [{"text": "Adding 5."}]}
+    remarked["response"]["body"]["output"].insert(0, remark)
+    thought["result"]["message"]["usage"]["output_tokens_details"] = {"thinking_tokens": 1}
+    rows = rows_of(tmp_path, [{"custom_id": "a"} | remarked, {"custom_id": "b"} | thought])
+    assert [(row.output, row.thinking_tokens) for row in rows] == [("11", None), ("11", 1)]
+
+
+def test_the_parameters_that_a_response_repeats_are_kept(tmp_path):
+    row = {"custom_id": "a"} | responses("11")
+    echoed = {"temperature": 1, "max_output_tokens": 50, "reasoning": {"effort": "low"}}
+    row["response"]["body"] |= echoed | {"top_p": None}
+    assert rows_of(tmp_path, [row])[0].params == {
+        "temperature": 1,
+        "max_tokens": 50,
+        "think": "low",
+    }

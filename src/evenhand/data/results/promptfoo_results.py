@@ -16,6 +16,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.hashing import sha256
 from evenhand.core.text import excerpt
 from evenhand.data.results.choosing import Groups, SharedRows, cell, grouped
+from evenhand.data.results.promptfoo_params import configs_for, params_of, providers_in
 from evenhand.data.results.recording import Recording, Wanted, convert, first_row, raw_rows
 from evenhand.data.results.result_table import is_result_column, read_reshaped
 from evenhand.data.tables import TableRow
@@ -26,6 +27,14 @@ _WHAT = "promptfoo's results"
 _NAMES = ("provider.label", "provider.id", "prompt.label")
 _CALL_FAILED = 2
 """Of `failureReason`. With 1, the call went well and an assertion failed."""
+_CRASHED = (
+    "Custom function threw error",
+    "Python code execution failed",
+    "Ruby code execution failed",
+)
+"""How the reason starts where an assertion's own code raised. Nothing else marks that."""
+_CSV_COLUMN = re.compile(r'(?:^|,)"?\[[^\]\n]{1,200}\] ')
+_CSV_VERDICT = re.compile(r',"?(?:\[(?:PASS|FAIL|ERROR)\]|Grader Reason)')
 
 
 class _Tokens(msgspec.Struct):
@@ -41,6 +50,21 @@ class _Response(msgspec.Struct, rename="camel"):
     token_usage: _Tokens | None = None
 
 
+class _Grading(msgspec.Struct, rename="camel"):
+    reason: Any = None
+    metadata: dict[str, Any] | None = None
+    component_results: "list[_Grading | None] | None" = None
+
+    @property
+    def fault(self) -> str | None:
+        """Why a grader or an assertion gave no ruling, if one broke."""
+        reason = str(self.reason or "no reason was given")
+        if (self.metadata or {}).get("graderError") or reason.startswith(_CRASHED):
+            return f"promptfoo's grader failed: {excerpt(reason, 200)}"
+        faults = (part.fault for part in self.component_results or () if part)
+        return next(filter(None, faults), None)
+
+
 class _Result(msgspec.Struct, rename="camel"):
     success: bool
     test_idx: int | None = None
@@ -52,6 +76,7 @@ class _Result(msgspec.Struct, rename="camel"):
     named_scores: dict[str, Any] | None = None
     latency_ms: float | None = None
     cost: float | None = None
+    grading_result: _Grading | None = None
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -63,6 +88,7 @@ class _Result(msgspec.Struct, rename="camel"):
 def read(wanted: Wanted, start: str) -> Recording | None:
     """Read promptfoo's results, or return None where the file is not one of them."""
     if not _START.match(start):
+        _check_is_not_csv(wanted, start)
         return None
     if not wanted.source.rows and wanted.path.suffix.lower() != ".jsonl":
         wrapped = _WRAPPED.search(start)
@@ -77,7 +103,8 @@ def read(wanted: Wanted, start: str) -> Recording | None:
     where, remarks = _column_of(found, "promptIdx" in first)
     # Whoever names the list of rows reads a plain table, whose scores are in `score`.
     scorer = wanted.source.columns.get("score") or ("score" if wanted.source.rows else "success")
-    recording = read_reshaped(replace(found, where=where), partial(_rows, found, scorer))
+    config = _config_of(found, where)
+    recording = read_reshaped(replace(found, where=where), partial(_rows, found, scorer, config))
     others = ("success", "score", *(first.get("namedScores") or ()))
     return replace(
         recording,
@@ -85,6 +112,36 @@ def read(wanted: Wanted, start: str) -> Recording | None:
         other_scorers=tuple(name for name in others if name != scorer),
         remarks=remarks,
     )
+
+
+def _check_is_not_csv(wanted: Wanted, start: str) -> None:
+    header = start.partition("\n")[0]
+    if not wanted.source.columns and _CSV_COLUMN.search(header) and _CSV_VERDICT.search(start):
+        raise InputError(
+            f"{wanted.path} is promptfoo's CSV, which leaves out what a comparison needs. Give "
+            "its JSON: promptfoo eval --output results.json"
+        )
+
+
+def _config_of(wanted: Wanted, where: dict[str, str]) -> Any:
+    """The config of this arm's provider, or None where the file does not show which it is."""
+    providers = providers_in(wanted.path)
+    first = next(raw_rows(replace(wanted, where=where)), None) if providers else None
+    if first is None:
+        return None
+    configs = configs_for(providers, first.values)
+    if len(configs) < 2:
+        return next(iter(configs), None)
+    # Providers of one name are told apart by their turn, as each takes all the prompts in order.
+    keys = ("provider.label", "provider.id", "promptIdx")
+    ours = tuple(cell(first.values, key) for key in keys)
+    alike = [
+        key for key in grouped(raw_rows(replace(wanted, where={})), keys) if key[:2] == ours[:2]
+    ]
+    alike.sort(key=lambda key: (len(key[2]), key))
+    if len(alike) % len(configs):
+        return None
+    return configs[alike.index(ours) * len(configs) // len(alike)]
 
 
 def _column_of(wanted: Wanted, numbered: bool) -> tuple[dict[str, str], tuple[str, ...]]:
@@ -116,12 +173,12 @@ def _column_of(wanted: Wanted, numbered: bool) -> tuple[dict[str, str], tuple[st
 
 
 def _named(columns: Groups, arm: str) -> list[tuple[str, ...]]:
-    """An arm may leave out the `openai:` of a provider's id."""
-    return [
-        key
-        for key, rows in columns.items()
-        if any(f":{cell(rows[0].values, name)}".endswith(f":{arm}") for name in _NAMES)
-    ]
+    """A label outranks an id, of which an arm may leave out the `openai:`."""
+    for name in _NAMES:
+        names = {key: f":{cell(rows[0].values, name)}" for key, rows in columns.items()}
+        if found := [key for key in columns if names[key].endswith(f":{arm}")]:
+            return found
+    return []
 
 
 def _about(row: TableRow) -> str:
@@ -130,9 +187,11 @@ def _about(row: TableRow) -> str:
 
 
 def _rows(
-    wanted: Wanted, scorer: str, rows: Iterator[TableRow]
+    wanted: Wanted, scorer: str, config: Any, rows: Iterator[TableRow]
 ) -> Iterator[tuple[TableRow, dict[str, Any]]]:
     results = [(row, convert(row.values, _Result, row.where, _WHAT)) for row in rows]
+    if wanted.with_scores and scorer in ("success", "score"):
+        _check_has_assertions(wanted, [result for _, result in results])
     results.sort(key=lambda each: each[1].test_idx or 0)
     # promptfoo gives each repeat of a test a number of its own.
     tests: dict[object, list[tuple[TableRow, _Result]]] = {}
@@ -142,13 +201,28 @@ def _rows(
     for number, repeats in enumerate(tests.values()):
         for repeat, (row, result) in enumerate(repeats):
             renumbered = len(tests) < len(results) or result.test_idx is None
-            ours = _columns(row, result) | {"repeat": repeat}
+            ours = _columns(row, result) | {
+                "repeat": repeat,
+                "params": params_of(config, row.values),
+            }
+            # A pass stands, and so does the output where another judge is to score it.
+            if wanted.with_scores and not (result.success and scorer == "success"):
+                ours["error"] = ours["error"] or (result.grading_result or _Grading()).fault
             ours["sample_id"] = number if renumbered else result.test_idx
             if scorer == "success":
                 ours["score"] = result.success
             if result.inputs and not wanted.with_samples:
                 ours["input_sha256"] = _hash(result.inputs)
             yield row, ours
+
+
+def _check_has_assertions(wanted: Wanted, results: list[_Result]) -> None:
+    gradings = [result.grading_result for result in results if result.grading_result]
+    if gradings and all(grading.reason == "No assertions" for grading in gradings):
+        raise InputError(
+            f"{wanted.path} has no assertions, so promptfoo passed every output. Add some under "
+            "`assert` and run it again, or judge the outputs with --judge."
+        )
 
 
 def _columns(row: TableRow, result: _Result) -> dict[str, Any]:
@@ -163,7 +237,8 @@ def _columns(row: TableRow, result: _Result) -> dict[str, Any]:
         "output": response.output,
         "finish_reason": response.finish_reason,
         "error": (response.error or result.error or "no response") if failed else None,
-        "cost_usd": result.cost,
+        # promptfoo writes 0 for a cached reply, and for a model whose price it does not know.
+        "cost_usd": None if response.cached else result.cost or None,
     }
     # What came from promptfoo's cache has the cache's time, and no tokens.
     if not response.cached:

@@ -18,7 +18,6 @@ from evenhand.core.records.report import Report
 from evenhand.core.records.rows import Row
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
-from evenhand.data.results import read_results
 from evenhand.data.results.recording import Recording
 from evenhand.data.results.result_table import FullRow
 from evenhand.engine.compare import checks, outcomes
@@ -30,6 +29,7 @@ from evenhand.engine.compare.protocol import protocol_of
 from evenhand.engine.compare.sample_set import SampleSet, gather
 from evenhand.engine.compare.sources import check_names, wanted_of
 from evenhand.engine.result import Compared
+from evenhand.models.backends.logs import read_results
 from evenhand.report.gate import gate
 from evenhand.report.html.selection import Selection
 

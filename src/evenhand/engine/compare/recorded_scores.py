@@ -11,10 +11,10 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.judging import Direction, JudgeInfo, Scale
 from evenhand.core.records.results import Result
 from evenhand.core.text import excerpt
-from evenhand.data.results import read_results
 from evenhand.data.results.recording import Recording, Wanted
 from evenhand.engine.compare.options import Options, SecondaryOption
 from evenhand.engine.compare.suite import Suite
+from evenhand.models.backends.logs import read_results
 
 ROWS_SEARCHED = 1000
 _OPERANDS = "the scores that came with the results"

@@ -14,13 +14,13 @@ from evenhand.core.records.calls import Completion, Identity, Request, Usage
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
-from evenhand.data.results import read_tool_log
 from evenhand.data.results.recording import Recording, Wanted
 from evenhand.data.results.result_table import ResultTable
 from evenhand.data.samples.attachments import find
 from evenhand.data.tables import TableRow, as_text
 from evenhand.data.tables.fetch import local_path
 from evenhand.models.backends.base import Backend, Call, Place
+from evenhand.models.backends.logs import read_tool_log
 from evenhand.models.backends.served import with_images
 from evenhand.models.backends.watching import digest_of
 from evenhand.models.wire.status import as_recorded
