@@ -132,6 +132,13 @@ def test_a_model_that_always_says_the_same_fails_its_controls(tmp_path, verdict,
         controls.run(*frozen(tmp_path, judge, SAMPLES, {"a": [], "b": []}))
 
 
+def test_a_model_that_gives_no_verdict_on_its_controls_is_said_to_give_none(tmp_path):
+    with Scripted(lambda call: "Hm.") as server, pytest.raises(Unfair) as stop:
+        controls.run(*frozen(tmp_path, config(server), SAMPLES, {"a": [], "b": []}))
+    assert "gave no readable verdict on" in str(stop.value)
+    assert "accepted" not in str(stop.value)
+
+
 ANYTHING = "Any reply at all will do."
 
 

@@ -7,7 +7,7 @@ from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import count, in_task, listed, short
 from evenhand.core.hashing import sha256_json
 from evenhand.core.records.findings import Finding
-from evenhand.core.records.judging import ControlsReport
+from evenhand.core.records.judging import ControlOutcome, ControlsReport
 from evenhand.core.records.protocol import Protocol
 
 _HINTS = {
@@ -97,8 +97,12 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
     for outcome in controls.outcomes:
         if outcome.waived or outcome.passed == outcome.total:
             continue
-        did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")
         example = f" For example: {outcome.examples[0].rstrip('.')}." if outcome.examples else ""
+        if outcome.unreadable:
+            message = _unreadable(judge, outcome, example)
+            found.append(finding("judge_failed_control", None, message))
+            continue
+        did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")
         waivable = outcome.must == "reject" and outcome.kind not in ("declared", "built_in")
         waive = f", or give a reason under {section}.waive.{outcome.kind}" if waivable else ""
         message = (
@@ -115,6 +119,17 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
         )
         found.append(finding("judge_failed_control", None, message))
     return found
+
+
+def _unreadable(judge: str, outcome: ControlOutcome, example: str) -> str:
+    wrong = outcome.total - outcome.passed - outcome.unreadable
+    also = f", and the wrong verdict on {wrong:,}" if wrong else ""
+    return (
+        f"The judge {judge} gave no readable verdict on {outcome.unreadable:,} of "
+        f"{outcome.total:,} controls ({outcome.kind}) that it must {outcome.must}{also}.{example} "
+        "Use a model that ends with the VERDICT line, or raise the judge's max_tokens if it was "
+        "cut off."
+    )
 
 
 def audit_protocol(protocol: Protocol) -> list[Finding]:

@@ -49,6 +49,8 @@ class ControlOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
     """The first few that it got wrong, in words."""
     waived: str | None = None
     """The study's reason, which the report lists as a blind spot."""
+    unreadable: int = 0
+    """How many of those not passed got no readable verdict from a model judge."""
 
 
 class ControlsReport(msgspec.Struct, frozen=True, omit_defaults=True):

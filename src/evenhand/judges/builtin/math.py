@@ -13,6 +13,7 @@ from evenhand.judges.base import Reply, Ruling, accept, judge, reject
 from evenhand.judges.reading.algebra import GaveUp, equal
 from evenhand.judges.reading.formulas import formulas_in, tidy
 from evenhand.judges.reading.numbers import numbers_in
+from evenhand.judges.reading.references import answer_in
 from evenhand.judges.reading.stated import boxes, is_one, span, stated, undecided
 from evenhand.judges.reading.text import answers
 from evenhand.judges.request import Opinion
@@ -79,7 +80,7 @@ def _same(right: str, given: str, timeout_s: float) -> bool:
 )
 def math(sample: Sample, reply: Reply, *, timeout_s: PositiveFloat = 10) -> Ruling:
     """The formula that the reply gives as its answer is equal to the reference."""
-    text, rights = reply.text, _rights(sample)
+    text, rights = answer_in(reply.text, sample), _rights(sample)
     if text.strip() in rights:
         return Ruling(1.0, f"read {excerpt(text.strip())}", read=text.strip())
     mentions = formulas_in(text, words_too=any(map(_IS_WORD.fullmatch, rights)))

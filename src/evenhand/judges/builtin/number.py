@@ -11,6 +11,7 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.judges.base import Reply, Ruling, accept, judge, reject
 from evenhand.judges.reading.numbers import Number, amounts_in
+from evenhand.judges.reading.references import answer_in
 from evenhand.judges.reading.stated import is_one, span, stated, undecided
 from evenhand.judges.reading.text import answers
 
@@ -70,6 +71,8 @@ def number(
 ) -> Ruling:
     """The number that the reply gives as its answer is the reference."""
     text, right = reply.text, sample.reference
+    if "{" in text:
+        text = answer_in(text, sample)
     if pick == "stated" and not tolerance and not relative_tolerance and isinstance(right, str):
         lone = _PLAIN.fullmatch(right) and _ONE_NUMBER.fullmatch(text)
         if lone and _is_read_between(lone[1], (read := lone[2])[0] == "-", lone[3]):

@@ -2,14 +2,21 @@
 
 from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.reading.references import Split, check_cell, right_answers
+from evenhand.judges.reading.references import (
+    Split,
+    answer_in,
+    check_qa_cell,
+    is_unanswerable,
+    right_answers,
+    says_no_answer,
+)
 from evenhand.judges.reading.text import qa_tokens
 
 
 @judge(
     operands="the answer and each reference, both normalised",
     needs_reference=True,
-    check=check_cell,
+    check=check_qa_cell,
     control_options={"split_reference": True},
     controls=[
         accept("the Andes.", reference="Andes"),
@@ -20,4 +27,7 @@ from evenhand.judges.reading.text import qa_tokens
 )
 def qa_exact(sample: Sample, reply: Reply, *, split_reference: Split = True) -> bool:
     """The answer is a reference, once case, punctuation and articles are set aside."""
-    return qa_tokens(reply.text) in map(qa_tokens, right_answers(sample, split_reference))
+    text = answer_in(reply.text, sample)
+    if is_unanswerable(sample, split_reference):
+        return says_no_answer(text)
+    return qa_tokens(text) in map(qa_tokens, right_answers(sample, split_reference))

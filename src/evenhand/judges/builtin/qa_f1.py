@@ -5,14 +5,21 @@ from collections import Counter
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.judges.base import Reply, accept, judge, reject
-from evenhand.judges.reading.references import Split, check_cell, right_answers
+from evenhand.judges.reading.references import (
+    Split,
+    answer_in,
+    check_qa_cell,
+    is_unanswerable,
+    right_answers,
+    says_no_answer,
+)
 from evenhand.judges.reading.text import qa_tokens
 
 
 @judge(
     operands="the words of the answer and of each reference, both normalised",
     needs_reference=True,
-    check=check_cell,
+    check=check_qa_cell,
     control_options={"split_reference": True},
     controls=[
         accept("the Andes.", reference="Andes"),
@@ -23,7 +30,10 @@ from evenhand.judges.reading.text import qa_tokens
 )
 def qa_f1(sample: Sample, reply: Reply, *, split_reference: Split = True) -> tuple[float, str]:
     """How far the answer's words overlap with those of the nearest reference, as F1."""
-    given = Counter(qa_tokens(reply.text))
+    text = answer_in(reply.text, sample)
+    if is_unanswerable(sample, split_reference):
+        return float(says_no_answer(text)), "the question has no answer"
+    given = Counter(qa_tokens(text))
 
     def f1(right: str) -> float:
         wanted = Counter(qa_tokens(right))

@@ -19,7 +19,7 @@ from evenhand.judges.builtin import ALWAYS_STRICT
 from evenhand.judges.controls.mutants import MUTATIONS, right_answer
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.reading.numbers import amounts_in, numbers_in
-from evenhand.judges.reading.references import as_judged
+from evenhand.judges.reading.references import as_judged, is_unanswerable
 from evenhand.judges.reading.text import UNSPACED, answers, plain, qa_tokens
 from evenhand.judges.request import JudgeRequest, Judging
 
@@ -184,7 +184,8 @@ def _generated(
     for sample in islice(cycle(pool), _POOL):
         right = right_answer(sample)
         if kind == "empty":
-            text = None if right is None and judge.pairwise else ""
+            may_be_right = right is None and (judge.pairwise or is_unanswerable(sample, None))
+            text = None if may_be_right else ""
         elif right is None:
             continue
         elif kind == "reference":
@@ -215,7 +216,11 @@ def _outcomes(
         if not passed and len(examples) < _EXAMPLES:
             examples += (_example(trial.control, ruling),)
         found[kind, must] = msgspec.structs.replace(
-            so_far, total=so_far.total + 1, passed=so_far.passed + passed, examples=examples
+            so_far,
+            total=so_far.total + 1,
+            passed=so_far.passed + passed,
+            examples=examples,
+            unreadable=so_far.unreadable + (trial.judge.asks_model and ruling.score is None),
         )
     # A waiver is a blind spot even where these samples gave no control of its kind.
     for kind, reason in waive.items():

@@ -45,6 +45,9 @@ _SPELLINGS = [
         (r"≤|<=", r"\\le "),
         (r"≥|>=", r"\\ge "),
         (r"\s+", " "),
+        # In braces, a command's argument is not taken for an item of a list by the last rule.
+        (r"(\\[dtc]?(?:frac|binom)) ?(\d) ?(\d)", r"\1{\2}{\3}"),
+        (r"(\\[dtc]?(?:frac|binom)\{[^{}]{0,40}\}|[_^]|\\sqrt) ?(\d++)(?= \d)", r"\1{\2}"),
         (r"(?<=\d) (?=\d\d?(?![/\d]))", ", "),  # math-verify would add 1 2 up to 3
     )
 ]

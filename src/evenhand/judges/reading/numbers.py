@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
+from evenhand.judges.reading.east_asian import east_asian_numbers
 from evenhand.judges.reading.mentions import Mention
 
 _MOST_DIGITS = 4000
 # One character for one, so that places hold. NFKC would also make a number of the ² in m².
 _SIGNS = str.maketrans("−－–﹣．٫٬／⁄＄％٪\u00a0\u2009\u202f’", "----..,//$%%   '")
+_WIDE_COMMA = re.compile("(?<=[０-９])，(?=[０-９]{3}(?![０-９]))")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 _SMALL = (
@@ -22,7 +24,7 @@ _WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
     word: 10 * n for n, word in enumerate(_TENS.split(), 2)
 }
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-_SUFFIXES = _SCALES | {"k": 3, "bn": 9, "lakh": 5, "crore": 7, "万": 4, "亿": 8}
+_SUFFIXES = _SCALES | {"k": 3, "bn": 9, "lakh": 5, "crore": 7}
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
 _OPENINGS = "|".join(
     sorted(
@@ -35,19 +37,25 @@ _OPENINGS = "|".join(
 )
 
 _COMMA = r"(?:,(?:\\!)?|\{,\})"
+_THIN = r"(?:\\[,;:! ]|~)"
+_TERM = r"[ ]{0,3}(?:[-+][ ]?)?(?:[1-9]\d{0,2}(?:(?:,|\{,\})\d{3}){1,9}|\d++)(?:\.\d++)?[ ]{0,3}"
 _NUMBER = re.compile(
     rf"""
-    (?=[-\d.\\¼-¾⅐-⅞π∞负]|(?<![A-Za-z])(?:{_OPENINGS}))  # only to pass over the rest quickly
-    (?P<minus>(?<![A-Za-z\d)%}}-])-(?:\\?[$€£¥₹])?  # a hyphen after a word or number is no minus
-        |(?<=[$={{])-[ ]|(?<![a-z])negative[ ]|(?:(?<=is[ ])|^)minus[ ]|负)?
+    (?=[-\d.\\¼-¾⅐-⅞π∞负負マ마零]|(?<![A-Za-z])(?:{_OPENINGS}))  # only for speed
+    (?P<minus>(?<![A-Za-z\d)%}}-])-  # a hyphen after a word or number is no minus
+            (?:[ ]?{_THIN}{{1,3}}[ ]?|\*{{1,2}}|\\(?:text|math)bf\{{)?(?:\\?[$€£¥₹])?
+        |(?:(?<=[$={{≈])|(?<=[={{≈][ ])|(?<=\\[(\[])|(?<=\\[(\[][ ]))-[ ](?:\*\*|\\?[$€£¥₹])?
+        |\\text\{{-\}}|(?:[负負]|零下|マイナス|마이너스)[ ]?
+        |(?<![a-z])negative[ ]|(?:(?<=is[ ])|^)minus[ ])?
     (?:
         (?<![A-Za-z\d^_])(?<![\^_]\{{)(?<!\^-)(?<!\^\{{-)  # nor is the 2 of CO2 or cm^2 a number
         (?:
             (?:(?P<whole>\d++)(?:[ -]|[ ]and[ ])(?=\d{{1,2}}/))?
                 (?P<over>\d++(?:\.\d++)?)[ ]?/[ ]?(?P<under>\d++(?:\.\d++)?)(?![,/]\d)
-            |(?:(?P<whole_tex>\d++)(?:[ ]|\\,)?)?\\[dtc]?frac[ ]?
-                (?:\{{(?P<over_tex>-?\d++(?:\.\d++)?)\}}|(?P<over_digit>\d))
-                (?:\{{(?P<under_tex>-?\d++(?:\.\d++)?)\}}|(?P<under_digit>\d))
+            |(?:(?P<whole_tex>\d++)(?:[ ]|\\,)?)?\\(?:[dtcs]|nice)?frac[ ]?
+                (?:\{{(?P<over_tex>{_TERM})\}}|(?P<over_digit>\d))[ ]?
+                (?:\{{(?P<under_tex>{_TERM})\}}|(?P<under_digit>\d))
+            |(?P<over_plain>\d++)[ ]?\\over[ ]?(?P<under_plain>\d++)(?!\.\d)
             |(?:(?P<whole_sign>\d++)[ ]?)?(?P<vulgar>[¼-¾⅐-⅞])
             |(?:
                 (?<!\d[.,])(?:
@@ -69,7 +77,7 @@ _NUMBER = re.compile(
     )
     (?:(?:[ ]|\\,)?(?P<percent>\\?%|per[ ]?cent\b)
         |(?:[ ]?\\text\{{)?[ ]?(?P<scale>(?i:{"|".join(_SCALES)}|lakh|crore|bn)\b
-        |(?<=\d)k\b|[万亿]))?
+        |(?<=\d)k\b))?
     """,
     re.VERBOSE,
 )
@@ -133,9 +141,26 @@ def _close(value: Decimal | None, target: Decimal | None, absolute: float, relat
 
 def numbers_in(text: str) -> list[Mention[Number]]:
     """Find every number in a text, whatever stands round it. One in words is weak."""
+    if text.isascii():
+        return _western(text)
+    text = _WIDE_COMMA.sub(",", text.translate(_SIGNS))
+    western, eastern = _western(text), []
+    covering = {at: each for each in western for at in range(each.start, each.end)}
+    for start, end, written, power, in_words in east_asian_numbers(text):
+        # The other reader knows more ways to write a minus, such as that of "-$3万".
+        head = covering.get(start)
+        if head and head.start < start and written and (head.value.written or 0) < 0:
+            start, written = head.start, written.copy_abs().copy_negate()
+        eastern.append(Mention(start, end, Number(written, power), in_words))
+    taken = {at for each in eastern for at in range(each.start, each.end)}
+    rest = [each for each in western if taken.isdisjoint(range(each.start, each.end))]
+    return sorted(eastern + rest, key=lambda each: each.start)
+
+
+def _western(text: str) -> list[Mention[Number]]:
     return [
         Mention(*match.span(), _number(match), bool(match["words"]))
-        for match in _NUMBER.finditer(text if text.isascii() else text.translate(_SIGNS))
+        for match in _NUMBER.finditer(text)
     ]
 
 
@@ -153,7 +178,7 @@ def amounts_in(text: str) -> list[Mention[Number]]:
     found: list[Mention[Number]] = []
     for start, end, number, weak in numbers:
         if weak:
-            weak = not in_words or text[start:end].lower() == "one"
+            weak = not in_words or text[start:end].lower() in ("one", "一")
         elif found and not found[-1].weak and _OPERATOR.fullmatch(text, found[-1].end, start):
             start, number = found.pop().start, Number(None)
         elif before := _SYMBOL_BEFORE.search(
@@ -197,10 +222,11 @@ def _unsigned(part: dict[str, str]) -> Decimal | None:
     if digits:
         power = part["power"] or part["power_of"] or (part["raised"] or "0").translate(_RAISED)
         return Decimal(f"{digits}e{power}")
-    over = part["over"] or part["over_tex"] or part["over_digit"]
-    under = part["under"] or part["under_tex"] or part["under_digit"]
+    over = part["over"] or part["over_tex"] or part["over_digit"] or part["over_plain"]
+    under = part["under"] or part["under_tex"] or part["under_digit"] or part["under_plain"]
     if part["vulgar"]:
         over, under = unicodedata.normalize("NFKC", part["vulgar"]).split("⁄")
+    over, under = (re.sub("[ ,{}]", "", term) for term in (over, under))
     whole = Decimal(part["whole"] or part["whole_tex"] or part["whole_sign"] or 0)
     if not Decimal(under) or (whole and Decimal(over) >= Decimal(under)):
         return None

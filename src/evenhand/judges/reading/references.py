@@ -1,4 +1,4 @@
-"""Reads several right answers from one cell, as a CSV file or a spreadsheet holds them."""
+"""Reads a sample's right answers, and the part of a reply that is compared with them."""
 
 import ast
 import json
@@ -10,10 +10,47 @@ from pydantic import StringConstraints
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.judges.base import Options
-from evenhand.judges.reading.text import answers, is_structure
+from evenhand.judges.reading.json_answer import answer_field
+from evenhand.judges.reading.text import answers, is_structure, qa_tokens, unfenced
 
 Split = bool | Annotated[str, StringConstraints(min_length=1)] | None
 """The option `split_reference`: true for a list such as ["a", "b"], or what stands between them."""
+
+
+_NO_ANSWER = ("", "unanswerable", "no answer", "noanswer", "not answerable", "cannot be answered")
+
+
+def answer_in(text: str, sample: Sample) -> str:
+    """Return a JSON reply's answer field, or else the whole text.
+
+    Where the reference is itself JSON, the whole reply is the answer.
+    """
+    if "{" not in text or (field := answer_field(text)) is None:
+        return text
+    return text if any(map(_is_json, answers(sample.reference))) else field
+
+
+def _is_json(right: str) -> bool:
+    """An object or a part of one. A set such as {1, 2} is neither."""
+    right = unfenced(right).lstrip("[ \r\n\t")
+    return right.startswith(("{", '"')) and '":' in right
+
+
+def is_unanswerable(sample: Sample, split: Split) -> bool:
+    """Return whether the reference is an empty list, by which SQuAD 2 says there is no answer."""
+    cell = sample.reference
+    return cell in ([], ()) or (split is True and isinstance(cell, str) and cell.strip() == "[]")
+
+
+def says_no_answer(text: str) -> bool:
+    """Return whether a reply is empty, or says only that the question has no answer."""
+    return " ".join(qa_tokens(text)) in _NO_ANSWER
+
+
+def check_qa_cell(sample: Sample, options: Options) -> None:
+    """Do as `check_cell` does, but allow a question that has no answer."""
+    if not is_unanswerable(sample, options["split_reference"]):
+        check_cell(sample, options)
 
 
 def right_answers(sample: Sample, split: Split) -> list[str]:

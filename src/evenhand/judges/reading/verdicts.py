@@ -1,14 +1,29 @@
 """Reads the verdict in a model judge's ruling."""
 
+import json
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from evenhand.judges.reading.text import without_fences
 
 _CUE = re.compile(r"verdict[*_ ]{0,5}[:：]", re.I)
+_LOOSE_CUE = re.compile(
+    r"^[#*_ ]{0,9}(?:final )?verdict[*_ ]{0,5}\r?$|<verdict>"
+    r"|\bverdict[*_ ]{0,5}(?:is\b:?|[=–—]|- )",
+    re.I | re.M,
+)
+"""Counts only where the ruling has no plain cue, since it may also open a sentence."""
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_WIDE = re.compile("[\u00a0\u3000！-～]")
+_AS_JSON = re.compile(
+    r"(?:[^\n{`]{0,40}\bmy (?:final )?(?:verdict|evaluation|assessment|ruling)[^\n{`]{0,20}\s++)?"
+    r"(?:```(?:json)?\s*+)?(\{.*\})\s*+(?:```)?",
+    re.I | re.S,
+)
 _GRADE = re.compile(r"\b(?:score|rating|grade)[*_ ]{0,5}[:：]", re.I)
 _GIVEN = re.compile(
-    r"[\s*_`\"'“\[(<]{0,12}(?:reply[ _])?(-?\d+(?:\.\d+)?|[^\W\d_]+)([^\n]{0,80})", re.I
+    r"[\s*_`\"'“\[(<【「]{0,12}(?:reply[ _])?(-?\d+(?:\.\d+)?|[^\W\d_]+)([^\n]{0,80})", re.I
 )
 _ALONE = re.compile(r"[^\w\"“>-]*+(-?\d+(?:\.\d+)?|[^\W_]++)\W*+")
 _QUOTED = re.compile(
@@ -26,7 +41,9 @@ _REPORTED = re.compile(
 _SUPPOSED = re.compile(r"\b(?:would|could|if|unless|otherwise)\b[^.!?\n]{0,40}\Z|\bnot \Z", re.I)
 _CODE_AT_THE_END = re.compile(r"(?<=[^:\s])\s*\n(?:```\w*\n|`)([^`\n]{1,40})\n?`+\Z")
 _REMARK = re.compile(
-    r"[\s*_`\"'”\])>.!✅❌✓✔✗✘\ufe0f]*+(?:\Z|[(,;:–—-]|because\b|since\b|as\b)|[*_]*\. ", re.I
+    r"[\s*_`\"'”\])>.!】」✅❌✓✔✗✘\ufe0f]*+"
+    r"(?:\Z|[(,;:。、–—-]|</verdict>|because\b|since\b|as\b)|[*_]*\. ",
+    re.I,
 )
 _OUT_OF = re.compile(r" ?(?:/|out of) ?(\d+)")
 _ANOTHER = re.compile(r"\W{0,4}(?:or|and|to|/|-(?=\d)|–(?=\d))(?![a-z])|\W{0,3}\?", re.I)
@@ -37,7 +54,10 @@ def verdict_in(ruling: str, top: int | None = None) -> str | None:
 
     `top` is the end of a graded scale, as in "4/5".
     """
-    ruling = ruling.strip()
+    ruling = _INVISIBLE.sub("", ruling).strip()
+    if fields := _fields(ruling):
+        return _in_fields(fields, top)
+    ruling = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), ruling)
     if alone := _ALONE.fullmatch(ruling):
         return alone[1].upper()
     # A ruling that is nothing but a block or a span of code quotes nobody.
@@ -48,12 +68,32 @@ def verdict_in(ruling: str, top: int | None = None) -> str | None:
     return given.pop() if len(given) == 1 else None
 
 
+def _fields(ruling: str) -> list[tuple[str, object]]:
+    """Only of a ruling that is one JSON object: amid prose, it may be quoted from the reply."""
+    if not (found := _AS_JSON.fullmatch(ruling)):
+        return []
+    try:
+        return list(json.loads(found[1], strict=False, object_pairs_hook=list))
+    except (ValueError, RecursionError):
+        return []
+
+
+def _in_fields(fields: list[tuple[str, object]], top: int | None) -> str | None:
+    values = [value for key, value in fields if key.lower() in ("verdict", "final_verdict")]
+    if not values and top is not None:
+        values = [value for key, value in fields if key.lower() in ("score", "rating", "grade")]
+    lines = ("VERDICT: " + _CUE.sub("", str(value)) for value in values)
+    given = {verdict for line in lines for verdict in _verdicts(line, top)}
+    return given.pop() if len(given) == 1 else None
+
+
 def _verdicts(text: str, top: int | None) -> Iterator[str | None]:
     quoted = bytearray(len(text))
     for match in _QUOTED.finditer(text):
         quoted[match.start() : match.end()] = b"\1" * len(match[0])
     word_for_it = _CUE if top is None or _CUE.search(text) else _GRADE
     cues = [cue for cue in word_for_it.finditer(text) if not quoted[cue.start()]]
+    cues = cues or [cue for cue in _LOOSE_CUE.finditer(text) if not quoted[cue.start()]]
     own = [c for c in cues if not _REPORTED.search(text, max(0, c.start() - 60), c.start())]
     for cue in own:
         given = _GIVEN.match(text, cue.end())
