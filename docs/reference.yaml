@@ -66,6 +66,7 @@ findings:
   identical_arms: Two arms sent the same requests to the same model, or all their long outputs are the same.
   duplicate_samples: Several samples have one input.
   leakage: A prompt's examples or `samples.training_data` hold a sample's input.
+  questions_differ: In `compare`, two arms hold different questions under one id, in a column of any name.
   unknown_ids: Rows have ids outside the manifest, and are left out.
   conflicting_rows: One id and repeat has `ok` rows that disagree. The last is used.
   protocol_amended: A [rule changed](method.md#amendments) after a report existed.

@@ -38,6 +38,7 @@ LEVELS: dict[str, Level] = {
     "identical_arms": "warning",
     "duplicate_samples": "warning",
     "leakage": "warning",
+    "questions_differ": "warning",
     "unknown_ids": "warning",
     "conflicting_rows": "warning",
     "protocol_amended": "warning",

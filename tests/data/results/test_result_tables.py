@@ -162,7 +162,7 @@ def test_a_row_of_totals_is_not_taken_for_a_sample(compare):
 
 
 def test_one_arm_is_no_comparison(compare):
-    assert compare(old=scores([1])).refused("two arms")
+    assert compare("--require", "better", old=scores([1])).refused("two arms")
 
 
 def test_a_score_outside_the_range_is_refused(compare):

@@ -84,3 +84,10 @@ def test_a_logs_id_that_stands_for_another_question_is_refused(tmp_path, monkeyp
     model = {"provider": "recorded", "id": "m", "outputs": {"path": path}}
     with pytest.raises(InputError, match="and the study's asks \"Is it raining"):
         evenhand.run({"samples": samples, "arms": {"theirs": {"model": model}}})
+
+
+@pytest.mark.parametrize("key", ["sample_id", "prompt", "question"])
+def test_a_list_of_outputs_is_played_as_draws_and_an_aborted_one_is_an_error(tmp_path, key):
+    rows = [{key: "q0", "output": ["a", "b"], "finish_reason": ["stop", "abort"]}]
+    done = play(tmp_path, rows, [question(0, repeat=repeat) for repeat in (0, 1)])
+    assert [(got.output, got.status) for got in done] == [("a", "ok"), ("b", "error")]

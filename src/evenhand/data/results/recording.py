@@ -60,6 +60,8 @@ class Wanted:
     """The arms that read this file in the same way, this one among them."""
     shelf: SharedRows | None = None
     """For a file that other arms read too."""
+    ids: Mapping[str, str | None] = field(default_factory=dict)
+    """For rows with no id: the sample that has each input, or None where several have it."""
 
     @property
     def path(self) -> Path:
@@ -81,6 +83,8 @@ class Recording:
     """The samples as far as the results hold them, perhaps more than once each."""
     holds_inputs: bool = False
     """Whether those are the inputs themselves, before any prompt was built around them."""
+    lacks_ids: bool = False
+    """The rows have no ids of their own, and are matched by their input."""
     model: str | None = None
     strategy: str = "single"
     scorer: str | None = None

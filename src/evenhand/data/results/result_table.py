@@ -19,7 +19,10 @@ from evenhand.core.records.results import Result
 from evenhand.core.records.rows import FAILED, Row, row_of
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
-from evenhand.data.results.recording import TRUNCATED, Recording, Wanted, ambiguous, as_score
+from evenhand.data.results.by_input import input_columns, with_ids
+from evenhand.data.results.draws import one_row_a_draw
+from evenhand.data.results.finish_reasons import take_finish_reason
+from evenhand.data.results.recording import Recording, Wanted, ambiguous, as_score
 from evenhand.data.tables import TableRow, as_text, read_table
 from evenhand.data.tables.base import loosely
 from evenhand.data.tables.numbers import Ambiguous, as_number, decimal_mark
@@ -102,7 +105,7 @@ _ARM_COLUMN = re.compile(
 )
 _NUMBERS = (_number, _count)
 _FRACTIONS = ("score", "cost_usd", "latency_s", "temperature", "top_p")
-_STOPPED = {"content_filter": "content_filter", "safety": "content_filter", "refusal": "refused"}
+_PER_DRAW = RESULT_COLUMNS | {"stop_reason", "done_reason", "output_file"}
 _ROWS_SEARCHED = 1000
 _EXPECTED = ("sample_id", "prompt", "reference", "output_file", *sorted(RESULT_COLUMNS))
 _PLAIN = frozenset({"sample_id", *_READERS})
@@ -132,6 +135,10 @@ class ResultTable:
             task_column=self._wanted.task_column,
         )
 
+    def draws(self, rows: Iterator[TableRow]) -> Iterator[TableRow]:
+        """Yield a row for each draw that these rows hold."""
+        return one_row_a_draw(rows, _PER_DRAW, self._wanted.with_scores)
+
     def row(self, found: TableRow, sample_id: str | None = None) -> Row:
         """Make a Row of one row of the table."""
         values, wanted = found.values, self._wanted
@@ -151,7 +158,7 @@ class ResultTable:
 
     @cached_property
     def _mark(self) -> str | None:
-        rows = islice(self.cells(), _ROWS_SEARCHED)
+        rows = islice(self.draws(self.cells()), _ROWS_SEARCHED)
         return decimal_mark(row.values.get(name) for row in rows for name in _FRACTIONS)
 
     def _reshaped(self, rows: Iterator[TableRow]) -> Iterator[TableRow]:
@@ -175,17 +182,30 @@ def read_table_of_results(wanted: Wanted) -> Recording:
     if column := _column_of_arms(wanted):
         recording = read_reshaped(replace(wanted, where={**wanted.where, column: wanted.arm}))
         remark = f"Each arm has the rows of {wanted.path.name} whose {column} is its name."
-        return replace(recording, remarks=(remark,))
+        return replace(recording, remarks=(remark, *recording.remarks))
     return read_reshaped(wanted)
 
 
 def read_reshaped(wanted: Wanted, reshape: Reshape | None = None) -> Recording:
     """Read a table of results, whose rows `reshape` may first put into our shape."""
     table = ResultTable(wanted, Path(), "--arm", reshape)
+    first = None if reshape else next(table.cells(), None)
+    inputs = input_columns(first.values) if first else ()
+
+    def cells() -> Iterator[TableRow]:
+        return with_ids(table.cells(), inputs, wanted.ids) if inputs else table.cells()
+
+    remarks = []
+    if inputs:
+        remarks.append(f"Rows with no sample_id are matched by their {' and '.join(inputs)}.")
+    if first and len(list(table.draws(iter([first])))) > 1:
+        remarks.append("A list of outputs or scores is read as the sample's draws.")
     return Recording(
         source=str(wanted.path),
-        rows=lambda: map(table.row, table.cells()),
-        samples=lambda: _samples(table.cells()),
+        rows=lambda: map(table.row, table.draws(cells())),
+        samples=lambda: map(_sample, cells()) if wanted.with_samples else _samples(cells()),
+        lacks_ids=bool(inputs),
+        remarks=tuple(remarks),
     )
 
 
@@ -287,10 +307,8 @@ def _coerced(found: TableRow, sample_id: str, mark: str | None) -> Row:
         row.prompt_sha256, row.prompt_chars = prompt, len(prompt)
     if "model" in values and row.served_model is None:
         row.served_model = _word(values["model"])
-    if "finish_reason" in values:
-        ending = str(values["finish_reason"]).strip().lower()
-        row.truncated |= ending in TRUNCATED
-        row.status = row.status or _STOPPED.get(ending)
+    if "finish_reason" in values or "stop_reason" in values or "done_reason" in values:
+        take_finish_reason(row, values)
     if values.get("error") and (error := _word(values["error"])) and error.lower() != "false":
         row.reason = FAILED + error
     return row

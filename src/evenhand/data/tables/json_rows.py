@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -19,6 +19,7 @@ MAX_DOCUMENT_CHARACTERS = 500_000_000
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit. Flatten it."
+_OF_A_ROW = ("sample_id", "output", "reference")
 _SPACE = re.compile(r"\s*")
 _decode = msgspec.json.Decoder().decode
 # Python and pandas write NaN for a blank, though JSON has no such word.
@@ -116,6 +117,10 @@ def _rows_in(document: Any, table: TableFile) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     plain = [name for name, value in document.items() if not isinstance(value, dict | list)]
+    if table.count_known(plain) and (beside := _beside_settings(document, plain, lists, table)):
+        if len(beside) > 1:
+            raise InputError(f"{table.name} has several lists. Set {option}: {', '.join(beside)}.")
+        return list(follow(document, beside[0]))
     if table.count_known(plain) or (lists == ["messages"] and "messages" in table.expected):
         return [document]
     first = next(iter(document.values()), None)
@@ -130,6 +135,25 @@ def _rows_in(document: Any, table: TableFile) -> list[Any]:
         f'{table.name} has no list of rows. Write it like [{{"sample_id": "q1", ...}}, ...], or '
         f'set {option} to where the rows are; from pandas, use to_json(orient="records").'
     )
+
+
+def _beside_settings(
+    document: dict[str, Any], plain: list[str], lists: list[str], table: TableFile
+) -> list[str]:
+    """The lists that hold rows, where keys such as `prompt` are a run's settings and not a row."""
+
+    def marks_of_a_row(names: Iterable[str]) -> int:
+        paths = (table.source.columns.get(name, name) for name in _OF_A_ROW)
+        return len({loosely(path.partition(".")[0]) for path in paths} & set(map(loosely, names)))
+
+    own = marks_of_a_row(plain)
+    return [
+        path
+        for path in lists
+        if isinstance(first := follow(document, path)[0], dict)
+        and "role" not in first
+        and (marks_of_a_row(first) > own or (not own and table.count_known(first)))
+    ]
 
 
 def _keyed(document: dict[str, Any], table: TableFile) -> list[Any] | None:

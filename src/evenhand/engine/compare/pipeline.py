@@ -18,6 +18,7 @@ from evenhand.core.records.report import Report
 from evenhand.core.records.rows import Row
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
+from evenhand.data.results.by_input import ids_by_input
 from evenhand.data.results.recording import Recording
 from evenhand.data.results.result_table import FullRow
 from evenhand.engine.compare import checks, outcomes
@@ -26,6 +27,7 @@ from evenhand.engine.compare.measuring import Measuring, load_judges
 from evenhand.engine.compare.options import Options
 from evenhand.engine.compare.outcomes import Entries, Settle
 from evenhand.engine.compare.protocol import protocol_of
+from evenhand.engine.compare.questions import other_questions
 from evenhand.engine.compare.sample_set import SampleSet, gather
 from evenhand.engine.compare.sources import check_names, wanted_of
 from evenhand.engine.result import Compared
@@ -47,8 +49,12 @@ def compare_files(
     scratch: Scratch,
 ) -> Compared:
     """Read, judge and analyse each arm's results, and return the report."""
-    if len(results) < 2:
-        raise InputError("Give at least two arms, the baseline first: --arm old=A --arm new=B.")
+    if not results:
+        raise InputError(
+            "Give an arm, or several with the baseline first: --arm old=A --arm new=B."
+        )
+    if len(results) == 1 and options.require:
+        raise InputError("--require needs two arms, the baseline first: --arm old=A --arm new=B.")
     check_names(results, options)
     workspace = Workspace(scratch=Path(scratch.name))
     judges, store = load_judges(options, workspace), workspace.frozen_store()
@@ -58,6 +64,10 @@ def compare_files(
     for recording in recordings.values():
         checks.check_results(recording, judges.first_secondary)
     known = gather(samples, manifest, {} if samples else recordings, options, store)
+    if samples and any(one.lacks_ids for one in recordings.values()):
+        ids = ids_by_input(known.samples.values())
+        wanted = {arm: replace(one, ids=ids) for arm, one in wanted.items()}
+        recordings = {arm: read_results(one) for arm, one in wanted.items()}
     if options.looks:
         known = _as_far_as_called(known, recordings, options.looks)
     labelled = options.labels and LabelsFile(
@@ -111,7 +121,12 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
 def _findings(
     known: SampleSet, recordings: Mapping[str, Recording], options: Options
 ) -> list[Finding]:
-    return [*known.findings, *known.duplicates(), *checks.unlike_setups(recordings, options.varies)]
+    return [
+        *known.findings,
+        *known.duplicates(),
+        *checks.unlike_setups(recordings, options.varies),
+        *other_questions(recordings, options.varies),
+    ]
 
 
 def _as_far_as_called(

@@ -14,6 +14,7 @@ from evenhand.core.records.calls import Completion, Identity, Request, Usage
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
+from evenhand.data.results.by_input import input_columns
 from evenhand.data.results.recording import Recording, Wanted
 from evenhand.data.results.result_table import ResultTable
 from evenhand.data.samples.attachments import find
@@ -41,7 +42,8 @@ def recorded_files(source: Outputs | None, root: Path) -> Iterator[Path]:
             yield from filter(Path.is_file, files)
             return
         yield table
-        rows = ResultTable(Wanted(source=source), root, _KEY).cells()
+        results = ResultTable(Wanted(source=source), root, _KEY)
+        rows = results.draws(results.cells())
         yield from filter(None, (_image_in(row, table.parent) for row in rows))
 
 
@@ -154,9 +156,11 @@ class RecordedBackend(Backend):
         table = ResultTable(Wanted(source=source), root, _KEY)
         folder = local_path(source, root).parent
         rows: dict[_Name, list[_Played]] = {}
-        for cells in table.cells():
+        for cells in table.draws(table.cells()):
             values = cells.values
             column = "sample_id" if "sample_id" in values else "prompt"
+            if column not in values and (inputs := input_columns(values)):
+                values = values | {column: values[inputs[0]]}
             if (
                 not values.keys() & {"output", "output_file", "error", "status"}
                 or column not in values
