@@ -175,6 +175,6 @@ def test_no_reply_crashes_a_builtin_judge(text):
 
 
 def test_a_judge_that_reads_differently_has_a_new_version_and_its_old_hash():
-    assert builtin("number").info.version == 2 and not builtin("exact").info.version
+    assert builtin("number").info.version == 3 and not builtin("regex").info.version
     old, new = builtin("contains"), builtin("contains", ignore_marks=False, split_reference=None)
     assert old.info.sha256 == new.info.sha256 != builtin("contains", ignore_marks=True).info.sha256

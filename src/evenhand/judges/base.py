@@ -163,6 +163,8 @@ class judge:
     """A right answer inside a sentence is wrong to it, which the audit then looks for."""
     gives_labels: bool = False
     """Its ruling names the sample's true class, even for a reply with no answer."""
+    takes_unanswerable: bool = False
+    """An empty list is a reference, which says that the question has no answer."""
 
     def __post_init__(self) -> None:
         if self.better not in ("higher", "lower"):

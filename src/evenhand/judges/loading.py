@@ -98,7 +98,8 @@ class LoadedJudge:
 
     def check_sample(self, sample: Sample) -> None:
         """Stop on a sample that this judge could not score."""
-        if self.needs_reference and not answers(sample.reference):
+        unanswerable = self.declared.takes_unanswerable and sample.reference in ([], ())
+        if self.needs_reference and not unanswerable and not answers(sample.reference):
             raise InputError(
                 f"Sample {excerpt(sample.sample_id)} has no reference, which the judge {self.name} "
                 "needs. Fill it in, or name its column: samples.columns: {reference: NAME}."

@@ -72,3 +72,15 @@ def test_the_first_match_is_the_answer_of_a_model_that_writes_on(compare):
     assert compare("--extract=#### (.*)", **arms).scores == [1, 0]
     assert compare("--extract=#### (.*)", "--extract-match=first", **arms).scores == [1, 1]
     assert compare("--extract-match=first", **arms).refused("Give --extract too")
+
+
+@pytest.mark.parametrize("judge", ["qa_exact", "qa_f1"])
+def test_a_question_with_an_empty_list_of_answers_has_none(compare, judge):
+    samples = [
+        {"sample_id": f"q{n}", "prompt": f"Who built tower {n}?", "reference": ["Ada"] * (n % 2)}
+        for n in range(10)
+    ]
+    bold = [{"sample_id": f"q{n}", "output": "Ada"} for n in range(10)]
+    wary = [row | {"output": "Ada" if n % 2 else "unanswerable"} for n, row in enumerate(bold)]
+    assert compare(f"--judge={judge}", samples=samples, old=bold, new=wary).scores == [0.5, 1]
+    assert compare("--judge=contains", samples=samples, old=bold, new=wary).refused("no reference")

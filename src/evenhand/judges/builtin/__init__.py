@@ -17,7 +17,17 @@ NAMES = (
     "llm",
 )
 
-VERSIONS: dict[str, int] = {"contains": 2, "number": 2, "label": 2, "json_keys": 2, "llm": 2}
+VERSIONS: dict[str, int] = {
+    "contains": 3,
+    "number": 3,
+    "label": 3,
+    "llm": 3,
+    "json_keys": 2,
+    "exact": 2,
+    "math": 2,
+    "qa_exact": 2,
+    "qa_f1": 2,
+}
 """A judge that reads any reply differently gets the next number. One that is not here is at 1."""
 
 ALWAYS_STRICT = ("json_keys", "script_boundary")

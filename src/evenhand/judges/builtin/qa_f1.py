@@ -19,6 +19,7 @@ from evenhand.judges.reading.text import qa_tokens
 @judge(
     operands="the words of the answer and of each reference, both normalised",
     needs_reference=True,
+    takes_unanswerable=True,
     check=check_qa_cell,
     control_options={"split_reference": True},
     controls=[
