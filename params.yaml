@@ -83,6 +83,6 @@ effective:                          # worked out from the rest, for dvc.yaml
       ignore_case: true
       ignore_marks: false
       split_reference: null
-    judge: 01cc8c6b3a00fa9e
-  conf_digest: c37a9153619a0ee9     # stops `dvc repro` once conf/ has changed
+    judge: 200d1e119f58ed23
+  conf_digest: dcacddf540a66af9     # stops `dvc repro` once conf/ has changed
   outside_stamp: null               # changes with any file that is read from outside data/
