@@ -28,6 +28,7 @@ def replies(row):
     for correction in cell["correction"]:
         yield f"{says} #. {correction}, @.", 1
         yield from ((f"{says} #. {correction}, {each} @ xx.", 1) for each in cell["meant"])
+    yield from ((f"{says} #. {each}: @.", 1) for each in cell["mistake"])
     yield from ((f"{says} @.\n\n{each}: xx?\n{says} #.", 1) for each in cell["question"])
     yield from ((f"{says} @ {each} #.", None) for each in cell["or_"] + cell["and_"])
     yield from ((f"{cell['answer'][0]}: @ {each} xx # = %.", 1) for each in cell["because"])
@@ -39,6 +40,31 @@ def test_each_phrase_of_a_language_is_read(name):
         for judge, values in ((NUMBER, ("17", "4", "9")), (LABEL, "ACD")):
             reply = text.translate(dict(zip(b"@#%", values, strict=True)))
             assert judge.rule(Sample("s", None, values[0]), Reply(reply)).score == score, reply
+
+
+@pytest.mark.parametrize("name", LANGUAGES)
+def test_each_word_for_a_power_of_ten_scales_the_number_before_it(name):
+    row = LANGUAGES[name]
+    for power, words in row.scales.items():
+        for word in words.split("|"):
+            reply = Reply(f"{row.answer.split('|')[0]}: 2,5 {word}.")
+            for factor, score in ((25, 1), (250, 0)):
+                sample = Sample("s", None, str(factor * 10 ** (power - 1)))
+                assert NUMBER.rule(sample, reply).score == score, reply
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("Cevap: %40", "0.4"),
+        ("Cevap: %12,5", "0.125"),
+        ("答えは16です。すみません、間違えました。正しくは18です。", "18"),
+        ("Die Antwort ist 16. Moment, das ist falsch. Richtig ist 18.", "18"),
+        ("La respuesta es 16. Perdón, me equivoqué: son 18.", "18"),
+    ],
+)
+def test_a_leading_percent_sign_and_an_admitted_mistake_are_read(text, right):
+    assert NUMBER.rule(Sample("s", None, right), Reply(text)).score == 1
 
 
 def test_the_docs_name_every_language():

@@ -65,10 +65,13 @@ def found(sample, reply):
 
 CONNECT = """
 from evenhand.engine.ray import connection
+from evenhand.cli.terminal import Terminal
 from evenhand.config.calls import Executor
+from evenhand.core.context import using
 
 connection.HEAD_PATIENCE_S = 0
-connection.connect(Executor(name="ray"))
+with using(Terminal()):
+    connection.connect(Executor(name="ray"))
 print("started", flush=True)
 input()
 """
@@ -108,6 +111,8 @@ SCORE = (
     WAIT_FOR_ALL
     + """
 import json, sys
+from evenhand.cli.terminal import Terminal
+from evenhand.core.context import using
 from evenhand.core.errors import EvenhandError
 from evenhand.core.workspace import Workspace
 from evenhand.repo import params
@@ -122,7 +127,8 @@ for case in json.loads(sys.argv[1]):
     if "version" in case:
         pool.version = lambda _: case["version"]
     try:
-        score.run(Workspace(), study.model_copy(update=changed))
+        with using(Terminal()):
+            score.run(Workspace(), study.model_copy(update=changed))
     except EvenhandError as error:
         print(f"{type(error).__name__}: {error}")
 """

@@ -25,7 +25,7 @@ def _is_read_between(before: str, negative: bool, after: str) -> bool:
     probe = "-37" if negative else "37"
     text = before + probe + after
     found = stated(text, amounts_in(text), working=True)
-    return bool(found) and span(text, found) == probe
+    return bool(found) and span(text, found) == probe and not found[0].value.power
 
 
 def _target(right: str) -> Number:

@@ -5,6 +5,7 @@ depth, is in wording.py.
 """
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -20,6 +21,8 @@ class Language(NamedTuple):
     """As "wait" and "sorry"."""
     meant: str
     """Leads from a correction to the new answer."""
+    mistake: str
+    """As "I was wrong", which withdraws the answer before it."""
     question: str
     """Heads a new question."""
     or_: str
@@ -29,6 +32,8 @@ class Language(NamedTuple):
     """The answer may follow its heading with nothing between."""
     letters: str = ""
     """What stands for the options A, B, C and so on."""
+    scales: Mapping[int, str] = {}
+    """By power of ten, the words that follow digits. East Asian numerals have their own reader."""
 
 
 LANGUAGES = {
@@ -39,11 +44,13 @@ LANGUAGES = {
         choice="أختار|سأختار",
         correction="انتظر|عفوا|عفواً|عذرا|عذراً|تصحيح",
         meant="أقصد|بل",
+        mistake="أخطأت|هذا خطأ",
         question="السؤال|سؤال",
         or_="أو|او",
         and_="و",
         because="لأن|لأنه|لأنها",
         letters="أبجد",
+        scales={3: "ألف|آلاف|الف", 6: "مليون|ملايين", 9: "مليار"},
     ),
     "Bengali": Language(
         answer="উত্তর|উত্তরটি",
@@ -51,12 +58,14 @@ LANGUAGES = {
         choice="আমার পছন্দ",
         correction="দুঃখিত|দাঁড়ান|সংশোধন",
         meant="আসলে|এটি হবে",
+        mistake="আমি ভুল করেছি|আমার ভুল হয়েছে",
         question="প্রশ্ন",
         or_="অথবা|বা|কিংবা",
         and_="এবং|ও",
         because="কারণ",
         verb_last=True,
         letters="কখগঘ",
+        scales={3: "হাজার", 5: "লাখ|লক্ষ", 7: "কোটি"},
     ),
     "Chinese": Language(
         answer="答案|答|正确选项|正确的选项|正確選項|正確的選項|最佳选项|答案选项",
@@ -64,6 +73,7 @@ LANGUAGES = {
         choice="我选|我选择|我会选|我会选择|我的选择是|我選|我選擇",
         correction="不对|不對|等等|等一下|抱歉|更正",
         meant="应该是|应为|應該是|其实是|是",
+        mistake="我算错了|我弄错了|我搞错了",
         question="问题|問題|题目|題目|问|問|用户",
         or_="或|或者|或是|或者是|还是|還是",
         and_="和|与|與|及|以及",
@@ -75,10 +85,12 @@ LANGUAGES = {
         choice="je choisis|mon choix est",
         correction="attendez|attends|pardon|en fait",
         meant="c'est|je veux dire",
+        mistake="je me suis trompé|j'ai fait une erreur",
         question="question|problème",
         or_="ou",
         and_="et",
         because="parce que|puisque",
+        scales={3: "mille", 6: "millions", 9: "milliard|milliards"},
     ),
     "German": Language(
         answer="antwort|endergebnis",
@@ -86,10 +98,12 @@ LANGUAGES = {
         choice="ich wähle|meine wahl ist",
         correction="warte|moment mal|nein|korrektur|entschuldigung",
         meant="es ist|es sind|ich meine",
+        mistake="mein fehler|ich habe mich verrechnet|ich habe mich geirrt|moment, das ist falsch",
         question="frage|aufgabe",
         or_="oder",
         and_="und",
         because="weil|denn",
+        scales={3: "tausend", 6: "millionen|mio", 9: "milliarde|milliarden|mrd"},
     ),
     "Hindi": Language(
         answer="उत्तर|जवाब|सही विकल्प",
@@ -97,11 +111,13 @@ LANGUAGES = {
         choice="मेरी पसंद|मैं चुनता हूँ",
         correction="रुकिए|रुको|क्षमा करें|सुधार",
         meant="मेरा मतलब|यह",
+        mistake="मुझसे गलती हुई|मेरी गलती",
         question="प्रश्न|सवाल",
         or_="या|अथवा",
         and_="और",
         because="क्योंकि",
         verb_last=True,
+        scales={3: "हज़ार|हजार", 5: "लाख", 7: "करोड़"},
     ),
     "Indonesian": Language(
         answer="jawaban|jawabannya|jawaban yang benar|jawaban yang tepat|jawaban akhir",
@@ -109,10 +125,12 @@ LANGUAGES = {
         choice="saya memilih|saya pilih",
         correction="tunggu|maaf|koreksi|ralat",
         meant="seharusnya|maksud saya",
+        mistake="saya salah|saya keliru",
         question="pertanyaan|soal",
         or_="atau",
         and_="dan",
         because="karena",
+        scales={3: "ribu", 6: "juta", 9: "miliar"},
     ),
     "Italian": Language(
         answer="risposta|risposta corretta|risposta giusta|risposta esatta|risposta finale",
@@ -120,10 +138,12 @@ LANGUAGES = {
         choice="scelgo|la mia scelta è",
         correction="aspetta|anzi|scusa|correzione",
         meant="è|intendevo",
+        mistake="ho sbagliato|mi sono sbagliato|mi correggo",
         question="domanda|problema",
         or_="o|oppure",
         and_="e",
         because="perché|poiché",
+        scales={3: "mila", 6: "milione|milioni", 9: "miliardo|miliardi"},
     ),
     "Japanese": Language(
         answer="答え|答|正解|正しい選択肢",
@@ -131,6 +151,7 @@ LANGUAGES = {
         choice="私の選択は|選ぶのは",
         correction="いや|待って|すみません|訂正",
         meant="正しくは|やはり",
+        mistake="間違えました|訂正します",
         question="問題|質問|問",
         or_="または|あるいは|もしくは",
         and_="と|および",
@@ -142,6 +163,7 @@ LANGUAGES = {
         choice="제 선택은|내 선택은",
         correction="잠깐|아니|죄송합니다|정정",
         meant="사실은|다시 보니",
+        mistake="잘못 계산했습니다|정정합니다",
         question="질문|문제",
         or_="또는|혹은|아니면",
         and_="와|과|및",
@@ -153,10 +175,16 @@ LANGUAGES = {
         choice="wybieram|mój wybór to",
         correction="chwila|czekaj|przepraszam|poprawka",
         meant="powinno być|to",
+        mistake="pomyliłem się|mój błąd",
         question="pytanie|zadanie",
         or_="lub|albo",
         and_="i|oraz",
         because="ponieważ|bo",
+        scales={
+            3: "tysiąc|tysiące|tysięcy|tys",
+            6: "milion|miliony|milionów|mln",
+            9: "miliard|miliardy|miliardów|mld",
+        },
     ),
     "Portuguese": Language(
         answer="resposta|resposta correta|resposta certa|resposta final|alternativa correta",
@@ -164,10 +192,12 @@ LANGUAGES = {
         choice="escolho|minha escolha é",
         correction="espere|desculpe|correção|na verdade",
         meant="é|quis dizer",
+        mistake="eu errei|me enganei",
         question="pergunta|questão|problema",
         or_="ou",
         and_="e",
         because="porque|pois",
+        scales={3: "mil", 6: "milhão|milhões", 9: "bilhão|bilhões"},
     ),
     "Russian": Language(
         answer="ответ|правильный вариант",
@@ -175,10 +205,16 @@ LANGUAGES = {
         choice="я выбираю|мой выбор",
         correction="стоп|подождите|извините|исправление|нет",
         meant="должно быть|это",
+        mistake="я ошибся|я ошиблась|исправляюсь",
         question="вопрос|задача",
         or_="или|либо",
         and_="и",
         because="потому что|так как",
+        scales={
+            3: "тысяча|тысячи|тысяч|тыс",
+            6: "миллион|миллиона|миллионов|млн",
+            9: "миллиард|миллиарда|миллиардов|млрд",
+        },
     ),
     "Spanish": Language(
         answer="respuesta|respuesta correcta|respuesta final|opción correcta",
@@ -186,10 +222,12 @@ LANGUAGES = {
         choice="elijo|mi elección es",
         correction="espera|perdón|corrección|en realidad",
         meant="es|quise decir",
+        mistake="me equivoqué|me corrijo",
         question="pregunta|problema",
         or_="o",
         and_="y",
         because="porque|ya que",
+        scales={3: "mil", 6: "millón|millones", 9: "mil millones"},
     ),
     "Swahili": Language(
         answer="jibu|jibu sahihi|jibu la mwisho",
@@ -197,10 +235,12 @@ LANGUAGES = {
         choice="ninachagua|nachagua",
         correction="subiri|samahani|hapana",
         meant="ni|namaanisha",
+        mistake="nimekosea",
         question="swali",
         or_="au",
         and_="na",
         because="kwa sababu",
+        scales={6: "milioni"},
     ),
     "Telugu": Language(
         answer="సమాధానం|జవాబు",
@@ -208,11 +248,13 @@ LANGUAGES = {
         choice="నా ఎంపిక",
         correction="ఆగండి|క్షమించండి|సవరణ",
         meant="నిజానికి|అది",
+        mistake="నేను పొరబడ్డాను",
         question="ప్రశ్న",
         or_="లేదా",
         and_="మరియు",
         because="ఎందుకంటే",
         verb_last=True,
+        scales={3: "వేలు", 5: "లక్షలు", 7: "కోట్లు"},
     ),
     "Thai": Language(
         answer="คำตอบ|คำตอบที่ถูกต้อง|คำตอบสุดท้าย|ตอบ",
@@ -220,10 +262,12 @@ LANGUAGES = {
         choice="ฉันเลือก|ผมเลือก|ขอเลือก",
         correction="เดี๋ยวก่อน|ขอโทษ|แก้ไข",
         meant="ต้องเป็น|ที่ถูกคือ",
+        mistake="ฉันคิดผิด",
         question="โจทย์|คำถาม",
         or_="หรือ",
         and_="และ",
         because="เพราะ",
+        scales={3: "พัน", 4: "หมื่น", 5: "แสน", 6: "ล้าน"},
     ),
     "Turkish": Language(
         answer="cevap|yanıt|yanit|doğru seçenek|doğru şık",
@@ -231,11 +275,13 @@ LANGUAGES = {
         choice="seçimim|tercihim",
         correction="bekle|hayır|düzeltme|özür dilerim",
         meant="aslında|doğrusu",
+        mistake="hata yaptım|yanılmışım",
         question="soru",
         or_="veya|ya da",
         and_="ve",
         because="çünkü",
         verb_last=True,
+        scales={3: "bin", 6: "milyon", 9: "milyar"},
     ),
     "Vietnamese": Language(
         answer="đáp án|đáp án đúng|đáp án cuối cùng|đáp số|câu trả lời|câu trả lời đúng|trả lời",
@@ -243,10 +289,12 @@ LANGUAGES = {
         choice="tôi chọn|chọn đáp án",
         correction="khoan|xin lỗi|đính chính",
         meant="phải là|ý tôi là",
+        mistake="tôi đã nhầm|tôi nhầm",
         question="câu hỏi|bài toán",
         or_="hoặc",
         and_="và",
         because="vì|bởi vì",
+        scales={3: "nghìn|ngàn", 6: "triệu", 9: "tỷ|tỉ"},
     ),
     "Yoruba": Language(
         answer="ìdáhùn|idahun|idáhùn|ìdáhùn tó tọ́",
@@ -254,6 +302,7 @@ LANGUAGES = {
         choice="mo yan",
         correction="dúró|rárá|àtúnṣe",
         meant="ó jẹ́|ó yẹ kí ó jẹ́",
+        mistake="mo ṣe àṣìṣe",
         question="ìbéèrè|ibeere",
         or_="tàbí|tabi",
         and_="àti|ati",

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from evenhand.judges.reading.east_asian import east_asian_numbers
+from evenhand.judges.reading.languages import LANGUAGES
 from evenhand.judges.reading.mentions import Mention
 
 _MOST_DIGITS = 4000
@@ -24,7 +25,14 @@ _WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
     word: 10 * n for n, word in enumerate(_TENS.split(), 2)
 }
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-_SUFFIXES = _SCALES | {"k": 3, "bn": 9, "lakh": 5, "crore": 7}
+_OTHER_SCALES = {
+    word: power
+    for row in LANGUAGES.values()
+    for power, words in row.scales.items()
+    for word in words.split("|")
+}
+_OTHER_SCALE = "|".join(map(re.escape, sorted(_OTHER_SCALES, key=len, reverse=True)))
+_SUFFIXES = _SCALES | _OTHER_SCALES | {"k": 3, "bn": 9, "lakh": 5, "crore": 7}
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
 _OPENINGS = "|".join(
     sorted(
@@ -77,7 +85,7 @@ _NUMBER = re.compile(
     )
     (?:(?:[ ]|\\,)?(?P<percent>\\?%|per[ ]?cent\b)
         |(?:[ ]?\\text\{{)?[ ]?(?P<scale>(?i:{"|".join(_SCALES)}|lakh|crore|bn)\b
-        |(?<=\d)k\b))?
+        |(?<=\d)k\b|(?i:{_OTHER_SCALE})(?![^\W\u0e00-\u0e7f])))?  # Thai has no spaces
     """,
     re.VERBOSE,
 )
@@ -199,14 +207,19 @@ def amounts_in(text: str) -> list[Mention[Number]]:
 
 
 def _number(match: re.Match[str]) -> Number:
+    # Turkish writes %40. In "17%5" the sign is an operator.
+    is_share = match.string[match.start() - 1 : match.start()] == "%" and not (
+        match.string[match.start() - 2 : match.start() - 1].isdigit()
+    )
     if match.lastgroup == "digits" and not match["minus"] and len(match[0]) <= _MOST_DIGITS:
-        return Number(Decimal(match[0]))
+        return Number(Decimal(match[0]), -2 if is_share else 0)
     part = match.groupdict()
     written = None if len(match[0]) > _MOST_DIGITS else _unsigned(part)
     if written is not None and part["minus"]:
         written = written.copy_negate()
     return Number(
-        written, -2 if part["percent"] else _SUFFIXES.get((part["scale"] or "").lower(), 0)
+        written,
+        -2 if part["percent"] or is_share else _SUFFIXES.get((part["scale"] or "").lower(), 0),
     )
 
 

@@ -185,7 +185,8 @@ RECONSIDERS = _words(
 WITHDRAWS = _words(
     rf"""\b(?:wait\W{{1,3}}no\b|no\W{{1,3}}wait|oops|scratch~that|correction:|my~mistake|i~was~wrong
     |i~(?:made~an?~(?:\w+~)?(?:mistake|error)|mis(?:read|counted|calculated))
-    |{_SECOND_THOUGHT}\W{{1,3}}(?:i~forgot|{_IT_IS}~(?:wrong|incorrect|not~(?:right|correct))))"""
+    |{_SECOND_THOUGHT}\W{{1,3}}(?:i~forgot|{_IT_IS}~(?:wrong|incorrect|not~(?:right|correct))))
+    |{any_of("mistake")}"""
 )
 
 EQUALS = _words(r"[=≈]|\\approx")
