@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from evenhand.analysis import secondary
 from evenhand.claims.evidence import Evidence, EvidenceRow, evidence_rows
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.studies import claim_study
@@ -24,7 +25,7 @@ from evenhand.engine.freeze.samples import freeze_samples
 
 _ROWS = "evenhand-rows"
 """In the `out_dir` of `evenhand.run`, the folder with the files that `load` reads."""
-_AMOUNTS = {"latency": "latency_s", "cost": "cost_usd", "output_tokens": "output_tokens"}
+
 _COLUMNS = ("arm", "sample_id", "repeat", "status", "output", "score", "reason")
 
 
@@ -111,7 +112,11 @@ def _frame(
 
     for one in measures:
         if one.measure:
-            add("secondary", one.name, [getattr(row, _AMOUNTS[one.measure]) for row in rows])
+            add(
+                "secondary",
+                one.name,
+                [getattr(row, secondary.COLUMNS[one.measure]) for row in rows],
+            )
         else:
             add("secondary", one.name, [row.secondary.get(one.name) for row in rows])
     for key in _keys(grid.values()):

@@ -26,7 +26,7 @@ from evenhand.core.records.report import Requirement
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine import report, score
-from evenhand.engine.compare.inputs import Table, write_frame
+from evenhand.engine.compare.inputs import Table, naming_frames, write_frame
 from evenhand.engine.compare.labels_file import LabelsFile
 from evenhand.engine.compare.options import Options
 from evenhand.engine.guards import check_can_require
@@ -57,7 +57,7 @@ def run_study(
     functions = Functions(workspace.own / "code", Workspace().state / "functions.json")
     with only_run_in(workspace), closing(functions):
         translation = Translation(workspace, functions)
-        with _naming_frames(translation.frames), _own_import_path():
+        with naming_frames(translation.frames), _own_import_path():
             study = translation.study(config, name)
             _check(study, require, bool(functions))
             # From here on, an earlier report could pass for the result of a run that fails.
@@ -106,7 +106,7 @@ def _labels_in(table: Table, workspace: Workspace) -> Labels:
             write_frame(table, path := Path(folder, "labels.jsonl"), "labels")
         else:
             path = Path(table).expanduser()
-        with _naming_frames({str(Path(folder, "labels.jsonl")): "labels"}):
+        with naming_frames({str(Path(folder, "labels.jsonl")): "labels"}):
             read = LabelsFile(path, [arm.name for arm in protocol.arms], ids, Options())
             assert protocol.judge is not None
             return read.on(protocol.judge.scale)
@@ -136,15 +136,3 @@ def _own_import_path() -> Iterator[None]:
         yield
     finally:
         sys.path[:] = before
-
-
-@contextmanager
-def _naming_frames(keys: Mapping[str, str]) -> Iterator[None]:
-    """In an error, name a DataFrame by its key, and not by the file that stood for it."""
-    try:
-        yield
-    except InputError as error:
-        message = str(error)
-        for path, key in keys.items():
-            message = message.replace(path, key)
-        raise InputError(message) from None

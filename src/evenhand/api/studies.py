@@ -37,8 +37,7 @@ def name_for(config: Mapping[str, Any]) -> str:
                 "name names a folder too, so use up to 80 letters, digits, ., - and _."
             )
         return name
-    samples = config.get("samples", config.get("tasks"))
-    text = samples.to_csv() if isinstance(samples, pd.DataFrame) else _tables_in(samples)
+    text = _tables_in(config.get("samples", config.get("tasks")))
     return f"study-{sha256_json([ascii(text), list(map(str, config.get('arms') or ()))])[:8]}"
 
 

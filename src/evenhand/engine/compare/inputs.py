@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -45,27 +46,37 @@ def compare(
         return path
 
     try:
-        if options.get("labels") is not None:
-            options["labels"] = as_path(options["labels"], "labels")
-        checked = parse_options(options)
-        if out_dir is not None:
-            withdraw_report(Path(out_dir))
-        compared = compare_files(
-            None if samples is None else as_path(samples, "samples"),
-            {name: as_path(table, f'arms["{name}"]') for name, table in arms.items()},
-            None if manifest is None else Path(manifest),
-            checked,
-            scratch,
-        )
-    except InputError as error:
+        with naming_frames(names):
+            if options.get("labels") is not None:
+                options["labels"] = as_path(options["labels"], "labels")
+            checked = parse_options(options)
+            if out_dir is not None:
+                withdraw_report(Path(out_dir))
+            compared = compare_files(
+                None if samples is None else as_path(samples, "samples"),
+                {name: as_path(table, f'arms["{name}"]') for name, table in arms.items()},
+                None if manifest is None else Path(manifest),
+                checked,
+                scratch,
+            )
+    except InputError:
         scratch.cleanup()
-        message = str(error)
-        for path, label in names.items():
-            message = message.replace(path, label)
-        raise InputError(message) from None
+        raise
     if out_dir is not None:
         compared.write(out_dir)
     return compared
+
+
+@contextmanager
+def naming_frames(labels: Mapping[str, str]) -> Iterator[None]:
+    """In an error, name a DataFrame by its label, and not by the file that stood for it."""
+    try:
+        yield
+    except InputError as error:
+        message = str(error)
+        for path, label in labels.items():
+            message = message.replace(path, label)
+        raise InputError(message) from None
 
 
 def write_frame(frame: pd.DataFrame, path: Path, label: str) -> None:
