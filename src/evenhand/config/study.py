@@ -101,6 +101,11 @@ class Failures(ConfigSection):
 class Study(ConfigSection):
     name: str
     """Amendments are tracked by name, so a new one starts afresh."""
+    home: str | None = Field(default=None, min_length=1, exclude=True)
+    """The folder for the study's own dvc.yaml, params.yaml, dvc.lock and out/, such as
+    studies/${name}."""
+    own_keys: tuple[str, ...] = Field(default=(), exclude=True)
+    """Top-level keys that are yours, for your own stages. evenhand does not read them."""
     question: str = ""
     """Heads the report."""
     mode: Mode = "model_only"

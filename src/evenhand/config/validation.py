@@ -31,10 +31,7 @@ _NOT_IN_STUDY = (*SHARED, "grid", "checkpoints", "effective")
 
 def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
     """Validate composed params, and return the study that they describe."""
-    known = (*Study.model_fields, *_NOT_IN_STUDY)
-    for key in params:
-        if key not in known:
-            raise InputError(f'The config has no key "{key}". {suggest(str(key), known)}')
+    params = without_own_keys(params)
     tree = {key: value for key, value in params.items() if key not in _NOT_IN_STUDY}
     tree["arms"] = whole_arms(params, root, read_group)
     tree["tasks"] = whole_tasks(params, lambda each: whole_arms(each, root, read_group))
@@ -60,6 +57,25 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
     if any(arm.is_application for arm in study.arms):
         return study.model_copy(update={"mode": "end_to_end"})
     return study
+
+
+def without_own_keys(params: Tree) -> Tree:
+    """Return the params that evenhand reads. Refuse a key that is neither ours nor the user's."""
+    known, own = (*Study.model_fields, *_NOT_IN_STUDY), params.get("own_keys") or []
+    if not isinstance(own, list | tuple) or not all(isinstance(key, str) for key in own):
+        raise InputError("own_keys must be a list of top-level keys, like [train].")
+    for key in own:
+        if key in known:
+            raise InputError(f'own_keys: "{key}" is a key of evenhand. Give yours another name.')
+        if "." in key:
+            raise InputError(f'own_keys lists top-level keys. Give "{key.partition(".")[0]}".')
+    for key in params:
+        if key not in known and key not in own:
+            raise InputError(
+                f'The config has no key "{key}". {suggest(str(key), known)} '
+                f"If it is for a stage of your own, list it: own_keys: [{key}]."
+            )
+    return {key: value for key, value in params.items() if key not in own} | {"own_keys": own}
 
 
 def _mappings_in(tree: object) -> list[Tree]:
