@@ -32,6 +32,11 @@ class Request(msgspec.Struct, frozen=True):
     """Constrains this reply, in place of decoding.json_schema."""
     inputs: Inputs | None = None
     """The sample itself, less its reference, for an application."""
+    continuations: tuple[str, ...] = ()
+    """Asks for the log-likelihood of each of these texts, and for no reply.
+
+    `messages` is then one turn, whose content is the plain text that each one follows.
+    """
 
     def seed_from(self, seed: int) -> int:
         """Return the seed to send with this request.
@@ -112,6 +117,8 @@ class Completion(msgspec.Struct, frozen=True, kw_only=True):
     """See Message.native. Kept only beside tool calls."""
     extras: dict[str, Any] | None = None
     """What an application gave beside its output."""
+    logprobs: tuple[float, ...] | UnsetType = UNSET
+    """For each of the request's continuations, the sum over its tokens. `output` is empty."""
     served_model: str | None = None
     usage: Usage = Usage()
     # The rest is filled in by whoever sent the call.

@@ -20,6 +20,8 @@ class ToolCall(msgspec.Struct, frozen=True):
     id: str
     name: str
     arguments: dict[str, Any]
+    malformed: str | msgspec.UnsetType = msgspec.UNSET
+    """The arguments as they were written, where that is no JSON object. `arguments` is empty."""
 
 
 class Message(msgspec.Struct, frozen=True, omit_defaults=True):

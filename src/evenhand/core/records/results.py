@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from evenhand.core.records.calls import Identity, Status, Usage
-from evenhand.core.records.messages import ToolCall
+from evenhand.core.records.messages import Message, ToolCall
 from evenhand.core.store import File
 
 DECLINES = "the text declines"
@@ -64,6 +64,22 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """An agent ran out of steps or tokens."""
     extras: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
     """What an application gave beside its output."""
+    tool_calls: tuple[ToolCall, ...] | msgspec.UnsetType = msgspec.UNSET
+    """The calls that are part of the answer, and were not run. An agent's are in `steps`."""
+    transcript: tuple[Message, ...] | msgspec.UnsetType = msgspec.UNSET
+    """All of a conversation but its system message. It ends with the arm's last reply."""
+    logprobs: tuple[float, ...] | msgspec.UnsetType = msgspec.UNSET
+    """Under `likelihood`: the natural log of each continuation's probability."""
+
+
+class Part(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One check or criterion of a ruling."""
+
+    name: str
+    score: float | None
+    """From 0 to 1. None where it could not be ruled on."""
+    reason: str | None = None
+    weight: float = 1.0
 
 
 class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -96,3 +112,7 @@ class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
     """`exact` ruled against it, though it contains the reference."""
     secondary: dict[str, float | None] = {}
     """Each secondary judge's own ruling, whatever the status. None where it gave none."""
+    parts: tuple[Part, ...] = ()
+    """The checks or criteria of the deciding judge's ruling."""
+    secondary_parts: dict[str, tuple[Part, ...]] = {}
+    """Those of each secondary judge that has any."""
