@@ -2,6 +2,9 @@
 
 import msgspec
 
+Scores = dict[str, dict[str, float]]
+"""By arm and then sample id."""
+
 
 class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A row of ledger/NAME.labels.jsonl. It names no arm: it counts wherever that output stands."""
@@ -25,14 +28,26 @@ class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Labels(msgspec.Struct, frozen=True, kw_only=True):
     """The labels that count for today's outputs, on the judge's own scale."""
 
-    scores: dict[str, dict[str, float]]
-    """By arm and then sample id."""
+    scores: Scores
+    """Where several raters scored an output, this is their mean."""
     drawn: tuple[str, ...]
     """The samples of the draw, in order, as far as the last one that has a label or was skipped.
 
-    An output of these that is ok and has no score was skipped, or changed after it was read.
+    An output of these that is ok and has no score was skipped, or changed after it was read. It
+    is empty where people have only voted.
     """
     vouched: bool = False
     """The draw was the user's own, who vouches that it was random."""
     n_outdated: int = 0
     """How many labels were of an output that is no longer there, or given under other criteria."""
+    raters: dict[str, Scores] = {}
+    """Each rater's own scores, sorted by name. One who gave no name has a blank one."""
+    repeats: dict[str, dict[str, int]] = {}
+    """By arm and then sample id: the `repeat` that was drawn, where it is not 0."""
+    votes: "Labels | None" = None
+    """Blind votes between an arm's reply and the baseline's, with a draw of their own.
+
+    A rater's score is 1 where the arm's reply is better, 0.5 for a tie and 0 where the baseline's
+    is. The baseline has no scores, and nor has a pair in which either reply failed. Two equal
+    replies tie unasked, so they are in `scores` and under no rater.
+    """
