@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.config.extract import first_match
+from evenhand.config.replicates import Version, replicate_name, versions_of
+from evenhand.config.shots import PLACE
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError
 
-SHARED = ("model", "decoding", "prompt", "system", "strategy", "extract", "extract_match")
+SHARED = ("model", "decoding", "prompt", "system", "strategy", "extract", "extract_match", "shots")
 """The keys that a study sets for every arm that does not set its own."""
 
 ReadGroup = Callable[[str, str], Tree]
@@ -21,7 +23,10 @@ _MOST_ARMS = 1000
 
 
 def whole_arms(params: Tree, root: Path, read_group: ReadGroup) -> list[Tree]:
-    """Return every arm of a config, with the study's shared keys filled in."""
+    """Return every arm of a config, with the study's shared keys filled in.
+
+    An arm with replicates gives one for each of them.
+    """
     if params.get("grid") and params.get("checkpoints"):
         raise InputError("grid and checkpoints each make the arms. Set one of them to null.")
     if params.get("grid"):
@@ -35,9 +40,44 @@ def whole_arms(params: Tree, root: Path, read_group: ReadGroup) -> list[Tree]:
     shared = _filled(
         {}, {key: one for key, one in params.items() if key.partition(".")[0] in SHARED}, read_group
     )
-    return [
-        _matched(_trimmed(_filled(shared, arm, read_group))) | {"name": name} for name, arm in arms
-    ]
+    if params.get("choices_seed") is not None:
+        shared["choices_seed"] = params["choices_seed"]
+    whole = []
+    for name, own in arms:
+        for key in own.keys() & {"choices_seed", "replicate"}:
+            advice = "It is alike for all arms, so set it beside `arms`."
+            advice = advice if key == "choices_seed" else 'Did you mean "replicates"?'
+            raise InputError(f'arms.{name}: an arm cannot set "{key}". {advice}')
+        versions = versions_of(name, params.get("replicates"), own.get("replicates"))
+        own = {key: value for key, value in own.items() if key != "replicates"}
+        whole += [
+            _replicate(name, index, version, shared, own, read_group)
+            for index, version in enumerate(versions)
+        ] or [_filled(shared, own, read_group) | {"name": name}]
+        if len(whole) > _MOST_ARMS:
+            raise InputError(f"The arms have over {_MOST_ARMS:,} replicates in all. Give fewer.")
+    _check_names([arm["name"] for arm in whole])
+    return [_matched(_trimmed(arm)) for arm in whole]
+
+
+def _replicate(
+    name: str, index: int, version: Version, shared: Tree, own: Tree, read_group: ReadGroup
+) -> Tree:
+    """A shared wording takes the place of the study's, and goes inside an arm's own."""
+    arm = _filled(_filled(shared, version.shared, read_group), own, read_group)
+    arm = _filled(arm, version.own, read_group)
+    for key, value in version.shared.items():
+        top, _, inner = key.partition(".")
+        if inner and isinstance(arm.get(top), dict):
+            # After the arm's own keys, since a file that it names replaces the whole section.
+            arm[top] = arm[top] | {inner: value}
+    wording = {
+        key: version.shared[key]
+        for key in ("prompt", "system")
+        if key in version.shared and arm.get(key) != version.shared[key]
+    }
+    which = {"of": name, "index": index, "label": version.label, "shared": bool(version.shared)}
+    return arm | {"name": replicate_name(name, index), "replicate": which | wording}
 
 
 def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> bool:
@@ -84,6 +124,8 @@ def _filled(shared: Tree, own: Tree, read_group: ReadGroup) -> Tree:
             arm[key] = _merged(arm.get(key), _nested(inner, value))
         elif key in ("model", "decoding") and isinstance(value, str):
             arm[key] = read_group(key, value)
+        elif key == "shots":
+            arm[key] = with_shots(arm.get(key), value)
         elif key == "strategy" and isinstance(value, str):
             arm[key] = {"name": value}
         elif isinstance(value, dict) and value.keys() & {"provider", "name"}:
@@ -92,6 +134,13 @@ def _filled(shared: Tree, own: Tree, read_group: ReadGroup) -> Tree:
         else:
             arm[key] = _merged(arm.get(key), value)
     return arm
+
+
+def with_shots(shared: Any, own: Any) -> Any:
+    """Merge two settings of `shots`. A table that is named replaces the other's."""
+    if isinstance(shared, dict) and isinstance(own, dict) and own.keys() & {"path", "url", "split"}:
+        shared = {key: value for key, value in shared.items() if key not in PLACE}
+    return _merged(shared, own)
 
 
 def _trimmed(arm: Tree) -> Tree:
@@ -129,6 +178,20 @@ def grid_values(params: Tree) -> dict[str, Tree]:
     return dict(_grid(_mapping(params["grid"], "grid"))) if params.get("grid") else {}
 
 
+def grid_levels(params: Tree) -> dict[str, dict[str, str]]:
+    """Return `grid_values` with each value as the text that names it in a report."""
+
+    def level(key: str, value: Any) -> str:
+        if isinstance(value, dict | list):
+            return _label(key, value)
+        return value if isinstance(value, str) else "none" if value is None else str(value).lower()
+
+    return {
+        name: {key: level(key, value) for key, value in values.items()}
+        for name, values in grid_values(params).items()
+    }
+
+
 def _grid(grid: Tree) -> list[tuple[str, Tree]]:
     axes = dict(_axes(grid))
     arms = []
@@ -143,6 +206,8 @@ def _grid(grid: Tree) -> list[tuple[str, Tree]]:
 def _axes(grid: Tree, above: str = "") -> list[tuple[str, list[Any]]]:
     axes = []
     for key, values in grid.items():
+        if not above and str(key).partition(".")[0] in ("replicates", "choices_seed"):
+            raise InputError(f"grid.{key}: this is alike for all arms, so set it beside `grid`.")
         if isinstance(values, dict):
             axes += _axes(values, f"{above}{key}.")
         elif isinstance(values, list) and values:

@@ -11,8 +11,10 @@ from evenhand.config.calls import Calls, Executor
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.measures import Measure, secondary_measures
 from evenhand.config.model import Decoding, Model
+from evenhand.config.replicates import Replicate
 from evenhand.config.samples import Samples
 from evenhand.config.secondary import Secondary
+from evenhand.config.shots import Shots
 from evenhand.config.strategy import StrategyConfig
 from evenhand.config.tasks import InTask, Task
 from evenhand.core.records.design import GROUP, Design
@@ -23,8 +25,13 @@ Mode = Literal["model_only", "end_to_end"]
 _ONLY_IMAGES = ("openai_images", "none")
 
 
+def _is_none(value: object) -> bool:
+    """A key that is not in use is left out of every dump, so that it changes no hash."""
+    return value is None
+
+
 class Arm(ConfigSection):
-    """An arm with the study's defaults filled in."""
+    """An arm with the study's defaults filled in, or one replicate of an arm."""
 
     name: str
     model: Model
@@ -42,6 +49,17 @@ class Arm(ConfigSection):
     """The training step of a checkpoint."""
     checkout: str | None = Field(default=None, pattern=r"^([0-9a-f]{40,64}|\.)$")
     """Set by `--against`: the commit that has the arm's code and templates, or `.` for this one."""
+    shots: Shots | None = Field(default=None, exclude_if=_is_none)
+    """Worked examples, drawn for each sample."""
+    choices_seed: int | None = Field(default=None, exclude_if=_is_none)
+    """Shuffles the options of a multiple choice, alike for all arms."""
+    replicate: Replicate | None = Field(default=None, exclude_if=_is_none)
+    """Set by `replicates`: which replicate of which arm this is."""
+
+    @property
+    def whole_name(self) -> str:
+        """The name under which it is reported, together with any other replicates."""
+        return self.replicate.of if self.replicate else self.name
 
     @property
     def has_model(self) -> bool:
@@ -116,6 +134,8 @@ class Study(ConfigSection):
     samples: Samples
     arms: tuple[Arm, ...]
     """The first is the baseline."""
+    levels: dict[str, dict[str, str]] = Field(default_factory=dict, exclude=True)
+    """Set by `grid`: the level of each of its keys, for each arm."""
     judge: Judge
     secondary: dict[str, Secondary] = Field(default_factory=dict)
     """Measures and guardrails beside the judge, by name."""
@@ -138,10 +158,47 @@ class Study(ConfigSection):
                 system=arm.system,
                 extract=arm.extract,
                 max_tokens=arm.decoding.max_tokens,
+                shots=arm.shots,
             )
             for arm in self.arms
         }
         return {"": Task(samples=self.samples, judge=self.judge, controls=self.controls, arms=arms)}
+
+    @property
+    def replicates(self) -> dict[str, list[Arm]]:
+        """Each arm as it is reported, with what runs for it: its replicates, or itself alone."""
+        arms: dict[str, list[Arm]] = {}
+        for arm in self.arms:
+            arms.setdefault(arm.whole_name, []).append(arm)
+        return arms
+
+    @property
+    def baselines(self) -> list[str]:
+        """The names under which the baseline runs: one, or one for each of its replicates."""
+        return [arm.name for arm in self.replicates[self.arms[0].whole_name]]
+
+    @property
+    def rivals(self) -> dict[str, str]:
+        """For each arm that runs, the baseline's replicate that it is held against."""
+        baselines = self.baselines
+        return {
+            arm.name: baselines[index % len(baselines)]
+            for arms in self.replicates.values()
+            for index, arm in enumerate(arms)
+        }
+
+    @property
+    def shot_tables(self) -> dict[str, Samples]:
+        """Each table that examples are drawn from, by the first place that names it."""
+        tables: dict[str, Samples] = {}
+        for name, task in self.suite.items():
+            for arm, own in task.arms.items():
+                if own.shots and own.shots.k and own.shots.names_a_table:
+                    table = own.shots.table(task.samples)
+                    key = f"tasks.{name}.shots" if name else "shots"
+                    if table not in tables.values():
+                        tables[f"arms.{arm}.{key}" if key in tables else key] = table
+        return tables
 
     @property
     def design(self) -> Design:

@@ -3,16 +3,26 @@
 import re
 from collections.abc import Callable
 
-from evenhand.config.arms import SHARED
+from evenhand.config.arms import SHARED, with_shots
 from evenhand.config.base import ConfigSection
 from evenhand.config.judge import Controls, Judge
 from evenhand.config.samples import Samples
+from evenhand.config.shots import PLACE, Shots
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError, suggest
 
-KEYS = ("samples", "judge", "extract", "extract_match", "prompt", "system", "decoding", "controls")
+KEYS = (
+    "samples",
+    "judge",
+    "extract",
+    "extract_match",
+    "prompt",
+    "system",
+    "decoding",
+    "controls",
+    "shots",
+)
 """What a task may set. Of `decoding`, only `max_tokens`."""
-_PLACE = ("path", "url", "sha256", "hub", "revision", "subset", "split")
 _MOST_TASKS = 1000
 
 
@@ -23,6 +33,7 @@ class InTask(ConfigSection):
     system: str | None = None
     extract: str | None = None
     max_tokens: int | None = None
+    shots: Shots | None = None
 
 
 class Task(ConfigSection):
@@ -60,9 +71,11 @@ def every_task_sets(key: str, params: Tree) -> bool:
     def sets(task: Tree) -> bool:
         if top == "samples":
             own = task.get("samples") or {}
-            return inner in own or (inner in _PLACE and bool(own.keys() & {"path", "url", "hub"}))
+            return inner in own or (inner in PLACE and bool(own.keys() & {"path", "url", "hub"}))
         if top == "decoding":
             return inner == "max_tokens" and (key in task or inner in (task.get(top) or {}))
+        if top == "shots" and inner:
+            return key in task or (top in task and inner in (task[top] or {inner}))
         return top in task
 
     # The report shows the study's own notes, and a secondary judge takes its waivers.
@@ -79,6 +92,8 @@ def _whole(name: str, task: Tree, params: Tree, arms_of: Callable[[Tree], list[T
     task = dict(task)
     if "decoding.max_tokens" in task:
         task["decoding"] = {"max_tokens": task.pop("decoding.max_tokens")}
+    for key in [key for key in task if str(key).startswith("shots.")]:
+        task["shots"] = (task.get("shots") or {}) | {key.removeprefix("shots."): task.pop(key)}
     for key in task.keys() - set(KEYS):
         raise InputError(f'tasks.{name}: a task cannot set "{key}". {suggest(str(key), KEYS)}')
     decoding, samples = task.get("decoding") or {}, task.get("samples") or {}
@@ -90,8 +105,10 @@ def _whole(name: str, task: Tree, params: Tree, arms_of: Callable[[Tree], list[T
         raise InputError(f"tasks.{name}.samples must hold keys, like {{path: data/sums.csv}}.")
     inherited = params.get("samples") or {}
     if samples.keys() & {"path", "url", "hub"}:
-        inherited = {key: value for key, value in inherited.items() if key not in _PLACE}
+        inherited = {key: value for key, value in inherited.items() if key not in PLACE}
     shared = {key: task[key] for key in SHARED if key in task and key != "decoding"}
+    if "shots" in shared:
+        shared["shots"] = with_shots(params.get("shots"), shared["shots"])
     arms = arms_of(params | shared | {f"decoding.{key}": one for key, one in decoding.items()})
     return {
         "samples": inherited | samples,
@@ -105,6 +122,6 @@ def _whole(name: str, task: Tree, params: Tree, arms_of: Callable[[Tree], list[T
 
 def in_task(arm: Tree) -> Tree:
     """Return the keys of an arm that a task may set differently."""
-    own = {key: arm[key] for key in ("prompt", "system", "extract") if key in arm}
+    own = {key: arm[key] for key in ("prompt", "system", "extract", "shots") if key in arm}
     decoding = arm.get("decoding")
     return own | {"max_tokens": decoding.get("max_tokens") if isinstance(decoding, dict) else None}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evenhand.config.arms import SHARED, ReadGroup, whole_arms, whole_judge
+from evenhand.config.arms import SHARED, ReadGroup, grid_levels, whole_arms, whole_judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.secrets import check_holds_no_key
 from evenhand.config.strategy import EQUIPMENT
@@ -23,10 +23,11 @@ ITEMS = (
     *("model", "route", "quantisation", "template", "tokenizer", "extra_body", "tool_format"),
     *("options", "system", "prompt", "strategy", *EQUIPMENT, "decoding"),
     *(f"decoding.{key}" for key in Decoding.model_fields),
+    *("shots", "shots.k", "shots.seed"),
 )
 """What arms can differ in."""
 
-_NOT_IN_STUDY = (*SHARED, "grid", "checkpoints", "effective")
+_NOT_IN_STUDY = (*SHARED, "grid", "checkpoints", "replicates", "choices_seed", "effective")
 
 
 def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
@@ -34,6 +35,7 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
     params = without_own_keys(params)
     tree = {key: value for key, value in params.items() if key not in _NOT_IN_STUDY}
     tree["arms"] = whole_arms(params, root, read_group)
+    tree["levels"] = grid_levels(params)
     tree["tasks"] = whole_tasks(params, lambda each: whole_arms(each, root, read_group))
     tree["secondary"] = secondary = params.get("secondary") or {}
     if isinstance(secondary, dict):
@@ -61,7 +63,8 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
 
 def without_own_keys(params: Tree) -> Tree:
     """Return the params that evenhand reads. Refuse a key that is neither ours nor the user's."""
-    known, own = (*Study.model_fields, *_NOT_IN_STUDY), params.get("own_keys") or []
+    known = {*Study.model_fields, *_NOT_IN_STUDY} - {"levels"}
+    own = params.get("own_keys") or []
     if not isinstance(own, list | tuple) or not all(isinstance(key, str) for key in own):
         raise InputError("own_keys must be a list of top-level keys, like [train].")
     for key in own:
@@ -76,6 +79,12 @@ def without_own_keys(params: Tree) -> Tree:
                 f"If it is for a stage of your own, list it: own_keys: [{key}]."
             )
     return {key: value for key, value in params.items() if key not in own} | {"own_keys": own}
+
+
+def design_keys(params: Tree) -> Tree:
+    """Return those keys that are set and that a released dvc.yaml does not list for `freeze`."""
+    keys = ("replicates", "choices_seed", "shots")
+    return {key: params[key] for key in keys if params.get(key) is not None}
 
 
 def _mappings_in(tree: object) -> list[Tree]:
@@ -108,13 +117,13 @@ def _check(study: Study) -> None:
     for item in study.varies:
         if item not in ITEMS:
             raise InputError(f'varies: arms cannot differ in "{item}". {suggest(item, ITEMS)}')
-    names = [arm.name for arm in study.arms]
+    names = list(study.replicates)
     for arm in study.arms:
         check_holds_no_key(arm.model, f"{arm.name}: model")
-        if arm.repeat_of is not None and arm.repeat_of not in set(names) - {arm.name}:
+        if arm.repeat_of is not None and arm.repeat_of not in set(names) - {arm.whole_name}:
             raise InputError(
-                f'arms.{arm.name}.repeat_of: there is no other arm "{arm.repeat_of}". '
-                + suggest(arm.repeat_of, set(names) - {arm.name})
+                f'arms.{arm.whole_name}.repeat_of: there is no other arm "{arm.repeat_of}". '
+                + suggest(arm.repeat_of, set(names) - {arm.whole_name})
             )
     for key, judge in study.judges.items():
         if isinstance(model := judge.options.get("model"), dict) and judge.name:
@@ -143,7 +152,9 @@ def _place_of(loc: tuple[int | str, ...], tree: Tree, params: Tree) -> tuple[int
         inherited = (
             isinstance(shared, dict) and inner in shared and shared[inner] == arm[key][inner]
         )
-    return loc[2:] if inherited else ("arms", arm["name"], *loc[2:])
+    if inherited or key == "choices_seed":
+        return loc[2:]
+    return ("arms", arm.get("replicate", {}).get("of", arm["name"]), *loc[2:])
 
 
 def _described(schema: type[BaseModel], problem: ErrorDetails, place: tuple[int | str, ...]) -> str:
