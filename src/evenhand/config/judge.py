@@ -6,6 +6,13 @@ from pydantic import ConfigDict, Field
 
 from evenhand.config.base import ConfigSection
 
+_KEPT = {
+    "checks": ("column", "checks"),
+    "python_tests": ("column", "tests"),
+    "llm": ("rubric", None),
+}
+"""For each judge that has such a column: the option that names it, and its default."""
+
 
 class WrittenControl(ConfigSection):
     """A reply whose ruling is known, for a judge that is set up in the config alone."""
@@ -40,6 +47,13 @@ class Judge(ConfigSection):
         """The dotted paths of the user's code that it runs."""
         function = self.options.get("function") if self.name == "derived" else None
         return [target for target in (self.target, function) if isinstance(target, str)]
+
+    @property
+    def kept_columns(self) -> set[str]:
+        """The columns of its checks, rubrics or tests, which no arm may read."""
+        option, default = _KEPT.get(self.name or "", ("", None))
+        column = self.options.get(option, default)
+        return {column} if isinstance(column, str) else set()
 
     @property
     def asks_model(self) -> bool:

@@ -10,7 +10,8 @@ import msgspec
 
 from evenhand.core.hashing import sha256
 from evenhand.core.records.judging import Direction, Scale
-from evenhand.core.records.results import Step
+from evenhand.core.records.messages import Message, ToolCall
+from evenhand.core.records.results import Part, Step
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store, media_type_of
 
@@ -37,6 +38,12 @@ class Reply(msgspec.Struct, frozen=True):
     """Where the files are: on disk, or for a control in memory, by hash."""
     extras: dict[str, Any] = {}
     """What an application gave beside its output."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """The calls that are part of the answer, each with its `name` and `arguments`."""
+    transcript: tuple[Message, ...] = ()
+    """Every turn of a conversation but the system's. It ends with this reply."""
+    logprobs: tuple[float, ...] = ()
+    """Under `likelihood`: the natural log of each continuation's probability."""
 
     def read(self, file: File) -> bytes:
         """Return the bytes of one of the sample's files or the reply's."""
@@ -74,6 +81,8 @@ class Ruling(msgspec.Struct, frozen=True):
     true_label: str | None = None
     read: str | None = None
     """The part of the reply that was taken for the answer, letter for letter."""
+    parts: tuple[Part, ...] = ()
+    """The checks or criteria behind the score, each with its own score and reason."""
 
     @property
     def unparsable(self) -> bool:
