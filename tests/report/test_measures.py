@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from evenhand.core.records.judging import ControlOutcome, ControlsReport, JudgeInfo
-from evenhand.report.files import metrics
 from evenhand.report.formats.markdown import markdown
+from evenhand.report.formats.metrics import metrics
 from evenhand.report.formats.summary import summary
 from evenhand.report.gate import gate
 from evenhand.report.sections.measures import judge_meaning

@@ -12,6 +12,7 @@ from evenhand.core.files import read_json
 from evenhand.core.records.protocol import Unaligned
 from evenhand.core.records.report import Decision, Report
 from evenhand.report.formats.markdown import escape, markdown
+from evenhand.report.formats.metrics import metrics
 from evenhand.report.formats.summary import exit_code, summary
 from evenhand.report.sections.outline import opening
 from support.analysed import analysed, paired, rows, written
@@ -27,11 +28,27 @@ def test_the_files_hold_the_report(tmp_path):
     assert (tmp_path / "common_ids.txt").read_bytes() == "".join(
         f"q{n}\n" for n in range(100)
     ).encode()
-    metrics = json.loads((tmp_path / "metrics.json").read_bytes())
-    assert metrics == {"n": 100, "score": {"old": 0.45, "new": 0.65}, "difference": {"new": 0.2}}
+    low, high = (pytest.approx(end, abs=1e-6) for end in report.comparisons[0].interval)
+    assert json.loads((tmp_path / "metrics.json").read_bytes()) == {
+        "n": 100,
+        "score": {"old": 0.45, "new": 0.65},
+        "difference": {"new": 0.2},
+        "interval": {"new": {"low": low, "high": high}},
+        "verdict": {"new": "better"},
+        "choose": "new",
+    }
     header, _, new = (tmp_path / "plots" / "scores.csv").read_text(encoding="utf-8").splitlines()
     assert header == "arm,score,low,high,step"
     assert new.startswith("new,0.65,0.55") and new.endswith(",7")
+
+
+def test_the_metrics_give_the_verdict_that_decides_and_its_figure_where_that_is_another():
+    report = analysed({"old": OLD, "new": [None] * 40 + NEW[40:]})
+    made = metrics(report)
+    assert (report.comparisons[0].verdict, made["difference"]["new"] > 0) == ("better", True)
+    assert made["verdict"]["new"] != "better"
+    assert made["deciding"]["difference"] == {"new": -0.2}
+    assert metrics(replace(report, level="critical"))["verdict"] == {"new": "withheld"}
 
 
 def test_an_arm_named_like_a_formula_stays_text_in_the_csv(tmp_path):

@@ -2,23 +2,21 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from evenhand.analysis.conclude import RunData
 from evenhand.core.errors import InputError
 from evenhand.core.files import replacing, write_json, write_text
-from evenhand.core.records.report import Comparison, Estimate, Report
+from evenhand.core.records.report import Estimate, Report
 from evenhand.report.folder import put_report
 from evenhand.report.formats.markdown import markdown
+from evenhand.report.formats.metrics import metrics
 from evenhand.report.formats.tex import table_tex
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.cells import outcome
-from evenhand.report.sections.measures import corrected_view
 from evenhand.report.sections.tasks import lines
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -47,33 +45,6 @@ def write_report(
             f"The report cannot be written to {folder}: {error.strerror}. Choose another folder, "
             "or make room in this one."
         ) from None
-
-
-def metrics(report: Report) -> dict[str, Any]:
-    """Return the content of metrics.json.
-
-    Small, since each number is a column of `dvc exp show`.
-    """
-    made = {"n": report.n_common, **_scored(report.arms, report.comparisons)}
-    if corrected := corrected_view(report):
-        made["corrected"] = _scored(corrected.arms, corrected.comparisons)
-    for name, measured in report.secondary.items():
-        against = measured.comparisons
-        parts = _scored(measured.arms, against) | {
-            "ratio": _rounded({one.arm: one.ratio for one in against}),
-            "guardrail": {
-                one.arm: outcome(report, one.guardrail).tone for one in against if one.guardrail
-            },
-        }
-        made.setdefault("secondary", {})[name] = {key: part for key, part in parts.items() if part}
-    return made
-
-
-def _scored(arms: Mapping[str, Estimate], comparisons: Iterable[Comparison]) -> dict[str, Any]:
-    return {
-        "score": _rounded({name: arm.score for name, arm in arms.items()}),
-        "difference": _rounded({one.arm: one.difference for one in comparisons}),
-    }
 
 
 def scores_csv(report: Report) -> str:
@@ -113,10 +84,6 @@ def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows)
     )
     return text.getvalue()
-
-
-def _rounded(values: dict[str, float | None]) -> dict[str, float]:
-    return {name: float(f"{value:.6g}") for name, value in values.items() if value is not None}
 
 
 def inert(text: str) -> str:
