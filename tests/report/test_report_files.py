@@ -121,5 +121,5 @@ def test_one_huge_name_leaves_the_page_the_markdown_and_the_summary_small(tmp_pa
     report = analysed(arms, **({} if place == "arm" else {place: huge}))
     written(report, tmp_path)
     assert len(summary(report)) < 50_000
-    for name in ("report.html", "report.md", "table.csv", "table.tex"):
+    for name in ("report.html", "report.md", "table.csv", "table.tex", "numbers.tex"):
         assert (tmp_path / name).stat().st_size < 200_000, name

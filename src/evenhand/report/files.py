@@ -13,6 +13,7 @@ from evenhand.core.records.report import Estimate, Report
 from evenhand.report.folder import put_report
 from evenhand.report.formats.markdown import markdown
 from evenhand.report.formats.metrics import metrics
+from evenhand.report.formats.numbers import numbers_tex
 from evenhand.report.formats.tex import table_tex
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
@@ -38,6 +39,7 @@ def write_report(
             write_json(made / "metrics.json", metrics(report))
             write_text(made / "table.csv", table_csv(report))
             write_text(made / "table.tex", table_tex(report))
+            write_text(made / "numbers.tex", numbers_tex(report))
             write_text(made / "plots" / "scores.csv", scores_csv(report))
             put_report(made, folder)
     except OSError as error:

@@ -14,7 +14,7 @@ from evenhand.core.workspace import Workspace
 
 _WITH_TEXT = ("report.json", "report.md", "report.html", "common_ids.txt")
 """These may quote samples or outputs."""
-_NAMES = (*_WITH_TEXT, "metrics.json", "table.csv", "table.tex", "plots/scores.csv")
+_NAMES = (*_WITH_TEXT, "metrics.json", "table.csv", "table.tex", "numbers.tex", "plots/scores.csv")
 _HASHES = ".evenhand-report.json"
 """The hash of each file as it was written, by which it is known to be ours and unedited."""
 _WRITING_S = 60

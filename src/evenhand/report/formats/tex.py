@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from math import ceil
 
-from evenhand.analysis.phrases import units_of
+from evenhand.analysis.phrases import Units, units_of
 from evenhand.core.records.report import Report
 from evenhand.report.sections.blocks import short
 from evenhand.report.sections.tasks import TaskLine, legend, lines
@@ -116,15 +116,18 @@ def _name(name: str, room: int, aligned: str) -> str:
     return f"\\parbox[{aligned}]{{{room / 2}em}}{{\\raggedright\\strut {text}\\strut}}"
 
 
-def _cell(report: Report, row: TaskLine, arm: str) -> str:
-    def number(value: float) -> str:
-        text = units_of(report).score(value).replace("-", "$-$")
-        return text.replace("%", "" if "." in text else ".0")
+def figure(value: float | None, units: Units) -> str:
+    """Set a number with no unit, for text or mathematics. A share is in per cent."""
+    text = units.score(value).replace("-", "\\ensuremath{-}").replace(",", "{,}")
+    return text.replace("%", "" if "." in text else ".0")
 
-    estimate = row.estimates[arm]
+
+def _cell(report: Report, row: TaskLine, arm: str) -> str:
+    estimate, units = row.estimates[arm], units_of(report)
     if estimate.score is None:
         return "--"
-    text = number(estimate.score)
+    text = figure(estimate.score, units)
     if estimate.interval:
-        text += f" {{\\scriptsize[{', '.join(map(number, estimate.interval))}]}}"
+        ends = ", ".join(figure(end, units) for end in estimate.interval)
+        text += f" {{\\scriptsize[{ends}]}}"
     return f"{text}\\,{escape(_MARKS[row.shown[arm]])}" if arm in row.shown else text

@@ -24,6 +24,17 @@ class TaskLine:
     is_mean: bool = False
 
 
+def tabled(report: Report) -> View:
+    """Return the scores of a paper's table: as labels correct them, or else the intersection's."""
+    return corrected_view(report) or View(arms=dict(report.arms), comparisons=report.comparisons)
+
+
+def reversed_by_failures(report: Report) -> set[str]:
+    """Return the arms whose verdict in that table is the opposite once failures are counted."""
+    pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
+    return {one.arm for one, full in pairs if opposite(one, full) and not corrected_view(report)}
+
+
 def lines(report: Report) -> list[TaskLine]:
     """Return the table's lines: one for each task, and their mean."""
 
@@ -34,9 +45,9 @@ def lines(report: Report) -> list[TaskLine]:
             short(name), n, estimates, {} if report.level == "critical" else shown, is_mean
         )
 
-    pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
-    steady = tuple(common for common, full in pairs if not opposite(common, full))
-    whole = corrected_view(report) or View(arms=dict(report.arms), comparisons=steady)
+    whole, unsteady = tabled(report), reversed_by_failures(report)
+    steady = tuple(one for one in whole.comparisons if one.arm not in unsteady)
+    whole = View(arms=whole.arms, comparisons=steady)
     n = next(iter(whole.arms.values())).n or report.n_common
     if not report.tasks:
         return [line(report.protocol.name, n, whole)]

@@ -1,0 +1,114 @@
+"""Lays out numbers.tex, from which a paper's text takes each score, difference and interval.
+
+A number's name is made of its own study, arm and key alone, so no re-run or added arm changes it.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+
+from evenhand.analysis import phrases
+from evenhand.analysis.decision.requirements import qualifying
+from evenhand.analysis.phrases import ABSENT, Units, measure_units, units_of
+from evenhand.core.hashing import sha256
+from evenhand.core.records.report import Comparison, Estimate, Interval, Report, View
+from evenhand.report.formats.tex import escape, figure
+from evenhand.report.sections import cells
+from evenhand.report.sections.measures import declared
+from evenhand.report.sections.tasks import reversed_by_failures, tabled
+
+MOST_NAME_CHARS = 200
+
+_HEAD = r"""% Read it in with \input, and write \evenhand{STUDY}{ARM}{KEY} for a number. The lines
+% below list them all. Shares are in per cent, and their differences in points, with no unit.
+\providecommand{\evenhand}[3]{\ifcsname evenhand<\detokenize{#1<>#2<>#3}\endcsname
+  \csname evenhand<\detokenize{#1<>#2<>#3}\expandafter\endcsname\else
+  \PackageError{evenhand}{There is no number \detokenize{{#1}{#2}{#3}}}{See numbers.tex.}\fi}%
+\providecommand{\evenhandset}[4]{\begingroup\def\new{#4}%
+  \expandafter\let\expandafter\old\csname evenhand<\detokenize{#1<>#2<>#3}\endcsname
+  \ifx\old\relax\else\ifx\old\new\else
+  \PackageError{evenhand}{Two studies are named \detokenize{#1}}{Give each its own name.}\fi\fi
+  \expandafter\gdef\csname evenhand<\detokenize{#1<>#2<>#3}\endcsname{#4}\endgroup}%
+"""
+_UNTYPABLE = "\\{}%#^<"
+
+_Numbers = Iterator[tuple[str, str]]
+"""Each one's key, and its value as TeX."""
+
+
+def numbers_tex(report: Report) -> str:
+    """Return the text of numbers.tex."""
+    study = typable(report.protocol.name)
+    return _HEAD + "".join(
+        f"\\evenhandset{{{study}}}{{{name}}}{{{key}}}{{{value}}}%\n"
+        for arm, name in zip(report.arms, map(typable, report.arms), strict=True)
+        for key, value in _of_arm(report, arm)
+    )
+
+
+def typable(name: str) -> str:
+    """Return a name as it is typed in TeX. A character that TeX would act on is `<ITS CODE>`."""
+    if len(name) > MOST_NAME_CHARS:
+        name = f"{name[:MOST_NAME_CHARS]}-{sha256(name.encode(errors='replace'))[:8]}"
+    name = unicodedata.normalize("NFC", name)
+
+    def is_plain(at: int, letter: str) -> bool:
+        if letter == " ":
+            return 0 < at < len(name) - 1 and name[at - 1] != " "
+        return letter.isprintable() and letter not in _UNTYPABLE
+
+    return "".join(one if is_plain(at, one) else f"<{ord(one):X}>" for at, one in enumerate(name))
+
+
+def _of_arm(report: Report, arm: str) -> _Numbers:
+    """The keys with no prefix are the numbers of table.tex."""
+    units = units_of(report)
+    for key, value in _of_view(report, tabled(report), arm, units):
+        yield key, "withheld" if key == "verdict" and arm in reversed_by_failures(report) else value
+    views: dict[str, tuple[View, Units]] = {
+        "deciding": (qualifying(report), units),
+        "intersection": (View(arms=dict(report.arms), comparisons=report.comparisons), units),
+        "full": (report.full_set, units),
+    }
+    views |= {f"task/{typable(name)}": (task, units) for name, task in report.tasks.items()}
+    for rule, measured in declared(report):
+        view = View(arms=measured.arms, comparisons=measured.comparisons)
+        views[f"measure/{typable(rule.name)}"] = view, Units(measure_units(rule).shares)
+    for prefix, (view, its_units) in views.items():
+        yield from _under(prefix, _of_view(report, view, arm, its_units))
+    for step, estimate in enumerate(report.arms[arm].steps, 1):
+        yield from _under(f"step/{step}", _score(estimate, phrases.judge_units(report.scale)))
+
+
+def _under(prefix: str, numbers: _Numbers) -> _Numbers:
+    return ((f"{prefix}/{key}", value) for key, value in numbers)
+
+
+def _of_view(report: Report, view: View, arm: str, units: Units) -> _Numbers:
+    yield from _score(view.arms.get(arm, Estimate()), units)
+    for one in view.comparisons:
+        if one.arm == arm:
+            yield from _comparison(report, one, units)
+
+
+def _score(estimate: Estimate, units: Units) -> _Numbers:
+    yield "n", f"{estimate.n:,}".replace(",", "{,}")
+    yield "score", figure(estimate.score, units)
+    yield from _under("score", _interval(estimate.interval, units))
+
+
+def _comparison(report: Report, one: Comparison, units: Units) -> _Numbers:
+    yield from _difference(one.difference, one.interval, one.p_adjusted, units)
+    yield "verdict", escape(cells.outcome(report, one.verdict))
+
+
+def _difference(value: float | None, ends: Interval | None, p: float, units: Units) -> _Numbers:
+    yield "difference", r"\ensuremath{+}" * ((value or 0) > 0) + figure(value, units)
+    yield "difference/size", figure(value and abs(value), units)
+    yield from _under("difference", _interval(ends, units))
+    yield "p", phrases.p_value(p).replace("< ", r"\ensuremath{<}")
+
+
+def _interval(interval: Interval | None, units: Units) -> _Numbers:
+    low, high = (figure(end, units) for end in interval or (None, None))
+    yield from (("low", low), ("high", high))
+    yield "interval", f"{low} to {high}" if interval else ABSENT
