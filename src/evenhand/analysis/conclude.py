@@ -19,7 +19,7 @@ from evenhand.core.records.judging import ControlsReport
 from evenhand.core.records.labels import Labels
 from evenhand.core.records.origin import Answers
 from evenhand.core.records.protocol import Protocol
-from evenhand.core.records.report import Amendment, Cost, Report, Stopped
+from evenhand.core.records.report import Amendment, Cost, Holdout, Report, Stopped
 from evenhand.core.records.reviews import Reviews
 from evenhand.core.records.samples import Sample
 
@@ -32,7 +32,7 @@ class RunData:
     samples: pd.DataFrame
     """As `samples_in` makes it. A study that stopped early has only those up to that look."""
     rows: Mapping[str, pd.DataFrame]
-    """Each arm's, as `arm_table` makes them."""
+    """Each arm's, as `arm_table` makes them. Each replicate has its own, under its own name."""
     findings: Sequence[Finding] = ()
     """Those that the rows cannot show, such as leakage."""
     controls: Sequence[ControlsReport] = ()
@@ -43,6 +43,11 @@ class RunData:
     judge_cost: Cost | None = None
     answers: dict[str, Answers] = field(default_factory=dict)
     method: int = METHOD
+    tries: int = 1
+    """As a Report has it. This run's own comparisons count even where it is less than they."""
+    exploring: bool = False
+    holdout: Holdout | None = None
+    """A look has a level of its own, and no earlier try counts there."""
 
     @cached_property
     def aligned(self) -> Aligned:

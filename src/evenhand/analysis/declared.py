@@ -11,16 +11,34 @@ from evenhand.core.records.protocol import Protocol
 def bound_pairs(
     protocol: Protocol, arms: Iterable[str], items: Collection[str]
 ) -> list[tuple[str, str]]:
-    """Pair each arm that must be equal in these items with the first such arm."""
+    """Pair each arm that must be equal in these items with the first such arm.
+
+    A replicate is paired with that arm's of the same place, and never with one of its own arm.
+    """
     if set(items) & set(protocol.varies):
         return []
-    bound = [arm for arm in arms if not is_unaligned(protocol, arm, items)]
-    return [(arm, bound[0]) for arm in bound[1:]]
+    replicates = {arm.name: arm.replicate for arm in protocol.arms if arm.replicate}
+    bound: dict[str, dict[int, str]] = {}
+    for arm in (arm for arm in arms if not is_unaligned(protocol, arm, items)):
+        one = replicates.get(arm)
+        bound.setdefault(one.of if one else arm, {})[one.index if one else 0] = arm
+    first, *others = [*bound.values()] or [{}]
+    return [
+        (arm, first[place])
+        for runs in others
+        for index, arm in runs.items()
+        if (place := index % (max(first) + 1)) in first
+    ]
 
 
 def is_unaligned(protocol: Protocol, arm: str, items: Collection[str]) -> bool:
     """Return whether the study lists one of these items as unaligned for the arm."""
-    return any(entry.item in items and entry.arm in (arm, "*") for entry in protocol.unaligned)
+    listed = {entry.arm for entry in protocol.unaligned if entry.item in items}
+    return bool(listed and listed & {arm, _reported_as(protocol, arm), "*"})
+
+
+def _reported_as(protocol: Protocol, arm: str) -> str:
+    return next((one.reported_as for one in protocol.arms if one.name == arm), arm)
 
 
 def unless_unaligned(protocol: Protocol, arm: str, item: str, problem: str) -> Iterator[Finding]:
@@ -29,7 +47,7 @@ def unless_unaligned(protocol: Protocol, arm: str, item: str, problem: str) -> I
     `problem` says what is wrong with the arm's `item`, and ends on how to put it right.
     """
     if not is_unaligned(protocol, arm, [item]):
-        entry = f"{{arm: {arm}, item: {item}, note: ...}}"
+        entry = f"{{arm: {_reported_as(protocol, arm)}, item: {item}, note: ...}}"
         message = f"{problem}, or declare it under `unaligned`: {entry}."
         yield finding("undeclared_difference", arm, message)
 

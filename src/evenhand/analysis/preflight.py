@@ -14,6 +14,23 @@ _HINTS = {
     "reference": " If it wants more than the bare reference, declare a reply that it accepts.",
     "other_answer": " If it is your own and judges only a reply's form, declare form_only=True.",
 }
+_FAULTS = {
+    "padded": (
+        "scored {} replies higher once they were padded, so it favours the arm that writes more",
+        "Use another model, or say in the criteria that length earns nothing",
+    ),
+    "criterion": (
+        "failed no control on {} criteria, so they may pass every reply",
+        "Use another model, reword the criterion, declare a reply that breaks it under the "
+        "judge's `controls`",
+    ),
+    "check": (
+        "failed no control on {} kinds of check, so they may pass every reply",
+        "Correct the checks, declare a reply that breaks one under the judge's `controls`",
+    ),
+}
+"""For the kinds of control that are no plain reply to reject: what a failure means, and the remedy.
+"""
 
 
 def duplicate_samples(rows: Iterable[tuple[str, str | None, Any]]) -> list[Finding]:
@@ -100,6 +117,15 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
         example = f" For example: {outcome.examples[0].rstrip('.')}." if outcome.examples else ""
         if outcome.unreadable:
             message = _unreadable(judge, outcome, example)
+            found.append(finding("judge_failed_control", None, message))
+            continue
+        if outcome.kind in _FAULTS:
+            fault, remedy = _FAULTS[outcome.kind]
+            fault = fault.format(f"{outcome.total - outcome.passed:,} of {outcome.total:,}")
+            message = (
+                f"The judge {judge} {fault}.{example} {remedy}, or give a reason under "
+                f"{section}.waive.{outcome.kind}."
+            )
             found.append(finding("judge_failed_control", None, message))
             continue
         did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")

@@ -21,6 +21,10 @@ LONG_OUTPUT_CHARS = 80
 
 _SET_BY_STRATEGY = ("tools", "tool_choice", "json_schema")
 _SHAPE_REQUESTS = ("strategy", "tools", "tool_format")
+_SHAPE_MESSAGES = (
+    *("prompt", "system", "resizing", "choices_seed"),
+    *("shots", "shots.k", "shots.seed", "shots.path"),
+)
 
 
 def undeclared_difference(study: Aligned) -> Iterator[Finding]:
@@ -53,7 +57,7 @@ def _param(key: str, arm: AlignedArm) -> Any:
 
 def _in_messages(study: Aligned) -> Iterator[Finding]:
     arms = [arm for arm in study.arms if arm.rows["prompt"].any()]
-    for arm, first in _bound(study, arms, ["prompt", "system", "resizing", *_SHAPE_REQUESTS]):
+    for arm, first in _bound(study, arms, [*_SHAPE_MESSAGES, *_SHAPE_REQUESTS]):
         ours, theirs = arm.fingerprints("prompt"), first.fingerprints("prompt")
         samples = (ours != 0) & (theirs != 0) & (ours != theirs)
         if samples.any():
@@ -123,7 +127,7 @@ def identical_arms(study: Aligned) -> Iterator[Finding]:
         for indices in alike:
             indices.append(index)
         for other in map(study.arms.__getitem__, others):
-            if (arm.spec.repeat_of or arm.name) == (other.spec.repeat_of or other.name):
+            if len({one.spec.repeat_of or one.spec.reported_as for one in (arm, other)}) == 1:
                 continue
             if seen := _sameness(study, arm, other):
                 message = (

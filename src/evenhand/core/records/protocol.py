@@ -4,21 +4,37 @@
 """
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from evenhand.core.files import FORMAT
 from evenhand.core.records.calls import STATUSES
 from evenhand.core.records.judging import JudgeInfo
 
-Aggregate = Literal["mean", "median", "win_rate", "pass_at_k", "pass_all_k"]
+Aggregate = Literal[
+    "mean", "median", "win_rate", "pass_at_k", "pass_all_k", "bleu", "chrf", "macro_f1"
+]
 AmountName = Literal["failures", "latency", "cost", "output_tokens"]
 
 OVER_REPEATS = ("pass_at_k", "pass_all_k")
+OVER_CORPUS = {"bleu": "bleu", "chrf": "chrf", "macro_f1": "label"}
+"""The aggregates that are worked out from all samples' counts, and the judge that counts each."""
 AMOUNTS = ("latency", "cost", "output_tokens")
 """The measures that have a quantile and a ratio."""
+
+
+class Replicate(msgspec.Struct, frozen=True, kw_only=True):
+    """Says that an arm of the pipeline is one replicate of the arm that the report names."""
+
+    of: str
+    index: int
+    label: str
+    """What sets it apart, for readers, such as a wording's name."""
+    shared: bool
+    """Every arm has the same ones, such as wordings. Else it is the arm's own, as a seed is."""
 
 
 class ArmProtocol(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +56,21 @@ class ArmProtocol(msgspec.Struct, frozen=True, kw_only=True):
     repeat_of: str | None = None
     step: int | None = None
     """The training step of a checkpoint."""
+    shots: dict[str, Any] | UnsetType = UNSET
+    choices_seed: int | UnsetType = UNSET
+    replicate: Replicate | UnsetType = UNSET
+    replicates: "tuple[ArmProtocol, ...] | UnsetType" = UNSET
+    """Only in a folded protocol. The other fields are then the first replicate's."""
+
+    @property
+    def reported_as(self) -> str:
+        """The name of the arm that it is, or is a replicate of."""
+        return self.replicate.of if self.replicate else self.name
+
+    @property
+    def runs(self) -> "tuple[ArmProtocol, ...]":
+        """The arms of the pipeline that hold its rows: its replicates, or else itself."""
+        return self.replicates or (self,)
 
     @property
     def is_application(self) -> bool:
@@ -65,6 +96,10 @@ class Metric(msgspec.Struct, frozen=True, kw_only=True):
     k: int | UnsetType = UNSET
     looks: tuple[int, ...] | UnsetType = UNSET
     """Under stop_early: after how many samples each look comes. The last is all of them."""
+    length_counts: bool | UnsetType = UNSET
+    """A pairwise judge's win stands even if it comes from the replies' lengths."""
+    signature: str | UnsetType = UNSET
+    """sacrebleu's, which says just how BLEU or chrF was worked out."""
 
 
 class Secondary(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -100,7 +135,10 @@ class FailurePolicy(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Protocol(msgspec.Struct, frozen=True, kw_only=True):
-    """The first arm is the baseline."""
+    """The first arm is the baseline.
+
+    In protocol.json each replicate is an arm of its own. A report's protocol is `folded`.
+    """
 
     format: int = FORMAT
     run_id: str
@@ -126,8 +164,38 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
     """In a suite, whose `judge` is the first task's."""
     hub_files: tuple[str, ...] | UnsetType = UNSET
     """The files that the samples came from, in a data set on the hub."""
+    grid: dict[str, dict[str, str]] | UnsetType = UNSET
+    """For each arm of a grid, as the report names it, the level that it takes of each key."""
 
     @property
     def resize_only(self) -> tuple[str, ...]:
         """The arms that show what resizing costs. They are scored, but edit nothing."""
         return tuple(arm.name for arm in self.arms if arm.strategy == "resize_only")
+
+    @property
+    def comparisons(self) -> int:
+        """The number of arms that are compared with the baseline, and at least 1."""
+        arms = {arm.reported_as for arm in self.arms if arm.strategy != "resize_only"}
+        return max(len(arms) - 1, 1)
+
+    @property
+    def replicated(self) -> bool:
+        """Whether any arm has replicates."""
+        return any(arm.replicate or arm.replicates for arm in self.arms)
+
+    def folded(self) -> Self:
+        """Make one arm of each arm's replicates, as the report has them."""
+        runs: dict[str, list[ArmProtocol]] = {}
+        for arm in self.unfolded().arms:
+            runs.setdefault(arm.reported_as, []).append(arm)
+        arms = (
+            replace(own[0], name=name, replicate=UNSET, replicates=tuple(own))
+            if own[0].replicate
+            else own[0]
+            for name, own in runs.items()
+        )
+        return replace(self, arms=tuple(arms))
+
+    def unfolded(self) -> Self:
+        """Make an arm of each replicate, as the pipeline has them."""
+        return replace(self, arms=tuple(run for arm in self.arms for run in arm.runs))

@@ -4,7 +4,7 @@ Intervals are 95% unless named otherwise, and a difference is always arm minus b
 stands for what was not recorded, or what the samples cannot support.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -21,6 +21,9 @@ Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
 Requirement = Literal["better", "not-worse"]
 Guardrail = Literal["met", "not_shown", "breached"]
 ReportLevel = Literal["ok", "warning", "critical"]
+
+LOOK_LEVELS = (0.03, 0.015, 0.005)
+"""The chance of a false verdict that each look at a held-out part may take. They add up to 5%."""
 
 
 class Estimate(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,7 +43,8 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     p_value: float
     verdict: Verdict
     p_adjusted: float
-    """After Holm's correction over the view's comparisons. The verdict rests on this one."""
+    """After Holm's correction over the view's comparisons and earlier tries. It gives the verdict.
+    """
     interval_90: Interval | None
     """What is held against the margin."""
     method: str
@@ -68,6 +72,8 @@ class QualifyingComparison(Comparison, frozen=True, kw_only=True):
     """What the decision holds against the margin. It allows for the number of arms."""
     without_outages: Comparison | None = None
     """With the arm's own outages left out too, where it had any."""
+    better_but_for_tries: bool = False
+    """Only the earlier tries keep it from being `better`. It still counts as not worse."""
 
 
 class Qualifying(View, frozen=True, kw_only=True):
@@ -108,6 +114,16 @@ class Served(msgspec.Struct, frozen=True, kw_only=True):
     hardware: tuple[str, ...] = ()
 
 
+class Replicates(msgspec.Struct, frozen=True, kw_only=True):
+    """An arm's replicates, on the intersection. The arm's score is the mean of theirs."""
+
+    n: int
+    names: tuple[str, ...]
+    scores: tuple[float, ...]
+    """Empty where there is no score."""
+    sd: float | None
+
+
 class ArmReport(Estimate, frozen=True, kw_only=True):
     """`n`, `score` and `interval` are on the intersection."""
 
@@ -133,6 +149,7 @@ class ArmReport(Estimate, frozen=True, kw_only=True):
     tool_error_rate: float | None = None
     rank_interval: tuple[int, int] | None = None
     """With three or more arms: the best and the worst rank that the samples allow."""
+    replicates: Replicates | None = None
 
 
 class Rank(msgspec.Struct, frozen=True, kw_only=True):
@@ -227,6 +244,79 @@ class Stopped(msgspec.Struct, frozen=True, kw_only=True):
     reason: str
 
 
+class Holdout(msgspec.Struct, frozen=True, kw_only=True):
+    """A look at the held-out part. Its intervals are 1 - `level` or wider, in place of 95%."""
+
+    look: int
+    level: float
+    shown: bool = False
+    """Its rows may be shown. Otherwise the report holds no sample's id or text."""
+
+    @classmethod
+    def at(cls, look: int, shown: bool = False) -> Self:
+        """Make the record of look 1, 2 or 3."""
+        return cls(look=look, level=LOOK_LEVELS[look - 1], shown=shown)
+
+
+class Effect(msgspec.Struct, frozen=True, kw_only=True):
+    """What one key of a grid does, on the intersection.
+
+    A main effect is `level` less `first_level`, averaged over the other keys. An interaction is
+    how much larger that is at `by_level` of `by_key` than at that key's first level.
+    """
+
+    kind: Literal["main", "interaction"]
+    key: str
+    level: str
+    first_level: str
+    by_key: str | None = None
+    by_level: str | None = None
+    difference: float
+    interval: Interval | None
+    p_value: float
+    p_adjusted: float
+    """After Holm's correction over the effects of this key, or of this pair of keys."""
+    shown: bool
+    """It is more than chance would give."""
+
+
+class PartReport(msgspec.Struct, frozen=True, kw_only=True):
+    """One check or criterion. An arm's rate is over the samples on which it was ruled."""
+
+    name: str
+    measure: str | None = None
+    """The secondary measure whose part it is. None for the judge that decides."""
+    arms: dict[str, Estimate]
+
+
+class Raters(msgspec.Struct, frozen=True, kw_only=True):
+    """Who gave the labels or the votes, and how far they agree."""
+
+    names: tuple[str, ...]
+    n_shared: int
+    """How many outputs, or pairs of outputs, two or more of them rated."""
+    alpha: float | None
+    """Krippendorff's nominal alpha. None where nothing is shared, or all ratings are one."""
+
+
+class Votes(View, frozen=True, kw_only=True):
+    """People's win rates against the baseline, on the samples that were drawn for a vote."""
+
+    raters: Raters
+    withheld: str | None = None
+    """Why the votes give no win rate. There are then no arms or comparisons."""
+
+
+class LengthControl(msgspec.Struct, frozen=True, kw_only=True):
+    """A pairwise judge's win rate for one arm, on the intersection."""
+
+    ratio: float
+    """The arm's length over the baseline's, as a geometric mean."""
+    raw: Estimate
+    controlled: Estimate
+    """What the rate would be were the two replies equally long."""
+
+
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     method: int | None = None
@@ -239,6 +329,15 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     manifest: str
     n_manifest: int
     n_common: int
+    tries: int = 1
+    """How many comparisons were made against this baseline on these samples, this run's too."""
+    exploring: bool = False
+    """A part of the samples is held out, and this run is on the rest. It chooses no arm."""
+    holdout: Holdout | None = None
+    confidence: float = 0.95
+    """The level of a difference's `interval`, which is higher at a look."""
+    confidence_90: float = 0.9
+    """The level of its `interval_90`."""
     arms: dict[str, ArmReport]
     comparisons: tuple[Comparison, ...] = ()
     """Each arm against the baseline, on the intersection."""
@@ -247,12 +346,18 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     qualifying: Qualifying | None = None
     secondary: dict[str, SecondaryReport] = {}
     corrected: Corrected | None = None
+    raters: Raters | None = None
+    """Of the labels that give scores."""
+    votes: Votes | None = None
+    length_control: dict[str, LengthControl] = {}
+    effects: tuple[Effect, ...] = ()
+    parts: tuple[PartReport, ...] = ()
     tasks: dict[str, TaskReport] = {}
     stopped: Stopped | None = None
     scale: Scale | None = None
     """None where nothing was scored."""
     aggregate: str = "mean"
-    """What a score is: mean, median, or win_rate against the baseline, as a pairwise judge's is."""
+    """What a score is, as `metric.aggregate` names it. A pairwise judge's is a win_rate."""
     worst_score: float | None = None
     ranking: tuple[Rank, ...] = ()
     """With three or more arms, the best first."""
@@ -271,5 +376,16 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     reviews: Reviews | None = None
     """None outside a study, where there is no ledger to hold them."""
     protocol: Protocol
+    """Folded, so that its arms are those of `arms`."""
     excluded: dict[str, dict[str, str]] = {}
     """For each sample outside the intersection, the arms in which it is not ok, and its status."""
+
+    @property
+    def earlier_tries(self) -> int:
+        """The tries that were made before this run's."""
+        return max(self.tries - self.protocol.comparisons, 0)
+
+    @property
+    def sealed(self) -> bool:
+        """Whether it is of held-out samples, none of which may be shown."""
+        return self.holdout is not None and not self.holdout.shown

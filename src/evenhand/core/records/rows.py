@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from evenhand.core.records.calls import Identity
-from evenhand.core.records.results import Result, Score
+from evenhand.core.records.results import Part, Result, Score
+from evenhand.core.tool_calls import with_calls
 
 FAILED = "error: "
 """Starts a row's reason where an error was recorded."""
@@ -59,6 +60,12 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     secondary: Mapping[str, float | None] | None = None
     reference: Any = None
     """The sample's, so that a finding can set an output beside it."""
+    length: int | None = None
+    """The characters of the reply as a judge reads it. None stands for those of `output`."""
+    counts: tuple[int, ...] | None = None
+    """What the row adds to BLEU or chrF over the corpus."""
+    parts: tuple[Part, ...] | None = None
+    secondary_parts: Mapping[str, tuple[Part, ...]] | None = None
 
     def take(self, score: Score) -> "Row":
         """Take a Score into this row. What a secondary judge has noted before it stays."""
@@ -76,12 +83,17 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
             self.unsteady = True
         if score.secondary:
             self.secondary = score.secondary
+        if score.answer is not None:
+            self.length = len(score.answer)
+        if score.parts or score.secondary_parts:
+            self.parts, self.secondary_parts = score.parts or None, score.secondary_parts or None
         return self
 
     def take_secondary(self, score: Score) -> None:
         """Take the secondary scores alone, for a row that came with the score that decides."""
         self.secondary, self.unsteady = score.secondary, score.unsteady
         self.judged_by = score.judged_by or self.judged_by
+        self.secondary_parts = score.secondary_parts or None
 
 
 def row_of(
@@ -120,5 +132,14 @@ def row_of(
         cap_hit=result.cap_hit,
         tool_uses=len(tools),
         tool_errors=sum(tools),
+        length=_length(result),
     )
     return row.take(score) if score else row
+
+
+def _length(result: Result) -> int:
+    """In a conversation, all that the arm said."""
+    if result.transcript:
+        said = (turn for turn in result.transcript if turn.role == "assistant")
+        return sum(len(with_calls(turn.content, turn.tool_calls)) for turn in said)
+    return len(with_calls(result.output, result.tool_calls or ()))
