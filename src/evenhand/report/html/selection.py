@@ -1,7 +1,7 @@
 """Gathers the samples that go on the page, while the analysis reads the same rows."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from evenhand.core.records.messages import Message
@@ -35,7 +35,9 @@ class Selection:
     so memory is bounded and no row is read or judged a second time.
     """
 
-    def __init__(self, n_samples: int) -> None:
+    def __init__(self, n_samples: int, row_fields: Collection[str] = ()) -> None:
+        """`row_fields` are the columns that came from the results, and differ between arms."""
+        self.row_fields = sorted(row_fields)
         self._drawn = random.Random(0).sample(range(n_samples), min(n_samples, MOST_SAMPLES))
         self._ids: dict[int, str | None] = dict.fromkeys(self._drawn)
         self._held: dict[str, Held] = {}
