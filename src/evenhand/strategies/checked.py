@@ -12,6 +12,7 @@ from evenhand.core.records.messages import Message
 from evenhand.core.records.results import Result, Step
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.store import Store
+from evenhand.core.workspace import Workspace
 from evenhand.judges import Reply, Ruling, load_checker
 from evenhand.models.calls import Ask
 from evenhand.models.wire.status import is_guessed, without_guess
@@ -23,8 +24,8 @@ _REVISE = "That answer did not pass a check: {reason}. Answer again."
 
 
 class Checked(Strategy):
-    def __init__(self, job: Job, store: Store) -> None:
-        super().__init__(job, store)
+    def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
+        super().__init__(job, store, workspace)
         if (checker := self.config.checker) is None:
             raise InputError(
                 f"{self.key}: {self.config.name} needs a checker, such as "
@@ -73,8 +74,8 @@ class BestOfN(Checked):
 
     options = ("n", "checker")
 
-    def __init__(self, job: Job, store: Store) -> None:
-        super().__init__(job, store)
+    def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
+        super().__init__(job, store, workspace)
         if job.arm.decoding.temperature == 0 and self.most_calls > 1:
             raise InputError(
                 f"{self.key}: at temperature 0, best_of_n draws one answer {self.most_calls} "

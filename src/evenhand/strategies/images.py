@@ -15,6 +15,7 @@ from evenhand.core.records.results import Result
 from evenhand.core.records.samples import Prompt
 from evenhand.core.store import File, Store
 from evenhand.core.text import excerpt
+from evenhand.core.workspace import Workspace
 from evenhand.data.samples.images import parse_size, resize
 from evenhand.models.calls import Ask
 from evenhand.strategies.attempt import Attempt
@@ -26,8 +27,8 @@ _EDITS = 3
 class MakeImage(Strategy):
     """One call. The arm's native size is decoding.size."""
 
-    def __init__(self, job: Job, store: Store) -> None:
-        super().__init__(job, store)
+    def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
+        super().__init__(job, store, workspace)
         arm, sizes = job.arm, job.arm.model.sizes
         choose = f"one of {', '.join(sizes)}" if sizes else "a size such as 1024x1024"
         if arm.decoding.size is None:

@@ -21,6 +21,7 @@ from evenhand.core.records.results import Result, Step
 from evenhand.core.records.samples import Prompt
 from evenhand.core.store import Store
 from evenhand.core.text import excerpt
+from evenhand.core.workspace import Workspace
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.threads import in_thread
 from evenhand.models.calls import Ask
@@ -39,8 +40,8 @@ class Agent(Strategy):
     attaches_files = False
     resends_replies = True
 
-    def __init__(self, job: Job, store: Store) -> None:
-        super().__init__(job, store)
+    def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
+        super().__init__(job, store, workspace)
         model, key = job.arm.model, f"{self.key}.tools"
         if not backend_for(job.arm).takes_tools:
             raise InputError(
