@@ -1,8 +1,8 @@
 """Defines the keys that say where samples come from, and how they are prepared."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evenhand.config.base import ConfigSection
 
@@ -65,6 +65,12 @@ class Samples(Source):
     """How the reference names a choice, where the table does not show that."""
     extract: str | None = None
     """A regex. The reference is the first group of its last match."""
+    where: dict[str, Any] | None = None
+    """Only the rows with these values, such as {split: dev}. A list allows any of its values."""
+    holdout: float | dict[str, Any] | None = None
+    """The part to set aside for `run --confirm`: a share like 0.5, or values like {split: test}."""
+    confirm: bool | Literal["show"] = False
+    """Set by `run --confirm` to run on the held-out part, and to `show` by `--confirm --show`."""
     limit: int | None = Field(default=None, gt=0)
     """Draw this many. A higher limit keeps the earlier draw."""
     seed: int = 0
@@ -82,3 +88,26 @@ class Samples(Source):
     """Where the samples come from, for the report."""
     leakage: str | None = None
     """Whether a model may have seen them, for the report."""
+
+    @field_validator("where", "holdout", mode="before")
+    @classmethod
+    def _names_rows(cls, value: Any, info: ValidationInfo) -> Any:
+        is_holdout = info.field_name == "holdout"
+        if value is None or (is_holdout and isinstance(value, float) and 0 < value < 1):
+            return value
+        if not (isinstance(value, dict) and value and all(map(_is_plain, value.values()))):
+            share = "a share between 0 and 1, or " if is_holdout else ""
+            raise ValueError(f"give {share}columns and their values, like {{split: [dev, test]}}")
+        return {str(column): one for column, one in value.items()}
+
+    @field_validator("confirm", mode="before")
+    @classmethod
+    def _is_a_way_to_confirm(cls, value: Any) -> Any:
+        if value not in (None, False, True, "show"):
+            raise ValueError("give true, false or show")
+        return value or False
+
+
+def _is_plain(value: Any) -> bool:
+    values = value if isinstance(value, list) else [value]
+    return bool(values) and not any(isinstance(one, list | dict) for one in values)
