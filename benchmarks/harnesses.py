@@ -14,6 +14,7 @@ TEMPLATE = ("conf", "data", "ledger", "src/study")
 TEMPLATE_FILES = ("dvc.yaml", "params.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore")
 PEERS = {
     "lm-eval": ("0.4.13", ["lm-eval[api]=={}"]),
+    "lm-eval-hf": ("0.4.13", ["torch==2.13.0", "lm-eval[hf]=={}"]),
     "inspect-ai": ("0.3.298", ["inspect-ai=={}", "openai"]),
 }
 
@@ -110,6 +111,8 @@ def installed(peer: str, tools: Path) -> Path:
         uv = shutil.which("uv", path=os.pathsep.join([str(BIN), os.environ["PATH"]]))
         with_uv = [uv, "pip", "install", "--compile-bytecode", "--python", python]
         with_pip = [python, "-m", "pip", "install"]
-        subprocess.run([*(with_uv if uv else with_pip), "--quiet", *wanted], check=True)
+        # pip may be set up with a CPU build of PyTorch, which uv would pass over.
+        use_uv = uv and not any(name.startswith("torch") for name in wanted)
+        subprocess.run([*(with_uv if use_uv else with_pip), "--quiet", *wanted], check=True)
         done.touch()
     return home / "bin"

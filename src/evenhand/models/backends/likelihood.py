@@ -151,11 +151,12 @@ class _Scorer:
 
     async def _ask(self, path: str, body: Json) -> Json:
         reply = opened(self._model, (await self._send(path, body)).reply)
-        if isinstance(reply, dict):
-            self._served = text(reply, "model") or self._served
-            return reply
-        fault = reply if isinstance(reply, Fault) else None
-        raise _Failed(fault or Fault("give_up", "the server would not score the text"))
+        if isinstance(reply, Fault):
+            raise _Failed(reply)
+        if not isinstance(reply, dict):  # It could not read what was written as a reply.
+            return {}
+        self._served = text(reply, "model") or self._served
+        return reply
 
     async def _send(self, path: str, body: Json | None) -> Delivery:
         began, data = time.monotonic(), body and msgspec.json.encode(body)
@@ -254,7 +255,7 @@ class _LlamaCpp(_Scorer):
         logprob = at(written, "logprob")
         if at(written, "id") == token and _is_logprob(logprob) and logprob > _LEAST:
             return listed | {token: logprob}
-        # Of a token that ends inside a character, the server says nothing unless it is listed.
+        # Of a token that holds part of a character, the server says nothing unless it is listed.
         for most in _LISTED:
             _, listed = await self._step(before, self._known.letter, most)
             if token in listed:
