@@ -5,6 +5,7 @@ from importlib import import_module
 from evenhand.config.study import Job
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.store import Store
+from evenhand.core.workspace import Workspace
 from evenhand.strategies.base import Strategy
 
 __all__ = ["Strategy", "load_strategy"]
@@ -23,7 +24,7 @@ _FOR_IMAGES = {
 }
 
 
-def load_strategy(job: Job, store: Store) -> Strategy:
+def load_strategy(job: Job, store: Store, workspace: Workspace | None = None) -> Strategy:
     """Load an arm's strategy, and refuse the options that mean nothing to it."""
     config, key = job.arm.strategy, f"arms.{job.arm.name}.strategy"
     if config.name not in (known := _FOR_TEXT | _FOR_IMAGES):
@@ -39,4 +40,4 @@ def load_strategy(job: Job, store: Store) -> Strategy:
     for option in config.model_dump(exclude={"name"}, exclude_defaults=True):
         if option not in kind.options:
             raise InputError(f"{key}.{option} means nothing to {config.name}. Remove it.")
-    return kind(job, store)
+    return kind(job, store, workspace or Workspace())

@@ -8,9 +8,11 @@ from typing import ClassVar
 
 from evenhand.config.study import Job
 from evenhand.core.records.calls import Request
+from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.results import Result
-from evenhand.core.records.samples import Prompt
+from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.store import Store
+from evenhand.core.workspace import Workspace
 from evenhand.models.backends.fleet import RunTool
 from evenhand.models.calls import Ask
 from evenhand.strategies.attempt import Attempt
@@ -24,8 +26,8 @@ class Strategy:
     resends_replies: ClassVar[bool] = False
     """Whether each call carries the replies before it, which are then paid for as input."""
 
-    def __init__(self, job: Job, store: Store) -> None:
-        self.job, self.store = job, store
+    def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
+        self.job, self.store, self.workspace = job, store, workspace
         self.config = job.arm.strategy
         self.key = f"arms.{job.arm.name}.strategy"
         self.run_tool: RunTool | None = None
@@ -49,6 +51,24 @@ class Strategy:
     def digests(self) -> dict[str, str]:
         """Hash the user's code that the strategy runs, so that an edit runs the arm again."""
         return {}
+
+    @property
+    def tools_sha256(self) -> str | None:
+        """For the protocol: the hash of the tools that it offers from files."""
+        return None
+
+    @property
+    def user_info(self) -> JudgeInfo | None:
+        """For the protocol: its simulated user, described as a model judge is."""
+        return None
+
+    def opening(self, sample: Sample) -> Sample:
+        """Return a sample as its template is to be rendered with it."""
+        return sample
+
+    def continuations(self, sample: Sample) -> tuple[str, ...]:
+        """Return the texts that the model is to score for a sample, to be frozen."""
+        return ()
 
     def prepare(self, prompt: Prompt) -> Prompt:
         """Adapt a prompt at freeze, before any call. Raise where the sample cannot be worked on."""

@@ -10,6 +10,8 @@ from evenhand.core.store import File
 
 DECLINES = "the text declines"
 """The reason of a `refused` that is only guessed from the words. The judge has the last word."""
+USER_FAILED = "the simulated user failed"
+"""Starts the reason of an `error` that, like a model judge's failure, says nothing of the arm."""
 
 
 class Step(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -70,6 +72,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """All of a conversation but its system message. It ends with the arm's last reply."""
     logprobs: tuple[float, ...] | msgspec.UnsetType = msgspec.UNSET
     """Under `likelihood`: the natural log of each continuation's probability."""
+    user_served: str | msgspec.UnsetType = msgspec.UNSET
+    """What a simulated user's server said that it was. Its calls are in none of the totals."""
 
 
 class Part(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -116,3 +120,7 @@ class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
     """The checks or criteria of the deciding judge's ruling."""
     secondary_parts: dict[str, tuple[Part, ...]] = {}
     """Those of each secondary judge that has any."""
+    secondary_reasons: dict[str, str] = {}
+    """The reason of each secondary judge that gave one."""
+    counts: tuple[int, ...] = ()
+    """What the reply adds to BLEU or chrF over the corpus."""

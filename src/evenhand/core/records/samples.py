@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from evenhand.core.hashing import sha256, sha256_json
-from evenhand.core.records.messages import Message
+from evenhand.core.records.messages import Message, Tool
 from evenhand.core.store import File
 
 
@@ -37,12 +37,16 @@ class Inputs(msgspec.Struct, frozen=True, omit_defaults=True):
     messages: tuple[Message, ...] = ()
     files: tuple[File, ...] = ()
     columns: dict[str, Any] = {}
+    unshuffled: str | None = None
+    """Under choices_seed: the hash of these inputs before their options were shuffled."""
 
     def sha256(self) -> str:
         """Hash the inputs of a sample.
 
         The file's hash for one file, the prompt's for one prompt, else one hash over all.
         """
+        if self.unshuffled:
+            return self.unshuffled
         if not self.messages and not self.columns:
             if self.prompt is not None and not self.files:
                 return sha256(self.prompt.encode())
@@ -72,10 +76,19 @@ class ManifestRow(msgspec.Struct, frozen=True):
 
 
 class Prompt(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One sample as one arm sends it. It holds no reference, so correcting one calls no model."""
+    """One sample as one arm sends it.
+
+    It holds no reference, so correcting one calls no model, unless that is what the model scores.
+    """
 
     sample_id: str
     messages: tuple[Message, ...]
     inputs: Inputs
     max_tokens: int | None = None
     """Its task's, where that is not the arm's."""
+    continuations: tuple[str, ...] = ()
+    """Under `likelihood`: the texts that the model scores."""
+    tools: tuple[Tool, ...] = ()
+    """Those that are offered, and never run."""
+    user: str | None = None
+    """What a simulated user is told to play."""

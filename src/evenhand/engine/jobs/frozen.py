@@ -72,7 +72,7 @@ class FrozenArm(FrozenJob):
         if max_tokens:
             decoding = arm.decoding.model_copy(update={"max_tokens": max_tokens})
             job = job.model_copy(update={"arm": arm.model_copy(update={"decoding": decoding})})
-        return load_strategy(job, self.workspace.call_store())
+        return load_strategy(job, self.workspace.call_store(), self.workspace)
 
     def prompts(self) -> Iterator[Prompt]:
         """Yield the arm's frozen prompts."""

@@ -69,7 +69,7 @@ def _stand_ins(
     samples: Iterable[Sample],
     tokens: int,
 ) -> Iterator[JudgeRequest]:
-    strategy = load_strategy(job_of(study, arm), workspace.call_store())
+    strategy = load_strategy(job_of(study, arm), workspace.call_store(), workspace)
     reply, rival = (Reply(letter * 3 * tokens) for letter in "ab")
     times = arm.decoding.repeats * (1 if judge.pairwise else strategy.most_answers)
     return (JudgeRequest(judge, sample, [reply] * times, rival) for sample in samples)
