@@ -1,13 +1,15 @@
-"""The records of people's scores for the outputs of a random draw of samples."""
+"""The records of people's scores and votes for the outputs of a random draw of samples."""
 
 import msgspec
+
+from evenhand.core.records.protocol import Protocol
 
 Scores = dict[str, dict[str, float]]
 """By arm and then sample id."""
 
 
 class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A row of ledger/NAME.labels.jsonl. It names no arm: it counts wherever that output stands."""
+    """A row of a rater's file. It names no arm: it counts wherever that output stands."""
 
     sample_id: str
     seen_sha256: str
@@ -18,6 +20,8 @@ class Label(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Of the criteria that the person was shown, or of their absence. Early rows have none."""
     adopted: bool = False
     """It is an early row, and its `criteria_sha256` was filled in later."""
+    vote: bool = False
+    """It is of two replies. `score` is 1 where reply A is better, 0.5 for a tie and 0 for B."""
 
     @property
     def is_early(self) -> bool:
@@ -41,9 +45,12 @@ class Labels(msgspec.Struct, frozen=True, kw_only=True):
     n_outdated: int = 0
     """How many labels were of an output that is no longer there, or given under other criteria."""
     raters: dict[str, Scores] = {}
-    """Each rater's own scores, sorted by name. One who gave no name has a blank one."""
+    """Each rater's own scores, sorted by name. One who gave no name has a blank one.
+
+    An output that several arms gave was read once, and so stands here under one of them.
+    """
     repeats: dict[str, dict[str, int]] = {}
-    """By arm and then sample id: the `repeat` that was drawn, where it is not 0."""
+    """By arm and then sample id: the `repeat` that was drawn, where there are several."""
     votes: "Labels | None" = None
     """Blind votes between an arm's reply and the baseline's, with a draw of their own.
 
@@ -51,3 +58,17 @@ class Labels(msgspec.Struct, frozen=True, kw_only=True):
     is. The baseline has no scores, and nor has a pair in which either reply failed. Two equal
     replies tie unasked, so they are in `scores` and under no rater.
     """
+
+    def corrects(self, protocol: Protocol) -> bool:
+        """Return whether these need a study whose verdict labels can correct."""
+        return bool(self.drawn) or (self.votes is not None and votes_correct(protocol))
+
+
+def has_pairwise_judge(protocol: Protocol) -> bool:
+    """Return whether the judge compares two replies, so that people can only vote."""
+    return protocol.judge is not None and protocol.judge.pairwise
+
+
+def votes_correct(protocol: Protocol) -> bool:
+    """Return whether votes are held to the rules for labels. Else they stand beside the verdict."""
+    return has_pairwise_judge(protocol) or protocol.replicated
