@@ -41,6 +41,7 @@ class RunData:
     amendments: Sequence[Amendment] = ()
     reviews: Reviews | None = None
     judge_cost: Cost | None = None
+    user_cost: Cost | None = None
     answers: dict[str, Answers] = field(default_factory=dict)
     method: int = METHOD
     tries: int = 1
@@ -91,4 +92,5 @@ def conclude(run: RunData) -> Report:
     if report.stopped:
         reason = why_decided(report) or "It was decided by the scores at that look."
         report = replace(report, stopped=replace(report.stopped, reason=reason))
-    return replace(report, reviews=run.reviews, judge_cost=run.judge_cost, answers=run.answers)
+    report = replace(report, reviews=run.reviews, answers=run.answers)
+    return replace(report, judge_cost=run.judge_cost, user_cost=run.user_cost)

@@ -5,7 +5,8 @@ The bounds are Lan and DeMets's, spending the error as the cube of the share of 
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
 from math import ceil, pi, sqrt
@@ -23,14 +24,21 @@ ASSUMED_DIFFERENCE = 0.1
 _POINTS = 400
 
 
-def looks(n: int, group_sizes: Sequence[int] | None = None) -> tuple[int, ...]:
+def looks(
+    n: int, group_sizes: Sequence[int] | None = None, group_tasks: Sequence[Hashable] = ()
+) -> tuple[int, ...]:
     """Return the number of samples after which each look comes.
 
-    After how many samples each look comes. `group_sizes` is in the order of the calls.
+    `group_sizes` is in the order of the calls. In a suite, `group_tasks` has each group's task,
+    and no look comes before every task has had two groups, or its only one.
     """
     ends = range(1, n + 1) if group_sizes is None else list(accumulate(group_sizes))
     early = {ends[bisect_left(ends, ceil(share * n))] for share in SHARES} if n else set()
-    return (*sorted(look for look in early if FEWEST_SAMPLES <= look < n), n)
+    fewest, seen = FEWEST_SAMPLES, Counter[Hashable]()
+    for end, task in zip(ends, group_tasks, strict=False):
+        seen[task] += 1
+        fewest = max(fewest, end) if seen[task] <= 2 else fewest
+    return (*sorted(look for look in early if fewest <= look < n), n)
 
 
 @cache

@@ -58,6 +58,10 @@ class ArmProtocol(msgspec.Struct, frozen=True, kw_only=True):
     """The training step of a checkpoint."""
     shots: dict[str, Any] | UnsetType = UNSET
     choices_seed: int | UnsetType = UNSET
+    tools_sha256: str | UnsetType = UNSET
+    """Of the tools that it offers and does not run."""
+    user: JudgeInfo | UnsetType = UNSET
+    """The model that plays the user. Its `name` is that of its template."""
     replicate: Replicate | UnsetType = UNSET
     replicates: "tuple[ArmProtocol, ...] | UnsetType" = UNSET
     """Only in a folded protocol. The other fields are then the first replicate's."""
@@ -98,8 +102,6 @@ class Metric(msgspec.Struct, frozen=True, kw_only=True):
     """Under stop_early: after how many samples each look comes. The last is all of them."""
     length_counts: bool | UnsetType = UNSET
     """A pairwise judge's win stands even if it comes from the replies' lengths."""
-    signature: str | UnsetType = UNSET
-    """sacrebleu's, which says just how BLEU or chrF was worked out."""
 
 
 class Secondary(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

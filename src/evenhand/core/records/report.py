@@ -370,6 +370,10 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """Of the later tasks' judges, and of the secondary ones."""
     judge_cost: Cost | None = None
     """Of a model judge's calls, those on its controls too."""
+    user_cost: Cost | None = None
+    """Of a simulated user's calls."""
+    n_user_failed: int = 0
+    """The samples that no arm is compared on, since the simulated user failed there."""
     answers: dict[str, Answers] = {}
     """In a study, for each arm that calls a model: when it did, and how much earlier runs made."""
     amendments: tuple[Amendment, ...] = ()

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from evenhand.core.records.calls import Identity
-from evenhand.core.records.results import Part, Result, Score
+from evenhand.core.records.results import USER_FAILED, Part, Result, Score
 from evenhand.core.tool_calls import with_calls
 
 FAILED = "error: "
@@ -66,6 +66,10 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     """What the row adds to BLEU or chrF over the corpus."""
     parts: tuple[Part, ...] | None = None
     secondary_parts: Mapping[str, tuple[Part, ...]] | None = None
+    secondary_reasons: Mapping[str, str] | None = None
+    user_served: str | None = None
+    user_failed: bool = False
+    """The simulated user's call failed, which is no failure of the arm's."""
 
     def take(self, score: Score) -> "Row":
         """Take a Score into this row. What a secondary judge has noted before it stays."""
@@ -83,6 +87,9 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
             self.unsteady = True
         if score.secondary:
             self.secondary = score.secondary
+            self.secondary_reasons = score.secondary_reasons or None
+        if score.counts:
+            self.counts = score.counts
         if score.answer is not None:
             self.length = len(score.answer)
         if score.parts or score.secondary_parts:
@@ -94,6 +101,7 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
         self.secondary, self.unsteady = score.secondary, score.unsteady
         self.judged_by = score.judged_by or self.judged_by
         self.secondary_parts = score.secondary_parts or None
+        self.secondary_reasons = score.secondary_reasons or None
 
 
 def row_of(
@@ -133,6 +141,8 @@ def row_of(
         tool_uses=len(tools),
         tool_errors=sum(tools),
         length=_length(result),
+        user_served=result.user_served or None,
+        user_failed=result.status == "error" and (result.reason or "").startswith(USER_FAILED),
     )
     return row.take(score) if score else row
 
