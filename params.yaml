@@ -75,6 +75,8 @@ effective:                          # worked out from the rest, for dvc.yaml
   samples: data/samples.jsonl       # watched for changes
   watched: []                       # all else that the study reads from outside data/ and src/study/
   after: conf                       # what orders the watch stages before freeze
+  outside_stamp: null               # changes with any file that is read from outside data/
+  keys_digest: 02a561669ab0e628     # changes with any key that decides what is frozen
   recheck: []                       # a stage that runs every time, if a source can change unseen by DVC
   probed: out/probe                 # what orders that stage, or else probe, before smoke
   files:                            # the files that are named above, and a hash of all that the judge reads
@@ -84,5 +86,5 @@ effective:                          # worked out from the rest, for dvc.yaml
       ignore_marks: false
       split_reference: null
     judge: 200d1e119f58ed23
-  conf_digest: dcacddf540a66af9     # stops `dvc repro` once conf/ has changed
-  outside_stamp: null               # changes with any file that is read from outside data/
+  conf: [arms/few-shot.yaml, arms/zero-shot.yaml, config.yaml, decoding/greedy.yaml, executor/local.yaml, judge/contains.yaml, judge/one-word.yaml, model/smollm2.yaml, secondary/one-word.yaml]  # the files of conf/ that this was composed from
+  conf_digest: 100de831fd5b64d2     # stops `dvc repro` once one of those has changed

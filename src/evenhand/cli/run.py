@@ -47,31 +47,35 @@ def run(
     from evenhand.engine.guards import check_can_require
     from evenhand.engine.lock import only_run_in
     from evenhand.repo.against import compose_against
-    from evenhand.repo.data import track_samples
-    from evenhand.repo.dvc.runner import running
+    from evenhand.repo.dvc.runner import build_checkpoints, running
+    from evenhand.repo.homes import at_home
     from evenhand.repo.params import compose_study
 
-    workspace, runs = Workspace(), [overrides or []]
+    repo, runs = Workspace(), [overrides or []]
     compose = partial(compose_against, ref=against) if against else compose_study
     if multirun:
         from evenhand.config.sweeps import runs_of
 
         runs = runs_of(overrides or [])
     if cfg:
-        for params, _ in (compose(workspace, one) for one in runs):
+        for params, _ in (compose(repo, one) for one in runs):
             say(yaml_text({key: one for key, one in params.items() if key != "effective"}))
         return 0
-    codes, kept = [0], workspace.root / "multirun" / time.strftime("%Y-%m-%d/%H-%M-%S")
-    with using(Terminal(yes)), only_run_in(workspace):
+    codes, kept = [0], repo.root / "multirun" / time.strftime("%Y-%m-%d/%H-%M-%S")
+    with using(Terminal(yes)), only_run_in(repo):
+        build_checkpoints(repo, runs[0])
         # A typo in the last of a sweep is found before the first is paid for.
         for one in runs[1:]:
-            compose(workspace, one)
+            compose(repo, one)
         for number, one in enumerate(runs):
-            params, study = compose(workspace, one)
+            if number:
+                build_checkpoints(repo, one)
+            params, study = compose(repo, one)
+            workspace = at_home(repo, params)
             check_can_require(study, require)
             if len(runs) > 1:
                 say(f"\nRun {number}, into {kept / str(number)}: {' '.join(one)}")
-            track_samples(workspace, study)
+
             with running(workspace, params, study, bool(one)) as runner:
                 if smoke_only:
                     runner.smoke_only(fresh)

@@ -1,9 +1,11 @@
 """The command `evenhand stage`, which only dvc.yaml calls."""
 
+from contextlib import chdir
 from pathlib import Path
 
 from evenhand.core.workspace import Workspace
 from evenhand.repo.dvc.stage import run_for_dvc
+from evenhand.repo.homes import workspace_around
 
 
 def stage(name: str, arm: str | None = None) -> int:
@@ -13,12 +15,14 @@ def stage(name: str, arm: str | None = None) -> int:
     """
     if name == "claim":
         return _claim()
-    workspace = Workspace()
-    run_for_dvc(workspace, name, arm)
-    if name == "report":
-        from evenhand.cli.run import conclude
+    # DVC starts a home's stage in that folder, and the user's code is run from the root.
+    around = workspace_around(Path.cwd())
+    with chdir(around.root):
+        run_for_dvc(workspace := Workspace(folder=around.folder), name, arm)
+        if name == "report":
+            from evenhand.cli.run import conclude
 
-        conclude(workspace)
+            conclude(workspace)
     return 0
 
 

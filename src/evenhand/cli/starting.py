@@ -39,15 +39,22 @@ def init(
 
 
 def compose(overrides: Overrides = None) -> int:
-    """Compose conf/ into params.yaml and run nothing, for a plain `dvc repro` to follow."""
+    """Compose conf/ into params.yaml and run nothing, for a plain `dvc repro` to follow.
+
+    With no overrides, it also composes each study with a home whose config has changed.
+    """
     from evenhand.core.workspace import Workspace
     from evenhand.engine.lock import only_run_in
-    from evenhand.repo.params import compose_study, write_params
+    from evenhand.repo.dvc.pipeline import ensure_git
+    from evenhand.repo.params import compose_stale_homes, compose_study, write_study
 
-    workspace = Workspace()
-    with only_run_in(workspace):
-        write_params(workspace, compose_study(workspace, overrides or [])[0])
-    say(f"Wrote {workspace.params}.")
+    repo = Workspace()
+    with only_run_in(repo):
+        ensure_git(repo.root)
+        written = [write_study(repo, compose_study(repo, overrides or [])[0])]
+        written += [] if overrides else compose_stale_homes(repo.root)
+    for workspace in written:
+        say(f"Wrote {workspace.params}.")
     return 0
 
 
@@ -134,7 +141,7 @@ def settle(keep: Annotated[bool, typer.Option("--keep")] = False) -> int:
     """
     from evenhand.claims.page import page_path, write_page
     from evenhand.core.workspace import Workspace
-    from evenhand.repo.params import compose_study, refresh_params, write_params
+    from evenhand.repo.params import compose_study, refresh_params, write_study
 
     workspace = Workspace()
     try:
@@ -143,7 +150,7 @@ def settle(keep: Annotated[bool, typer.Option("--keep")] = False) -> int:
     except InputError:
         keep = False
     if not keep:
-        write_params(workspace, compose_study(workspace, [])[0])
+        write_study(workspace, compose_study(workspace, [])[0])
     if page_path(workspace.root).exists():
         write_page(workspace.root)
     return 0

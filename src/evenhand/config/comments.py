@@ -15,7 +15,11 @@ _EFFECTIVE = {
     "effective.recheck": "a stage that runs every time, if a source can change unseen by DVC",
     "effective.probed": "what orders that stage, or else probe, before smoke",
     "effective.files": "the files that are named above, and a hash of all that the judge reads",
-    "effective.conf_digest": "stops `dvc repro` once conf/ has changed",
+    "effective.conf": "the files of conf/ that this was composed from",
+    "effective.conf_digest": "stops `dvc repro` once one of those has changed",
+    "effective.keys_digest": "changes with any key that decides what is frozen",
+    "effective.overrides": "what `evenhand compose` applies again",
+    "effective.reads": "the dependencies that evenhand has written into dvc.yaml",
     "effective.outside_stamp": "changes with any file that is read from outside data/",
     "effective.study": "the file in conf/study/, which `dvc exp run` must be given again",
 }

@@ -42,6 +42,29 @@ def compose(conf: Path, overrides: Sequence[str]) -> Tree:
         raise _explained(error, conf) from None
 
 
+def files_behind(conf: Path, overrides: Sequence[str] = (), name: str = "config") -> list[str]:
+    """Name the files of conf/ that Hydra reads to compose a config, and the optional ones that
+    it would read if they were there.
+    """
+    from hydra.core.global_hydra import GlobalHydra
+    from hydra.types import RunMode
+
+    typed = [for_hydra(override, conf) for override in overrides]
+    GlobalHydra.instance().clear()
+    with initialize_config_dir(str(conf.resolve()), version_base=None):
+        found = (
+            GlobalHydra.instance().config_loader().compute_defaults_list(name, typed, RunMode.RUN)
+        )
+    names = [one.config_path for one in found.defaults]
+    names += [
+        f"{group.partition('@')[0]}/{choice}"
+        for group, choice in found.overrides.known_choices.items()
+        if choice
+    ]
+    ours = (one for one in names if one and not one.startswith(("hydra/", "_")))
+    return sorted({f"{one.removesuffix('.yaml')}.yaml" for one in ours})
+
+
 def resolved(config: DictConfig) -> Tree:
     """Resolve a config's interpolations, and return it as plain data without `effective`."""
     rest = OmegaConf.masked_copy(config, [str(key) for key in config if key != "effective"])

@@ -11,7 +11,10 @@ from evenhand.core.errors import InputError
 
 
 def added_to_generate(root: Path, arm: str) -> list[str]:
-    """Return the paths, from `root`, on which this arm's stage depends beside our own."""
+    """Return the paths on which this arm's stage depends beside our own.
+
+    `root` holds the study's dvc.yaml, and the paths start there.
+    """
     if not (path := root / "dvc.yaml").is_file():
         return []
     return [_filled_in(one, root, arm) for one in _written(path.resolve(), path.read_bytes())]

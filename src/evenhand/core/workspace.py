@@ -20,10 +20,17 @@ class Workspace:
     home: Path | None = None
     """For a study that is run from Python: takes all that it writes, and leaves `root` alone."""
 
+    folder: Path | None = None
+    """The study's `home`, from `root`: its pipeline, params and outputs. All else is the repo's."""
+
     @property
     def own(self) -> Path:
-        """The folder that holds the study's params, outputs and ledger."""
-        return self.home or self.root
+        """The folder that holds the study's params and outputs."""
+        return self.home or self.root / (self.folder or "")
+
+    @property
+    def pipeline(self) -> Path:
+        return self.own / "dvc.yaml"
 
     @property
     def params(self) -> Path:
@@ -45,7 +52,7 @@ class Workspace:
     @property
     def ledger(self) -> Path:
         """Earlier protocols and reviews. They are git files, since DVC deletes outputs."""
-        return (self.scratch or self.own) / "ledger"
+        return (self.scratch or self.home or self.root) / "ledger"
 
     @property
     def state(self) -> Path:

@@ -19,6 +19,7 @@ from evenhand.core.workspace import Workspace
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.applications.base import ApplicationBackend
 from evenhand.repo.checkouts import check_out, commit_of
+from evenhand.repo.homes import at_home
 from evenhand.repo.params import complete, compose_study
 
 _MAY_DIFFER = ("model", "system", "prompt", "decoding", "strategy", "tool_format", *EQUIPMENT)
@@ -44,7 +45,7 @@ def compose_against(workspace: Workspace, overrides: Sequence[str], ref: str) ->
     others.pop(name, None)
     varies = list(dict.fromkeys([*study.varies, *_MAY_DIFFER]))
     arms = {name: _written(baseline, params) | _scoring(params, ours), **others}
-    return complete(workspace, params | {"arms": arms, "varies": varies})
+    return complete(at_home(workspace, params), params | {"arms": arms, "varies": varies})
 
 
 def _arm_in(checkout: Workspace, overrides: Sequence[str], name: str) -> Arm | None:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import nullcontext, suppress
@@ -16,9 +15,12 @@ from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.ignoring import keep_out_of_git
 from evenhand.core.workspace import Workspace
+from evenhand.repo.dvc.own_stages import Outputs
 from evenhand.repo.dvc.pipeline import beside_running_dvc, ensure_git, opened_repo
 from evenhand.repo.dvc.pointers import check_is_not_stale, note_agreement
 from evenhand.repo.dvc.yaml_files import careful_yaml
+from evenhand.repo.git import files_named, is_linked, tracked_by_git
+from evenhand.repo.git import ignored_by_git as ignored_by_git
 
 _NOT_DATA = ("conf", "src", "out", "ledger", "reports", "reproductions")
 _MOST_LOOSE = 20
@@ -38,20 +40,20 @@ def sources_of(study: Study) -> dict[str, Samples]:
     }
 
 
-def check_samples_are_here(workspace: Workspace, study: Study) -> None:
-    """Stop, with the remedy, where samples that DVC keeps are not in the folder."""
+def check_samples_are_here(workspace: Workspace, study: Study, made: Outputs) -> None:
+    """Stop, with the remedy, where samples are missing that no stage will make."""
     root = workspace.root
     for key, samples in sources_of(study).items():
         for field, name in (("path", samples.path), ("base_dir", samples.base_dir)):
-            if name and not (path := root / Path(name).expanduser()).exists():
+            if name and not (path := root / Path(name).expanduser()).exists() and path not in made:
                 if pointer_of(path, root):
                     raise InputError(f"{key}.{field}: DVC keeps {name}, {_PULL}")
                 if field == "path":
                     raise InputError(
                         f"{key}.path: there is no {name}. Give it from the study's folder."
                     )
-    # `freeze` depends on all of data/, so DVC wants another study's samples too.
-    for pointer in _pointers_in(root / "data"):
+    # At the root, `freeze` depends on all of data/, so DVC wants another study's samples too.
+    for pointer in () if workspace.folder else _pointers_in(root / "data"):
         if not pointer.with_suffix("").exists():
             name = pointer.relative_to(root).as_posix()
             raise InputError(
@@ -78,11 +80,12 @@ def track_samples(workspace: Workspace, study: Study, in_stage: bool = False) ->
     if is_for_dvc(study):
         units.update(*(_units(files, root, in_git) for files in data_files(study, root, "dvc")))
     # Where git would not take the pointer either, the user has kept that folder out on purpose.
-    ignored = ignored_by_git(root, map(_pointer_beside, units))
+    made, ignored = Outputs(root), ignored_by_git(root, map(_pointer_beside, units))
     wanted = [
         unit
         for unit in sorted(units)
         if units.isdisjoint(unit.parents) and _pointer_beside(unit) not in ignored
+        if unit.exists() or unit not in made
     ]
     mixed = [unit for unit in wanted if unit in in_git and unit.is_dir()]
     for folder in mixed:
@@ -173,19 +176,6 @@ def data_files(study: Study, root: Path, store: str | None = None) -> Iterator[l
             yield [absolute(path) for path in files]
 
 
-def tracked_by_git(root: Path) -> set[Path]:
-    """Return the files that git tracks, and the folders that hold any."""
-    files = {root / name for name in _git(root, "ls-files", "-z")}
-    return files | {folder for parent in {f.parent for f in files} for folder in _up(parent)}
-
-
-def ignored_by_git(root: Path, paths: Iterable[Path]) -> set[Path]:
-    """Return those of these paths that git ignores."""
-    inside = [str(path) for path in paths if root in path.parents and not _is_linked(path, root)]
-    found = _git(root, "check-ignore", "-z", "--stdin", given=inside) if inside else []
-    return set(map(Path, found))
-
-
 def absolute(path: Path) -> Path:
     """Make a path absolute, with `..` worked out and links left as they are."""
     return Path(os.path.normpath(path.absolute()))
@@ -226,7 +216,7 @@ def _units(files: list[Path], root: Path, in_git: set[Path]) -> Iterator[Path]:
     for path in {table, *named}:
         if pointer := pointer_of(path, root):
             yield pointer.with_suffix("")
-        elif root in path.parents and path not in in_git and not _is_linked(path, root):
+        elif root in path.parents and path not in in_git and not is_linked(path, root):
             yield whole.get(path.parent) or path
 
 
@@ -247,15 +237,9 @@ def _pointer_beside(path: Path) -> Path:
 
 def _with_emptied_pointers(root: Path) -> list[Path]:
     """The data whose pointer a full disk has left empty. Such a pointer stops every DVC command."""
-    names = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "?*.dvc")
-    pointers = filter(Path.is_file, (root / name for name in dict.fromkeys(names)))
+    pointers = files_named(root, "?*.dvc")
     emptied = (one.with_suffix("") for one in pointers if not one.stat().st_size)
     return list(filter(Path.exists, emptied))
-
-
-def _is_linked(path: Path, root: Path) -> bool:
-    """Git would take the link alone, and DVC cannot keep what lies behind one."""
-    return any(one.is_symlink() for one in _up(path) if root in one.parents)
 
 
 def _pointers_in(folder: Path) -> Iterator[Path]:
@@ -270,10 +254,3 @@ def _readable(files: Iterator[Path]) -> list[Path]:
 
 def _up(path: Path) -> tuple[Path, ...]:
     return (path, *path.parents)
-
-
-def _git(root: Path, *words: str, given: Iterable[str] = ()) -> list[str]:
-    """The names that it prints. Outside a repository there are none."""
-    typed = b"".join(os.fsencode(name) + b"\0" for name in given)
-    said = subprocess.run(["git", *words], cwd=root, input=typed, capture_output=True).stdout
-    return [os.fsdecode(name) for name in said.split(b"\0") if name]

@@ -1,6 +1,8 @@
 """Writes and reads params.yaml: the composed config, with DVC's part under `effective`."""
 
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from evenhand.config.arms import is_set_aside
@@ -17,33 +19,90 @@ from evenhand.config.unused import (
     unused_keys,
     unused_overrides,
 )
-from evenhand.config.validation import study_of
+from evenhand.config.validation import study_of, without_own_keys
 from evenhand.config.yaml import Tree, read_yaml, yaml_text
+from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ray import check_installed
 from evenhand.repo.checkouts import make_checkouts
-from evenhand.repo.inputs import main_table, outside_inputs
+from evenhand.repo.dvc.home import for_a_home, write_home
+from evenhand.repo.homes import at_home, check_is_free, homes_in, last_run
+from evenhand.repo.inputs import Inputs, for_the_root, main_table
+from evenhand.repo.own_keys import (
+    check_have_one_value,
+    own_keys_read,
+    with_own_keys,
+    without_the_roots_keys,
+)
 
 _HEADER = "Composed from conf/ by `evenhand run`. Edit conf/, since this file is written anew."
-_RECOMPOSE = "Run `evenhand run`, or `evenhand compose` and then `dvc repro` again."
+_UNFROZEN = ("calls", "controls", "executor", "own_keys", "effective")
 
 
 def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree, Study]:
     """Compose conf/ with these overrides, and return the params and the study."""
-    from evenhand.config.compose import compose
+    from evenhand.config.compose import compose, files_behind
 
-    return as_composed(workspace, compose(workspace.conf, overrides), overrides)
+    tree = compose(workspace.conf, overrides)
+    workspace = at_home(workspace, tree)
+    effective: Tree = {"conf": files_behind(workspace.conf, overrides)}
+    if workspace.folder:
+        shared = own_keys_read(Workspace(workspace.root), tree)
+        effective["overrides"] = [one for one in overrides if _top_key(one) not in shared]
+    params, study = as_composed(workspace, tree | {"effective": effective}, overrides)
+    if workspace.folder:
+        check_is_free(workspace, params)
+        check_have_one_value(workspace, shared, params["effective"].get("study"))
+    return params, study
 
 
 def as_composed(workspace: Workspace, tree: Tree, overrides: Sequence[str]) -> tuple[Tree, Study]:
     """Complete and check what Hydra made of conf/ and these overrides."""
     chosen = [value for _, key, value in map(split, overrides) if key == "study"]
-    params, study = complete(workspace, tree | {"effective": {"study": [None, *chosen][-1]}})
+    effective = tree.get("effective", {}) | {"study": [None, *chosen][-1]}
+    params, study = complete(workspace, tree | {"effective": effective})
     check_overrides_arrive(workspace, params, overrides)
     return params, study
+
+
+def _top_key(override: str) -> str:
+    return split(override)[1].partition(".")[0]
+
+
+def chosen_study(overrides: Sequence[str] = ()) -> Workspace:
+    """Return the workspace of the study that `+study=NAME` names, or else of the last run.
+
+    The last run is named to the user.
+    """
+    workspace = Workspace()
+    if not overrides:
+        if (workspace := last_run(workspace.root)).report.exists():
+            name = read_yaml(workspace.params).get("name")
+            context().tell(f"Taking the last run: {name}, in {workspace.out}.")
+        return workspace
+    from evenhand.config.compose import compose
+
+    if others := [one for one in overrides if _top_key(one) not in ("study", "name", "home")]:
+        raise InputError(
+            f"{others[0]} would change nothing, since the study is taken as it last ran. Name it "
+            "with +study=NAME, and `name` or `home` if you gave those."
+        )
+    wanted = compose(workspace.conf, overrides)
+    workspace = at_home(workspace, wanted)
+    there = read_yaml(workspace.params) if workspace.params.exists() else {}
+    given = {key: value for _, key, value in map(split, overrides)}
+    held = {"study": (there.get("effective") or {}).get("study"), "name": there.get("name")}
+    if any(given.get(key, value) != value for key, value in held.items()):
+        raise InputError(
+            f"{workspace.out} does not hold that study. Run `evenhand run {shlex.join(overrides)}`"
+            " first."
+            + " Give it a `home`, and no other study replaces it."
+            * (not workspace.folder)
+        )
+    return workspace
 
 
 def check_overrides_arrive(workspace: Workspace, params: Tree, overrides: Sequence[str]) -> None:
@@ -80,22 +139,64 @@ def check_overrides_arrive(workspace: Workspace, params: Tree, overrides: Sequen
 def refresh_params(workspace: Workspace) -> bool:
     """Bring `effective` up to date with the files outside conf/, and return whether it had to."""
     params = read_yaml(workspace.params)
-    if changed := (now := complete(workspace, params)[0]) != params:
+    now = complete(workspace, params)[0]
+    if now["effective"]["arms"] != params["effective"]["arms"]:
+        raise _out_of_step(workspace, params)
+    if changed := now != params:
         write_params(workspace, now)
     return changed
+
+
+def write_study(workspace: Workspace, params: Tree) -> Workspace:
+    """Write a study's params into its home, or else at the root, and return that workspace."""
+    workspace, root = at_home(workspace, params), Workspace(workspace.root)
+    if workspace.folder:
+        share_own_keys(root, params)
+        params = without_the_roots_keys(workspace, params)
+    else:  # A home's config may be all that holds a key which the root's stages read.
+        kept = own_keys_read(root, _params_in(root))
+        params = with_own_keys(params, {key: kept[key] for key in kept if key not in params})
+    write_params(workspace, params)
+    return workspace
+
+
+def share_own_keys(root: Workspace, params: Tree) -> None:
+    """Give the root's params.yaml the values of a study's own keys that the root's stages read."""
+    if keys := own_keys_read(root, params):
+        before = _params_in(root)
+        if (now := with_own_keys(before, keys)) != before:
+            write_params(root, now)
+
+
+def compose_stale_homes(root: Path) -> list[Workspace]:
+    """Compose again, each with its last overrides, the homes whose config has changed."""
+    stale = [params for one, params in homes_in(root) if not is_current(one, params)]
+    overrides = [params["effective"].get("overrides", ()) for params in stale]
+    return [
+        write_study(Workspace(root), compose_study(Workspace(root), one)[0]) for one in overrides
+    ]
+
+
+def _params_in(workspace: Workspace) -> Tree:
+    with suppress(InputError):  # It is about to be written anew.
+        return read_yaml(workspace.params)
+    return {}
 
 
 def write_params(
     workspace: Workspace, params: Tree, conf: Path | None = None, header: str = _HEADER
 ) -> None:
-    """Write params.yaml, with each key's comment from `conf`."""
+    """Write params.yaml, with each key's comment from `conf`, and a home's dvc.yaml."""
+    if workspace.folder:
+        write_home(workspace, params, _params_in(workspace))
     text = with_comments(yaml_text(params), conf or workspace.conf)
     write_text(workspace.params, f"# {header}\n{text}")
 
 
 def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tuple[Tree, Study]:
     """Validate composed params, and add `effective`. Named files are read from `conf`."""
-    kept = params.get("effective", {}).get("files", {})
+    before = params.get("effective", {})
+    kept = before.get("files", {})
     files: Tree = {}
 
     def read_group(group: str, name: str) -> Tree:
@@ -107,21 +208,25 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     check_installed(study.executor)
     use_code_in(workspace.code)
     make_checkouts(workspace, study)
-    outside = outside_inputs(workspace, study)
+    inputs, read = Inputs.of(workspace, study), _conf_files(workspace, before, files)
+    if workspace.folder:
+        last = before if "reads" in before else _params_in(workspace).get("effective", {})
+        own, judge = for_a_home(inputs, read or (), last)
+    else:
+        own, judge = for_the_root(inputs)
+        frozen = {key: one for key, one in without_own_keys(params).items() if key not in _UNFROZEN}
+        own["keys_digest"] = sha256(yaml_text(frozen).encode())[:16]
     effective = {
         "arms": [arm.name for arm in study.arms],
-        "samples": main_table(study),
-        "watched": [{"n": n, "path": path} for n, path in enumerate(outside.watched)],
-        "after": "out/watched" if outside.watched else "conf",
-        "recheck": ["sources"] if outside.can_change_unseen else [],
-        "probed": "out/recheck" if outside.can_change_unseen else "out/probe",
+        **own,
+        "recheck": ["sources"] if inputs.can_change_unseen else [],
+        "probed": "out/recheck" if inputs.can_change_unseen else "out/probe",
         # `controls` and `score` depend on this key. dvc.yaml is the user's file, so it cannot move.
-        "files": files | {"judge": outside.judge},
-        "conf_digest": conf_digest(workspace),
-        "outside_stamp": outside.stamp,
+        "files": files | {"judge": judge},
+        **({"conf": read} if read else {}),
+        "conf_digest": _conf_digest(workspace, read),
+        **{key: before[key] for key in ("study", "overrides") if before.get(key)},
     }
-    if chosen := params.get("effective", {}).get("study"):
-        effective["study"] = chosen
     whole = params | {"effective": effective}
     text = yaml_text(whole)
     if "${" in text:
@@ -130,25 +235,37 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     return whole, study
 
 
-def load_study(workspace: Workspace) -> Study:
-    """Load the study in params.yaml, which must not be older than conf/."""
+def check_is_current(workspace: Workspace) -> Tree:
+    """Read params.yaml, and stop if it is older than its config, or is not in its own folder."""
     params = read_yaml(workspace.params)
-    effective = params.get("effective")
-    if not isinstance(effective, dict) or effective.get("conf_digest") != conf_digest(workspace):
+    if not is_current(workspace, params):
         raise InputError(
             f"conf/ has changed since {workspace.params} was composed from it, and `dvc repro` "
-            f"does not compose. {_RECOMPOSE}"
+            f"does not compose. {_remedy(workspace, params)}"
         )
+    if (home := at_home(workspace, params)) != workspace:
+        raise InputError(
+            f"{workspace.params} is of a study that runs in {home.own}. Compose it with "
+            f"`evenhand compose`, and run `dvc repro {home.pipeline}`."
+        )
+    return params
+
+
+def load_study(workspace: Workspace) -> Study:
+    """Load the study in params.yaml, which must not be older than conf/."""
+    params = check_is_current(workspace)
+    effective = params["effective"]
 
     def read_group(group: str, name: str) -> Tree:
         if (path := f"{group}/{name}") not in effective["files"]:
-            raise InputError(f"{workspace.params} does not hold conf/{path}.yaml. {_RECOMPOSE}")
+            remedy = _remedy(workspace, params)
+            raise InputError(f"{workspace.params} does not hold conf/{path}.yaml. {remedy}")
         return dict(effective["files"][path])
 
     study = study_of(params, workspace.root, read_group)
-    watched = ([arm.name for arm in study.arms], main_table(study))
-    if watched != (effective["arms"], effective["samples"]):
-        raise InputError(f"{workspace.params} no longer agrees with its `effective`. {_RECOMPOSE}")
+    same_table = workspace.folder or main_table(study) == effective["samples"]
+    if [arm.name for arm in study.arms] != effective["arms"] or not same_table:
+        raise _out_of_step(workspace, params)
     use_code_in(workspace.code)
     make_checkouts(workspace, study)
     return study
@@ -164,13 +281,48 @@ def _read(conf: Path, group: str, name: str) -> Tree:
     return group_file(conf, group, name)
 
 
-def conf_digest(workspace: Workspace) -> str:
-    """Hash conf/.
+def _remedy(workspace: Workspace, params: Tree) -> str:
+    given = (params.get("effective") or {}).get("overrides", ()) if workspace.folder else ()
+    run = shlex.join(["evenhand", "run", *given])
+    return f"Run `{run}`, or `evenhand compose` and then `dvc repro` again."
 
-    Of the YAML files alone: a prompt is read at freeze, so an edit to it takes effect.
-    """
+
+def _out_of_step(workspace: Workspace, params: Tree) -> InputError:
+    given = shlex.join(["evenhand", "compose", *params["effective"].get("overrides", ())])
+    return InputError(
+        f"{workspace.params} no longer agrees with its `effective`, from which DVC made the "
+        f"stages. Give the change to `{given}` or to `evenhand run`, and run again."
+    )
+
+
+def is_current(workspace: Workspace, params: Tree) -> bool:
+    """Return whether the files of conf/ are as they were when these params were composed."""
+    effective = params.get("effective")
+    return isinstance(effective, dict) and effective.get("conf_digest") == _conf_digest(
+        workspace, effective.get("conf")
+    )
+
+
+def _conf_files(workspace: Workspace, effective: Tree, named: Tree) -> list[str] | None:
+    """Those that Hydra read, and those that the config names. None where Hydra's are unknown."""
+    if "conf" not in effective:
+        return None
+    names = set(effective["conf"])
+    for name in {f"{one}.yaml" for one in named if not one.startswith("hub/")} - names:
+        names.add(name)
+        if (path := workspace.conf / name).is_file() and "defaults" in read_yaml(path):
+            from evenhand.config.compose import files_behind
+
+            names.update(files_behind(workspace.conf, name=name))
+    return sorted(names)
+
+
+def _conf_digest(workspace: Workspace, names: Sequence[str] | None) -> str:
+    """Hash these files of conf/, or else all its YAML. A prompt is read anew at each freeze."""
+    conf = workspace.conf
+    paths = conf.rglob("*.yaml") if names is None else (conf / name for name in names)
     files = {
-        path.relative_to(workspace.conf).as_posix(): sha256(path.read_bytes().replace(b"\r", b""))
-        for path in workspace.conf.rglob("*.yaml")
+        path.relative_to(conf).as_posix(): sha256(path.read_bytes().replace(b"\r", b""))
+        for path in filter(Path.is_file, paths)
     }
     return sha256_json(files)[:16]

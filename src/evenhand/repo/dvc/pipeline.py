@@ -6,15 +6,19 @@ import pickle
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.errors import EvenhandError, InputError
+from evenhand.core.workspace import Workspace
 from evenhand.engine.pipeline import Deferred, RunStage
+from evenhand.repo.dvc.own_stages import is_ours, pipelines_with_own_stages
 from evenhand.repo.dvc.pointers import check_is_not_stale, note_agreement
 from evenhand.repo.dvc.yaml_files import careful_yaml
+from evenhand.repo.git import files_named
 
 
 class DvcPipeline:
@@ -24,13 +28,15 @@ class DvcPipeline:
     of imports for each, and keeps their errors and exit codes whole.
     """
 
-    def __init__(self, root: Path, run_stage: RunStage) -> None:
+    def __init__(self, workspace: Workspace, run_stage: RunStage) -> None:
         from dvc.repo import Repo
 
+        root, self._file = workspace.root, workspace.pipeline
         if not (root / "dvc.yaml").is_file() or not (root / ".dvc").is_dir():
             raise InputError("There is no dvc.yaml and .dvc here. Start with `evenhand init DIR`.")
         ensure_git(root)
         discard_emptied_locks(root)
+        self._has_own_stages = bool(pipelines_with_own_stages(root))
         put_own_programs_on_path()
         logging.getLogger("dvc").setLevel(logging.ERROR)
         self._run_stage = run_stage
@@ -42,6 +48,36 @@ class DvcPipeline:
 
         `alone` leaves out what the targets depend on, and goes on past a deferred one.
         """
+        self._reproduce([f"{self._file}:{one}" for one in targets] or self._whole, alone, force)
+
+    def build_inputs(self, *paths: Path) -> bool:
+        """Run the stages that make these paths, or else the study's inputs. Say if any ran."""
+        if not self._has_own_stages:
+            return False
+        with _explained(), careful_yaml():
+            graph = self._repo.index.graph
+        ours = set(filter(self._is_ours, graph))
+        needed = _makers_of(graph, paths) if paths else {up for one in ours for up in graph[one]}
+        before = (one for one in needed if one.cmd and ours.isdisjoint(_with_upstream(graph, one)))
+        targets = sorted(one.addressing for one in before)
+        return bool(targets and self._reproduce(targets))
+
+    @cached_property
+    def _whole(self) -> list[str]:
+        """The study's dvc.yaml, less any stage of the user's that would run another study."""
+        if not self._has_own_stages:
+            return [str(self._file)]
+        with _explained(), careful_yaml():
+            graph = self._repo.index.graph
+        read = {up for one in filter(self._is_ours, graph) for up in _with_upstream(graph, one)}
+        others = set(filter(_is_evenhands, graph)) - read
+        here = (one for one in graph if self._file.samefile(one.path))
+        return [one.addressing for one in here if others.isdisjoint(_with_upstream(graph, one))]
+
+    def _is_ours(self, stage: Any) -> bool:
+        return _is_evenhands(stage) and self._file.exists() and self._file.samefile(stage.path)
+
+    def _reproduce(self, targets: list[str], alone: bool = False, force: bool = False) -> Any:
         from dvc.repo.reproduce import _reproduce_stage
 
         def each(stage: Any, **options: Any) -> Any:
@@ -54,14 +90,13 @@ class DvcPipeline:
                 return _reproduce_stage(stage, **options)
 
         with _explained(), careful_yaml(), self._calling_directly():
-            self._repo.reproduce(
-                list(targets) or None, single_item=alone, force=force, repro_fn=each
-            )
+            return self._repo.reproduce(targets, single_item=alone, force=force, repro_fn=each)
 
     def restore(self) -> None:
         """Put the outputs of the stages before `score` back as dvc.lock has them, if DVC can."""
         with suppress(EvenhandError), _explained():
-            self._repo.checkout(["freeze", "controls", "generate"], force=True)
+            stages = [f"{self._file}:{one}" for one in ("freeze", "controls", "generate")]
+            self._repo.checkout(stages, force=True)
 
     def close(self) -> None:
         """Close DVC's repo."""
@@ -74,8 +109,7 @@ class DvcPipeline:
         in_shell = dvc_run.cmd_run
 
         def directly(stage: Any, **options: Any) -> None:
-            words = stage.cmd.split() if isinstance(stage.cmd, str) else []
-            if words[:2] == ["evenhand", "stage"] and len(words) <= 4:
+            if self._is_ours(stage) and len(words := stage.cmd.split()) <= 4:
                 self._run_stage(words[2:])
             else:
                 in_shell(stage, **options)
@@ -85,6 +119,26 @@ class DvcPipeline:
             yield
         finally:
             dvc_run.cmd_run = in_shell
+
+
+def _is_evenhands(stage: Any) -> bool:
+    return is_ours({"cmd": stage.cmd})
+
+
+def _with_upstream(graph: Any, stage: Any) -> set[Any]:
+    from dvc.repo.reproduce import plan_repro
+
+    return set(plan_repro(graph, [stage]))
+
+
+def _makers_of(stages: Iterable[Any], paths: Iterable[Path]) -> set[Any]:
+    wanted = [path.resolve() for path in paths]
+    made = ((stage, Path(out.fs_path)) for stage in stages for out in stage.outs)
+    return {
+        stage
+        for stage, out in made
+        if any(out.is_relative_to(path) or path.is_relative_to(out) for path in wanted)
+    }
 
 
 @contextmanager
@@ -202,6 +256,6 @@ def discard_emptied_locks(root: Path) -> None:
 
     DVC empties these before it writes them, and after a kill in between it refuses to run.
     """
-    for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock", *root.glob("*/*/dvc.lock")):
+    for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock", *files_named(root, "*/dvc.lock")):
         if path.is_file() and not path.stat().st_size:
             path.unlink()

@@ -1,7 +1,8 @@
 """Runs a study through DVC, which skips the stages that are up to date."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree
@@ -10,9 +11,12 @@ from evenhand.core.files import write_text
 from evenhand.core.workspace import Workspace
 from evenhand.engine.pipeline import Pipeline
 from evenhand.engine.runner import Runner
+from evenhand.repo.data import track_samples
+from evenhand.repo.dvc.own_stages import pipelines_with_own_stages
 from evenhand.repo.dvc.pipeline import DvcPipeline
 from evenhand.repo.dvc.stage import PROBES, WATCH, mark_probed, mark_watched, remove_report
-from evenhand.repo.params import refresh_params, write_params
+from evenhand.repo.homes import note_last_run
+from evenhand.repo.params import refresh_params, share_own_keys, write_study
 
 
 class DvcRunner(Runner):
@@ -24,7 +28,7 @@ class DvcRunner(Runner):
             self._pipeline.reproduce("report", alone=True)
 
     def _new_pipeline(self) -> Pipeline:
-        return DvcPipeline(self._workspace.root, self._run_stage)
+        return DvcPipeline(self._workspace, self._run_stage)
 
     def _finish(self) -> None:
         # Only now is it known which files the user's judge reads.
@@ -49,26 +53,64 @@ class DvcRunner(Runner):
         remove_report(self._workspace)
 
 
+def build_checkpoints(workspace: Workspace, overrides: Sequence[str]) -> None:
+    """Run the user's stage that fills the folder `checkpoints`, since its files are the arms."""
+    if pipelines_with_own_stages(workspace.root):
+        from evenhand.config.compose import compose
+
+        tree = compose(workspace.conf, overrides)
+        if isinstance(folder := tree.get("checkpoints"), str):
+            share_own_keys(workspace, tree)
+            _build(workspace, workspace.root / folder)
+
+
+def _build(workspace: Workspace, *paths: Path) -> bool:
+    if not pipelines_with_own_stages(workspace.root):
+        return False
+    with closing(DvcPipeline(workspace, lambda _: None)) as pipeline:
+        return pipeline.build_inputs(*paths)
+
+
+def _check_has_our_stages(workspace: Workspace) -> None:
+    path = workspace.pipeline
+    if not workspace.folder and path.is_file() and b"evenhand stage" not in path.read_bytes():
+        raise InputError(
+            f"{path} has none of evenhand's stages, so no study can run at the root. Name a study "
+            "with +study=NAME, or give this one a folder with 'home=studies/${name}'."
+        )
+
+
 @contextmanager
 def running(
     workspace: Workspace, params: Tree, study: Study, overridden: bool
 ) -> Iterator[DvcRunner]:
-    """Yield a runner on these params. If it fails, leave no report to pass for its result.
+    """Build the study's inputs, and yield a runner on these params.
 
-    But where overrides turn out to be wrong before any arm is called, all is put back as it was.
+    A run that fails leaves no report to pass for its result. But where overrides turn out to be
+    wrong before any arm is called, all is put back as it was.
     """
-    paths = (workspace.params, workspace.root / "dvc.lock")
+    _check_has_our_stages(workspace)
+    # DVC cannot read the pipelines while a key that they name is missing.
+    share_own_keys(Workspace(workspace.root), params)
+    track_samples(workspace, study)
+    paths = (workspace.params, workspace.pipeline, workspace.own / "dvc.lock")
     before = {path: path.read_bytes() for path in paths if path.exists()}
-    write_params(workspace, params)
-    runner = DvcRunner(workspace, study)
+    write_study(workspace, params)
+    note_last_run(workspace)
+    runner = None
     try:
-        yield runner
+        if _build(workspace):
+            refresh_params(workspace)
+            track_samples(workspace, study)
+        yield (runner := DvcRunner(workspace, study))
     except BaseException as error:
-        mistyped = overridden and isinstance(error, InputError) and not runner.is_past_checks
+        is_early = runner is not None and not runner.is_past_checks
+        mistyped = overridden and isinstance(error, InputError) and is_early
         if mistyped and len(before) == len(paths) and workspace.report.exists():
             for path, data in before.items():
-                write_text(path, data.decode())
-            with closing(DvcPipeline(workspace.root, lambda _: None)) as pipeline:
+                if path.read_bytes() != data:
+                    write_text(path, data.decode())
+            with closing(DvcPipeline(workspace, lambda _: None)) as pipeline:
                 pipeline.restore()
         else:
             remove_report(workspace)

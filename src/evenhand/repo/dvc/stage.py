@@ -15,9 +15,11 @@ from evenhand.engine.jobs.frozen import begin_or_resume
 from evenhand.engine.pipeline import arm_named, run_stage
 from evenhand.models.calls.runs import end_run
 from evenhand.repo.data import track_samples
+from evenhand.repo.dvc.own_stages import keep_outputs_ignored
 from evenhand.repo.dvc.pipeline import is_forced
+from evenhand.repo.homes import note_last_run
 from evenhand.repo.index import unpublish
-from evenhand.repo.params import load_study, refresh_params
+from evenhand.repo.params import check_is_current, load_study, refresh_params
 
 PROBES = ("probe", "recheck")
 """Stand before `smoke`. The second runs every time, where a source can change unseen by DVC."""
@@ -27,8 +29,20 @@ WATCH = "watch"
 
 def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
     """Run a stage in a process of its own, under `dvc repro` or `dvc exp run`."""
+    try:
+        _run(workspace, name, arm)
+    except BaseException:
+        keep_outputs_ignored(workspace.root.resolve())
+        raise
+
+
+def _run(workspace: Workspace, name: str, arm: str | None) -> None:
     if name not in PROBES:
         remove_report(workspace)
+    if name == "freeze" and workspace.folder:
+        # `dvc exp run -S` may have edited params.yaml, and a stage may have made new inputs.
+        check_is_current(workspace)
+        refresh_params(workspace)
     study = load_study(workspace)
     if name == WATCH:
         refresh_params(workspace)
@@ -49,6 +63,7 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
     run_stage(workspace, study, name, arm)
     if name == "report":
         end_run(workspace, study.name)
+        note_last_run(workspace)
     unedited.check(name)
     if name == "score" and study.judges_targets:
         refresh_params(workspace)
@@ -75,7 +90,7 @@ def _check_sources(workspace: Workspace, study: Study, name: str, arm: str | Non
 
     if name == "score":
         probe.before_scoring(workspace, study, probe.refuse_to_pay_again)
-    elif added_to_generate(workspace.root, arm or "") and not is_forced():
+    elif added_to_generate(workspace.own, arm or "") and not is_forced():
         probe.run(workspace, study, probe.refuse_to_pay_again)
 
 

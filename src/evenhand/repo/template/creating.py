@@ -7,7 +7,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.workspace import Workspace
 from evenhand.repo.dvc.pipeline import git_init
-from evenhand.repo.params import compose_study, write_params
+from evenhand.repo.params import compose_study, write_study
 from evenhand.repo.template import layout
 
 _HERE = Path(__file__).parents[2] / "starter"
@@ -27,7 +27,7 @@ def create_study(folder: Path, requirement: str) -> None:
     shutil.copyfile(_HERE / "study.md", folder / "README.md")
     write_text(folder / "requirements.txt", f"{requirement}\n")
     workspace = Workspace(folder)
-    write_params(workspace, compose_study(workspace, [])[0])
+    write_study(workspace, compose_study(workspace, [])[0])
     git_init(folder)
 
 

@@ -1,0 +1,114 @@
+"""Reads what the user's own stages make and which keys they read, without starting DVC.
+
+DVC could not tell: it may be the caller, or lack a key that is about to be composed.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from glob import escape
+from pathlib import Path
+from typing import Any
+
+from evenhand.config.yaml import Tree, read_yaml, yaml_text
+from evenhand.repo.git import files_named, ignored_by_git
+
+_OUR_COMMAND = "evenhand stage "
+_ANOTHER_COMMAND = re.compile(rf"""\bcmd["']?:(?! *["']?{_OUR_COMMAND})""")
+_REFERENCE = re.compile(r"\$\{\s*([^}\s]*)\s*\}")
+
+
+def is_ours(stage: Any) -> bool:
+    """Return whether a stage of a dvc.yaml or a dvc.lock is one of evenhand's."""
+    return str(_body(stage).get("cmd")).startswith(_OUR_COMMAND)
+
+
+def pipelines_with_own_stages(root: Path) -> list[Path]:
+    """Return each dvc.yaml of the repo that has a stage of the user's."""
+    paths = {root / "dvc.yaml", *files_named(root, "*/dvc.yaml")}
+    return sorted(
+        path
+        for path in filter(Path.is_file, paths)
+        if _ANOTHER_COMMAND.search(path.read_text(encoding="utf-8", errors="replace"))
+    )
+
+
+class Outputs:
+    """The outputs of the user's stages, which need not be there yet."""
+
+    def __init__(self, root: Path) -> None:
+        self._patterns = [
+            Path(os.path.normpath(pattern)).parts
+            for path in pipelines_with_own_stages(root)
+            for pattern in _patterns_in(path.absolute())
+        ]
+
+    def __contains__(self, path: Path) -> bool:
+        """Say whether a stage makes this path, a folder around it, or something in it."""
+        parts = Path(os.path.normpath(path.absolute())).parts
+        return any(all(map(fnmatchcase, parts, pattern)) for pattern in self._patterns)
+
+
+def keys_read_by(pipeline: Path) -> set[str]:
+    """Return the top-level keys that the user's stages read from the params.yaml beside them."""
+    stages = _own_stages(pipeline)
+    keys = set(_REFERENCE.findall(yaml_text(stages)))
+    for entry in (one for stage in stages.values() for one in _body(stage).get("params") or ()):
+        if isinstance(entry, str):
+            keys.add(entry)
+        elif "params.yaml" in entry:
+            keys.update(entry["params.yaml"] or ["*"])
+    return {re.split(r"[.\[]", str(key))[0] for key in keys}
+
+
+def keep_outputs_ignored(root: Path) -> None:
+    """Keep git ignoring what the user's stages have made, though this stage is about to fail.
+
+    When a stage fails, DVC takes back every line that the same command added to a .gitignore. It
+    knows them by their text, so each gets a twin that git reads in the same way.
+    """
+    for pipeline in pipelines_with_own_stages(root):
+        if not (lock := pipeline.with_name("dvc.lock")).is_file():
+            continue
+        stages = (one for one in read_yaml(lock).get("stages", {}).values() if not is_ours(one))
+        made = [lock.parent / out["path"] for stage in stages for out in stage.get("outs", ())]
+        uncommitted = files_named(root, "*.gitignore", changed=True)
+        for path in ignored_by_git(root, made):
+            rules, twin = path.parent / ".gitignore", f"/[{path.name[0]}]{path.name[1:]}"
+            lines = rules.read_text(encoding="utf-8").splitlines() if rules in uncommitted else []
+            if f"/{path.name}" in lines and twin not in lines:
+                rules.write_text("\n".join([*lines, twin, ""]), encoding="utf-8")
+
+
+def _own_stages(pipeline: Path) -> Tree:
+    text = pipeline.read_text(encoding="utf-8", errors="replace") if pipeline.is_file() else ""
+    stages = read_yaml(pipeline).get("stages") if _ANOTHER_COMMAND.search(text) else None
+    found = stages.items() if isinstance(stages, dict) else ()
+    return {name: stage for name, stage in found if not is_ours(stage)}
+
+
+def _body(stage: Any) -> Tree:
+    body = stage.get("do", stage) if isinstance(stage, dict) else None
+    return body if isinstance(body, dict) else {}
+
+
+def _patterns_in(pipeline: Path) -> Iterator[str]:
+    """A reference gives way to its value in params.yaml, or else matches any name."""
+    beside = pipeline.with_name("params.yaml")
+    params = read_yaml(beside) if beside.is_file() else {}
+
+    def filled(found: re.Match[str]) -> str:
+        value: Any = params
+        for key in found[1].split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return escape(value) if isinstance(value, str) else "*"
+
+    for stage in map(_body, _own_stages(pipeline).values()):
+        for entry in (
+            one for kind in ("outs", "metrics", "plots") for one in stage.get(kind) or ()
+        ):
+            for name in entry if isinstance(entry, dict) else [entry]:
+                path = Path(escape(str(stage.get("wdir", ""))), escape(str(name))).as_posix()
+                if (pattern := _REFERENCE.sub(filled, path)).strip("*/."):
+                    yield str(Path(escape(str(pipeline.parent)), pattern))
