@@ -10,6 +10,7 @@ import typer
 from evenhand.cli.options import Overrides, Yes
 from evenhand.cli.terminal import Terminal, say
 from evenhand.core.context import using
+from evenhand.core.errors import InputError
 from evenhand.core.records.report import Requirement
 
 if TYPE_CHECKING:
@@ -31,6 +32,12 @@ def run(
         str | None,
         typer.Option(metavar="REF", help="Take the baseline from a checkout of this git branch."),
     ] = None,
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Run on the held-out part, and decide. It is a look.")
+    ] = False,
+    show: Annotated[
+        bool, typer.Option("--show", help="With --confirm: show the rows, which uses the part up.")
+    ] = False,
     multirun: Annotated[
         bool,
         typer.Option(
@@ -51,12 +58,9 @@ def run(
     from evenhand.repo.homes import at_home
     from evenhand.repo.params import compose_study
 
-    repo, runs = Workspace(), [overrides or []]
+    repo, runs = Workspace(), _runs(overrides or [], multirun, confirm, show)
     compose = partial(compose_against, ref=against) if against else compose_study
-    if multirun:
-        from evenhand.config.sweeps import runs_of
 
-        runs = runs_of(overrides or [])
     if cfg:
         for params, _ in (compose(repo, one) for one in runs):
             say(yaml_text({key: one for key, one in params.items() if key != "effective"}))
@@ -86,6 +90,23 @@ def run(
                 (kept / ".gitignore").write_text("*\n")
             codes.append(conclude(workspace, require, runner.made_the_report))
     return max(codes)
+
+
+def _runs(overrides: list[str], multirun: bool, confirm: bool, show: bool) -> list[list[str]]:
+    """The overrides of each run that the command asks for."""
+    if show and not confirm:
+        raise InputError("--show is for --confirm. Add that, or leave it out.")
+    if confirm:
+        overrides = [*overrides, f"++samples.confirm={'show' if show else 'true'}"]
+    if not multirun:
+        return [overrides]
+    from evenhand.config.sweeps import runs_of
+
+    if len(runs := runs_of(overrides)) > 1 and confirm:
+        raise InputError(
+            "--confirm takes one run, since each counts as a look. Sweep without it first."
+        )
+    return runs
 
 
 def conclude(

@@ -158,6 +158,10 @@ class Workspace:
         """Return the path of an arm's Completion records, from which a clone fills its journal."""
         return self.arm(arm) / "calls.jsonl"
 
+    def user_calls(self, arm: str) -> Path:
+        """Return the path of the Completion records of an arm's simulated user."""
+        return self.arm(arm) / "user.calls.jsonl"
+
     def origin(self, arm: str) -> Path:
         """Return the path of the Origin that says what gave the arm's answers."""
         return self.arm(arm) / "origin.json"

@@ -32,7 +32,7 @@ def check_can_require(study: Study, require: str | None) -> None:
         raise InputError(f'require is "{require}". {suggest(str(require), get_args(Requirement))}')
     if require == "not-worse" and study.metric.margin is None:
         raise InputError("--require not-worse needs a margin, such as metric.margin=0.05.")
-    if require and len(study.arms) < 2:
+    if require and len(study.replicates) < 2:
         raise InputError(f"--require {require} needs a baseline and another arm. Add one.")
 
 

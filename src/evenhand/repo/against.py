@@ -22,15 +22,20 @@ from evenhand.repo.checkouts import check_out, commit_of
 from evenhand.repo.homes import at_home
 from evenhand.repo.params import complete, compose_study
 
-_MAY_DIFFER = ("model", "system", "prompt", "decoding", "strategy", "tool_format", *EQUIPMENT)
+_MAY_DIFFER = (
+    *("model", "system", "prompt", "shots", "decoding", "strategy", "tool_format"),
+    *EQUIPMENT,
+)
 """The question is what the whole change does."""
 
 
 def compose_against(workspace: Workspace, overrides: Sequence[str], ref: str) -> tuple[Tree, Study]:
     """Compose the study with its baseline taken from `ref`. A single arm is held against itself."""
     params, study = compose_study(workspace, overrides)
-    if params.get("grid") or params.get("checkpoints"):
-        raise InputError("--against takes a study with `arms`, and no grid or checkpoints.")
+    if params.get("grid") or params.get("checkpoints") or len(study.arms) > len(study.replicates):
+        raise InputError(
+            "--against takes a study with `arms`, and no grid, checkpoints or replicates."
+        )
     commit, ours = commit_of(workspace, ref), study.arms[0]
     check_out(workspace, study, commit)
     theirs = _arm_in(Workspace(workspace.root_in(commit)), overrides, ours.name)
@@ -71,7 +76,10 @@ def _written(arm: Arm, params: Tree) -> Tree:
         written[key] = inherited | written.get(key, {})
     written["strategy"]["name"] = arm.strategy.name
     kept = ("model", "decoding", "strategy", "checkout")
-    return {key: written[key] for key in kept} | {"prompt": arm.prompt, "system": arm.system}
+    shots = {"shots": written.get("shots")} if arm.shots or params.get("shots") else {}
+    return (
+        {key: written[key] for key in kept} | {"prompt": arm.prompt, "system": arm.system} | shots
+    )
 
 
 def _scoring(params: Tree, arm: Arm) -> Tree:

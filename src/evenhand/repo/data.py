@@ -19,8 +19,9 @@ from evenhand.repo.dvc.own_stages import Outputs
 from evenhand.repo.dvc.pipeline import beside_running_dvc, ensure_git, opened_repo
 from evenhand.repo.dvc.pointers import check_is_not_stale, note_agreement
 from evenhand.repo.dvc.yaml_files import careful_yaml
-from evenhand.repo.git import files_named, is_linked, tracked_by_git
+from evenhand.repo.git import files_named, is_linked
 from evenhand.repo.git import ignored_by_git as ignored_by_git
+from evenhand.repo.git import tracked_by_git as tracked_by_git
 
 _NOT_DATA = ("conf", "src", "out", "ledger", "reports", "reproductions")
 _MOST_LOOSE = 20
@@ -43,7 +44,7 @@ def sources_of(study: Study) -> dict[str, Samples]:
 def check_samples_are_here(workspace: Workspace, study: Study, made: Outputs) -> None:
     """Stop, with the remedy, where samples are missing that no stage will make."""
     root = workspace.root
-    for key, samples in sources_of(study).items():
+    for key, samples in (sources_of(study) | study.shot_tables).items():
         for field, name in (("path", samples.path), ("base_dir", samples.base_dir)):
             if name and not (path := root / Path(name).expanduser()).exists() and path not in made:
                 if pointer_of(path, root):
@@ -164,7 +165,7 @@ def data_files(study: Study, root: Path, store: str | None = None) -> Iterator[l
     from evenhand.data.samples.reading import input_files
     from evenhand.models.backends.recorded import recorded_files
 
-    for samples in sources_of(study).values():
+    for samples in (sources_of(study) | study.shot_tables).values():
         if (samples.path or samples.base_dir) and store in (None, samples.store):
             table = root / Path(samples.path or "").expanduser()
             whole = samples.model_copy(update={"limit": None})

@@ -31,13 +31,14 @@ def at_home(workspace: Workspace, params: Tree) -> Workspace:
             f"home cannot be {home}, since evenhand has another use for that folder. "
             "Use studies/${name}."
         )
+    if any((workspace.root / one).is_file() for one in (folder, *folder.parents)):
+        raise InputError(f"home cannot be {home}, since a file has that name. Choose another.")
     return replace(workspace, folder=folder)
 
 
 def check_is_free(workspace: Workspace, params: Tree) -> None:
     """Refuse a home that holds the user's own params.yaml, or another study."""
-    if any(one.is_file() for one in (workspace.own, *workspace.own.parents)):
-        raise InputError(f"home: {workspace.own} cannot be a folder, since a file has its name.")
+
     if not workspace.params.exists():
         return
     try:

@@ -23,7 +23,7 @@ from evenhand.engine.guards import file_stamps, name_from_root
 from evenhand.judges.builtin import VERSIONS
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.base import Backend
-from evenhand.repo.data import absolute, check_samples_are_here
+from evenhand.repo.data import absolute, check_samples_are_here, sources_of
 from evenhand.repo.dvc.own_stages import Outputs
 
 _MOST_WATCHED = 20
@@ -76,11 +76,11 @@ class Inputs:
         paths = [path for target in study.targets for path in imports_of(module_of(target)).files]
         arms = [arm for arm in study.arms if arm.checkout in (None, ".")]
         for arm in arms:
-            if not self._is_awaited(arm.model.outputs and arm.model.outputs.path):
+            if not (arm.model.outputs and self._is_awaited(arm.model.outputs.path)):
                 paths += backend_for(arm, self.workspace).paths()
         rest = study.model_dump(mode="json", exclude={"arms", *(["samples"] * bool(study.tasks))})
         paths += _paths_in([rest, *(arm.model_dump(mode="json") for arm in arms)], root)
-        for samples in (task.samples for task in study.suite.values()):
+        for samples in (sources_of(study) | study.shot_tables).values():
             table = root / (samples.path or "data")
             skipped = watched_anyway and table.is_relative_to(watched_anyway)
             if (samples.base_dir or not skipped) and not self._is_awaited(samples.path):

@@ -75,6 +75,7 @@ def _later_rules(protocol: Protocol) -> dict[str, Any]:
     rules: dict[str, Any] = {
         "metric.k": protocol.metric.k,
         "metric.stop_early": bool(protocol.metric.looks),
+        "metric.length_counts": protocol.metric.length_counts,
     }
     for one in protocol.secondary or ():
         own = msgspec.structs.asdict(one) | {"name": None, "judge": named(one.judge)}
