@@ -68,6 +68,10 @@ def _replicate(
     arm = _filled(arm, version.own, read_group)
     for key, value in version.shared.items():
         top, _, inner = key.partition(".")
+        if inner and _sets(own, top, inner):
+            raise InputError(
+                f"arms.{name} sets {key}, and so do the study's `replicates`. Take one of them out."
+            )
         if inner and isinstance(arm.get(top), dict):
             # After the arm's own keys, since a file that it names replaces the whole section.
             arm[top] = arm[top] | {inner: value}
@@ -78,6 +82,10 @@ def _replicate(
     }
     which = {"of": name, "index": index, "label": version.label, "shared": bool(version.shared)}
     return arm | {"name": replicate_name(name, index), "replicate": which | wording}
+
+
+def _sets(own: Tree, top: str, inner: str) -> bool:
+    return f"{top}.{inner}" in own or (isinstance(own.get(top), dict) and inner in own[top])
 
 
 def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> bool:

@@ -1,5 +1,6 @@
 """Defines the schema of a whole study."""
 
+import operator
 from collections.abc import Mapping
 from typing import Literal
 
@@ -99,6 +100,8 @@ class Metric(ConfigSection):
     """Columns to split the scores by."""
     stop_early: bool = False
     """Call the samples in a seeded order, and stop at the first planned look that decides."""
+    length_counts: bool = Field(default=False, exclude_if=operator.not_)
+    """Let a pairwise judge's win stand even if it comes from the replies' lengths."""
     blind_spots: str | tuple[str, ...] | None = None
     """What the judge cannot see, for the report."""
 
@@ -222,6 +225,11 @@ class Study(ConfigSection):
     def judges(self) -> dict[str, Judge]:
         """Each measure's judge, by its key in the config."""
         return {measure.key: measure.judge for measure in self.measures if measure.judge}
+
+    @property
+    def kept_columns(self) -> list[str]:
+        """The columns that judges score by, which are kept from the arms as the reference is."""
+        return sorted(set[str]().union(*(judge.kept_columns for judge in self.judges.values())))
 
     @property
     def guards_latency(self) -> bool:

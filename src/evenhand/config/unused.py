@@ -67,6 +67,7 @@ def unused_keys(study: Study, root: Path) -> Iterator[Unused]:
         for key, why in _of_model(model, root).items():
             if not _is_left_over(model, key, root / "conf/model"):
                 yield Unused(f"{place}.{key}", why)
+    yield from _of_design(study)
     if study.executor.name == "local":
         for key in _set_in(study.executor):
             yield Unused(f"executor.{key}", "it is for executor=ray")
@@ -112,6 +113,16 @@ def unused_in_samples(study: Study, reasons: Callable[[Samples, str], Reasons]) 
                 yield Unused(f"{place}.{key}", why)
             elif all(key in found[other] for other in heirs):
                 yield Unused(f"samples.{key}", why)
+
+
+def _of_design(study: Study) -> Iterator[Unused]:
+    suite = study.suite.values()
+    if study.arms[0].choices_seed is not None and not any(task.samples.choices for task in suite):
+        yield Unused("choices_seed", "it is for samples with `choices`")
+    if study.metric.length_counts and not any(
+        judge.options.get("pairwise") for judge in study.judges.values()
+    ):
+        yield Unused("metric.length_counts", "it is for a pairwise judge")
 
 
 def _of_samples(samples: Samples, study: Study) -> Reasons:

@@ -125,6 +125,12 @@ def _check(study: Study) -> None:
                 f'arms.{arm.whole_name}.repeat_of: there is no other arm "{arm.repeat_of}". '
                 + suggest(arm.repeat_of, set(names) - {arm.whole_name})
             )
+        if arm.choices_seed is not None and arm.model.provider == "recorded":
+            raise InputError(
+                f"choices_seed: {arm.whole_name} plays recorded outputs, which answer the options "
+                "in their first order. Take it out, or give that arm a model."
+            )
+    _check_shots(study)
     for key, judge in study.judges.items():
         if isinstance(model := judge.options.get("model"), dict) and judge.name:
             check_holds_no_key(validated(Model, model, f"{key}.model"), f"{key}.model")
@@ -137,6 +143,22 @@ def _check(study: Study) -> None:
                 f'unaligned: favours names no arm "{entry.favours}". '
                 + suggest(entry.favours or "", names)
             )
+
+
+def _check_shots(study: Study) -> None:
+    for name, task in study.suite.items():
+        key = f"tasks.{name}.shots" if name else "shots"
+        for arm in study.arms:
+            if not (shots := task.arms[arm.name].shots) or not shots.k:
+                continue
+            if sum(map(bool, (shots.path, shots.url, shots.split))) != 1:
+                raise InputError(
+                    f"{key} needs one table to draw from, like {{path: data/train.jsonl, k: 5}}."
+                )
+            if shots.split and not task.samples.hub:
+                raise InputError(f"{key}.split is for samples on the `hub`. Give {key}.path.")
+            if arm.makes_images:
+                raise InputError(f"{key}: {arm.whole_name} makes images, and takes no examples.")
 
 
 def _place_of(loc: tuple[int | str, ...], tree: Tree, params: Tree) -> tuple[int | str, ...]:

@@ -35,14 +35,15 @@ class Joined(NamedTuple):
 def joined(
     workspace: Workspace, arm: str, *, scores: bool = False, prompts: bool = False
 ) -> Iterator[Joined]:
-    """Yield every frozen sample with one arm's results for it.
+    """Yield every frozen sample, as one arm saw it, with that arm's results for it.
 
     Every sample. Scores and prompts are read only where they are asked for.
     """
     made = _BySample(workspace.results(arm), Result)
     judged = _BySample(workspace.scores(arm), Score) if scores else None
     sent = _BySample(workspace.prompts(arm), Prompt) if prompts else None
-    for sample in read_lines(workspace.samples, Sample):
+    own = shuffled_samples(workspace, arm)
+    for sample in read_lines(own if own.exists() else workspace.samples, Sample):
         results = made.take(sample)
         own_scores = judged.take(sample) if judged else []
         if judged and [one.repeat for one in own_scores] != [one.repeat for one in results]:
@@ -54,6 +55,14 @@ def joined(
     made.check_ended()
     if judged:
         judged.check_ended()
+
+
+def shuffled_samples(workspace: Workspace, arm: str) -> Path:
+    """Return the file of the samples with their options in an arm's order, under `choices_seed`.
+
+    It holds references, so it is outside the arm's folder: correcting one calls no model.
+    """
+    return workspace.frozen / "shuffled" / f"{arm}.jsonl"
 
 
 def out_of_step(path: Path, other: Path) -> InputError:

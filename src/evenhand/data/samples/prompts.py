@@ -3,8 +3,9 @@
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -89,14 +90,26 @@ class Template:
     sha256: str
     system_sha256: str | None
 
-    def render(self, sample: Sample, attach: bool = True) -> tuple[Message, ...]:
-        """Render the messages for a sample. `attach` puts its images on the last user turn."""
+    @property
+    def reads_prompt(self) -> bool:
+        return any("prompt" in turn.variables for turn in self.turns)
+
+    def render(
+        self, sample: Sample, attach: bool = True, examples: Sequence[Message] = ()
+    ) -> tuple[Message, ...]:
+        """Render the messages for a sample, with the turns of any examples before its question."""
         opening = [turn.render(sample) for turn in self.turns[:-1]]
         # Some providers take only one system message.
         system = "\n\n".join(m.content for m in opening if m.role == "system" and m.content)
         messages = [Message("system", system)] if system else []
         messages += [message for message in opening if message.role != "system"]
-        messages += self._question(sample)
+        question = self.question(sample, attach)
+        logged = list(takewhile(lambda message: message.role == "system", question))
+        return (*messages, *logged, *examples, *question[len(logged) :])
+
+    def question(self, sample: Sample, attach: bool) -> tuple[Message, ...]:
+        """Render the turns that ask a sample. `attach` puts its images on the last of them."""
+        messages = list(self._question(sample))
         if attach and sample.files:
             if not (images := tuple(file for file in sample.files if file.is_image)):
                 raise InputError(

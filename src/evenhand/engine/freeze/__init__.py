@@ -24,8 +24,11 @@ from evenhand.engine.freeze.ahead import check_budget, check_later_stages
 from evenhand.engine.freeze.forms import Form, Forms, forms_of
 from evenhand.engine.freeze.images import check_image_study, left_to_the_server
 from evenhand.engine.freeze.leaks import leaks
+from evenhand.engine.freeze.prompts import columns_read, freeze_prompts
 from evenhand.engine.freeze.protocol import protocol_of
+from evenhand.engine.freeze.replicates import check_replicates
 from evenhand.engine.freeze.samples import Columns, freeze_samples, inputs_of
+from evenhand.engine.freeze.shots import Examples
 from evenhand.engine.freeze.unread import unread_keys
 from evenhand.engine.guards import stop_on_critical
 from evenhand.engine.jobs import differences
@@ -64,25 +67,23 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
 def freeze(workspace: Workspace, study: Study) -> Frozen:
     """Write the samples, prompts, jobs and protocol, and return what is known before any call."""
     shutil.rmtree(workspace.frozen, ignore_errors=True)
-    store, suite = workspace.frozen_store(), study.suite
+    store = workspace.frozen_store()
     judges = {measure.key: judge.info for measure, judge in members_of(study)}
-    forms = forms_of(workspace, study)
     strategies = {arm.name: load_strategy(job_of(study, arm), store) for arm in study.arms}
-    applications = any(backend_for(arm).takes_columns for arm in study.arms)
-    columns = {
-        task: None if applications else _columns_read([*forms[task].values(), *strategies.values()])
-        for task in suite
-    }
+    forms = forms_of(workspace, study, strategies)
+    columns = columns_read(study, forms, strategies)
     samples = freeze_samples(workspace, study, columns)
     check_image_study(study, _samples(workspace), samples.has_images)
+    examples = Examples(workspace, study, forms)
     prompts = {
-        name: _freeze_prompts(workspace, study, strategy, forms, columns)
+        name: freeze_prompts(workspace, study, strategy, forms, columns, examples)
         for name, strategy in strategies.items()
     }
     protocol = protocol_of(workspace, study, samples, judges, prompts)
     if workspace.home or holds_a_config(workspace.conf):  # A claim stands as it was filed.
         refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
         check_budget(workspace, study)
+    check_replicates(study, prompts, judges)
     check_later_stages(workspace, study, protocol)
     more = _what_decides_the_stop(workspace, study, protocol, strategies.values())
     for strategy in strategies.values():
@@ -95,7 +96,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
             *(one for arm in study.arms for one in differences.dropped_parameters(protocol, arm)),
             *left_to_the_server(study, protocol),
             *duplicate_samples((row.sample_id, row.expected_input, s.reference) for row, s in rows),
-            *leaks(workspace, study, forms),
+            *leaks(workspace, study, forms, examples),
             *audit_protocol(protocol),
         ]
     )
@@ -123,29 +124,6 @@ def _known_judges(workspace: Workspace, protocol: Protocol) -> Iterator[JudgeInf
         yield read_json(workspace.controls, ControlsReport).judge
 
 
-def _columns_read(readers: Iterable[Form | Strategy]) -> list[str]:
-    return sorted({column for reader in readers for column in reader.columns})
-
-
-def _freeze_prompts(
-    workspace: Workspace, study: Study, strategy: Strategy, forms: Forms, columns: Columns
-) -> str:
-    """Returns the hash of the arm's rendered messages."""
-    arm, rendered, design = strategy.job.arm, hashlib.sha256(), study.design
-    with replacing(workspace.prompts(arm.name)) as file:
-        for sample in _samples(workspace):
-            task = design.task_of(sample.sample_id)
-            form = forms[task][arm.name]
-            messages = form.render(
-                sample, attach=strategy.attaches_files and not arm.is_application
-            )
-            inputs = inputs_of(sample, columns[task])
-            prompt = strategy.prepare(Prompt(sample.sample_id, messages, inputs, form.max_tokens))
-            file.write(json_line(prompt))
-            rendered.update(json_line(prompt.messages))
-    return rendered.hexdigest()
-
-
 def _what_decides_the_stop(
     workspace: Workspace, study: Study, protocol: Protocol, strategies: Iterable[Strategy]
 ) -> dict[str, str]:
@@ -160,8 +138,9 @@ def _what_decides_the_stop(
 
 
 def _settings(workspace: Workspace, arm: Arm, forms: Forms) -> differences.Settings:
-    templates = [of_task[arm.name].template for of_task in forms.values()]
-    settings = differences.settings_of(arm, templates) if arm.has_model else {}
+    own = [of_task[arm.name] for of_task in forms.values()]
+    settings = differences.settings_of(arm, [one.template for one in own]) if arm.has_model else {}
+    settings |= differences.settings_of_shots([one.shots for one in own])
     return settings | differences.settings_in(backend_for(arm, workspace).identity())
 
 

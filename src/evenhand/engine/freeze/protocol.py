@@ -7,6 +7,7 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from evenhand.config.samples import Samples
+from evenhand.config.shots import Shots
 from evenhand.config.study import Arm, Study
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.hashing import sha256_json
@@ -16,6 +17,7 @@ from evenhand.core.records.protocol import (
     FailurePolicy,
     Metric,
     Protocol,
+    Replicate,
     Task,
     Unaligned,
 )
@@ -41,10 +43,10 @@ def protocol_of(
     `judges` is by key, and `prompts` holds the hash of each arm's rendered messages.
     """
     for entry in study.unaligned:
-        if entry.arm not in (*prompts, "*"):
+        if entry.arm not in (*study.replicates, "*"):
             raise InputError(
-                f'unaligned: there is no arm "{entry.arm}". {suggest(entry.arm, prompts)} '
-                "`*` stands for every arm."
+                f'unaligned: there is no arm "{entry.arm}". '
+                f"{suggest(entry.arm, study.replicates)} `*` stands for every arm."
             )
     baseline, spots = study.arms[0], study.metric.blind_spots
     judge = judges[study.measures[0].key]
@@ -90,14 +92,17 @@ def protocol_of(
             cluster=study.design.cluster,
             looks=samples.looks or UNSET,
             breakdown=study.metric.breakdown,
+            length_counts=study.metric.length_counts or UNSET,
         ),
         failure_policy=FailurePolicy(**study.failures.model_dump()),
         secondary=secondary or UNSET,
         tasks=tasks or UNSET,
         hub_files=UNSET if tasks else _hub_files(study.samples),
     )
-    # The id is taken first: the judge's hash covers what is added, and notes decide nothing.
-    named = replace(protocol, run_id=f"{study.name}-{sha256_json(protocol)[:12]}", judge=judge)
+    # The id is taken first: the judge's hash and the arms cover what is added, and notes decide
+    # nothing.
+    run_id = f"{study.name}-{sha256_json(protocol)[:12]}"
+    named = replace(protocol, run_id=run_id, judge=judge, grid=study.levels or UNSET)
     return with_own_notes(named, workspace, study)
 
 
@@ -131,7 +136,21 @@ def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:
         extract=arm.extract,
         repeat_of=arm.repeat_of,
         step=arm.step,
+        shots=_shots(arm.shots),
+        choices_seed=UNSET if arm.choices_seed is None else arm.choices_seed,
+        replicate=_replicate(arm),
     )
+
+
+def _shots(shots: Shots | None) -> dict[str, Any] | UnsetType:
+    """A URL may hold a secret, so its file is known by its hash."""
+    shown = {"path", "sha256", "split", "k", "seed"}
+    return shots.model_dump(include=shown, exclude_none=True) if shots else UNSET
+
+
+def _replicate(arm: Arm) -> Replicate | UnsetType:
+    own = arm.replicate
+    return Replicate(**own.model_dump(exclude={"prompt", "system"})) if own else UNSET
 
 
 def _decoding(arm: Arm) -> dict[str, Any]:

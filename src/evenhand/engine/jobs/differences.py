@@ -7,6 +7,7 @@ from typing import Any
 from evenhand.analysis.declared import bound_pairs, excusing, undeclared, unless_unaligned
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import setting
+from evenhand.config.shots import Shots
 from evenhand.config.strategy import EQUIPMENT
 from evenhand.config.study import Arm
 from evenhand.core.records.calls import WEIGHTS, Identity
@@ -49,6 +50,21 @@ def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
         "system": Setting([one.system_sha256 for one in templates], arm.system or "none"),
         "prompt": Setting([one.sha256 for one in templates], arm.prompt),
     } | {item: Setting(value, setting(value, 120)) for item, value in plain.items()}
+
+
+def settings_of_shots(of_tasks: Sequence[Shots | None]) -> Settings:
+    """Return how an arm draws its examples. One that draws none differs from others in `k` alone."""
+    used = [one for one in of_tasks if one]
+    values: dict[str, list[Any]] = {"shots.k": [one.k for one in used]} if used else {}
+    if any(one.k for one in used):
+        values["shots.seed"] = [one.seed for one in used]
+        values["shots"] = [
+            one.model_dump(exclude={"k", "seed"}, exclude_defaults=True) for one in used
+        ]
+    return {
+        item: Setting(value, ", ".join(dict.fromkeys(setting(one, 120) for one in value)))
+        for item, value in values.items()
+    }
 
 
 def settings_in(identity: Identity) -> Settings:

@@ -1,0 +1,51 @@
+"""Refuses replicates that would show less spread than there is, or could not be judged fairly."""
+
+from collections.abc import Mapping
+
+from evenhand.config.study import Arm, Study
+from evenhand.core.errors import InputError
+from evenhand.core.hashing import sha256_json
+from evenhand.core.records.judging import JudgeInfo
+
+
+def check_replicates(
+    study: Study, prompts: Mapping[str, str], judges: Mapping[str, JudgeInfo]
+) -> None:
+    """Check a study's replicates, given the hash of each arm's messages and each judge by key."""
+    arms = study.replicates
+    sends = {name: [_all_of(arm, prompts) for arm in own] for name, own in arms.items()}
+    first = study.arms[0].replicate
+    if first and first.shared:
+        # An arm with no examples is rightly the same under each shots.seed, so all are read at once.
+        _check_differ("replicates", arms[first.of], list(zip(*sends.values(), strict=True)))
+    else:
+        for name, own in arms.items():
+            _check_differ(f"arms.{name}.replicates", own, [(one,) for one in sends[name]])
+    rivals = len(study.baselines)
+    for key in (key for key, judge in judges.items() if judge.pairwise and rivals > 1):
+        for name in (name for name, own in arms.items() if len(own) != rivals):
+            raise InputError(
+                f"{key}.pairwise holds each replicate against one of the baseline's, which has "
+                f"{rivals}. Give {name} as many, or make an arm with none the baseline."
+            )
+
+
+def _all_of(arm: Arm, prompts: Mapping[str, str]) -> str:
+    """A seed changes nothing where the likeliest token is always taken."""
+    is_greedy = arm.decoding.temperature == 0 and not arm.is_application
+    decoding = arm.decoding.model_dump(mode="json", exclude={"seed"} if is_greedy else None)
+    settings = arm.model_dump(mode="json", include={"model", "strategy", "extract"})
+    return sha256_json([settings, decoding, prompts[arm.name]])
+
+
+def _check_differ(place: str, arms: list[Arm], sends: list[tuple[str, ...]]) -> None:
+    seen: dict[tuple[str, ...], str] = {}
+    for arm, sent in zip(arms, sends, strict=True):
+        label = arm.replicate.label if arm.replicate else arm.name
+        if sent in seen:
+            raise InputError(
+                f'{place}: "{seen[sent]}" and "{label}" would send the same requests to the same '
+                "model, and so hide the spread that replicates are there to show. Make them "
+                "differ, or take one out. A decoding's seed counts only at a temperature above 0."
+            )
+        seen[sent] = label
