@@ -1,6 +1,5 @@
 """The stage `freeze`, which reads, renders and hashes every input once, and fixes the protocol."""
 
-import hashlib
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,21 +12,21 @@ from evenhand.config.study import Arm, Study
 from evenhand.config.targets import code_sha256
 from evenhand.config.unused import holds_a_config, refuse, unused_keys
 from evenhand.core.context import context
-from evenhand.core.files import json_line, read_json, read_lines, replacing, write_json
+from evenhand.core.files import read_json, read_lines, write_json
 from evenhand.core.hashing import sha256_file, sha256_json
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.judging import ControlsReport, JudgeInfo
 from evenhand.core.records.protocol import Protocol
-from evenhand.core.records.samples import ManifestRow, Prompt, Sample
+from evenhand.core.records.samples import ManifestRow, Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.freeze.ahead import check_budget, check_later_stages
-from evenhand.engine.freeze.forms import Form, Forms, forms_of
+from evenhand.engine.freeze.forms import Forms, forms_of
 from evenhand.engine.freeze.images import check_image_study, left_to_the_server
 from evenhand.engine.freeze.leaks import leaks
 from evenhand.engine.freeze.prompts import columns_read, freeze_prompts
 from evenhand.engine.freeze.protocol import protocol_of
 from evenhand.engine.freeze.replicates import check_replicates
-from evenhand.engine.freeze.samples import Columns, freeze_samples, inputs_of
+from evenhand.engine.freeze.samples import freeze_samples
 from evenhand.engine.freeze.shots import Examples
 from evenhand.engine.freeze.unread import unread_keys
 from evenhand.engine.guards import stop_on_critical

@@ -46,7 +46,7 @@ def leaks(
 def _among_own_examples(
     workspace: Workspace, study: Study, forms: Forms, examples: Examples, arms: list[str]
 ) -> Iterator[str]:
-    """Yield the samples that stand in an example that was drawn for them, or in their own column."""
+    """Yield the samples that stand in an example drawn for them, or in a column of their own."""
     own = [of_task[arm] for of_task in forms.values() for arm in arms]
     if not any(form.shots or form.columns - {CHOICES} for form in own):
         return

@@ -16,7 +16,7 @@ def check_replicates(
     sends = {name: [_all_of(arm, prompts) for arm in own] for name, own in arms.items()}
     first = study.arms[0].replicate
     if first and first.shared:
-        # An arm with no examples is rightly the same under each shots.seed, so all are read at once.
+        # An arm with no examples is rightly the same under each shots.seed, so arms go together.
         _check_differ("replicates", arms[first.of], list(zip(*sends.values(), strict=True)))
     else:
         for name, own in arms.items():
@@ -31,11 +31,8 @@ def check_replicates(
 
 
 def _all_of(arm: Arm, prompts: Mapping[str, str]) -> str:
-    """A seed changes nothing where the likeliest token is always taken."""
-    is_greedy = arm.decoding.temperature == 0 and not arm.is_application
-    decoding = arm.decoding.model_dump(mode="json", exclude={"seed"} if is_greedy else None)
-    settings = arm.model_dump(mode="json", include={"model", "strategy", "extract"})
-    return sha256_json([settings, decoding, prompts[arm.name]])
+    settings = arm.model_dump(mode="json", include={"model", "decoding", "strategy", "extract"})
+    return sha256_json([settings, prompts[arm.name]])
 
 
 def _check_differ(place: str, arms: list[Arm], sends: list[tuple[str, ...]]) -> None:
@@ -46,6 +43,6 @@ def _check_differ(place: str, arms: list[Arm], sends: list[tuple[str, ...]]) -> 
             raise InputError(
                 f'{place}: "{seen[sent]}" and "{label}" would send the same requests to the same '
                 "model, and so hide the spread that replicates are there to show. Make them "
-                "differ, or take one out. A decoding's seed counts only at a temperature above 0."
+                "differ, or take one out."
             )
         seen[sent] = label

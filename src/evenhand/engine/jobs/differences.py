@@ -53,7 +53,7 @@ def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
 
 
 def settings_of_shots(of_tasks: Sequence[Shots | None]) -> Settings:
-    """Return how an arm draws its examples. One that draws none differs from others in `k` alone."""
+    """Return how an arm draws its examples. One that draws none differs in `k` alone."""
     used = [one for one in of_tasks if one]
     values: dict[str, list[Any]] = {"shots.k": [one.k for one in used]} if used else {}
     if any(one.k for one in used):
