@@ -57,7 +57,7 @@ def whole_arms(params: Tree, root: Path, read_group: ReadGroup) -> list[Tree]:
         if len(whole) > _MOST_ARMS:
             raise InputError(f"The arms have over {_MOST_ARMS:,} replicates in all. Give fewer.")
     _check_names([arm["name"] for arm in whole])
-    return [_matched(_trimmed(arm)) for arm in whole]
+    return [_with_user(_matched(_trimmed(arm)), read_group) for arm in whole]
 
 
 def _replicate(
@@ -105,10 +105,10 @@ def is_set_aside(key: str, params: Tree, root: Path, read_group: ReadGroup) -> b
     def holds_mark(value: Any) -> bool:
         return any(map(holds_mark, value.values())) if isinstance(value, dict) else value is mark
 
-    # A model judge may be given the study's model by interpolation.
-    judge = params.get("judge")
-    if not holds_mark(shared := marked(shared, top)) or (
-        isinstance(judge, dict) and judge.get(top) == params[top]
+    # A model judge or a simulated user may be given the study's model by interpolation.
+    others = (params.get("judge"), _user_in(params))
+    if not holds_mark(shared := marked(shared, top)) or any(
+        isinstance(one, dict) and one.get(top) == params[top] for one in others
     ):
         return False
     return not any(map(holds_mark, whole_arms(params | {top: shared}, root, read_group)))
@@ -158,6 +158,21 @@ def _trimmed(arm: Tree) -> Tree:
         return arm
     size = decoding.get("size") if isinstance(decoding, dict) else None
     return arm | {"model": {"provider": "none", "id": "none"}, "decoding": {"size": size}}
+
+
+def _with_user(arm: Tree, read_group: ReadGroup) -> Tree:
+    """A simulated user's model may be the name of a file, as a judge's may."""
+    user = _user_in(arm)
+    if not isinstance(user.get("model"), str):
+        return arm
+    user = user | {"model": read_group("model", user["model"])}
+    return arm | {"strategy": arm["strategy"] | {"user": user}}
+
+
+def _user_in(arm: Tree) -> Tree:
+    strategy = arm.get("strategy")
+    user = strategy.get("user") if isinstance(strategy, dict) else None
+    return user if isinstance(user, dict) else {}
 
 
 def _matched(arm: Tree) -> Tree:

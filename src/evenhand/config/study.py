@@ -16,7 +16,7 @@ from evenhand.config.replicates import Replicate
 from evenhand.config.samples import Samples
 from evenhand.config.secondary import Secondary
 from evenhand.config.shots import Shots
-from evenhand.config.strategy import StrategyConfig
+from evenhand.config.strategy import Reader, StrategyConfig
 from evenhand.config.tasks import InTask, Task
 from evenhand.core.records.design import GROUP, Design
 from evenhand.core.records.protocol import Aggregate
@@ -250,8 +250,7 @@ class Study(ConfigSection):
         """The dotted paths of all the user's own functions that it names."""
         named = [*self.judges_targets, self.failures.refusals or ""]
         named += [arm.model.target or "" for arm in self.arms]
-        for strategy in (arm.strategy for arm in self.arms):
-            named += [*strategy.tools, *(strategy.checker.targets if strategy.checker else ())]
+        named += [target for arm in self.arms for target in arm.strategy.targets]
         return sorted({target for target in named if "." in target})
 
 
@@ -263,3 +262,5 @@ class Job(ConfigSection):
     failures: Failures = Failures()
     digests: dict[str, str] = Field(default_factory=dict)
     """Of the local weights and the user's code that the arm runs, so that a change takes effect."""
+    readers: dict[str, Reader] = Field(default_factory=dict, exclude_if=operator.not_)
+    """Under `vote`: how each task's answers are read."""

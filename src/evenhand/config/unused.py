@@ -60,6 +60,9 @@ def unused_keys(study: Study, root: Path) -> Iterator[Unused]:
         if (value := getattr(study.samples, key)) and value not in tasks:
             yield Unused(f"samples.{key}", "a task that names its own data does not inherit it")
     models = {f"arms.{arm.name}.model": arm.model for arm in study.arms}
+    for arm in study.arms:
+        if arm.strategy.user:
+            models[f"arms.{arm.name}.strategy.user.model"] = arm.strategy.user.model
     for place, judge in study.judges.items():
         if judge.asks_model and isinstance(model := judge.options.get("model"), dict):
             models[f"{place}.model"] = Model.model_validate(model)

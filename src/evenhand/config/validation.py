@@ -11,11 +11,12 @@ from pydantic_core import ErrorDetails
 from evenhand.config.arms import SHARED, ReadGroup, grid_levels, whole_arms, whole_judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.secrets import check_holds_no_key
-from evenhand.config.strategy import EQUIPMENT
+from evenhand.config.strategy import EQUIPMENT, check_likelihood_can_be_judged, check_one_user
 from evenhand.config.study import Study
 from evenhand.config.tasks import whole_tasks
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.records.protocol import OVER_CORPUS
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -49,6 +50,10 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
             holder["judge"] = whole_judge(holder["judge"], read_group)
         if isinstance(samples := holder.get("samples"), dict) and samples.get("hub"):
             holder["samples"] = _pinned(samples, read_group)
+    metric = params.get("metric")
+    for holder in (tree, *tree["tasks"].values()) if isinstance(metric, dict) else ():
+        if counting := counting_judge(params["metric"].get("aggregate"), holder.get("judge")):
+            holder["judge"] = counting
     try:
         study = Study.model_validate(tree)
     except ValidationError as error:
@@ -79,6 +84,14 @@ def without_own_keys(params: Tree) -> Tree:
                 f"If it is for a stage of your own, list it: own_keys: [{key}]."
             )
     return {key: value for key, value in params.items() if key not in own} | {"own_keys": own}
+
+
+def counting_judge(aggregate: object, judge: object) -> Tree | None:
+    """Return the judge that a corpus metric puts in the place of another built-in one, if any."""
+    name = OVER_CORPUS.get(aggregate) if isinstance(aggregate, str) else None
+    if judge and (not isinstance(judge, dict) or judge.get("name") in (None, "llm", name)):
+        return None
+    return {"name": name} if name else None
 
 
 def design_keys(params: Tree) -> Tree:
@@ -130,6 +143,11 @@ def _check(study: Study) -> None:
                 f"choices_seed: {arm.whole_name} plays recorded outputs, which answer the options "
                 "in their first order. Take it out, or give that arm a model."
             )
+        if user := arm.strategy.user:
+            check_holds_no_key(user.model, f"{arm.name}: strategy.user.model")
+        for task in study.suite.values() if arm.strategy.scores_text else ():
+            check_likelihood_can_be_judged(arm.whole_name, task.judge, bool(task.samples.choices))
+    check_one_user({arm.whole_name: arm.strategy for arm in study.arms})
     _check_shots(study)
     for key, judge in study.judges.items():
         if isinstance(model := judge.options.get("model"), dict) and judge.name:

@@ -42,8 +42,7 @@ def joined(
     made = _BySample(workspace.results(arm), Result)
     judged = _BySample(workspace.scores(arm), Score) if scores else None
     sent = _BySample(workspace.prompts(arm), Prompt) if prompts else None
-    own = shuffled_samples(workspace, arm)
-    for sample in read_lines(own if own.exists() else workspace.samples, Sample):
+    for sample in samples_seen_by(workspace, arm):
         results = made.take(sample)
         own_scores = judged.take(sample) if judged else []
         if judged and [one.repeat for one in own_scores] != [one.repeat for one in results]:
@@ -55,6 +54,12 @@ def joined(
     made.check_ended()
     if judged:
         judged.check_ended()
+
+
+def samples_seen_by(workspace: Workspace, arm: str) -> Iterator[Sample]:
+    """Yield the frozen samples, with their options and references in an arm's order."""
+    own = shuffled_samples(workspace, arm)
+    return read_lines(own if own.exists() else workspace.samples, Sample)
 
 
 def shuffled_samples(workspace: Workspace, arm: str) -> Path:

@@ -6,16 +6,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evenhand.analysis.decision.stopping import ASSUMED_DIFFERENCE, likely_share
-from evenhand.analysis.phrases import count, dollars
+from evenhand.analysis.phrases import count, dollars, listed
 from evenhand.analysis.stats.intervals import wilson
 from evenhand.analysis.stats.power import ASSUMED_DISAGREEMENT, detectable
 from evenhand.config.secrets import environment
 from evenhand.config.study import Arm, Study
 from evenhand.core.files import read_json, read_lines
+from evenhand.core.join import samples_seen_by
 from evenhand.core.records.protocol import Secondary, Task
 from evenhand.core.records.report import Report
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.text import excerpt
+from evenhand.core.tool_calls import with_calls
 from evenhand.core.workspace import Workspace
 from evenhand.engine.freeze import Frozen, freeze
 from evenhand.engine.freeze.samples import frozen_groups
@@ -73,9 +75,10 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
 
 
 def _examples(scratch: Workspace, study: Study) -> list[tuple[Sample, Prompt]]:
-    prompts = read_lines(scratch.prompts(study.arms[0].name), Prompt)
+    baseline = study.arms[0].name
+    prompts = read_lines(scratch.prompts(baseline), Prompt)
     firsts, design = dict[str, tuple[Sample, Prompt]](), study.design
-    for sample, prompt in zip(read_lines(scratch.samples, Sample), prompts, strict=True):
+    for sample, prompt in zip(samples_seen_by(scratch, baseline), prompts, strict=True):
         firsts.setdefault(design.task_of(sample.sample_id), (sample, prompt))
         if len(firsts) >= min(len(study.suite), _MOST_EXAMPLES):
             break
@@ -99,8 +102,9 @@ def plan_text(plan: Plan) -> str:
     study, protocol = plan.study, plan.frozen.protocol
     lines = [
         f"{study.name}: {protocol.question}".rstrip(": "),
-        f"{count(protocol.n_samples, 'sample')} and {count(len(study.arms), 'arm')}, judged by "
-        f"{protocol.metric.primary}. The baseline is {study.arms[0].name}.",
+        f"{count(protocol.n_samples, 'sample')} and {count(len(study.replicates), 'arm')}, judged "
+        f"by {protocol.metric.primary}. The baseline is {study.arms[0].whole_name}.",
+        *_replicates(study),
         *map(_task, protocol.tasks or ()),
         *map(_beside, protocol.secondary or ()),
         "",
@@ -116,6 +120,13 @@ def plan_text(plan: Plan) -> str:
         *map(finding_line, plan.frozen.findings),
     ]
     return "\n".join(lines)
+
+
+def _replicates(study: Study) -> Iterator[str]:
+    for name, arms in study.replicates.items():
+        if own := [arm.replicate for arm in arms if arm.replicate]:
+            kind = "shared replicate" if own[0].shared else "replicate"
+            yield f"  {name} has {count(len(own), kind)}: {listed([one.label for one in own])}"
 
 
 def _task(task: Task) -> str:
@@ -137,10 +148,17 @@ def _beside(measure: Secondary) -> str:
 
 def _shown(sample: Sample, prompt: Prompt, arm: str) -> Iterator[str]:
     yield f"Sample {excerpt(sample.sample_id)}, as {arm} sends it:"
-    text = "\n".join(f"{message.role}: {message.content}" for message in prompt.messages)
+    turns = (f"{one.role}: {with_calls(one.content, one.tool_calls)}" for one in prompt.messages)
+    text = "\n".join(turns)
     if len(text) > _MOST_SHOWN:
         text = f"{text[: _MOST_SHOWN // 3]}\n…\n{text[-2 * _MOST_SHOWN // 3 :]}"
     yield from (f"  {line}" for line in text.splitlines())
+    if prompt.tools:
+        yield f"Its tools: {listed([tool.name for tool in prompt.tools])}"
+    if prompt.continuations:
+        yield f"The texts that are scored: {listed([excerpt(one) for one in prompt.continuations])}"
+    if prompt.user:
+        yield f"Its simulated user is told: {excerpt(prompt.user, 200)}"
     if sample.reference is not None:
         yield f"Its reference: {excerpt(str(sample.reference), 200)}"
     yield ""
@@ -167,7 +185,7 @@ def _costs(plan: Plan) -> Iterator[str]:
         budget = plan.study.calls.budget_usd
         cap = "" if budget is None else f", against a budget of {dollars(budget)}"
         yield f"  In all, up to about {dollars(total)}{cap}."
-        if any(arm.strategy.tools for arm in plan.study.arms):
+        if any(arm.strategy.name == "agent" for arm in plan.study.arms):
             yield "  What the tools return comes on top, as input to each later step."
 
 
@@ -176,7 +194,7 @@ def _stopping(plan: Plan) -> Iterator[str]:
         return
     yield f"It stops at the first look that decides: {', '.join(f'{n:,}' for n in looks)} samples."
     owed = sum((one for _, one in plan.unpaid.values()), Unpaid())
-    share = likely_share(looks, len(plan.study.arms) - 1)
+    share = likely_share(looks, len(plan.study.replicates) - 1)
     if owed.calls:
         price = f" and up to about {dollars(share * owed.usd)}" if owed.usd else ""
         yield (
@@ -191,7 +209,7 @@ def _labels(needed: int | None) -> Iterator[str]:
 
 
 def _power(plan: Plan) -> str:
-    n, arms = plan.independent, len(plan.study.arms)
+    n, arms = plan.independent, len(plan.study.replicates)
     grouped = plan.frozen.protocol.metric.cluster or n < plan.frozen.protocol.n_samples
     these = count(n, "group" if grouped else "sample")
     if arms == 1:

@@ -105,10 +105,11 @@ class Template:
         messages += [message for message in opening if message.role != "system"]
         question = self.question(sample, attach)
         logged = list(takewhile(lambda message: message.role == "system", question))
-        return (*messages, *logged, *examples, *question[len(logged) :])
+        # The arm's own system message takes the place of a logged one.
+        return (*(() if system else logged), *messages, *examples, *question[len(logged) :])
 
     def question(self, sample: Sample, attach: bool) -> tuple[Message, ...]:
-        """Render the turns that ask a sample. `attach` puts its images on the last of them."""
+        """Render the turns that ask a sample. `attach` puts its images on the last user turn."""
         messages = list(self._question(sample))
         if attach and sample.files:
             if not (images := tuple(file for file in sample.files if file.is_image)):
@@ -116,14 +117,15 @@ class Template:
                     f"sample {excerpt(sample.sample_id)}: {sample.files[0].name} is no image, so "
                     "the model would never see it. Put its text in a column, or use an agent."
                 )
-            messages[-1] = msgspec.structs.replace(messages[-1], files=images)
+            last = max((at for at, one in enumerate(messages) if one.role == "user"), default=-1)
+            messages[last] = msgspec.structs.replace(messages[last], files=images)
         return tuple(messages)
 
     def _question(self, sample: Sample) -> tuple[Message, ...]:
-        """A conversation stands in for the last turn if it ends on the user, else precedes it."""
+        """A conversation stands in for the last turn if it asks for a reply, else precedes it."""
         last = self.turns[-1]
         where = f"{last.path}, sample {excerpt(sample.sample_id)}" if sample.messages else ""
-        if sample.messages and sample.messages[-1].role == "user":
+        if sample.messages and sample.messages[-1].role in ("user", "tool"):
             if not re.fullmatch(r"\{\{-?\s*prompt\s*-?\}\}\s*", last.sources[0]):
                 raise InputError(
                     f"{where}: a conversation is sent unchanged, so the template's last turn "

@@ -182,7 +182,7 @@ def _streamed(
 
 
 def _selection(known: SampleSet, store: Store) -> Selection:
-    selection = Selection(len(known.samples))
+    selection = Selection(len(known.samples), known.row_fields)
     for position, sample in enumerate(known.samples.values()):
         selection.add_sample(position, sample, store)
     return selection

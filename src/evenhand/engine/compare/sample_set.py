@@ -39,6 +39,8 @@ class SampleSet:
     design: Design
     own_hashes: dict[str, str | None]
     """Of each sample as it was read, even from the results."""
+    row_fields: set[str]
+    """Of the columns that the results carry, those that differ between one sample's rows."""
 
     def input_of(self, name: str) -> str | None:
         """Give a hash that samples with one input share. Ask once the rows have been read."""
@@ -81,10 +83,11 @@ def gather(
     """Gather a comparison's samples from their file, a manifest, or the results."""
     findings: list[Finding] = []
     samples: dict[str, Sample] = {}
+    row_fields: set[str] = set()
     if path:
         samples = _read(path, options, store)
     elif recordings:
-        samples, findings = _carried(recordings, options)
+        samples, findings, row_fields = _carried(recordings, options)
     suite = Suite(options.tasks)
     if options.tasks:
         samples = suite.place(samples.values())
@@ -105,7 +108,8 @@ def gather(
     known = {name: found for name, found in hashes.items() if found} if path or manifest else {}
     tasks = tuple(dict.fromkeys(map(suite.tasks.__getitem__, samples))) if options.tasks else ()
     design = Design(tasks, options.cluster, options.breakdown, suite.tasks)
-    return SampleSet(samples, known, digest, findings, path is not None, suite, design, hashes)
+    has_file = path is not None
+    return SampleSet(samples, known, digest, findings, has_file, suite, design, hashes, row_fields)
 
 
 def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:
@@ -120,10 +124,10 @@ def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:
 
 def _carried(
     recordings: Mapping[str, Recording], options: Options
-) -> tuple[dict[str, Sample], list[Finding]]:
+) -> tuple[dict[str, Sample], list[Finding], set[str]]:
     """Every sample that any arm holds, as the first arm to hold it has it."""
     samples: dict[str, Sample] = {}
-    findings = []
+    findings, row_fields = [], set[str]()
     extract = extractor(options.reference_extract, "--reference-extract")
     for arm, recording in recordings.items():
         conflicts = {}
@@ -131,6 +135,9 @@ def _carried(
             if options.reference_extract and isinstance(sample.reference, str):
                 sample = msgspec.structs.replace(sample, reference=extract(sample.reference))
             first = samples.setdefault(sample.sample_id, sample)
+            if first.columns != sample.columns:
+                names = first.columns.keys() | sample.columns.keys()
+                row_fields.update(n for n in names if first.columns.get(n) != sample.columns.get(n))
             if first.reference is None:
                 if sample.reference is not None or (sample.prompt and not first.prompt):
                     samples[sample.sample_id] = sample
@@ -143,7 +150,7 @@ def _carried(
                 "and the scores could lean either way. Match the ids, or give --samples."
             )
             findings.append(finding("undeclared_difference", arm, message, conflicts))
-    return samples, findings
+    return samples, findings, row_fields
 
 
 def _input_hash(sample: Sample) -> str | None:

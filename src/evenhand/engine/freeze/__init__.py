@@ -68,8 +68,10 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
     shutil.rmtree(workspace.frozen, ignore_errors=True)
     store = workspace.frozen_store()
     judges = {measure.key: judge.info for measure, judge in members_of(study)}
-    strategies = {arm.name: load_strategy(job_of(study, arm), store) for arm in study.arms}
-    forms = forms_of(workspace, study, strategies)
+    strategies = {
+        arm.name: load_strategy(job_of(study, arm), store, workspace) for arm in study.arms
+    }
+    forms = forms_of(workspace, study)
     columns = columns_read(study, forms, strategies)
     samples = freeze_samples(workspace, study, columns)
     check_image_study(study, _samples(workspace), samples.has_images)

@@ -21,7 +21,6 @@ from evenhand.data.samples.prompts import Template, load_template
 from evenhand.data.samples.shots import SHOTS
 from evenhand.data.samples.shuffling import shuffled
 from evenhand.data.tables import as_text
-from evenhand.strategies import Strategy
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ Forms = dict[str, dict[str, Form]]
 """By task and then arm."""
 
 
-def forms_of(workspace: Workspace, study: Study, strategies: Mapping[str, Strategy]) -> Forms:
+def forms_of(workspace: Workspace, study: Study) -> Forms:
     """Load the templates of every arm in every task."""
 
     @cache
@@ -155,6 +154,6 @@ def forms_of(workspace: Workspace, study: Study, strategies: Mapping[str, Strate
                 max_tokens=None if own.max_tokens == arm.decoding.max_tokens else own.max_tokens,
                 shots=own.shots or no_shots,
                 choices_seed=arm.choices_seed if task.samples.choices else None,
-                lists_choices=strategies[arm.name].lists_choices,
+                lists_choices=not arm.strategy.scores_text,
             )
     return forms

@@ -45,6 +45,9 @@ def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
     }
     if arm.strategy.tools:
         plain["tool_format"] = model.tool_format
+    if arm.strategy.name != "agent":
+        plain["tools.files"] = arm.strategy.tool_files or None
+    elif arm.strategy.tools:
         plain |= arm.strategy.model_dump(mode="json", include=set(EQUIPMENT))
     return {
         "system": Setting([one.system_sha256 for one in templates], arm.system or "none"),
@@ -92,9 +95,10 @@ def undeclared_differences(protocol: Protocol, arms: Mapping[str, Settings]) -> 
     for item, of_arms in differences(arms).items():
         for arm, first in bound_pairs(protocol, of_arms, excusing(item, checkpoints)):
             if of_arms[arm].value != of_arms[first].value:
-                what = "the chat template" if item == "template" else item
+                key = item.removesuffix(".files")
+                what = "the chat template" if item == "template" else key
                 seen = f"{what} ({of_arms[arm].shown} against {of_arms[first].shown})"
-                yield finding("undeclared_difference", arm, undeclared(arm, first, seen, item))
+                yield finding("undeclared_difference", arm, undeclared(arm, first, seen, key))
 
 
 def dropped_parameters(protocol: Protocol, arm: Arm) -> Iterator[Finding]:
