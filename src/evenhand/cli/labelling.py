@@ -52,20 +52,23 @@ def review_cases(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]
     return saved
 
 
-def label_outputs(workspace: Workspace, protocol: Protocol, questions: Sequence[Question]) -> int:
-    """Ask for each output's score, and return how many got one."""
-    answers = label_scale_of(workspace, protocol)
-    keys = "/".join(one[0] for one in answers.choices) if answers.is_yes_or_no else answers.allowed
-    how = f"Answer {keys}, or b to go back, s to skip, q to stop."
+def label_outputs(
+    workspace: Workspace, protocol: Protocol, questions: Sequence[Question], rater: str = ""
+) -> int:
+    """Ask for each output's score, or for a vote on each pair, and return how many got one."""
+    pairwise = any(one.rival for one in questions)
+    answers = label_scale_of(workspace, protocol, pairwise)
+    keys, back = answers.keys or answers.allowed, "undo" if pairwise else "back"
+    how = f"Answer {keys}, or {back[0]} to go back, s to skip, q to stop."
 
     def meaning(line: str) -> float | str | None:
-        return _word(line, "back", "skip", "quit") or answers.read(line)
+        return _word(line, back, "skip", "quit") or answers.read(line)
 
     at, given = 0, dict[int, Label]()
     say(f"The arms' names and the judge's rulings are hidden. {how}")
     with (
         _copies(workspace, protocol) as locate,
-        single_keys() if answers.is_yes_or_no else nullcontext(input) as read,
+        single_keys() if answers.keys else nullcontext(input) as read,
     ):
         while at < len(questions):
             question = questions[at]
@@ -73,17 +76,18 @@ def label_outputs(workspace: Workspace, protocol: Protocol, questions: Sequence[
                 ("Criteria", question.criteria),
                 *input_fields(question.sample, locate),
                 reference_field(question.sample),
-                *reply_fields("Output", question.result, locate),
             ]
+            for heading, result in question.replies.items():
+                fields += reply_fields(heading, result, locate)
             _show(at, len(questions), question.sample, set_off(fields))
-            answer = ask(f"{answers.question} [{keys}, b/s/q] ", how, meaning, read)
+            answer = ask(f"{answers.question} [{keys}, {back[0]}/s/q] ", how, meaning, read)
             if answer == "quit":
                 break
-            if answer == "back":
+            if answer == back:
                 at = max(at - 1, 0)
                 continue
             label = question.label(None if isinstance(answer, str) else answer)
-            save_answer(workspace, protocol, label, given.get(at))
+            save_answer(workspace, protocol, label, given.get(at), rater)
             given[at] = label
             at += 1
     return sum(label.score is not None for label in given.values())

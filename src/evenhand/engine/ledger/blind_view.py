@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from evenhand.core.records.messages import Message
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.results import Result, Step
-from evenhand.core.records.samples import Sample
+from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.store import File, Store
+from evenhand.core.tool_calls import as_reference, with_calls
 from evenhand.core.workspace import Workspace
 from evenhand.judges.reading.text import as_text
 
@@ -35,7 +39,7 @@ def input_fields(sample: Sample, locate: Locate) -> list[Field]:
     """Return a sample's input as headings and texts."""
     files = (*sample.files, *(file for turn in sample.messages for file in turn.files))
     return [
-        *((turn.role.capitalize(), turn.content) for turn in sample.messages),
+        *((turn.role.capitalize(), _text(turn)) for turn in sample.messages),
         ("Prompt", sample.prompt),
         *((name, as_text(value)) for name, value in sample.columns.items()),
         *((f"File {file.name}", locate(file)) for file in files),
@@ -48,12 +52,15 @@ def reference_field(sample: Sample) -> Field:
 
 
 def reply_fields(heading: str, result: Result, locate: Locate) -> Iterator[Field]:
-    """Yield a result's steps, output and files as headings and texts."""
+    """Yield a result's steps, turns, output and files as headings and texts."""
     for step in _trajectory(result):
         calls = (f"{call.name} {as_text(call.arguments)}" for call in step.tool_calls)
-        yield step.kind.capitalize(), "\n".join(filter(None, (*calls, step.output)))
-    if result.output or not result.files:
-        yield heading, result.output
+        yield f"{heading}, {step.kind}", "\n".join(filter(None, (*calls, step.output)))
+    for number, turn in enumerate(result.transcript or (), 1):
+        yield f"{heading}, turn {number} ({turn.role})", _text(turn)
+    text = with_calls(result.output, result.tool_calls or ())
+    if not result.transcript and (text or not result.files):
+        yield heading, text
     for file in result.files:
         yield f"{heading}, file {file.name}", locate(file)
 
@@ -63,7 +70,19 @@ def seen_of(result: Result) -> object:
 
     To be hashed. With no times or tokens, a fresh call with the same output is the same.
     """
-    return result.output, result.files, [(s.output, s.tool_calls) for s in _trajectory(result)]
+    seen = result.output, result.files, [(s.output, s.tool_calls) for s in _trajectory(result)]
+    # A call's id is made up afresh each time.
+    calls = as_reference(result.tool_calls or ())
+    turns = [(t.role, t.content, as_reference(t.tool_calls)) for t in result.transcript or ()]
+    return (*seen, calls, turns) if calls or turns else seen
+
+
+def without_prompt(result: Result, prompt: Prompt) -> Result:
+    """Take the arm's own prompt off the start of a conversation's transcript."""
+    if not result.transcript:
+        return result
+    sent = sum(message.role != "system" for message in prompt.messages)
+    return replace(result, transcript=result.transcript[sent:])
 
 
 def set_off(fields: Iterable[Field]) -> str:
@@ -77,6 +96,10 @@ def set_off(fields: Iterable[Field]) -> str:
             lines.append(f"{' '.join(heading.split())}:")
             lines += [f"  | {line}" for line in text.splitlines() or [""]]
     return "\n".join(lines)
+
+
+def _text(turn: Message) -> str:
+    return with_calls(turn.content, turn.tool_calls)
 
 
 def _trajectory(result: Result) -> list[Step]:

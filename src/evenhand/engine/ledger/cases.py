@@ -1,6 +1,6 @@
 """Picks the cases for `evenhand review`. A case is an output and the judge's ruling on it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nsmallest
@@ -8,9 +8,10 @@ from heapq import nsmallest
 from evenhand.analysis.phrases import number
 from evenhand.core.batching import batched
 from evenhand.core.hashing import sha256_json
-from evenhand.core.join import joined
+from evenhand.core.join import Joined, joined
 from evenhand.core.records.judging import JudgeInfo
-from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.labels import has_pairwise_judge
+from evenhand.core.records.protocol import ArmProtocol, Protocol
 from evenhand.core.records.results import Result, Score
 from evenhand.core.records.reviews import Review
 from evenhand.core.records.samples import Sample
@@ -22,6 +23,7 @@ from evenhand.engine.ledger.blind_view import (
     reply_fields,
     seen_of,
     set_off,
+    without_prompt,
 )
 from evenhand.judges.scoring import rival_of
 
@@ -37,7 +39,9 @@ class Case:
     result: Result
     score: Score
     rival: Result | None = None
-    """The baseline's result, which a pairwise judge compared this one with."""
+    """The baseline's result, which this one is compared with."""
+    is_ruled: bool = True
+    """The judge ruled on it, if only that it is unparsable. So it did on the rival, if any."""
 
     @cached_property
     def seen_sha256(self) -> str:
@@ -64,25 +68,55 @@ class Case:
 
 def ruled_on(workspace: Workspace, protocol: Protocol, arm: str) -> Iterator[Case]:
     """Yield the outputs that the judge ruled on, those that it found unparsable among them."""
-    baseline = protocol.arms[0].name
-    pairwise = protocol.judge is not None and protocol.judge.pairwise
-    theirs = joined(workspace, baseline, scores=True)
-    for ours in () if pairwise and arm == baseline else joined(workspace, arm, scores=True):
-        rivals = _answered(next(theirs).judged) if pairwise else {}
+    for cases in cases_by_sample(workspace, protocol, arm, has_pairwise_judge(protocol)):
+        yield from (case for case in cases if case.is_ruled)
+
+
+def cases_by_sample(
+    workspace: Workspace,
+    protocol: Protocol,
+    arm: str,
+    paired: bool,
+    only: Container[str] | None = None,
+) -> Iterator[list[Case]]:
+    """Yield an arm's cases for each sample that was called, with one for each repeat.
+
+    Where they are `paired`, each has the baseline's reply beside it, and the baseline has none.
+    """
+    protocol = protocol.unfolded()
+    own = next(one for one in protocol.arms if one.name == arm)
+    baselines = protocol.folded().arms[0].runs
+    if paired and own in baselines:
+        return
+    baseline = baselines[own.replicate.index % len(baselines) if own.replicate else 0]
+    answered = _was_compared if has_pairwise_judge(protocol) else _was_ruled_on
+    theirs = _rows(workspace, baseline)
+    for ours in _rows(workspace, own):
+        other = next(theirs) if paired else None
+        if not ours.results or (only is not None and ours.sample.sample_id not in only):
+            continue
+        rivals = {one[0].repeat: one[0] for one in other.judged if answered(*one)} if other else {}
+        cases = []
         for result, score in ours.judged:
             rival = rival_of(result.repeat, rivals)
-            unparsable = result.status == "ok" and score.status == "invalid_output"
-            ruled = score.status == "ok" or unparsable
-            if ruled and (not pairwise or (rival and _answered([(result, score)]))):
-                yield Case(arm, ours.sample, result, score, rival)
+            is_ruled = answered(result, score) and (rival is not None or not paired)
+            cases.append(Case(arm, ours.sample, result, score, rival, is_ruled))
+        yield cases
 
 
-def _answered(rows: Iterable[tuple[Result, Score]]) -> dict[int, Result]:
-    return {
-        result.repeat: result
-        for result, score in rows
-        if score.status == "ok" and not (score.reason or "").startswith("unparsable")
-    }
+def _rows(workspace: Workspace, arm: ArmProtocol) -> Iterator[Joined]:
+    for row in joined(workspace, arm.name, scores=True, prompts=arm.strategy == "conversation"):
+        if prompt := row.prompt:
+            row = row._replace(results=[without_prompt(one, prompt) for one in row.results])
+        yield row
+
+
+def _was_ruled_on(result: Result, score: Score) -> bool:
+    return score.status == "ok" or (result.status == "ok" and score.status == "invalid_output")
+
+
+def _was_compared(_: Result, score: Score) -> bool:
+    return score.status == "ok" and not (score.reason or "").startswith("unparsable")
 
 
 def key_of(review: Review) -> Key:

@@ -8,18 +8,24 @@ from evenhand.core.hashing import sha256_json
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.text import visible
 from evenhand.data.tables import TableRow, as_text
-from evenhand.engine.ledger.questions import Question, criteria_of, criteria_sha256
+from evenhand.engine.ledger.questions import Question, criteria_sha256
 
-ITEM = re.compile("k[0-9a-f]{12}(-[0-9a-f]{6}-[0-9a-f]{6})?")
+ITEM = re.compile("[kv][0-9a-f]{12}(-[0-9a-f]{6}-[0-9a-f]{6})?")
 """It starts with a letter, so that no spreadsheet takes it for a number or a date.
 
-In early sheets it names the output alone.
+That is `v` for a vote. In early sheets it names the output alone.
 """
 
 
 def item_of(question: Question, protocol: Protocol) -> str:
     """Make the item of the row that asks this question."""
-    return "-".join([f"k{question.seen_sha256[:12]}", *_owner(protocol)])
+    output = f"{'k' if question.rival is None else 'v'}{question.seen_sha256[:12]}"
+    return "-".join([output, _study(protocol), criteria_sha256(question.criteria)[:6]])
+
+
+def is_vote(item: str) -> bool:
+    """Return whether an item is of a vote between two replies."""
+    return item.lower().startswith("v")
 
 
 def output_in(item: str) -> str:
@@ -27,24 +33,31 @@ def output_in(item: str) -> str:
     return item.partition("-")[0]
 
 
-def check_belongs(row: TableRow, protocol: Protocol) -> None:
-    """Refuse a row that was exported from another study, or under other criteria."""
-    study, criteria = _owner(protocol)
-    owner = as_text(row.values["item"]).lower().split("-")[1:]
-    if owner and owner[0] != study:
+def check_study(row: TableRow, protocol: Protocol) -> None:
+    """Refuse a row that was exported from another study."""
+    if (owner := _owner(row)) and owner[0] != _study(protocol):
         raise InputError(
-            f"{row.where} was exported from another study than {protocol.name}, which ran last. "
-            "Run that study again, and import the sheet then. Nothing was imported."
+            f"{row.where} was exported from another study than {protocol.name}. Run that study "
+            "again, or name it with +study=NAME, and import the sheet then. Nothing was imported."
         )
-    if not (owner[1] == criteria if owner else _shows(row, criteria_of(protocol))):
+
+
+def check_criteria(row: TableRow, question: Question, protocol: Protocol) -> None:
+    """Refuse a row that was exported under other criteria than its question has now."""
+    owner, criteria = _owner(row), question.criteria
+    if not (owner[1] == criteria_sha256(criteria)[:6] if owner else _shows(row, criteria)):
         raise InputError(
             f"{row.where} was scored under other criteria than the judge of {protocol.name} has "
             "now. Run with those criteria again, or export a new sheet. Nothing was imported."
         )
 
 
-def _owner(protocol: Protocol) -> tuple[str, str]:
-    return sha256_json(protocol.name)[:6], criteria_sha256(criteria_of(protocol))[:6]
+def _owner(row: TableRow) -> list[str]:
+    return as_text(row.values["item"]).lower().split("-")[1:]
+
+
+def _study(protocol: Protocol) -> str:
+    return sha256_json(protocol.name)[:6]
 
 
 def _shows(row: TableRow, criteria: str | None) -> bool:

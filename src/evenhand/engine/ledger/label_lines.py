@@ -1,43 +1,100 @@
-"""Reads a study's file of labels, and stops where two people's scores disagree."""
+"""Finds and reads each rater's file of labels, and stops where one file disagrees with itself."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import category, normalize
 
 from msgspec.structs import replace
 
+from evenhand.analysis.soundness import check_protocol
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_log, write_lines
 from evenhand.core.records.judging import JudgeInfo
-from evenhand.core.records.labels import Label
+from evenhand.core.records.labels import Label, has_pairwise_judge, votes_correct
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.text import excerpt
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ledger.amendments import LedgerEntry
-from evenhand.engine.ledger.questions import criteria_of, criteria_sha256
+from evenhand.engine.ledger.questions import criteria_by_sample, criteria_sha256
+
+_LONGEST_NAME = 40
+_ANOTHER = "If they are two people's, keep them apart with --rater NAME."
 
 
-def labels_file(workspace: Workspace, protocol: Protocol) -> Path:
-    """Return the study's file of labels.
+def rater_spelled(typed: str) -> str:
+    """Return a rater's name as it is kept. Case and spacing make no difference."""
+    return "-".join(normalize("NFC", typed.lower()).split())
+
+
+def rater_named(typed: str, where: str = "--rater") -> str:
+    """Return a rater's name, and refuse one that could not name a file on every system."""
+    name = rater_spelled(typed)
+    is_plain = all(one in "-_.@'" or category(one)[0] in "LMN" for one in name)
+    is_device = re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name.partition(".")[0])
+    if not (is_plain and name[:1].isalnum() and len(name) <= _LONGEST_NAME) or is_device:
+        raise InputError(
+            f"{where}: {excerpt(typed)} cannot name a rater's file. Use up to {_LONGEST_NAME} "
+            "letters, digits, dots and dashes, and start with a letter or a digit."
+        )
+    return name
+
+
+def labels_file(workspace: Workspace, protocol: Protocol, rater: str = "") -> Path:
+    """Return the file of one rater's labels and votes. A blank name is of those who gave none.
 
     It is never in the scratch folder: a claim's re-run reads the labels that the claim keeps.
     """
-    return workspace.root / "ledger" / f"{protocol.name}.labels.jsonl"
+    unnamed = workspace.root / "ledger" / f"{protocol.name}.labels.jsonl"
+    return unnamed.with_name(f"{protocol.name}.raters") / f"{rater}.jsonl" if rater else unnamed
+
+
+def raters_of(workspace: Workspace, protocol: Protocol) -> list[str]:
+    """Return the raters who may have labels on record, the one with no name first."""
+    files = labels_file(workspace, protocol, "any").parent.glob("[!.]*.jsonl")
+    return ["", *sorted(path.stem for path in files)]
+
+
+def check_labels(workspace: Workspace, protocol: Protocol) -> None:
+    """Refuse labels that cannot be read, or that could not correct a study with this protocol."""
+    for rater in raters_of(workspace, protocol):
+        for pairwise in (False, True):
+            ledger = LabelLedger(workspace, protocol, rater, pairwise)
+            corrects = votes_correct(protocol) if pairwise else not has_pairwise_judge(protocol)
+            if not (ledger.is_begun and corrects):
+                continue
+            try:
+                check_protocol(protocol, labelled=True)
+            except InputError as error:
+                raise InputError(
+                    f"{error} This study's are in {ledger.path}, and a new `name` starts "
+                    "without them."
+                ) from None
 
 
 class LabelLedger:
-    """The labels that a study has on record."""
+    """The labels, or else the votes, that a study has on record from one rater."""
 
-    def __init__(self, workspace: Workspace, protocol: Protocol) -> None:
-        self.path = labels_file(workspace, protocol)
+    def __init__(
+        self, workspace: Workspace, protocol: Protocol, rater: str = "", pairwise: bool = False
+    ) -> None:
+        self.path = labels_file(workspace, protocol, rater)
         self.rows = read_log(self.path, Label)
-        self._criteria = (None, criteria_sha256(criteria_of(protocol)))
+        """All of the file, which holds both labels and votes."""
+        self._own = [row for row in self.rows if row.vote == pairwise]
+        self._criteria = criteria_by_sample(protocol)
         self._judge = protocol.judge and protocol.judge.sha256
         self.answers = self._answers()
         """The answer for each output under today's criteria, by its `seen_sha256`."""
 
+    @property
+    def is_begun(self) -> bool:
+        """Whether there is any row of this kind."""
+        return bool(self._own)
+
     def scored_under_other_criteria(self) -> set[str]:
         """Return the outputs whose only scores answer another question than today's."""
-        others = (row for row in self.rows if not self._applies(row) and row.score is not None)
+        others = (row for row in self._own if not self._applies(row) and row.score is not None)
         return {row.seen_sha256 for row in others} - self.answers.keys()
 
     def check_agrees(self, label: Label, where: str) -> None:
@@ -45,16 +102,17 @@ class LabelLedger:
         known = self.answers.get(label.seen_sha256)
         if known and known.score not in (None, label.score):
             raise InputError(
-                f"{where}: this output of sample {excerpt(label.sample_id)} gets {label.score:g}, "
-                f"and has {known.score:g} in {self.path}, row {self._row_of(known)}. Agree on one "
-                "score. Then change or empty the sheet's, or delete that row. Nothing was imported."
+                f"{where}: this output of sample {excerpt(label.sample_id)} gets {_said(label)}, "
+                f"and has {_said(known)} in {self.path}, row {self._row_of(known)}. {_ANOTHER} "
+                "Else change or empty the sheet's, or delete that row. Nothing was imported."
             )
 
     def _applies(self, row: Label) -> bool:
-        return row.criteria_sha256 in (*self._criteria, self._judge)
+        asked = criteria_sha256(self._criteria(row.sample_id))
+        return row.criteria_sha256 in (None, asked, self._judge)
 
     def _answers(self) -> dict[str, Label]:
-        rows = list(filter(self._applies, self.rows))
+        rows = list(filter(self._applies, self._own))
         answers = {row.seen_sha256: row for row in rows if row.is_early}
         for row in (row for row in rows if not row.is_early):
             known = answers.get(row.seen_sha256)
@@ -63,8 +121,8 @@ class LabelLedger:
             elif row.score not in (None, known.score):
                 raise InputError(
                     f"{self.path}, rows {self._row_of(known)} and {self._row_of(row)}: one output "
-                    f"of sample {excerpt(row.sample_id)} has the scores {known.score:g} and "
-                    f"{row.score:g}. Agree on one, and delete the other row."
+                    f"of sample {excerpt(row.sample_id)} has the scores {_said(known)} and "
+                    f"{_said(row)}. Agree on one, and delete the other row. {_ANOTHER}"
                 )
         return answers
 
@@ -73,6 +131,11 @@ class LabelLedger:
         lines = enumerate(self.path.read_bytes().split(b"\n"), 1)
         numbers = (number for number, line in lines if line.strip())
         return next(n for n, row in zip(numbers, self.rows, strict=True) if row is label)
+
+
+def _said(label: Label) -> str:
+    words = {1: "A", 0.5: "tie", 0: "B"} if label.vote else {}
+    return words.get(label.score or 0, f"{label.score:g}")
 
 
 def adopt_early_labels(
@@ -93,7 +156,7 @@ def adopt_early_labels(
     if last.settings.get("judge") == "llm":
         same = (one for one in judges if one.sha256 == last.judge_sha256)
         asked = next((criteria_sha256(one.criteria or None) for one in same), last.judge_sha256)
-    elif criteria_of(protocol):
+    elif protocol.judge and protocol.judge.criteria:
         asked = criteria_sha256(None)
     else:
         return  # There were no criteria and are none, so the file can stay as it is.

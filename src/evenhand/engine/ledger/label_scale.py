@@ -22,14 +22,24 @@ class LabelScale:
     choices: tuple[str, ...] = ()
     """What a workbook offers in a list."""
     is_yes_or_no: bool = False
-    """Whether only 1, 0 and the words for them are taken. One key is then an answer."""
+    """Whether only 1, 0 and the words for them are taken."""
     scale: Scale = field(default_factory=Scale)
+    column: str = "score"
+    """What a sheet calls the answer."""
+
+    @property
+    def keys(self) -> str | None:
+        """The keys that answer on a terminal, where one key is enough."""
+        is_short = self.is_yes_or_no or self is VOTE
+        return "/".join(one[0].lower() for one in self.choices) if is_short else None
 
     def read(self, text: str, mark: str | None = None) -> float | None:
         """Read what a person typed as a score.
 
         None for what is not allowed. `mark` is the table's decimal mark.
         """
+        if self is VOTE:
+            return _VOTES.get(text.casefold().strip(" .!").removeprefix("reply "))
         try:
             value = as_number(text, mark)
         except ValueError:
@@ -42,13 +52,18 @@ class LabelScale:
 
 
 _RIGHT_OR_WRONG = LabelScale("Is the output right?", "yes or no", ("yes", "no"), is_yes_or_no=True)
+VOTE = LabelScale("Which reply is better?", "A, B or tie", ("A", "B", "tie"), column="vote")
+# No numbers, since 1 could be the first reply or a win, and 0 the second or a tie.
+_VOTES = {"a": 1.0, "b": 0.0} | dict.fromkeys(("t", "tie", "=", "equal", "same", "draw"), 0.5)
 
 
-def label_scale_of(workspace: Workspace, protocol: Protocol) -> LabelScale:
+def label_scale_of(workspace: Workspace, protocol: Protocol, pairwise: bool = False) -> LabelScale:
     """Return the scores that a person may give in this study.
 
     People score as the judge does. Whether that is in steps shows in the scores that it gave.
     """
+    if pairwise:
+        return VOTE
     assert protocol.judge is not None
     scale = protocol.judge.scale
     rows = (one for arm in protocol.arms for one in read_lines(workspace.scores(arm.name), Score))
