@@ -165,9 +165,9 @@ def _finished_run(
     overrides: list[str] | None, command: str
 ) -> Iterator[tuple[Workspace, "Study", Protocol]]:
     from evenhand.engine.lock import only_run_in
-    from evenhand.repo.params import load_study
+    from evenhand.repo.params import chosen_study, load_study
 
-    workspace = Workspace()
+    workspace = chosen_study(overrides or [])
     with only_run_in(workspace):
         if not (workspace.report / "report.json").is_file():
             raise InputError(f"There is no finished run to {command}. Run `evenhand run` first.")

@@ -53,11 +53,12 @@ def reference_field(sample: Sample) -> Field:
 
 def reply_fields(heading: str, result: Result, locate: Locate) -> Iterator[Field]:
     """Yield a result's steps, turns, output and files as headings and texts."""
+    whose = "" if heading == "Output" else f"{heading}, "
     for step in _trajectory(result):
         calls = (f"{call.name} {as_text(call.arguments)}" for call in step.tool_calls)
-        yield f"{heading}, {step.kind}", "\n".join(filter(None, (*calls, step.output)))
+        yield whose + step.kind.capitalize(), "\n".join(filter(None, (*calls, step.output)))
     for number, turn in enumerate(result.transcript or (), 1):
-        yield f"{heading}, turn {number} ({turn.role})", _text(turn)
+        yield f"{whose}Turn {number}, {turn.role}", _text(turn)
     text = with_calls(result.output, result.tool_calls or ())
     if not result.transcript and (text or not result.files):
         yield heading, text

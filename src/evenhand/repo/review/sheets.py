@@ -28,7 +28,14 @@ from evenhand.engine.ledger.blind_view import (
     reference_field,
     reply_fields,
 )
-from evenhand.engine.ledger.items import ITEM, check_criteria, check_study, is_vote, item_of, output_in
+from evenhand.engine.ledger.items import (
+    ITEM,
+    check_criteria,
+    check_study,
+    is_vote,
+    item_of,
+    output_in,
+)
 from evenhand.engine.ledger.label_lines import LabelLedger, rater_named
 from evenhand.engine.ledger.label_scale import VOTE, LabelScale, label_scale_of
 from evenhand.engine.ledger.questions import Question, draw, questions
@@ -115,7 +122,9 @@ def read_returned(
     keep_out_of_git(path)
     scored = [row for row in rows if as_text(row.values.get(column))]
     if not scored:
-        raise InputError(f'{path} has nothing under "{column}". Was it saved after it was filled in?')
+        raise InputError(
+            f'{path} has nothing under "{column}". Was it saved after it was filled in?'
+        )
     pairwise = is_vote(as_text(scored[0].values.get("item")))
     if not pairwise and (protocol.judge is None or protocol.judge.pairwise):
         raise InputError(
@@ -172,9 +181,9 @@ def _rater_of(rows: Sequence[TableRow], given: str) -> str:
             continue
         if rater and rater_named(cell, row.where) != rater:
             raise InputError(
-                f"{row.where} names the rater {excerpt(cell)}, and {source} names {excerpt(rater)}. "
-                "Import each rater's rows from a file of their own, with that name or none under "
-                '"rater". Nothing was imported.'
+                f"{row.where} names the rater {excerpt(cell)}, and {source} names "
+                f"{excerpt(rater)}. Import each rater's rows from a file of their own, with that "
+                'name or none under "rater". Nothing was imported.'
             )
         if not rater:
             rater, source = rater_named(cell, row.where), row.place
