@@ -10,7 +10,7 @@ defaults:
   - executor: local             # conf/executor/: local, or ray for a cluster
 
 name: one-word-answers          # amendments are tracked per name, so a new name starts afresh
-home: null                      # studies/${name} gives the study its own pipeline, lock and outputs
+# home: studies/${name}         # a folder for its pipeline, lock and outputs; give each study one
 question: Do worked examples help a small model to give one-word answers?  # heads the report
 mode: model_only                # or end_to_end, where resizing and the like count against an arm
 varies: [prompt]                # all that arms may differ in: model, route, options, system, prompt, decoding.KEY, ...
@@ -21,8 +21,8 @@ samples:                        # docs/samples.md has more keys
   columns: {}                   # where the file has other names: {prompt: question, reference: answer}
   extract: null                 # a regex that takes the reference out of a longer text
   limit: null                   # a seeded draw of this many
-  where: null                   # only the rows with these values: {split: dev}
-  holdout: null                 # a part that is set aside for `run --confirm`: 0.5, or {split: test}
+  # where: {split: dev}         # only the rows with these values
+  # holdout: 0.5                # a part that is set aside for `run --confirm`
   store: dvc                    # or git. DVC keeps samples that git does not track already
   source: data/samples.jsonl was written by a model for this template  # where the samples come from, for the report
   leakage: data/samples.jsonl is newer than SmolLM2's training data  # whether a model may have seen them, for the report
@@ -31,8 +31,8 @@ tasks: {}                       # in place of samples, a suite: {sums: {samples:
 arms: {}                        # each holds only what differs from the keys here
 grid: null                      # in place of arms, every combination: {system: [a, b], model: [x, y]}
 checkpoints: null               # in place of arms, one for each checkpoint in a folder or list
-replicates: null                # versions that all arms share: {prompt: [a, b, c]}
-shots: null                     # worked examples for each sample: {path: data/train.jsonl, k: 5, seed: 0}
+# replicates: {prompt: [a, b, c]}                 # versions that all arms share, such as wordings
+# shots: {path: data/train.jsonl, k: 5, seed: 0}  # worked examples, drawn for each sample
 prompt: plain                   # conf/prompts/plain.j2, over the sample's columns
 system: null                    # another file there, sent as the system message
 strategy:                       # how an answer is reached
@@ -62,6 +62,6 @@ calls:                          # changing these runs nothing again
   judge_timeout_s: 60           # for a judge's code, on one reply
   requests_per_minute: null     # for each endpoint
   budget_usd: null              # stop before this study has paid more
-own_keys: []                    # top-level keys that are yours, for your own stages: [train]
+# own_keys: [train]             # top-level keys that are yours, for your own stages
 
 effective: ${evenhand.effective:}  # worked out from the rest, for dvc.yaml

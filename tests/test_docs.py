@@ -122,6 +122,7 @@ def follow(here, study, tmp_path, monkeypatch):
 def test_a_page_s_commands_run_in_order(follow, study, page):
     study.write_rows("data/samples.jsonl", SAMPLES[:60])
     study.write("conf/model/smollm2.yaml", study.read("conf/model/scripted.yaml"))
+    shutil.copytree(ROOT / "examples", study.root / "examples")
     study.commit()
     follow(script(page))
 

@@ -26,9 +26,8 @@ def add_study(project, name, more=""):
 
 def add_preparing(project, rows=8):
     project.edit("dvc.yaml", "stages:\n", f"stages:\n{PREPARE}")
-    project.edit(
-        "conf/config.yaml", "own_keys: []", f"prepare: {{rows: {rows}}}\nown_keys: [prepare]"
-    )
+    keys = f"prepare: {{rows: {rows}}}\nown_keys: [prepare]\n"
+    project.write("conf/config.yaml", project.read("conf/config.yaml") + keys)
 
 
 def report_of(project, name):
