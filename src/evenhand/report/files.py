@@ -18,7 +18,7 @@ from evenhand.report.formats.tex import table_tex
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.tasks import lines
+from evenhand.report.sections.tasks import TaskLine, lines
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -32,13 +32,15 @@ def write_report(
             made = Path(scratch)
             write_json(made / "report.json", report)
             write_text(made / "report.md", markdown(report))
-            write_page(report, run, selection or Selection(0), made / "report.html")
+            tables = {"table.csv": table_csv(report), "table.tex": table_tex(report)}
+            shown = Selection(0) if selection is None or report.sealed else selection
+            write_page(report, run, shown, tables, made / "report.html")
             with replacing(made / "common_ids.txt") as file:
-                ids = run.samples["sample_id"].tolist()
+                ids = [] if report.sealed else run.samples["sample_id"].tolist()
                 file.writelines(f"{one}\n".encode() for one in ids if one not in report.excluded)
             write_json(made / "metrics.json", metrics(report))
-            write_text(made / "table.csv", table_csv(report))
-            write_text(made / "table.tex", table_tex(report))
+            for name, text in tables.items():
+                write_text(made / name, text)
             write_text(made / "numbers.tex", numbers_tex(report))
             write_text(made / "plots" / "scores.csv", scores_csv(report))
             put_report(made, folder)
@@ -58,22 +60,22 @@ def scores_csv(report: Report) -> str:
 def table_csv(report: Report) -> str:
     """Return the table of tasks and arms as CSV.
 
-    `shown` is `better` or `worse` where an arm is shown to differ from the baseline.
+    `shown` is `better` or `worse` where an arm is shown to differ from the baseline. `sd` is
+    there only with replicates.
     """
-    parts = ("", " low", " high", " shown")
-    rows = (
-        [
-            line.name,
-            line.n,
-            *(
-                cell
-                for arm, one in line.estimates.items()
-                for cell in (*_ends(one), line.shown.get(arm))
-            ),
-        ]
-        for line in lines(report)
+    rows = lines(report)
+    parts = ["", " low", " high", " shown", *[" sd"] * bool(rows[-1].sd)]
+
+    def cells(line: TaskLine, arm: str) -> Sequence[object]:
+        return [*_ends(line.estimates[arm]), line.shown.get(arm), line.sd.get(arm)][: len(parts)]
+
+    return _csv(
+        ["task", "n", *(short(arm) + part for arm in report.arms for part in parts)],
+        (
+            [line.name, line.n, *(cell for arm in report.arms for cell in cells(line, arm))]
+            for line in rows
+        ),
     )
-    return _csv(["task", "n", *(short(arm) + part for arm in report.arms for part in parts)], rows)
 
 
 def _ends(estimate: Estimate) -> list[float | None]:

@@ -16,7 +16,8 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.report import Comparison, Report, Requirement
 from evenhand.report.formats.summary import one_line
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.measures import corrected_view
+from evenhand.report.sections.cells import interval_title
+from evenhand.report.sections.readings import corrected_view
 
 MOST_LISTED = 50
 
@@ -66,8 +67,8 @@ def _said(report: Report, comparison: Comparison, require: Requirement, found: S
     if answered is not comparison:
         text = (
             f"Where it had no outage, {text} With its outages given the worst score, the "
-            f"difference is {units.difference(comparison.difference)} (95% interval "
-            f"{units.gap_interval(comparison.interval)})."
+            f"difference is {units.difference(comparison.difference)} "
+            f"({interval_title(report)} {units.gap_interval(comparison.interval)})."
         )
     if require == "not-worse" and comparison.verdict != "better":
         shown = "is not" if found.score else "is"
@@ -84,8 +85,9 @@ def _said(report: Report, comparison: Comparison, require: Requirement, found: S
 def _regressed(comparison: Comparison) -> list[str]:
     if not comparison.n_regressed:
         return []
-    ids = list(map(short, comparison.regressed[:MOST_LISTED]))
+    samples = count(comparison.n_regressed, "sample")
+    if not (ids := list(map(short, comparison.regressed[:MOST_LISTED]))):
+        return [f"{short(comparison.arm)} regressed on {samples}."]
     if more := comparison.n_regressed - len(ids):
         ids.append(f"{more:,} more (see report.json)")
-    samples = count(comparison.n_regressed, "sample")
     return [f"{short(comparison.arm)} regressed on {samples}: {listed(ids, most=len(ids))}"]

@@ -141,7 +141,7 @@ def test_samples_are_filtered_by_disagreement_and_status(visit, text):
     assert choose(page, "show", "Worst score in every arm (10)")[0] == "q50"
     assert choose(page, "show", "new regressed, counting failures (3)") == ["q0", "q1", "q2"]
     assert choose(page, "status", "refused (1)") == ["q2"]
-    assert choose(page, "show", "new improved (21)") == []
+    assert choose(page, "show", "new improved (0)") == []
     expect(page.get_by_role("status")).to_have_text("0 of 60 samples.")
 
 

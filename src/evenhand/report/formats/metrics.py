@@ -6,7 +6,8 @@ from typing import Any
 from evenhand.analysis.decision.requirements import qualifying
 from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.sections.cells import outcome
-from evenhand.report.sections.measures import corrected_view
+from evenhand.report.sections.readings import corrected_view
+from evenhand.report.sections.replicates import replicates_of
 
 
 def metrics(report: Report) -> dict[str, Any]:
@@ -23,6 +24,10 @@ def metrics(report: Report) -> dict[str, Any]:
     }
     if report.decision and report.decision.choose:
         made["choose"] = report.decision.choose
+    if report.earlier_tries:
+        made["tries"] = report.tries
+    if spreads := _rounded({arm: one.sd for arm, one in replicates_of(report).items()}):
+        made["sd"] = spreads
     if corrected:
         made["corrected"] = _scored(corrected.arms, corrected.comparisons)
     if deciding != _differences((corrected or report).comparisons):

@@ -38,10 +38,11 @@ _Numbers = Iterator[tuple[str, str]]
 def numbers_tex(report: Report) -> str:
     """Return the text of numbers.tex."""
     study = typable(report.protocol.name)
+    arms = ((typable(arm), _of_arm(report, arm)) for arm in report.arms)
     return _HEAD + "".join(
         f"\\evenhandset{{{study}}}{{{name}}}{{{key}}}{{{value}}}%\n"
-        for arm, name in zip(report.arms, map(typable, report.arms), strict=True)
-        for key, value in _of_arm(report, arm)
+        for name, numbers in (("", _of_study(report)), *arms)
+        for key, value in numbers
     )
 
 
@@ -59,9 +60,20 @@ def typable(name: str) -> str:
     return "".join(one if is_plain(at, one) else f"<{ord(one):X}>" for at, one in enumerate(name))
 
 
+def _of_study(report: Report) -> _Numbers:
+    """These have no arm."""
+    yield "tries", str(report.tries)
+    yield "confidence", phrases.percent(report.confidence).removesuffix("%")
+    for one in report.effects:
+        levels = [(one.key, one.level), *([(one.by_key, one.by_level)] if one.by_key else [])]
+        name = "/".join(typable(f"{key}={level}") for key, level in levels)
+        numbers = _difference(one.difference, one.interval, one.p_adjusted, units_of(report))
+        yield from _under(f"effect/{name}", numbers)
+
+
 def _of_arm(report: Report, arm: str) -> _Numbers:
     """The keys with no prefix are the numbers of table.tex."""
-    units = units_of(report)
+    units, shares = units_of(report), Units(True)
     for key, value in _of_view(report, tabled(report), arm, units):
         yield key, "withheld" if key == "verdict" and arm in reversed_by_failures(report) else value
     views: dict[str, tuple[View, Units]] = {
@@ -73,8 +85,14 @@ def _of_arm(report: Report, arm: str) -> _Numbers:
     for rule, measured in declared(report):
         view = View(arms=measured.arms, comparisons=measured.comparisons)
         views[f"measure/{typable(rule.name)}"] = view, Units(measure_units(rule).shares)
+    if report.votes:
+        views["votes"] = report.votes, shares
     for prefix, (view, its_units) in views.items():
         yield from _under(prefix, _of_view(report, view, arm, its_units))
+    if replicates := report.arms[arm].replicates:
+        yield from (("sd", figure(replicates.sd, units)), ("replicates", str(replicates.n)))
+    if control := report.length_control.get(arm):
+        yield from _under("equal-length", _score(control.controlled, shares))
     for step, estimate in enumerate(report.arms[arm].steps, 1):
         yield from _under(f"step/{step}", _score(estimate, phrases.judge_units(report.scale)))
 

@@ -6,7 +6,18 @@ from evenhand.analysis.phrases import units_of
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.report import Report, ReportLevel
 from evenhand.core.text import visible
-from evenhand.report.sections import conduct, kept, measures, tasks
+from evenhand.report.sections import (
+    conduct,
+    grid,
+    kept,
+    measures,
+    parts,
+    readings,
+    replicates,
+    results,
+    tasks,
+    wins,
+)
 from evenhand.report.sections.blocks import Block, Bullets, Table, clipped, short
 from evenhand.report.sections.outline import opening
 
@@ -14,6 +25,7 @@ _RULE = "=" * 72
 MOST_PADDING = 40
 MOST_COLUMNS = 3
 """With more arms than this, the table of tasks would be wider than a terminal."""
+MOST_PARTS = 10
 
 
 def summary(report: Report, is_new: bool = True) -> str:
@@ -22,18 +34,24 @@ def summary(report: Report, is_new: bool = True) -> str:
     Nothing is wrapped, so that the text can be searched and pasted.
     """
     first, *conclusion = opening(report)
-    parts = (
+    narrow = len(report.arms) <= MOST_COLUMNS
+    paragraphs = (
         [_RULE, first, _RULE],
         map(finding_line, report.findings),
         _lines(measures.corrected(report)),
         _arms(report),
-        _lines(tasks.section(report) if len(report.arms) <= MOST_COLUMNS else ()),
+        _lines(replicates.spread(report)),
+        _lines(grid.figures(report)),
+        _lines(wins.length_rates(report)),
+        _lines(wins.votes(report)),
+        _lines(tasks.section(report) if narrow else ()),
+        _lines(parts.rates(report, MOST_PARTS) if narrow else ()),
         _lines(measures.glance(report)),
         conduct.early_stop(report),
         kept.sentence(report, all_kept=not is_new),
         conclusion,
     )
-    return "\n\n".join(filter(None, ("\n".join(map(one_line, part)) for part in parts)))
+    return "\n\n".join(filter(None, ("\n".join(map(one_line, part)) for part in paragraphs)))
 
 
 def exit_code(level: ReportLevel) -> int:
@@ -53,8 +71,11 @@ def one_line(text: str) -> str:
 
 def _arms(report: Report) -> Iterator[str]:
     units, width = units_of(report), min(max(map(len, report.arms)), MOST_PADDING)
-    if measures.corrected_view(report):
-        yield "By the judge alone:"
+    if readings.corrected_view(report):
+        among = f", on {readings.answered(report)}" * readings.anything_failed(report)
+        yield f"By the judge alone{among}:"
+    elif readings.why_not_deciding(report):
+        yield f"On {readings.answered(report)} (the decision also counts failures):"
     for name, arm in report.arms.items():
         line = f"{short(name):<{width}}  N = {report.n_common:,} of {report.n_manifest:,}"
         if arm.score is not None:
@@ -65,6 +86,7 @@ def _arms(report: Report) -> Iterator[str]:
             statuses = (f"{n:,} {short(status)}" for status, n in arm.status_counts.items())
             line += f"  [{', '.join(statuses)}]"
         yield line
+    yield from results.signature(report)
 
 
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:

@@ -8,6 +8,9 @@ from math import ceil
 from evenhand.analysis.phrases import Units, units_of
 from evenhand.core.records.report import Report
 from evenhand.report.sections.blocks import short
+from evenhand.report.sections.cells import interval_title
+from evenhand.report.sections.replicates import replicates_of
+from evenhand.report.sections.results import signature
 from evenhand.report.sections.tasks import TaskLine, legend, lines
 
 MOST_ARMS = 3
@@ -52,11 +55,23 @@ def table_tex(report: Report) -> str:
         for first in range(0, len(arms), MOST_ARMS)
         for block in _tabulars(report, arms[first : first + MOST_ARMS], rows)
     ]
-    note = legend(report, *_MARKS.values())
+    note = " ".join([*_spreads(report, rows), legend(report, *_MARKS.values())])
     if units_of(report).shares:
         note += " Scores are in per cent."
+    note = " ".join([note, *signature(report)])
     body = "\n\\par\\medskip\n".join([*blocks, f"{escape(note)}\\par"])
     return f"{_HEAD}\n{body}\n\\endgroup\n"
+
+
+def _spreads(report: Report, rows: Sequence[TaskLine]) -> Iterator[str]:
+    """Say what follows a score."""
+    if not (sd := rows[-1].sd):
+        yield f"Each score has its {interval_title(report)}."
+        return
+    sizes = sorted({one.n for one in replicates_of(report).values()})
+    yield f"Mean ± SD is over {' or '.join(map(str, sizes))} replicates."
+    if len(rows) > 1 or len(sd) < len(report.arms):
+        yield f"Brackets hold a {interval_title(report)}."
 
 
 def escape(text: str) -> str:
@@ -127,7 +142,9 @@ def _cell(report: Report, row: TaskLine, arm: str) -> str:
     if estimate.score is None:
         return "--"
     text = figure(estimate.score, units)
-    if estimate.interval:
+    if arm in row.sd:
+        text += f"\\,{escape('±')}\\,{figure(row.sd[arm], units)}"
+    elif estimate.interval:
         ends = ", ".join(figure(end, units) for end in estimate.interval)
         text += f" {{\\scriptsize[{ends}]}}"
     return f"{text}\\,{escape(_MARKS[row.shown[arm]])}" if arm in row.shown else text

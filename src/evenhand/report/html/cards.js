@@ -1,71 +1,7 @@
-// A sample's card, with the arms side by side. Text reaches the page through text nodes alone.
+// A sample's card, with the arms side by side.
 
-const END = { chars: 260, lines: 5 };
-let sought = null;
-
-const holdsSought = (value) => sought !== null && textsIn(value).some((one) => sought.test(one));
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.flat(Infinity).filter(Boolean));
-  return made;
-}
-
-// A control character would be invisible, so it is shown by its picture.
-const visible = (content) =>
-  content
-    .replaceAll("\r\n", "\n")
-    .replace(/[\0-\x08\v-\x1f]/g, (control) => String.fromCharCode(0x2400 + control.charCodeAt()));
-
-function marked(content) {
-  const parts = sought ? visible(content).split(sought) : [visible(content)];
-  return parts.map((part, i) => (i % 2 ? element("mark", "", part) : part));
-}
-
-// Where `read` stands in the text: its last place as a whole word, or else its last place.
-function placeOf(read, content) {
-  const last = read ? content.lastIndexOf(read) : -1;
-  const joins = (at) => /^[\p{L}\p{N}]{2}$/u.test(content.slice(Math.max(at - 1, 0), at + 1));
-  for (let at = last; at >= 0; at = at ? content.lastIndexOf(read, at - 1) : -1) {
-    if (!joins(at) && !joins(at + read.length)) return at;
-  }
-  return last;
-}
-
-// A long text keeps its start and its end in view, and the rest unfolds in place.
-function abridged(content) {
-  const head = content.slice(0, END.chars).split("\n", END.lines).join("\n");
-  const tail = content.slice(-END.chars).split("\n").slice(-END.lines).join("\n");
-  // Neither end may part the two halves of one character.
-  const [from, to] = [head.length, content.length - tail.length].map(
-    (at) => at + /[\udc00-\udfff]/.test(content.charAt(at)),
-  );
-  const middle = content.slice(from, to);
-  const long = middle.length > END.chars || middle.split("\n").length > END.lines;
-  if (!long || holdsSought(content)) return marked(content);
-  const rest = Object.assign(element("span", "rest", marked(middle)), { hidden: true });
-  const more = element("button", "gap", `… ${plural(middle.length, "more character")}`);
-  more.addEventListener("click", () => {
-    Object.assign(rest, { hidden: false, tabIndex: -1 }).focus({ preventScroll: true });
-    more.remove();
-  });
-  return [marked(content.slice(0, from)), more, rest, marked(content.slice(to))];
-}
-
-function text(content, className = "", read = "") {
-  if (!content) return null;
-  const at = placeOf(read, content);
-  const parts =
-    at < 0
-      ? abridged(content)
-      : [
-          abridged(content.slice(0, at)),
-          Object.assign(element("mark", "read", abridged(read)), { title: "What the judge read" }),
-          abridged(content.slice(at + read.length)),
-        ];
-  return Object.assign(element("div", `text ${className}`, parts), { dir: "auto" });
-}
+const MOST_TURNS = 4;
+const MOST_RUNS = 2;
 
 const name = (content) => element("bdi", "", marked(content));
 const remark = (content) => element("span", "remark", content);
@@ -76,9 +12,9 @@ function armName(arm) {
   return element("bdi", "", start, visible(arms[arm].slice(data.shared.length)));
 }
 
-function field(label, content) {
-  return content && element("div", "field", element("bdi", "label", label), text(content));
-}
+const labelled = (label, ...views) =>
+  element("div", "field", element("bdi", "label", visible(label)), element("div", "said", views));
+const field = (label, content) => content && labelled(label, text(content));
 
 // It starts open where it holds what was searched for, and is filled only once it is open.
 function folded(summary, searched, contents) {
@@ -97,18 +33,22 @@ function scoreBadge(what, score, ends) {
   const tone = score === ends.best ? "best" : score === ends.worst ? "worst" : "plain";
   const sign = { best: "✓ ", worst: "✗ ", plain: "" }[tone];
   const rounded = Number(score.toPrecision(6));
-  return element("span", `badge ${tone}`, `${sign}${visible(what)} ${rounded}`);
+  return element("span", `badge ${tone}`, `${sign}${what && `${visible(what)} `}${rounded}`);
 }
 
-function badge({ status = "ok", score }) {
+function badge({ status = "ok", score }, what = "score") {
   if (status !== "ok") return element("span", "badge failed", name(status));
-  return scoreBadge("score", score, scale);
+  return scoreBadge(what, score, scale);
 }
 
-function otherBadges(output, label) {
+function otherBadges(output, item, arm) {
   const scores = secondaryOf(output);
   const others = secondary.map((one) => scoreBadge(one.name, scores.get(one.name), one));
-  return element("span", "others", scoreBadge("label", label, scale), others);
+  const people = [
+    scoreBadge("label", ratingOf(labels, item, arm, output), scale),
+    scoreBadge("vote", ratingOf(votes, item, arm, output), { best: 1, worst: 0 }),
+  ];
+  return element("span", "others", people, others);
 }
 
 // The parts of a card
@@ -121,12 +61,80 @@ function fileView(file) {
     const image = Object.assign(element("img"), { src, alt: file.name });
     return element("figure", "picture", image, element("figcaption", "", caption));
   }
-  if (file.text) return folded(caption, file.text, () => text(file.text, "code"));
+  if (file.text) return folded(caption, file.text, () => code(file.text));
   return element("div", "remark", caption, file.bytes ? ", no preview" : "");
 }
 
 const fileViews = ({ files = [] }) => files.map(fileView);
-const turnView = (turn) => [field(turn.role, turn.text), fileViews(turn)];
+const callViews = ({ calls = [] }) => calls.map(code);
+
+function spoken(role, ...said) {
+  return Object.assign(labelled(role, said), { className: `field turn ${role}` });
+}
+
+function turnView(turn) {
+  const words = (turn.role === "tool" ? code : text)(turn.text);
+  return spoken(turn.role, words, callViews(turn), fileViews(turn));
+}
+
+// Of a long history, the last turns stand open.
+function historyView(turns) {
+  const earlier = turns.length > MOST_TURNS + 1 ? turns.slice(0, -MOST_TURNS) : [];
+  const title = plural(earlier.length, "earlier turn");
+  return [
+    earlier.length && folded(title, earlier, () => earlier.map(turnView)),
+    turns.slice(earlier.length).map(turnView),
+  ];
+}
+
+// The turns between those that the card gives for all arms, and the arm's last reply.
+function ownTurns({ transcript, output }, { turns = [], prompt }) {
+  const given = [...turns.filter((turn) => turn.role !== "system"), { role: "user", text: prompt }];
+  const isGiven = ({ role, text }, i) => role === given[i]?.role && text === given[i].text;
+  const last = transcript.at(-1);
+  const own = last.role === "assistant" && last.text === (output ?? "") ? -1 : undefined;
+  return transcript.slice(Math.max(transcript.findIndex((...at) => !isGiven(...at)), 0), own);
+}
+
+function replyView(output, sample) {
+  const reply = [text(output.output, output.read), callViews(output)];
+  if (!output.transcript) return reply;
+  const replied = output.output || output.calls;
+  return [ownTurns(output, sample).map(turnView), replied && spoken("assistant", reply)];
+}
+
+function partsView({ parts = [] }, of = "") {
+  const item = ({ name: part, score, reason, weight }) => {
+    const [tone, sign, said] =
+      { 1: ["best", "✓", "met"], 0: ["worst", "✗", "not met"] }[score] ??
+      ["plain", String(score ?? "?"), String(score ?? "no ruling")];
+    const mark = element("span", "sign", sign);
+    mark.setAttribute("role", "img");
+    mark.setAttribute("aria-label", said);
+    const weighs = weight !== undefined && remark(` weight ${weight}`);
+    return element("li", tone, mark, element("div", "", name(part), weighs, text(reason)));
+  };
+  const own = parts.filter((part) => (part.of ?? "") === of);
+  return own.length && element("ul", "parts", own.map(item));
+}
+
+// A ruling's parts hold its reasons, where it has parts.
+function rulingViews(output) {
+  const reasons = new Map(output.reasons);
+  const own = partsView(output);
+  const others = secondary.map(({ name: measure }) => {
+    const parts = partsView(output, measure);
+    return parts ? labelled(measure, parts) : field(measure, reasons.get(measure));
+  });
+  return [!(own && isOk(output)) && field("Reason", output.reason), own, others];
+}
+
+function likelihoodView({ logprobs }) {
+  if (!logprobs) return null;
+  const letter = (i) => (logprobs.length > 1 ? `${String.fromCharCode(65 + i)}\u00a0` : "");
+  const each = logprobs.map((one, i) => letter(i) + (one?.toFixed(2) ?? "-∞").replace("-", "−"));
+  return field("Log-likelihood", each.join("  ·  "));
+}
 
 function thinkingView({ thinking }) {
   return thinking && folded("Thinking", thinking, () => text(thinking));
@@ -139,8 +147,8 @@ function stepView(step, i) {
     element("div", "heading", element("b", "", `${i + 1}. ${step.kind}`), badge(step)),
     field("Asked", step.sent),
     thinkingView(step),
-    text(step.output, step.kind === "tool" ? "code" : ""),
-    (step.calls ?? []).map((call) => text(call, "code")),
+    (step.kind === "tool" ? code : text)(step.output),
+    callViews(step),
     field("Reason", step.reason),
     fileViews(step),
   );
@@ -152,16 +160,18 @@ function stepsView({ steps }) {
   return folded(`${title} (${steps.length})`, steps, () => steps.map(stepView));
 }
 
-function sentView({ sent }, arm) {
+function sentView({ sent, run }) {
   if (!sent) return null;
-  const turns = sent.map((turn, i) => turn ?? firstTurns[arm][i]);
+  const turns = sent.map((turn, i) => turn ?? firstTurns[run][i]);
   return folded("Prompt as sent", null, () => turns.map(turnView));
 }
 
-function outputView(output, arm, several, label) {
+function outputView(output, item, arm) {
+  const several = item.outputs[arm].some((one) => one.run === output.run && one.repeat);
   const unplaced = !output.output?.includes(output.read);
   const remarks = [
     !arm && arms.length > 1 && "baseline",
+    replicateOf(output) && `replicate ${visible(replicateOf(output))}`,
     several && `repeat ${output.repeat ?? 0}`,
     output.tokens && plural(output.tokens, "token"),
     output.truncated && "hit the token limit",
@@ -175,41 +185,59 @@ function outputView(output, arm, several, label) {
       "heading",
       element("h5", "", armName(arm)),
       badge(output),
-      otherBadges(output, label),
+      otherBadges(output, item, arm),
       remark(remarks.filter(Boolean).join(" · ")),
     ),
-    text(output.output, "", output.read),
+    replyView(output, item.sample),
     fileViews(output),
+    likelihoodView(output),
     unplaced && field("The judge read", output.read),
-    field("Reason", output.reason),
+    rulingViews(output),
     field("Revised prompt", output.revised_prompt),
     thinkingView(output),
     stepsView(output),
-    sentView(output, arm),
+    sentView(output),
+  );
+}
+
+const columnViews = (columns) => columns.map(([column, value]) => field(column, value));
+
+// Of many replicates, the first stands open, and the others unfold under their scores.
+function sideView(item, arm) {
+  const outputs = item.outputs[arm];
+  const many = new Set(outputs.map((one) => one.run)).size > MOST_RUNS;
+  const later = outputs.filter((one) => many && one.run !== outputs[0].run);
+  const views = (some) => some.map((one) => outputView(one, item, arm));
+  const title = () => [plural(new Set(later.map((one) => one.run)).size, "more replicate"), " "];
+  const fields = arm === item.firstArm ? item.rowFields : [];
+  return element(
+    "div",
+    "arm",
+    views(outputs.slice(0, outputs.length - later.length)),
+    many && folded([title(), later.map((one) => badge(one, ""))], later, () => views(later)),
+    fields.length && folded("Other fields of its row", fields, () => columnViews(fields)),
   );
 }
 
 // Of many arms, those in `focus` stand open and the rest unfold.
-function card({ sample, outputs }, focus) {
-  const { turns = [], columns = [] } = sample;
+function card(item, focus) {
+  const { sample, outputs, columns } = item;
+  const { turns = [], calls } = sample;
   const href = `#${new URLSearchParams({ sample: sample.id })}`;
-  const columnViews = () => columns.map(([column, value]) => field(column, value));
+  // With no prompt and no conversation, the columns are the question.
+  const asks = sample.prompt || turns.length;
   const asked = element(
     "div",
     "asked",
     element("h4", "", Object.assign(element("a", "", name(sample.id)), { href })),
-    turns.map(turnView),
+    historyView(turns),
     text(sample.prompt),
     fileViews(sample),
-    field("Reference", sample.reference),
-    // With no prompt, the columns are the question.
-    columns.length && (sample.prompt ? folded("Columns", columns, columnViews) : columnViews()),
+    calls ? labelled("Reference", callViews(sample)) : field("Reference", sample.reference),
+    columns.length &&
+      (asks ? folded("Columns", columns, () => columnViews(columns)) : columnViews(columns)),
   );
-  const side = (arm) => {
-    const [repeats, label] = [outputs[arm], labels[arm].get(sample.id)];
-    const views = repeats.map((one) => outputView(one, arm, repeats.length > 1, label));
-    return element("div", "arm", views);
-  };
+  const side = (arm) => sideView(item, arm);
   const sides = (some) => element("div", "arms", some.map(side));
   const rest = [...arms.keys()].filter((arm) => !focus.includes(arm));
   const others = rest.map((arm) => outputs[arm]);

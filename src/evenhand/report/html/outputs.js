@@ -1,13 +1,17 @@
-// The list of samples. The address holds the view: the menus write it, and the list follows it.
+// The list of samples and its menus, which both follow the view.
 
 const CARDS_AT_ONCE = 25;
+const CARDS_IN_ONE_GO = 100; // More are added between the reader's clicks and scrolls.
 const MOST_SIDES = 4;
 const MOST_PRINTED = 2000; // Unasked. After "Show all", every sample is printed.
 const MENUS = { show: ["show", "arm", "set", "measure"], status: ["status", "in"], task: ["task"] };
-const UNLISTED = ["sample", "reason", "retried", "truth", "given", "column", "value"];
+const SIDES = ["left", "right"];
+const ASKED_OF_AN_ARM = ["reason", "retried", "truth", "part"];
 
 let view = {};
 let matching = [];
+let wanted = 0;
+let adding;
 
 const viewIn = (address) => Object.fromEntries(new URLSearchParams(address.replace(/^#/, "")));
 const addressOf = (keys) =>
@@ -16,9 +20,12 @@ const only = (keys) => Object.fromEntries(keys.map((key) => [key, view[key]]));
 
 // The menus
 
+const shortened = (label) => visible(data.shared ? label.replace(data.shared, "…") : label);
+
 function option(label, keys) {
-  const named = visible(data.shared ? label.replace(data.shared, "…") : label);
-  return new Option(`${named} (${itemsOf(keys).length.toLocaleString("en")})`, addressOf(keys));
+  const made = new Option("", addressOf(keys));
+  made.dataset.name = shortened(label);
+  return made;
 }
 
 function fillMenus() {
@@ -34,42 +41,54 @@ function fillMenus() {
     "worst",
     ...(items.some((item) => !item.common) ? ["common", "excluded"] : []),
   ];
+  const rated = arms.filter((_, arm) => (data.votesCorrect ? votes : labels)[arm].size);
   byId("show").append(
     ...shows({}, ...general.filter(Boolean).map((show) => ({ show }))),
     ...group("On the intersection, as under Scores", changes, rivals),
     ...group("As under Full set", changes, data.anythingFailed ? rivals : [], { set: "full" }),
     ...secondary.flatMap(({ name }) => group(`By ${name}`, changes, rivals, { measure: name })),
-    ...group("By the labels", ["too-high", "too-low"], arms.filter((_, arm) => labels[arm].size)),
+    ...group("By the labels", ["too-high", "too-low"], rated),
   );
   const statuses = new Set(items.flatMap((item) => item.outputs.flat().map((one) => one.status)));
   const words = [...statuses].sort().map((status) => option(status, { status }));
   byId("status").append(option("Any status", {}), ...words);
   byId("task").append(option("Any task", {}), ...tasks.map((task) => option(task, { task })));
+  for (const id of SIDES) {
+    byId(id).append(new Option("All arms", ""), ...arms.map((arm) => new Option(shortened(arm), arm)));
+    byId(id).parentElement.hidden = arms.length <= MOST_SIDES;
+  }
+}
+
+// The view with some keys changed. Every other filter stays, but not a single sample's.
+const changed = (keys) => ({ ...view, sample: "", at: "", ...keys });
+
+function chosenIn(id, value) {
+  const keepsArm = ASKED_OF_AN_ARM.some((key) => view[key]);
+  const unset = MENUS[id].filter((key) => !(key === "in" && keepsArm)).map((key) => [key, ""]);
+  return changed({ ...Object.fromEntries(unset), ...viewIn(value) });
 }
 
 // A link can ask for what a menu does not offer. The menu then says so, for as long as it holds.
+// Each option counts the samples that choosing it would list.
 function setMenu(id) {
   const [menu, keys] = [byId(id), only(MENUS[id])];
   const value = keys[id] && keys[id] !== "all" ? addressOf(keys) : "";
   menu.querySelector(".linked")?.remove();
+  if (![...menu.options].some((one) => one.value === value)) {
+    menu.add(Object.assign(option(conditionsOf(keys)[0][0], keys), { className: "linked" }));
+  }
   menu.value = value;
-  if (menu.value === value && menu.selectedIndex >= 0) return;
-  menu.add(Object.assign(option(conditionsOf(keys)[0][0], keys), { className: "linked" }));
-  menu.value = value;
-}
-
-function choose(keys, replace = false) {
-  const kept = Object.entries(view).filter(([key]) => ![...UNLISTED, "at"].includes(key));
-  const address = `#${addressOf({ ...Object.fromEntries(kept), ...keys }) || "outputs"}`;
-  history[replace ? "replaceState" : "pushState"](null, "", address);
-  follow();
+  for (const one of menu.options) {
+    const n = itemsOf(chosenIn(id, one.value)).length;
+    one.text = `${one.dataset.name} (${n.toLocaleString("en")})`;
+  }
 }
 
 // The list
 
-function follow() {
-  view = location.hash.includes("=") ? viewIn(location.hash) : {};
+function showView() {
   Object.keys(MENUS).forEach(setMenu);
+  SIDES.forEach((id, side) => (byId(id).value = arms[pairOf(view)?.[side]] ?? ""));
   // Setting it anew would end the composition of a character that takes several keys.
   if (byId("search").value !== (view.q ?? "")) byId("search").value = view.q ?? "";
   sought = patternOf(view.q);
@@ -79,64 +98,47 @@ function follow() {
   byId("view").textContent = visible(names.join(" · ") || "All samples");
   byId("clear").hidden = !names.length;
   byId("save").hidden = !matching.length;
-  // A step to another section keeps the view.
-  for (const [link, at] of sectionLinks) link.hash = names.length ? addressOf({ ...view, at }) : at;
   byId("cards").replaceChildren();
-  list(CARDS_AT_ONCE);
 }
 
-function list(more) {
+function armsInFocus() {
   const asked = arms.indexOf(view.arm ?? view.in);
-  const first = [...arms.keys()].slice(0, 3 * MOST_SIDES);
-  const focus = arms.length > MOST_SIDES && asked > 0 ? [0, asked] : first;
-  const from = byId("cards").childElementCount;
-  const cards = matching.slice(from, from + more).map((item) => card(item, focus));
-  const listed = from + cards.length;
+  if (pairOf(view)) return [...new Set(pairOf(view))];
+  if (arms.length > MOST_SIDES && asked > 0) return [0, asked];
+  return [...arms.keys()].slice(0, 3 * MOST_SIDES);
+}
+
+// Lists the first `n` samples, `atOnce` more of them before it returns. Gives the first new card.
+function list(n, atOnce = CARDS_IN_ONE_GO) {
+  clearTimeout(adding);
+  wanted = Math.min(n, matching.length);
+  const [from, focus] = [byId("cards").childElementCount, armsInFocus()];
+  const cards = matching.slice(from, Math.min(wanted, from + atOnce)).map((one) => card(one, focus));
   byId("cards").append(...cards);
-  byId("more").hidden = byId("all").hidden = listed === matching.length;
-  byId("count").textContent =
+  if (from + cards.length < wanted) adding = setTimeout(list, 0, wanted);
+  byId("more").hidden = byId("all").hidden = wanted === matching.length;
+  const count =
     `${matching.length.toLocaleString("en")} of ${plural(items.length, "sample")}` +
-    (listed < matching.length ? `; the first ${listed.toLocaleString("en")} are listed.` : ".") +
+    (wanted < matching.length ? `; the first ${wanted.toLocaleString("en")} are listed.` : ".") +
     (!matching.length && byId("left-out") ? " The page holds only a draw of them." : "");
+  if (byId("count").textContent !== count) byId("count").textContent = count;
   return cards[0];
 }
 
-function arrive() {
-  follow();
-  if (!Object.keys(view).length) return;
-  const section = byId(view.at ?? "outputs");
-  section?.scrollIntoView();
-  section?.querySelector("[tabindex='-1']")?.focus({ preventScroll: true });
-}
-
-function save() {
-  const file = new Blob(["\ufeff", csvOf(matching)], { type: "text/csv;charset=utf-8" });
+function saveListed() {
   const stem = byId("view").textContent.match(/[\p{L}\p{N}_]+/gu)?.join("-").slice(0, 80);
-  const href = URL.createObjectURL(file);
-  Object.assign(element("a"), { href, download: `${stem ?? "samples"}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveFile(`${stem ?? "samples"}.csv`, csvOf(matching));
 }
 
 function prepareToPrint() {
-  if (matching.length <= MOST_PRINTED) list(Infinity);
+  list(matching.length <= MOST_PRINTED ? Infinity : wanted, Infinity);
   for (const fold of document.querySelectorAll("#findings details")) fold.open = true;
 }
 
-const sectionLinks = [...document.querySelectorAll("nav a")].map((one) => [one, one.hash.slice(1)]);
-for (const [id, keys] of Object.entries(MENUS)) {
-  const unset = Object.fromEntries(keys.map((key) => [key, ""]));
-  byId(id).addEventListener("change", () => choose({ ...unset, ...viewIn(byId(id).value) }));
-}
-// One search is one step back, however many keys it took.
-byId("search").addEventListener("input", ({ target }) => choose({ q: target.value }, "q" in view));
-byId("clear").addEventListener("click", () => (location.hash = "outputs"));
-byId("more").addEventListener("click", () => list(CARDS_AT_ONCE).focus());
+byId("more").addEventListener("click", () => list(wanted + CARDS_AT_ONCE).focus());
 byId("all").addEventListener("click", () => list(Infinity).focus({ preventScroll: true }));
-byId("save").addEventListener("click", save);
-// The event comes late, and by then the reader may have typed another view.
-addEventListener("hashchange", ({ newURL }) => newURL === location.href && arrive());
+byId("save").addEventListener("click", saveListed);
 addEventListener("beforeprint", prepareToPrint);
 matchMedia("print").addEventListener("change", ({ matches }) => matches && prepareToPrint());
 fillMenus();
 byId("filters").hidden = byId("listing").hidden = false;
-arrive();

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Mapping
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from evenhand.core.errors import InputError, Unfair
 from evenhand.core.files import replacing
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.judging import Scale
+from evenhand.core.records.labels import Labels, has_pairwise_judge
+from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
 from evenhand.core.store import File, Store
 from evenhand.data.samples.images import thumbnail
@@ -23,22 +26,32 @@ from evenhand.report.html.page_data import inert_json
 from evenhand.report.html.plots import foremost, plots
 from evenhand.report.html.selection import Held, Selection
 from evenhand.report.html.templates import render
-from evenhand.report.sections import measures
-from evenhand.report.sections.blocks import short
+from evenhand.report.sections import cells, grid, history, measures
+from evenhand.report.sections.blocks import clipped, short
 from evenhand.report.sections.outline import opening, sections
-from evenhand.report.sections.results import anything_failed
+from evenhand.report.sections.readings import anything_failed
 
 MOST_TITLE_CHARS = 70
 """A study with no question and a longer name, such as that of many arms, is titled by its arms."""
 LEAST_SHARED_CHARS = 20
 THUMBNAIL_SIDE = 320
+MOST_UNFOLDED = 2
+"""Of warnings. A finding that another reading changes the verdict is never folded."""
+OTHER_READINGS = (
+    "policy_flips_verdict",
+    "format_decides_verdict",
+    "length_decides_verdict",
+    "judge_biased",
+)
 
 _DATA = "<!-- data -->"
-_SCRIPTS = ("samples.js", "cards.js", "outputs.js")
+_SCRIPTS = ("samples.js", "texts.js", "cards.js", "saving.js", "outputs.js", "moving.js")
 
 
-def write_page(report: Report, run: RunData, selection: Selection, path: Path) -> None:
-    """Write report.html."""
+def write_page(
+    report: Report, run: RunData, selection: Selection, files: Mapping[str, str], path: Path
+) -> None:
+    """Write report.html. `files` holds the name and text of each that can be saved from it."""
     decision, *conclusion = opening(report)
     arms = foremost(report)
     # The first screen lays out the findings itself, and the glance as far as it has room.
@@ -51,7 +64,13 @@ def write_page(report: Report, run: RunData, selection: Selection, path: Path) -
         decision=_lead_and_rest(report, decision),
         conclusion=conclusion,
         shared=_shared(report),
-        findings=_by_code(report),
+        standing=list(history.standing(report)),
+        **_findings(report),
+        grid_cells=[*grid.two_way(report)] if grid.interacting(report) else [],
+        interacting=grid.interacting(report),
+        interval=cells.interval_title(report),
+        files=list(files),
+        linked=not report.sealed,
         glance=list(measures.glance(report, arms)),
         sections=[section for section in sections(report) if section.title not in above],
         plots=plots(report),
@@ -60,7 +79,7 @@ def write_page(report: Report, run: RunData, selection: Selection, path: Path) -
     # The data is nearly all of the page, and is bytes already, so it goes around the template.
     before, after = page.encode().split(_DATA.encode())
     with replacing(path) as file:
-        file.writelines((before, page_data(report, run, selection), after))
+        file.writelines((before, page_data(report, run, selection, files), after))
 
 
 def _title(report: Report) -> str:
@@ -86,22 +105,36 @@ def _lead_and_rest(report: Report, decision: str) -> tuple[str, str]:
     return (found[0], decision[found.end() :]) if found else ("", decision)
 
 
-def _by_code(report: Report) -> list[list[Finding]]:
-    """One flaw in many arms is one item."""
+def _findings(report: Report) -> dict[str, list[list[Finding]]]:
+    """Sort the findings into those that stand open and two folds. One flaw in many arms is one."""
     groups: dict[tuple[str, str], list[Finding]] = {}
     for finding in report.findings:
         groups.setdefault((finding.level, finding.code), []).append(finding)
-    return list(groups.values())
+    places: dict[str, list[list[Finding]]] = {"unfolded": [], "warnings": [], "notes": []}
+    for at, ((level, code), group) in enumerate(groups.items()):
+        if code in OTHER_READINGS or (level != "note" and at < MOST_UNFOLDED):
+            places["unfolded"].append(group)
+        else:
+            places["notes" if level == "note" else "warnings"].append(group)
+    return places
 
 
-def page_data(report: Report, run: RunData, selection: Selection) -> bytes:
+def page_data(
+    report: Report, run: RunData, selection: Selection, files: Mapping[str, str]
+) -> bytes:
     """Return the samples and their outputs, as JSON for the page's script."""
     arms = list(report.arms)
     images = {key: image for _, held in selection for key, image in held.images.items()}
-    labels = run.labels.scores if run.labels else {}
+    labels = None if report.sealed else run.labels
+    runs = [(at, one) for at, arm in enumerate(report.protocol.arms) for one in arm.runs]
+    names = [one.name for _, one in runs]
     return inert_json(
         {
             "arms": list(map(short, arms)),
+            "runs": [
+                {"arm": at, "replicate": short(one.replicate.label) if one.replicate else None}
+                for at, one in runs
+            ],
             "shared": _shared(report),
             "tasks": list(map(short, report.tasks)),
             "scale": _ends(report.scale),
@@ -113,14 +146,38 @@ def page_data(report: Report, run: RunData, selection: Selection) -> bytes:
             "perSample": per_sample(run.aligned, [sample_id for sample_id, _ in selection]),
             "anythingFailed": anything_failed(report),
             "noLabel": NO_LABEL,
-            "labels": [list(labels.get(arm, {}).items()) for arm in arms],
-            "firstTurns": [selection.first_turns.get(arm, []) for arm in arms],
+            "labels": _ratings(labels, arms),
+            "votes": _ratings(labels and labels.votes, arms),
+            "votesCorrect": has_pairwise_judge(report.protocol),
+            "runsCode": _runs_code(report.protocol),
+            "rowFields": list(map(clipped, selection.row_fields)),
+            "files": files,
+            "firstTurns": [selection.first_turns.get(name, []) for name in names],
             "thumbnails": {key: _thumbnail(*image) for key, image in images.items()},
             "samples": [
-                _sample(held, arms, report.excluded.get(sample_id)) for sample_id, held in selection
+                _sample(held, arms, names, report.excluded.get(sample_id))
+                for sample_id, held in selection
             ],
         }
     )
+
+
+def _ratings(labels: Labels | None, arms: list[str]) -> list[list[Any]]:
+    """For each arm, each rated sample's id with its rating and the repeat that people saw."""
+    scores, repeats = (labels.scores, labels.repeats) if labels else ({}, {})
+    return [
+        [
+            (name, (score, repeats.get(arm, {}).get(name, 0)))
+            for name, score in scores.get(arm, {}).items()
+        ]
+        for arm in arms
+    ]
+
+
+def _runs_code(protocol: Protocol) -> bool:
+    tasks, measures = protocol.tasks or (), protocol.secondary or ()
+    judges = [protocol.judge, *(one.judge for one in tasks), *(one.judge for one in measures)]
+    return any(judge and judge.name == "python_tests" for judge in judges)
 
 
 def _ends(scale: Scale | None) -> dict[str, Any]:
@@ -130,10 +187,12 @@ def _ends(scale: Scale | None) -> dict[str, Any]:
     return {"best": low if lower else high, "worst": high if lower else low, "lowerIsBetter": lower}
 
 
-def _sample(held: Held, arms: list[str], failures: dict[str, str] | None) -> list[Any]:
-    """The sample, each arm's outputs, and where the audit excluded it, each arm's failure."""
-    by_arm = (held.outputs.get(arm, {}) for arm in arms)
-    outputs = [[Raw(repeats[repeat]) for repeat in sorted(repeats)] for repeats in by_arm]
+def _sample(
+    held: Held, arms: list[str], runs: list[str], failures: dict[str, str] | None
+) -> list[Any]:
+    """The sample, each run's outputs, and where the audit excluded it, each arm's failure."""
+    by_run = (held.outputs.get(name, {}) for name in runs)
+    outputs = [[Raw(repeats[repeat]) for repeat in sorted(repeats)] for repeats in by_run]
     return [Raw(held.sample), outputs, [failures.get(arm) for arm in arms] if failures else []]
 
 

@@ -3,11 +3,12 @@
 import msgspec
 
 from evenhand.core.errors import Unfair
-from evenhand.core.records.messages import Message
+from evenhand.core.records.messages import Message, ToolCall
 from evenhand.core.records.results import Result, Step
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store
+from evenhand.core.tool_calls import arguments_text, as_reference, calls_in
 from evenhand.judges.reading.text import as_text
 from evenhand.report.sections.blocks import MOST_CHARS, clipped, short
 
@@ -25,6 +26,16 @@ class ShownTurn(msgspec.Struct, omit_defaults=True):
     role: str
     text: str
     files: tuple[ShownFile, ...] = ()
+    calls: tuple[str, ...] = ()
+
+
+class ShownPart(msgspec.Struct, omit_defaults=True):
+    name: str
+    score: float | None
+    reason: str = ""
+    weight: float = 1.0
+    of: str = ""
+    """The secondary measure whose part it is."""
 
 
 class ShownStep(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -50,6 +61,12 @@ class ShownOutput(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     label: str | None = None
     true_label: str | None = None
     secondary: tuple[tuple[str, float | None], ...] = ()
+    reasons: tuple[tuple[str, str], ...] = ()
+    """Each secondary judge's."""
+    parts: tuple[ShownPart, ...] = ()
+    calls: tuple[str, ...] = ()
+    transcript: tuple[ShownTurn, ...] = ()
+    logprobs: tuple[float, ...] = ()
     retried: bool = False
     thinking: str = ""
     truncated: bool = False
@@ -66,6 +83,8 @@ class ShownSample(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     id: str
     prompt: str = ""
     reference: str | None = None
+    calls: tuple[str, ...] = ()
+    """The reference, where that is tool calls."""
     turns: tuple[ShownTurn, ...] = ()
     columns: tuple[tuple[str, str], ...] = ()
     files: tuple[ShownFile, ...] = ()
@@ -84,6 +103,7 @@ class Converter:
             id=clipped(sample.sample_id),
             prompt=clipped(sample.prompt),
             reference=None if sample.reference is None else clipped(as_text(sample.reference)),
+            calls=_expected_calls(sample.reference),
             turns=tuple(map(self.turn, sample.messages)),
             columns=tuple(
                 (clipped(name), clipped(as_text(value)))
@@ -96,7 +116,7 @@ class Converter:
     def output(self, row: Row, result: Result | None) -> ShownOutput:
         """Convert one row's output for the page.
 
-        `result` holds what a row does not: steps and files.
+        `result` holds what a row does not: steps, files, tool calls and a transcript.
         """
         shown = ShownOutput(
             repeat=row.repeat,
@@ -115,6 +135,19 @@ class Converter:
         )
         if row.secondary:
             shown.secondary = tuple((short(name), score) for name, score in row.secondary.items())
+        if row.secondary_reasons:
+            reasons = row.secondary_reasons.items()
+            shown.reasons = tuple((short(name), clipped(reason)) for name, reason in reasons)
+        if row.parts or row.secondary_parts:
+            shown.parts = tuple(
+                ShownPart(short(one.name), one.score, clipped(one.reason), one.weight, short(of))
+                for of, parts in (("", row.parts), *(row.secondary_parts or {}).items())
+                for one in parts or ()
+            )
+        if result and (result.tool_calls or result.transcript or result.logprobs):
+            shown.calls = _calls(result.tool_calls or ())
+            shown.transcript = tuple(map(self.turn, result.transcript or ()))
+            shown.logprobs = result.logprobs or ()
         if result and (result.steps or result.files):
             scores = iter(row.step_scores)
             shown.steps = tuple(
@@ -127,7 +160,8 @@ class Converter:
 
     def turn(self, message: Message) -> ShownTurn:
         """Convert one turn of a conversation for the page."""
-        return ShownTurn(message.role, clipped(message.content), self._files(message.files))
+        files, calls = self._files(message.files), _calls(message.tool_calls)
+        return ShownTurn(message.role, clipped(message.content), files, calls)
 
     def _step(self, step: Step, score: float | None) -> ShownStep:
         return ShownStep(
@@ -138,7 +172,7 @@ class Converter:
             sent=clipped(step.sent),
             thinking=clipped(step.thinking),
             output=clipped(step.output),
-            calls=tuple(clipped(f"{one.name} {as_text(one.arguments)}") for one in step.tool_calls),
+            calls=_calls(step.tool_calls),
             files=self._files(step.files),
         )
 
@@ -158,6 +192,16 @@ class Converter:
             return clipped(self._store.read(file).decode())
         except (UnicodeDecodeError, Unfair):  # Results made elsewhere may come without their files.
             return None
+
+
+def _calls(calls: tuple[ToolCall, ...]) -> tuple[str, ...]:
+    return tuple(clipped(f"{call.name}({arguments_text(call)})") for call in calls)
+
+
+def _expected_calls(reference: object) -> tuple[str, ...]:
+    """Other lists of objects may have a `name` too, so only our own form counts as calls."""
+    calls = calls_in(reference) if isinstance(reference, list) else None
+    return _calls(calls) if calls and as_reference(calls) == reference else ()
 
 
 def _known(text: str | None) -> str | None:

@@ -1,17 +1,18 @@
 """Works out what each plot shows. plots.html.j2 draws them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor, log10
 from typing import ClassVar
 
 from evenhand.analysis import phrases
-from evenhand.analysis.decision.requirements import qualifying, without_outages
+from evenhand.analysis.decision.requirements import guardrails, qualifying, without_outages
 from evenhand.analysis.phrases import units_of
 from evenhand.core.records.report import Comparison, Estimate, Interval, Report
-from evenhand.report.sections import cells
+from evenhand.report.sections import cells, readings
 from evenhand.report.sections.blocks import Cell, short
-from evenhand.report.sections.measures import corrected_view
+from evenhand.report.sections.readings import corrected_view
+from evenhand.report.sections.replicates import replicates_of
 from evenhand.report.sections.results import had_outages
 from evenhand.report.sections.tasks import MEAN, lines
 
@@ -68,6 +69,10 @@ class Bar:
     """Which of an arm's several bars it is."""
     role: str = ""
     """`minor` where it does not decide, `choice` for the chosen arm, `total` for a mean."""
+    flaw: str = ""
+    """What stands against the arm, whatever its score."""
+    dots: Sequence[tuple[str, float]] = ()
+    """Its replicates, each with its name."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +139,7 @@ def plots(report: Report) -> dict[str, list[Plot]]:
     return {
         "Decision": [*_differences(report)] or [*_scores(report)],
         "Scores": [*_scores(report)] if report.comparisons else [],
+        "Replicates": [*_replicates(report)],
         "Tasks": [*_forests(report)],
         "Samples": [*_statuses(report)],
         "Checkpoints": [*_curve(report)],
@@ -173,48 +179,74 @@ def _differences(report: Report) -> Iterator[Plot]:
     arms, corrected = set(foremost(report)), corrected_view(report)
     first = [one for one in qualifying(report).comparisons if one.arm in arms]
     others = {one.arm: one for one in (report.full_set if corrected else report).comparisons}
-    names = ("corrected", "judge alone") if corrected else ("full set", "intersection")
-    left_out = report.qualifying.n_baseline_outages if report.qualifying else 0
+    names = ("corrected", "judge alone") if corrected else ("with failures", "without failures")
     if had_outages(report) and not corrected:
-        names = ("for the decision", names[1])
+        names = ("for the decision", "without failures")
     pairs = [(one, others[one.arm]) for one in first]
     flips = any(one.verdict != other.verdict for one, other in pairs)
     twice = len(pairs) <= MOST_TWICE and bool(
-        corrected or flips or (len(pairs) == 1 and report.excluded)
+        corrected or flips or (len(pairs) == 1 and readings.why_not_deciding(report))
     )
     bars: list[Bar] = []
     for one, other in pairs:
         chosen = len(pairs) > 1 and _role(report, one.arm) == "chosen"
         reading = names[0] if twice else "chosen" * chosen
-        bars += _bar(report, one.arm, one, reading, "choice" * chosen)
+        bars += (
+            _marked(report, bar) for bar in _bar(report, one.arm, one, reading, "choice" * chosen)
+        )
         if twice:
             bars += _bar(report, one.arm, other, names[1], "minor")
+        if len(pairs) <= MOST_TWICE:
+            bars += _at_equal_length(report, one.arm)
     if not bars:
         return
     notes = []
     if corrected:
         notes.append("The verdict that decides is the judge's as people's labels correct it.")
-    elif (twice or report.excluded) and not left_out:
-        notes.append("The full set decides: it is every sample, a failure given the worst score.")
-    if left_out:
-        notes.append(
-            "The decision leaves out the baseline's outages, on "
-            f"{phrases.count(left_out, 'sample')}, and gives any other failure the worst score."
-        )
+    if readings.anything_failed(report):
+        notes.append(f"The decision counts {readings.deciding(report)}.")
     if any(without_outages(one) is not one for one in first):
         notes.append("An arm's own outages count against it, but it is not called worse for them.")
     if twice and not corrected:
-        notes.append("The intersection is the samples that every arm answered.")
+        notes.append(f"A hollow dot counts only {readings.answered(report)}.")
     if report.tasks:
         notes.append(f"It is the mean over {phrases.count(len(report.tasks), 'task')}.")
         notes += _losses(report, [one.arm for one in first])
-    if len(report.comparisons) > 1:
+    if report.protocol.replicated:
+        notes.append("It is the mean over replicates, and its line allows for their spread.")
+    if report.earlier_tries and not report.holdout:
+        notes.append(
+            f"A verdict also allows for all {report.tries:,} tries, so a line can miss zero and "
+            "yet be inconclusive."
+        )
+    elif len(report.comparisons) > 1:
         notes.append("A verdict also allows for the number of arms.")
     if len(arms) < len(report.arms):
         notes.append(f"These are the foremost of {len(report.arms):,} arms; Scores has them all.")
     title = f"Difference from the baseline, {short(first[0].baseline)}"
-    caption = "A line is the 95% interval: the differences that the samples leave plausible."
+    interval = cells.interval_title(report)
+    caption = f"A line is the {interval}: the differences that the samples leave plausible."
     yield _about_zero(report, title, caption, bars, notes)
+
+
+def _marked(report: Report, bar: Bar) -> Bar:
+    """An arm that cannot be chosen for a guardrail must not look like the best."""
+    states = {name: one.guardrail for name, one in guardrails(report).get(bar.name, {}).items()}
+    for state, does in (("breached", "breaks"), ("not_shown", "is not shown to meet")):
+        names = [short(name, 40) for name in states if states[name] == state]
+        if names and report.level != "critical":
+            flaw = f"{does} the {phrases.listed(names, 3)} guardrail{'s' * (len(names) > 1)}"
+            return replace(bar, tone="worse" if bar.tone == "worse" else state, flaw=flaw)
+    return bar
+
+
+def _at_equal_length(report: Report, arm: str) -> Iterator[Bar]:
+    """A win rate differs from the baseline's by what it lies over a half."""
+    control = report.length_control.get(arm)
+    if control and (rate := control.controlled).score is not None:
+        ends = rate.interval and (rate.interval[0] - 0.5, rate.interval[1] - 0.5)
+        text = Cell(units_of(report).difference(rate.score - 0.5))
+        yield Bar(arm, text, rate.score - 0.5, ends, None, "note", "at equal length", "minor")
 
 
 def _losses(report: Report, arms: Sequence[str]) -> Iterator[str]:
@@ -232,7 +264,7 @@ def _about_zero(
     if margin:
         caption += (
             f" The band is the margin, {units.gap(margin)} either way, too small to matter; the "
-            "thick part, the 90% interval, is held against it."
+            f"thick part, the {cells.interval_title(report, inner=True)}, is held against it."
         )
     values = [0, *(value for one in bars for value in (one.value, *(one.interval or ())))]
     x = axis(
@@ -247,9 +279,11 @@ def _about_zero(
 def _forests(report: Report) -> Iterator[Plot]:
     arms = foremost(report, MOST_FORESTS + 1) if report.tasks else ()
     caption = (
-        "A line is the task's own 95% interval. A verdict also allows for the number of "
-        "comparisons, so a line can miss zero and yet be inconclusive."
+        f"A line is the task's own {cells.interval_title(report)}. A verdict also allows for the "
+        "number of comparisons, so a line can miss zero and yet be inconclusive."
     )
+    if why := readings.why_not_deciding(report):
+        caption += f" {why}"
     for mean in (one for one in report.comparisons if one.arm in arms):
         bars = [
             bar
@@ -280,7 +314,27 @@ def _scores(report: Report) -> Iterator[Plot]:
     if 0 < len(bars) <= 2 * MOST_ARMS:
         x = _score_axis(report, "", list(report.arms.values()))
         title = "Each arm's score" + ", by the judge alone" * bool(corrected_view(report))
-        yield Intervals(title, "A line is the 95% interval.", x, bars)
+        yield Intervals(title, f"A line is the {cells.interval_title(report)}.", x, bars)
+
+
+def _replicates(report: Report) -> Iterator[Plot]:
+    units, arms = units_of(report), foremost(report, 2 * MOST_ARMS)
+    bars = [
+        Bar(
+            name,
+            Cell(units.score(mean), f"SD {units.gap(one.sd)}"),
+            mean,
+            None,
+            reading=cells.arm(report, name).aside,
+            dots=list(zip(one.names, one.scores, strict=True)),
+        )
+        for name, one in replicates_of(report).items()
+        if name in arms and (mean := report.arms[name].score) is not None
+    ]
+    if bars:
+        x = axis("", (score for bar in bars for _, score in bar.dots), units.score)
+        caption = "A ring is one replicate's score, and the upright mark is their mean."
+        yield Intervals("Each arm's replicates", caption, x, bars)
 
 
 def _statuses(report: Report) -> Iterator[Plot]:

@@ -1,22 +1,43 @@
-// What is known about each sample, and which samples a view holds. page.py and shown.py say what
-// the data holds. A view is the keys of the address, such as {show: "regressed", arm: "new"}.
+// What is known about each sample, and which samples a view holds. page.py and page_data.py say
+// what the data holds. A view is the keys of the address, such as {show: "regressed", arm: "new"}.
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const { arms, tasks, scale, secondary, perSample, firstTurns, thumbnails } = data;
-const labels = data.labels.map((pairs) => new Map(pairs));
+const { arms, runs, tasks, scale, secondary, perSample, firstTurns, thumbnails } = data;
+const [labels, votes] = [data.labels, data.votes].map((some) => some.map((one) => new Map(one)));
 const isOk = (output) => output.status === "ok";
+const replicateOf = (output) => runs[output.run].replicate;
 const items = data.samples.map(itemOf);
 
+// A run is an arm, or one of its replicates.
 function itemOf([sample, recorded, failures], at) {
-  const outputs = recorded.map((repeats) => (repeats.length ? repeats : [{}]));
-  outputs.forEach((repeats, arm) => {
-    // The audit can fail an output that its own row calls ok.
-    for (const output of repeats) output.status ??= failures[arm] ?? "ok";
+  const outputs = arms.map(() => []);
+  recorded.forEach((repeats, run) => {
+    const { arm } = runs[run];
+    for (const output of repeats.length ? repeats : [{ status: failures[arm] ?? "missing" }]) {
+      outputs[arm].push(Object.assign(output, { run }));
+    }
+  });
+  outputs.forEach((own, arm) => {
+    // The audit can fail an output that its own row calls ok, unless another replicate is why.
+    const explained = own.some((one) => one.status && replicateOf(one));
+    for (const output of own) output.status ??= (!explained && failures[arm]) || "ok";
   });
   const task = tasks[perSample.tasks[at]];
   const scores = arms.map((_, arm) => perSample.scores[arm]?.[at] ?? null);
-  return { at, sample, outputs, failures, task, scores, common: !failures.length };
+  // A sample that the results carry has the other fields of the first row that named it.
+  const firstArm = runs[recorded.findIndex((repeats) => repeats.length)]?.arm;
+  const [columns, rowFields] = [false, true].map((own) =>
+    (sample.columns ?? []).filter(([column]) => data.rowFields.includes(column) === own),
+  );
+  const common = !failures.length;
+  return { at, sample, columns, rowFields, firstArm, outputs, failures, task, scores, common };
+}
+
+// People's label or vote for an output. Of several repeats, they saw one.
+function ratingOf(ratings, item, arm, output) {
+  const [score, repeat] = ratings[arm].get(item.sample.id) ?? [];
+  return repeat === (output.repeat ?? 0) ? score : undefined;
 }
 
 // A secondary judge rules on any text, whatever its status. A call that failed left none.
@@ -37,8 +58,24 @@ function lead(item, arm, { set, measure }) {
   return item.common ? gain(perSample.scores, scale) : 0;
 }
 
-// How far the judge's score lies above the label. It is NaN where there is none.
-const excess = (item, arm) => (item.scores[arm] ?? NaN) - labels[arm]?.get(item.sample.id);
+// How far the judge's score lies above people's. It is NaN where they gave none.
+function excess(item, arm) {
+  const ratings = data.votesCorrect ? votes : labels;
+  const seen = item.outputs[arm].find((one) => ratingOf(ratings, item, arm, one) !== undefined);
+  return seen && isOk(seen) ? (seen.score ?? NaN) - ratingOf(ratings, item, arm, seen) : NaN;
+}
+
+// The two arms that the reader has set side by side, if any.
+function pairOf({ left, right }) {
+  if (!left && !right) return null;
+  const [first, second] = [arms.indexOf(left), arms.indexOf(right)];
+  return [first < 0 ? Number(second === 0) : first, second < 0 ? Number(first === 0) : second];
+}
+
+function disagrees(item, _, view) {
+  const scores = pairOf(view)?.map((arm) => item.scores[arm]) ?? item.scores;
+  return scores.some((score) => score !== scores[0]);
+}
 
 // The address holds only the ends of a long text.
 const fits = (whole, wanted) =>
@@ -50,7 +87,7 @@ const SHOWS = new Map(
     all: [() => "All samples", () => true],
     common: [() => "Intersection", (item) => item.common],
     excluded: [() => "Outside the intersection", (item) => !item.common],
-    disagree: [() => "Arms disagree", (item) => new Set(item.scores).size > 1],
+    disagree: [() => "Arms disagree", disagrees],
     worst: [
       () => "Worst score in every arm",
       (item) => item.scores.every((score) => score === (scale.worst ?? NaN)),
@@ -65,19 +102,32 @@ const SHOWS = new Map(
 
 function showOf(view) {
   const [named, test] = SHOWS.get(view.show) ?? SHOWS.get("all");
-  const arm = Math.max(arms.indexOf(view.arm), 0);
+  const arm = view.arm ? arms.indexOf(view.arm) : arms.length - 1;
   const among = view.measure ? ` on ${view.measure}` : view.set ? ", counting failures" : "";
   return { name: named(arms[arm]) + among, test: (item) => test(item, arm, view) };
 }
 
+// What an address asks for that this report lacks.
+function unknownIn(view) {
+  const measures = secondary.map(({ name }) => name);
+  const known = [
+    ...["arm", "in", "left", "right"].map((key) => [view[key], "arm", arms]),
+    ...["measure", "of"].map((key) => [view[key], "measure", measures]),
+    [view.show, "filter", [...SHOWS.keys()]],
+  ];
+  const [asked, kind] = known.find(([one, , names]) => one && !names.includes(one)) ?? [];
+  return asked && `This report has no ${kind} named “${asked}”`;
+}
+
 // The conditions of a view, each with its name. `in` names the arm that they are asked of.
 function conditionsOf(view) {
+  if (unknownIn(view)) return [[unknownIn(view), () => false]];
   const arm = arms.indexOf(view.in);
   const where = arm < 0 ? "" : ` in ${view.in}`;
   const any = (test) => (item) => (item.outputs[arm] ?? item.outputs.flat()).some(test);
   const cell = ({ sample }) =>
     sample.columns?.find(([column]) => column === view.column)?.[1] ?? sample[view.column] ?? "";
-  const labelled = (output) =>
+  const confused = (output) =>
     isOk(output) &&
     fits(output.true_label, view.truth) &&
     fits(output.label ?? data.noLabel, view.given ?? "");
@@ -86,6 +136,7 @@ function conditionsOf(view) {
     arm < 0
       ? any((output) => fits(output.status, view.status))
       : (item) => fits(item.failures[arm] ?? "ok", view.status);
+  const missed = ({ name, of, score }) => name === view.part && of === view.of && (score ?? 1) < 1;
   const shown = showOf(view);
   return [
     view.sample && [`Sample ${view.sample}`, (item) => fits(item.sample.id, view.sample)],
@@ -94,7 +145,8 @@ function conditionsOf(view) {
     view.status && view.status !== "*" && [`status ${view.status}${where}`, ended],
     view.reason && [`${view.reason}${where}`, any((output) => fits(output.reason, view.reason))],
     view.retried && [`retried${where}`, any((output) => output.retried)],
-    view.truth && [`${view.truth} given as ${view.given}${where}`, any(labelled)],
+    view.truth && [`${view.truth} given as ${view.given}${where}`, any(confused)],
+    view.part && [`${view.part} not met${where}`, any(({ parts }) => parts?.some(missed))],
     view.task && [`task ${view.task}`, (item) => item.task === view.task],
     view.column && [
       `${view.column} is ${view.value || "blank"}`,
@@ -108,7 +160,7 @@ function patternOf(words = "") {
   return escaped ? new RegExp(`(${escaped.replace(/\s+/g, "\\s+")})`, "iu") : null;
 }
 
-const UNSEARCHED = new Set(["sha256", "status", "kind", "role", "sent", "secondary"]);
+const UNSEARCHED = new Set(["sha256", "status", "kind", "role", "sent", "secondary", "of"]);
 
 function textsIn(value) {
   if (typeof value === "string") return [value];
@@ -116,38 +168,23 @@ function textsIn(value) {
   return Object.entries(value).flatMap(([key, part]) => (UNSEARCHED.has(key) ? [] : textsIn(part)));
 }
 
+let lastSearch = { words: "", found: items };
+
 // The sample whose id was searched for comes first.
-function itemsOf(view) {
-  const tests = conditionsOf(view).map(([, test]) => test);
-  const chosen = items.filter((item) => tests.every((test) => test(item)));
-  const pattern = patternOf(view.q);
-  if (!pattern) return chosen;
-  const id = view.q.trim().toLowerCase();
+function searchFor(words = "") {
+  const pattern = patternOf(words);
+  if (!pattern) return items;
+  if (words === lastSearch.words) return lastSearch.found;
+  const id = words.trim().toLowerCase();
   const isNamed = ({ sample, task }) =>
     [id, `${task}/${id}`.toLowerCase()].includes(sample.id.toLowerCase());
   const whole = (item) => (item.text ??= textsIn([item.sample, item.outputs]).join("\0"));
-  const found = chosen.filter((item) => pattern.test(whole(item)));
-  return [...found.filter(isNamed), ...found.filter((item) => !isNamed(item))];
+  const some = items.filter((item) => pattern.test(whole(item)));
+  lastSearch = { words, found: [...some.filter(isNamed), ...some.filter((one) => !isNamed(one))] };
+  return lastSearch.found;
 }
 
-// A row for each output. A spreadsheet would run a text that starts like a formula.
-function csvOf(chosen) {
-  const field = (value) => {
-    if (typeof value !== "string") return value ?? "";
-    const formula =
-      /^(?:\s*[=+\-@＝＋－＠]|[\t\r])/.test(value) && !/^-\d+(?:\.\d+)?$/.test(value);
-    return `"${formula ? "'" : ""}${value.replaceAll('"', '""')}"`;
-  };
-  const header = ["sample_id", "prompt", "reference", "arm", "repeat", "status", "score"];
-  const rows = chosen.flatMap(({ sample, outputs }) =>
-    outputs.flatMap((repeats, arm) =>
-      repeats.map((one) => [
-        ...[sample.id, sample.prompt, sample.reference, arms[arm], one.repeat ?? 0, one.status],
-        ...[one.score, one.read, one.output, one.reason],
-        ...secondary.map(({ name }) => secondaryOf(one).get(name)),
-      ]),
-    ),
-  );
-  header.push("read", "output", "reason", ...secondary.map(({ name }) => name));
-  return [header, ...rows].map((row) => `${row.map(field).join(",")}\r\n`).join("");
+function itemsOf(view) {
+  const tests = conditionsOf(view).map(([, test]) => test);
+  return searchFor(view.q).filter((item) => tests.every((test) => test(item)));
 }

@@ -17,7 +17,7 @@ from evenhand.report.sections.blocks import Bullets, Cell, Heading, Table, clipp
 MOST_COLUMNS = 8
 """A wider table of words, with fewer rows than columns, is turned on its side."""
 
-_FIGURE = re.compile(rf"(?:[-+$<▲▼\d.,% ]|to|of|about|points?|s|{ABSENT})*")
+_FIGURE = re.compile(rf"(?:[-+$<▲▼\d.,% ]|times|to|of|about|points?|s|{ABSENT})*")
 _LETTERS = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+"
 _RIGHT_TO_LEFT = re.compile(rf"({_LETTERS}(?:[ _-]{_LETTERS})*(?:[_-][\w.]*\w)?)")
 
@@ -32,7 +32,6 @@ def render(name: str, scripts: tuple[str, ...] = (), **values: object) -> str:
         _environment()
         .get_template(name)
         .render(
-            linked=True,
             style=Markup(style),
             script=Markup(script),
             style_hash=_hash(style),
@@ -70,7 +69,7 @@ def _environment() -> Environment:
         "runs": _RIGHT_TO_LEFT.split,
         "breakable": _breakable,
         "address": _address,
-        "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower())),
+        "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower().replace("'", ""))),
         "thousands": "{:,}".format,
         "counting": count,
         "short": short,

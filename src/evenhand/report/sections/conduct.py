@@ -1,10 +1,13 @@
 """Makes the sections that say how the study was run."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from msgspec import UNSET
 
 from evenhand.analysis import phrases
 from evenhand.analysis.phrases import ABSENT, count, listed, percent, setting, units_of
+from evenhand.core.records.protocol import AMOUNTS
 from evenhand.core.records.report import Cost, Report
 from evenhand.report.sections import cells
 from evenhand.report.sections.blocks import Block, Bullets, Cell, Table, short, table
@@ -23,11 +26,16 @@ def cost(report: Report) -> Iterator[Block]:
         ]
         for name, arm in report.arms.items()
     ]
-    if report.judge_cost:
-        rows.append(["(the judge)", *_spent(report.judge_cost), ABSENT, ABSENT])
+    others = {"(the judge)": report.judge_cost, "(the simulated user)": report.user_cost}
+    rows += [[name, *_spent(spent), ABSENT, ABSENT] for name, spent in others.items() if spent]
     made = table(["Arm", "Calls", *tokens, "Cost", *seconds, "Hit a cap", "Tool errors"], rows)
     if len(made.header) > 1:
         yield made
+    if any(rule.measure in AMOUNTS for rule in report.protocol.secondary or ()):
+        yield (
+            "These figures count every reply that was recorded. Those under Other measures, which "
+            "the guardrails go by, count only the samples on which all arms can be compared."
+        )
 
 
 def _spent(cost: Cost) -> list[str]:
@@ -182,18 +190,30 @@ def protocol(report: Report) -> Iterator[Block]:
         known = [
             *(
                 cells.arm(report, spec.name),
-                spec.model_id,
+                _of_runs(run.model_id for run in spec.runs),
                 spec.route,
                 spec.access,
                 listed(arm.served.models),
             ),
             listed(dict.fromkeys(filter(None, weights))),
             listed(dict.fromkeys(filter(None, (one.server for one in arm.served.identities)))),
-            *(spec.system, spec.prompt, spec.strategy, _settings(arm.params or {})),
+            _of_runs(run.system for run in spec.runs),
+            _of_runs(run.prompt for run in spec.runs),
+            _of_runs(_settings(run.shots or {}) for run in spec.runs),
+            _of_runs(str(run.choices_seed) for run in spec.runs if run.choices_seed is not UNSET),
+            spec.strategy,
+            f"{spec.user.model or 'A model'}, as {spec.user.name}" if spec.user else None,
+            _settings(arm.params or {}),
         ]
         rows.append([cell or ABSENT for cell in known])
     model = ["Model", "Route", "Access", "Served as", "Weights", "Server"]
-    yield table(["Arm", *model, "System", "Prompt", "Strategy", "Parameters sent"], rows)
+    sent = ["System", "Prompt", "Examples", "Seed of the options", "Strategy", "Simulated user"]
+    yield table(["Arm", *model, *sent, "Parameters sent"], rows)
+
+
+def _of_runs(values: Iterable[str | None]) -> str:
+    """An arm's replicates may each have their own."""
+    return "; ".join(dict.fromkeys(filter(None, values)))
 
 
 def _settings(values: dict[str, object]) -> str:

@@ -11,7 +11,7 @@ from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.protocol import Secondary
 from evenhand.core.records.report import Report, SecondaryComparison, SecondaryReport, View
 from evenhand.judges.builtin import NAMES
-from evenhand.report.sections import cells
+from evenhand.report.sections import cells, readings, wins
 from evenhand.report.sections.blocks import (
     Block,
     Bullets,
@@ -22,6 +22,7 @@ from evenhand.report.sections.blocks import (
     short,
     table,
 )
+from evenhand.report.sections.readings import corrected_view
 
 _AMOUNTS: dict[str | None, str] = {
     "latency": "time that a reply took",
@@ -34,11 +35,6 @@ def declared(report: Report) -> list[tuple[Secondary, SecondaryReport]]:
     """Pair each secondary measure's rule with its results."""
     rules = report.protocol.secondary or ()
     return [(rule, report.secondary[rule.name]) for rule in rules if rule.name in report.secondary]
-
-
-def corrected_view(report: Report) -> View | None:
-    """Return the scores as people's labels correct them, or None where there are none."""
-    return report.corrected if report.corrected and report.corrected.arms else None
 
 
 def judge_meaning(judge: JudgeInfo) -> str:
@@ -93,8 +89,8 @@ def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Bloc
     meant = "Each task has its own judge." if report.tasks else judge_meaning(judge)
     if corrected_view(report):
         meant += " Corrected by labels."
-    if report.qualifying and report.qualifying.n_baseline_outages:
-        meant += " The baseline's outages are left out."
+    if readings.anything_failed(report):
+        meant += f" It counts {readings.deciding(report)}."
     scores = {name: units.score(one.score) for name, one in view.arms.items()}
     columns = [_beside(report, scores, {one.arm: one.verdict for one in view.comparisons})]
     for rule, measured in measures:
@@ -137,8 +133,8 @@ def secondary(report: Report) -> Iterator[Block]:
     if any(one.guardrail for _, measured in measures for one in measured.comparisons):
         yield (
             "A guardrail is a limit that an arm must keep in order to be chosen. It is met when "
-            "the whole 90% interval is within the limit, breached when the whole of it is beyond, "
-            "and else not shown."
+            f"the whole {cells.interval_title(report, inner=True)} is within the limit, breached "
+            "when the whole of it is beyond, and else not shown."
         )
     for rule, measured in measures:
         yield Heading(_named(rule))
@@ -175,13 +171,15 @@ def _against(report: Report, rule: Secondary, one: SecondaryComparison) -> dict[
     if rule.measure in _AMOUNTS and rule.margin is None:
         row |= {
             "Times the baseline's": phrases.number(one.ratio),
-            "90% interval": Units(False).gap_interval(one.ratio_interval_90),
+            cells.interval_title(report, inner=True): Units(False).gap_interval(
+                one.ratio_interval_90
+            ),
         }
     else:
-        level, ends = (90, one.interval_90) if one.guardrail else (95, one.interval)
+        ends = one.interval_90 if one.guardrail else one.interval
         row |= {
             "Difference": units.difference(one.difference),
-            f"{level}% interval": units.gap_interval(ends),
+            cells.interval_title(report, inner=bool(one.guardrail)): units.gap_interval(ends),
         }
     if rule.judge:
         view = {"arm": one.arm, "measure": rule.name}
@@ -210,6 +208,7 @@ def corrected(report: Report) -> Iterator[Block]:
         yield f"About {count(labelled.labels_needed, 'more labelled sample')} would settle it."
     if labelled.agreement is not None:
         yield f"The judge agrees with {percent(labelled.agreement)} of the labels."
+    yield from wins.agreement(report.raters, "output")
     rows = [
         [
             cells.arm(report, arm),
@@ -231,7 +230,7 @@ def corrected(report: Report) -> Iterator[Block]:
 def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     units, own = units_of(report), report.full_set
     yield table(
-        ["Arm", "Corrected score", "95% interval", "By the judge alone"],
+        ["Arm", "Corrected score", cells.interval_title(report), "By the judge alone"],
         (
             [cells.arm(report, arm), *cells.estimate(one, units), units.score(own.arms[arm].score)]
             for arm, one in labelled.arms.items()
@@ -245,4 +244,19 @@ def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     ]
     if rows:
         against = f"Against {short(labelled.comparisons[0].baseline)}"
-        yield Table([against, "Reading", "Verdict", "Difference", "95% interval"], rows)
+        interval = cells.interval_title(report)
+        yield Table([against, "Reading", "Verdict", "Difference", interval], rows)
+    if _scores_disagree(labelled, units):
+        yield (
+            "Go by the corrected difference, which is measured on pairs of outputs. Each arm's "
+            "score is corrected by itself, so the scores need not lie that far apart."
+        )
+
+
+def _scores_disagree(view: View, units: Units) -> bool:
+    """Whether a reader who subtracts two scores would get another difference than the table's."""
+    scores = {name: one.score or 0 for name, one in view.arms.items()}
+    return any(
+        units.gap(scores[one.arm] - scores[one.baseline]) != units.gap(one.difference)
+        for one in view.comparisons
+    )

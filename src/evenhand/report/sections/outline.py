@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from evenhand.core.records.report import Report
-from evenhand.report.sections import conduct, kept, measures, results, tasks
+from evenhand.report.sections import (
+    conduct,
+    grid,
+    history,
+    kept,
+    measures,
+    parts,
+    replicates,
+    results,
+    tasks,
+    wins,
+)
 from evenhand.report.sections.blocks import Block, Bullets, Table, clipped
 
 _MAKERS: dict[str, Callable[[Report], Iterable[Block]]] = {
@@ -12,8 +23,15 @@ _MAKERS: dict[str, Callable[[Report], Iterable[Block]]] = {
     "Findings": results.findings,
     "Corrected by labels": measures.corrected,
     "Scores": results.scores,
+    "Grid": grid.section,
+    "Replicates": replicates.section,
+    "Length": wins.length,
+    "People's votes": wins.votes,
+    history.TRIES: history.tries,
+    history.HELD_OUT: history.held_out,
     "Early stop": conduct.early_stop,
     "Tasks": tasks.section,
+    "Checks and criteria": parts.section,
     "Other measures": measures.secondary,
     "Samples": results.samples,
     "Full set": results.full_set,

@@ -7,6 +7,7 @@ from evenhand.analysis.phrases import ABSENT, BLANK, OTHER, count, listed, perce
 from evenhand.core.records.report import Comparison, Qualifying, Report, Slice, View
 from evenhand.report.sections import cells
 from evenhand.report.sections.blocks import Block, Heading, Quoting, Table, counted, short, table
+from evenhand.report.sections.readings import anything_failed, why_not_deciding
 
 MOST_CLASSES = 20
 """A wider confusion matrix cannot be read, and is left to report.json."""
@@ -14,6 +15,9 @@ _AGGREGATES = {
     "win_rate": "win rate",
     "pass_at_k": "chance that one of {k} tries is right (pass@{k})",
     "pass_all_k": "chance that all of {k} tries are right",
+    "bleu": "BLEU of the whole corpus",
+    "chrf": "chrF of the whole corpus",
+    "macro_f1": "macro-F1 of all samples together",
 }
 
 
@@ -26,7 +30,7 @@ def findings(report: Report) -> Iterator[Block]:
 def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
     units, chosen = units_of(report), {"show": "all" if full else "common"}
     yield table(
-        ["Arm", "N", "Score", "95% interval"],
+        ["Arm", "N", "Score", cells.interval_title(report)],
         (
             [cells.arm(report, name), counted(arm.n, chosen), *cells.estimate(arm, units)]
             for name, arm in view.arms.items()
@@ -34,7 +38,7 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
     )
     if not view.comparisons:
         return
-    p_name = "p (Holm)" if len(view.comparisons) > 1 else "p"
+    p_name = "p (Holm)" if len(view.comparisons) > 1 or report.earlier_tries else "p"
     against = f"Against {short(view.comparisons[0].baseline)}"
     among = {"set": "full"} if full else {}
     rows = (
@@ -48,8 +52,10 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
         ]
         for one in view.comparisons
     )
-    header = [against, "Verdict", "Difference", "95% interval", p_name, "Improved", "Regressed"]
-    yield table(header, rows)
+    header = [against, "Verdict", "Difference", cells.interval_title(report), p_name]
+    yield table([*header, "Improved", "Regressed"], rows)
+    if not full and (why := why_not_deciding(report)):
+        yield why
     methods = listed(dict.fromkeys(one.method for one in view.comparisons))
     counts = (
         "Improved and Regressed count the samples on which an arm did better or worse than the "
@@ -67,11 +73,18 @@ def scores(report: Report) -> Iterator[Block]:
     whose = "The judge's own" if report.corrected else "The"
     yield (
         f"{whose} {what} on the intersection: the samples that are ok in every arm. "
-        f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. A 95% interval "
-        "holds the values that the samples leave plausible."
+        f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. "
+        f"A {cells.interval_title(report)} holds the values that the samples leave plausible."
     )
     view = View(arms=dict(report.arms), comparisons=report.comparisons)
     yield from _view(report, view, full=False)
+    yield from signature(report)
+
+
+def signature(report: Report) -> Iterator[str]:
+    """Yield sacrebleu's signature, without which a BLEU or a chrF cannot be set beside another."""
+    if signed := getattr(report.protocol.judge, "signature", None):
+        yield f"sacrebleu's signature: {signed}"
 
 
 def samples(report: Report) -> Iterator[Block]:
@@ -104,13 +117,6 @@ def samples(report: Report) -> Iterator[Block]:
     ]
     if reasons:
         yield Table(["Arm", "Reason for a failure", "Rows"], reasons)
-
-
-def anything_failed(report: Report) -> bool:
-    """Return whether any row of any arm is not ok."""
-    return bool(report.excluded) or any(
-        set(arm.row_counts) != {"ok"} for arm in report.arms.values()
-    )
 
 
 def full_set(report: Report) -> Iterator[Block]:
@@ -157,7 +163,8 @@ def outages(report: Report) -> Iterator[Block]:
             if found
         ]
     against = f"Against {short(view.comparisons[0].baseline)}"
-    yield Table([against, "Outages left out", "N", "Verdict", "Difference", "95% interval"], rows)
+    interval = cells.interval_title(report)
+    yield Table([against, "Outages left out", "N", "Verdict", "Difference", interval], rows)
 
 
 def had_outages(report: Report) -> bool:
@@ -195,7 +202,7 @@ def curve(report: Report) -> Iterator[Block]:
         for at in report.curve
     ]
     if rows:
-        yield table(["Step", "Arm", "Score", "95% interval"], rows)
+        yield table(["Step", "Arm", "Score", cells.interval_title(report)], rows)
 
 
 def steps(report: Report) -> Iterator[Block]:
@@ -208,7 +215,7 @@ def steps(report: Report) -> Iterator[Block]:
     ]
     if rows:
         yield "The score after each answer. A sample that stopped early keeps its last score."
-        yield table(["Arm", "Step", "Score", "95% interval"], rows)
+        yield table(["Arm", "Step", "Score", cells.interval_title(report)], rows)
 
 
 def labels(report: Report) -> Iterator[Block]:
@@ -257,7 +264,8 @@ def breakdown(report: Report) -> Iterator[Block]:
                 ]
                 for name, arm in part.arms.items()
             ]
-        yield Table([short(column), "Arm", "N", "Score", "Difference", "95% interval"], rows)
+        interval = cells.interval_title(report)
+        yield Table([short(column), "Arm", "N", "Score", "Difference", interval], rows)
 
 
 def _sliced(part: Slice) -> dict[str, str]:

@@ -1,14 +1,15 @@
 """Makes the table of tasks as rows and arms as columns. A plain study is a suite of one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from evenhand.analysis.decision.conclusion import opposite
 from evenhand.analysis.phrases import ABSENT, count, units_of
 from evenhand.core.records.report import Estimate, Report, View
 from evenhand.report.sections import cells
 from evenhand.report.sections.blocks import Block, Cell, Table, counted, short
-from evenhand.report.sections.measures import corrected_view
+from evenhand.report.sections.readings import corrected_view
+from evenhand.report.sections.replicates import replicates_of
 
 MEAN = "Mean over tasks"
 MARKS = {"better": "▲", "worse": "▼"}
@@ -22,6 +23,8 @@ class TaskLine:
     shown: dict[str, str]
     """`better` or `worse`, for the arms that are shown to differ from the baseline."""
     is_mean: bool = False
+    sd: dict[str, float] = field(default_factory=dict)
+    """Over the replicates of each arm that has some. A single task has none."""
 
 
 def tabled(report: Report) -> View:
@@ -49,15 +52,16 @@ def lines(report: Report) -> list[TaskLine]:
     steady = tuple(one for one in whole.comparisons if one.arm not in unsteady)
     whole = View(arms=whole.arms, comparisons=steady)
     n = next(iter(whole.arms.values())).n or report.n_common
+    sd = {arm: one.sd for arm, one in replicates_of(report).items() if one.sd is not None}
     if not report.tasks:
-        return [line(report.protocol.name, n, whole)]
+        return [replace(line(report.protocol.name, n, whole), sd=sd)]
     each = (line(name, task.n, task) for name, task in report.tasks.items())
-    return [*each, line(MEAN, n, whole, is_mean=True)]
+    return [*each, replace(line(MEAN, n, whole, is_mean=True), sd=sd)]
 
 
 def legend(report: Report, better: str, worse: str) -> str:
-    """Say what the table's numbers and marks mean."""
-    text = "Each score has its 95% interval. N counts the samples"
+    """Say what the table's marks mean, and what it counts."""
+    text = "N counts the samples"
     text += "." if corrected_view(report) else " that every arm answered."
     if corrected_view(report):
         text += " The scores are corrected by labels."
@@ -66,8 +70,10 @@ def legend(report: Report, better: str, worse: str) -> str:
     elif report.comparisons:
         text += (
             f" {better} is shown to be better than the baseline and {worse} worse, allowing for "
-            "the number of comparisons."
+            f"the number of {'tries' if report.earlier_tries else 'comparisons'}."
         )
+    if report.exploring:
+        text += " These samples were explored, and a part is held out."
     if report.tasks:
         text += " In the mean each task weighs the same, and it speaks of these tasks alone."
     return text
@@ -85,7 +91,8 @@ def section(report: Report) -> Iterator[Block]:
         marked = f"{MARKS[tone]} {score}" if tone else score
         return Cell(marked, "" if interval == ABSENT else interval, tone)
 
-    yield f"{count(len(report.tasks), 'task')}. {legend(report, *MARKS.values())}"
+    said = f"Each score has its {cells.interval_title(report)}. {legend(report, *MARKS.values())}"
+    yield f"{count(len(report.tasks), 'task')}. {said}"
     yield Table(
         ["Task", "N", *(cells.arm(report, arm) for arm in report.arms)],
         [

@@ -1,0 +1,92 @@
+"""Makes the section on a grid: the table of its cells, and the effect of each of its keys."""
+
+from collections.abc import Iterator
+
+from evenhand.analysis import phrases
+from evenhand.analysis.phrases import ABSENT, listed, units_of
+from evenhand.core.records.report import Effect, Report
+from evenhand.report.sections import cells, readings
+from evenhand.report.sections.blocks import Block, Cell, Table, short
+
+
+def interacting(report: Report) -> str:
+    """Say which keys' effects are shown to depend on another key, if any are."""
+    pairs = dict.fromkeys(
+        f"{short(one.key)} depends on {short(one.by_key)}"
+        for one in report.effects
+        if one.by_key and one.shown and report.level != "critical"
+    )
+    return f"The effect of {listed(pairs)}, so go by the cells." if pairs else ""
+
+
+def two_way(report: Report) -> Iterator[Block]:
+    """Yield the scores with the last key's levels as columns, and the other keys' as rows."""
+    levels = report.protocol.grid or {}
+    arms = {tuple(of_arm.values()): arm for arm, of_arm in levels.items()}
+    keys = list(next(iter(levels.values()), ()))
+    if len(keys) < 2 or len(arms) < len(levels) or report.scale is None:
+        return
+    units = units_of(report)
+
+    def cell(place: tuple[str, ...]) -> str:
+        if place not in arms:
+            return ABSENT
+        score, interval = cells.estimate(report.arms[arms[place]], units)
+        return Cell(score, "" if interval == ABSENT else interval)
+
+    columns = list(dict.fromkeys(place[-1] for place in arms))
+    yield Table(
+        [*map(short, keys[:-1]), *(short(f"{keys[-1]}: {level}") for level in columns)],
+        [
+            [*map(short, row), *(cell((*row, level)) for level in columns)]
+            for row in dict.fromkeys(place[:-1] for place in arms)
+        ],
+    )
+
+
+def figures(report: Report) -> Iterator[Block]:
+    """Yield both tables. The cells come first where an interaction shows, and else the effects."""
+    if said := interacting(report):
+        yield from (said, *two_way(report), *_effects(report))
+    else:
+        yield from (*_effects(report), *two_way(report))
+
+
+def section(report: Report) -> Iterator[Block]:
+    """Yield the section on a grid."""
+    if not (blocks := list(figures(report))):
+        return
+    yield from blocks
+    among = f", on {readings.answered(report)}" * readings.anything_failed(report)
+    text = f"A cell is an arm's score with its {cells.interval_title(report)}{among}."
+    if report.effects:
+        text += (
+            " A main effect is the change from a key's first level, averaged over the other keys. "
+            "An interaction is how much larger that change is at another level of a second key "
+            "than at its first. An effect is shown if it is more than chance would give, allowing "
+            "for the number of levels."
+        )
+    yield text
+
+
+def _effects(report: Report) -> Iterator[Block]:
+    units = units_of(report)
+    rows = [
+        [
+            _named(one),
+            one.kind,
+            cells.outcome(report, "shown" if one.shown else "inconclusive"),
+            units.difference(one.difference),
+            units.gap_interval(one.interval),
+            phrases.p_value(one.p_adjusted),
+        ]
+        for one in report.effects
+    ]
+    if rows:
+        interval = cells.interval_title(report)
+        yield Table(["Effect", "Kind", "Verdict", "Difference", interval, "p (Holm)"], rows)
+
+
+def _named(effect: Effect) -> str:
+    name = f"{effect.key}: {effect.first_level} → {effect.level}"
+    return short(f"{name}, at {effect.by_key}: {effect.by_level}" if effect.by_key else name)

@@ -1,0 +1,49 @@
+"""Says which samples a figure counts, wherever it is not the figure that decides."""
+
+from evenhand.analysis.decision.requirements import qualifying
+from evenhand.analysis.phrases import count
+from evenhand.core.records.report import Report, View
+
+
+def corrected_view(report: Report) -> View | None:
+    """Return the scores as people's labels correct them, or None where there are none."""
+    return report.corrected if report.corrected and report.corrected.arms else None
+
+
+def anything_failed(report: Report) -> bool:
+    """Return whether any row of any arm is not ok."""
+    return bool(report.excluded) or any(
+        set(arm.row_counts) != {"ok"} for arm in report.arms.values()
+    )
+
+
+def outages_left_out(report: Report) -> int:
+    """Return the number of samples on which the baseline had an outage."""
+    return report.qualifying.n_baseline_outages if report.qualifying else 0
+
+
+def answered(report: Report) -> str:
+    """Word the samples that the intersection counts, to follow `on`."""
+    if report.n_common == report.n_manifest:
+        return "the replies that did not fail"
+    return f"the {count(report.n_common, 'sample')} that every arm answered"
+
+
+def deciding(report: Report) -> str:
+    """Word the samples that the decision counts, to follow `on`."""
+    samples = f"all {count(report.n_manifest, 'sample')}"
+    if outages := outages_left_out(report):
+        samples += f", less the baseline's outages on {outages:,}"
+    if report.n_user_failed:
+        samples += f", less the simulated user's failures on {report.n_user_failed:,}"
+    return f"{samples}, with {'other ' * bool(outages)}failures given the worst score"
+
+
+def why_not_deciding(report: Report) -> str:
+    """Say what the decision goes by, if the intersection's differences are not its own."""
+    if corrected_view(report):
+        return "The decision goes by the scores as labels correct them."
+    decides = [one.difference for one in qualifying(report).comparisons]
+    if decides == [one.difference for one in report.comparisons] or not anything_failed(report):
+        return ""
+    return f"The decision's figures differ from these: it counts {deciding(report)}."

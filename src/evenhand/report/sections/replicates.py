@@ -1,0 +1,63 @@
+"""Makes the section on each arm's replicates: their mean, their spread and their own scores."""
+
+from collections.abc import Iterator
+
+from evenhand.analysis.phrases import units_of
+from evenhand.core.records.report import Replicates, Report
+from evenhand.report.sections import cells, readings
+from evenhand.report.sections.blocks import Block, Table, short
+
+MOST_COLUMNS = 6
+"""With more arms than this, each replicate's score gets a row of its own."""
+
+
+def replicates_of(report: Report) -> dict[str, Replicates]:
+    """Return the replicates of each arm that has scores for some."""
+    found = {name: arm.replicates for name, arm in report.arms.items()}
+    return {name: one for name, one in found.items() if one and one.scores}
+
+
+def spread(report: Report) -> Iterator[Block]:
+    """Yield the table of each arm's mean and standard deviation."""
+    units = units_of(report)
+    rows = [
+        [
+            cells.arm(report, name),
+            f"{one.n:,}",
+            units.score(report.arms[name].score),
+            units.gap(one.sd),
+            units.score_interval((min(one.scores), max(one.scores))),
+        ]
+        for name, one in replicates_of(report).items()
+    ]
+    if rows:
+        yield Table(["Arm", "Replicates", "Mean", "SD", "Range"], rows)
+
+
+def section(report: Report) -> Iterator[Block]:
+    """Yield the section on replicates."""
+    if not (found := replicates_of(report)):
+        return
+    among = f", on {readings.answered(report)}" * readings.anything_failed(report)
+    yield (
+        f"An arm's score is the mean over its replicates{among}. SD is their standard deviation. "
+        "The interval of a difference allows for that spread, as well as for the samples."
+    )
+    yield from spread(report)
+    units = units_of(report)
+    scores = {
+        arm: [
+            (short(name), units.score(score))
+            for name, score in zip(one.names, one.scores, strict=True)
+        ]
+        for arm, one in found.items()
+    }
+    if len({one.names for one in found.values()}) == 1 and len(found) <= MOST_COLUMNS:
+        rows = [
+            [same[0][0], *(score for _, score in same)]
+            for same in zip(*scores.values(), strict=True)
+        ]
+        yield Table(["Replicate", *(cells.arm(report, arm) for arm in found)], rows)
+    else:
+        rows = [[cells.arm(report, arm), *pair] for arm, pairs in scores.items() for pair in pairs]
+        yield Table(["Arm", "Replicate", "Score"], rows)
