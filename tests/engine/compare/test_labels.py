@@ -100,8 +100,69 @@ def test_labels_that_cannot_be_read_name_their_row(compare, tmp_path, rows, word
     assert compare("--labels", write_rows(tmp_path / "labels.jsonl", rows), **ARMS).refused(*words)
 
 
-def test_labels_do_not_go_with_the_median_or_with_repeats(compare, tmp_path):
+def test_labels_do_not_go_with_the_median(compare, tmp_path):
     path = write_rows(tmp_path / "labels.jsonl", LABELS)
     assert compare("--labels", path, "--aggregate=median", **ARMS).refused("median")
-    twice = [*ARMS["new"], *(row | {"repeat": 1} for row in ARMS["new"])]
-    assert compare("--labels", path, old=ARMS["old"], new=twice).refused("repeats")
+
+
+def test_labels_say_which_repeat_was_read(compare, tmp_path):
+    twice = [*ARMS["new"], *(row | {"repeat": 1, "score": 0} for row in ARMS["new"])]
+
+    def run(rows):
+        path = write_rows(tmp_path / "labels.jsonl", rows)
+        return compare("--labels", path, old=ARMS["old"], new=twice)
+
+    def too_low(repeat):
+        rows = [row | {"repeat": repeat * (row["arm"] == "new")} for row in LABELS]
+        return run(rows).report["corrected"]["errors"]["new"]["too_low"]
+
+    assert (too_low(0), too_low(1)) == (8, 24)
+    assert run(LABELS).refused("repeat")
+    assert run([row | {"repeat": "first"} for row in LABELS]).refused("row 1", "no whole number")
+    both = [row | {"repeat": repeat} for row in LABELS for repeat in (0, 1)]
+    assert run(both).refused("row 2", "Keep one repeat")
+
+
+def test_two_raters_scores_are_averaged(compare, tmp_path):
+    def report(rows):
+        return compare("--labels", write_rows(tmp_path / "labels.jsonl", rows), **ARMS).report
+
+    rows = [row | {"Rater": "Ann "} for row in LABELS]
+    rows += [row | {"Rater": "bob", "score": 1} for row in LABELS]
+    means = [row | {"score": (row["score"] + 1) / 2} for row in LABELS]
+    assert report(rows)["corrected"] == report(means)["corrected"]
+    assert report(rows[::-1])["raters"]["names"] == ["ann", "bob"]
+
+
+VOTES = [
+    {"sample_id": f"q{i + 1}", "rater": f"r{k}", "vote": min(vote // 2, 2) / 2}
+    for i in range(N)
+    for k in range(3)
+    for vote in [i % 4 + (i + k) % 3 + (k == 2)]
+]
+
+
+@pytest.mark.parametrize(
+    "written", [(0, 0.5, 1), ("Loss", "tie", "win"), ("OLD", "=", "new"), ("0", "0,5", "1,0")]
+)
+def test_votes_give_the_known_win_rate_and_agreement(compare, tmp_path, written):
+    rows = [row | {"vote": written[int(row["vote"] * 2)]} for row in VOTES]
+    report = compare("--labels", write_rows(tmp_path / "votes.jsonl", rows), **ARMS).report
+    assert report["votes"]["arms"]["new"]["score"] == pytest.approx(0.5694, abs=1e-4)
+    assert report["votes"]["raters"]["alpha"] == pytest.approx(0.0764, abs=1e-4)
+    assert report["corrected"] is None
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"vote": 2}, ["row 1", 'the vote "2"', "1 or new"]),
+        ({"vote": "A"}, ["row 1", 'the vote "A"']),
+        ({"rater": ""}, ["row 1", "rater is blank"]),
+        ({"rater": "R1", "vote": 1}, ["row 2", "row 1 gives it 1"]),
+        ({"arm": "old", "vote": 1}, ["row 1", "old is the baseline"]),
+    ],
+)
+def test_votes_that_cannot_be_read_name_their_row(compare, tmp_path, change, words):
+    path = write_rows(tmp_path / "votes.jsonl", [VOTES[0] | change, *VOTES[1:]])
+    assert compare("--labels", path, **ARMS).refused(*words)
