@@ -177,7 +177,7 @@ def test_on_a_terminal_b_is_a_vote_and_u_goes_back(tmp_path, monkeypatch, capsys
 def test_a_sheet_of_the_wrong_kind_or_of_both_kinds_is_refused(tmp_path):
     at = ran(tmp_path)
     scores = workbook(at, "scores.xlsx", lambda _: "yes")
-    with pytest.raises(InputError, match='the vote "yes" cannot be read. Write A, B or tie'):
+    with pytest.raises(InputError, match=r'the vote "yes" cannot be read\. Write A, B or tie'):
         take(at, votes := workbook(at, "votes.xlsx", lambda _: "yes", pairwise=True))
     items = [openpyxl.load_workbook(one).active["A2"].value for one in (scores, votes)]
     with (tmp_path / "both.csv").open("w", newline="") as file:

@@ -33,12 +33,11 @@ class Labels(msgspec.Struct, frozen=True, kw_only=True):
     """The labels that count for today's outputs, on the judge's own scale."""
 
     scores: Scores
-    """Where several raters scored an output, this is their mean."""
+    """Where several raters scored an output, this is their mean. With only votes, it has no arm."""
     drawn: tuple[str, ...]
     """The samples of the draw, in order, as far as the last one that has a label or was skipped.
 
-    An output of these that is ok and has no score was skipped, or changed after it was read. It
-    is empty where people have only voted.
+    An output of these that is ok and has no score was skipped, or changed after it was read.
     """
     vouched: bool = False
     """The draw was the user's own, who vouches that it was random."""
@@ -61,7 +60,7 @@ class Labels(msgspec.Struct, frozen=True, kw_only=True):
 
     def corrects(self, protocol: Protocol) -> bool:
         """Return whether these need a study whose verdict labels can correct."""
-        return bool(self.drawn) or (self.votes is not None and votes_correct(protocol))
+        return bool(self.scores) or (self.votes is not None and votes_correct(protocol))
 
 
 def has_pairwise_judge(protocol: Protocol) -> bool:

@@ -18,7 +18,9 @@ _TIE = 0.5
 
 def current_labels(workspace: Workspace, protocol: Protocol) -> Labels | None:
     """Return the labels and votes that count for today's outputs, or None where there are none."""
-    scores, votes = (_current(workspace, protocol, pairwise) for pairwise in (False, True))
+    takes_scores = protocol.judge is not None and not has_pairwise_judge(protocol)
+    scores = _current(workspace, protocol, pairwise=False) if takes_scores else None
+    votes = _current(workspace, protocol, pairwise=True)
     return replace(scores or Labels(scores={}, drawn=()), votes=votes) if votes else scores
 
 
@@ -33,8 +35,7 @@ def _current(workspace: Workspace, protocol: Protocol, pairwise: bool) -> Labels
     answers = {rater: ledger.answers for rater, ledger in ledgers.items()}
     labels = [label for own in answers.values() for label in own.values()]
     touched = {label.sample_id for label in labels}
-    can_count = pairwise or (protocol.judge and not has_pairwise_judge(protocol))
-    order = _as_far_as(touched, draw(workspace, protocol)) if can_count else []
+    order = _as_far_as(touched, draw(workspace, protocol))
     outputs = list(drawn_outputs(workspace, protocol, set(order), pairwise))
     asked = [one.question for one in outputs if one.question and not one.question.is_tie]
     recorded = {label.seen_sha256 for label in labels}
