@@ -1,8 +1,8 @@
 """Defines the keys of a judge or a checker, and of its controls."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from evenhand.config.base import ConfigSection
 
@@ -19,6 +19,8 @@ class WrittenControl(ConfigSection):
 
     must: Literal["accept", "reject"]
     reply: str
+    tool_calls: Any = None
+    """The reply's, each with its `name` and `arguments`."""
     prompt: str | None = None
     reference: Any = None
     columns: dict[str, Any] = Field(default_factory=dict)
@@ -36,7 +38,7 @@ class Judge(ConfigSection):
     target: str | None = Field(default=None, alias="_target_")
     """Your own function's dotted path. Other keys are the judge's options."""
     controls: tuple[WrittenControl, ...] = ()
-    """Replies of known ruling: `{must, reply, prompt, reference, columns, against}`."""
+    """Replies of known ruling: `{must, reply, tool_calls, prompt, reference, columns, against}`."""
 
     @property
     def options(self) -> dict[str, Any]:
@@ -46,18 +48,33 @@ class Judge(ConfigSection):
     def targets(self) -> list[str]:
         """The dotted paths of the user's code that it runs."""
         function = self.options.get("function") if self.name == "derived" else None
-        return [target for target in (self.target, function) if isinstance(target, str)]
+        own = [target for target in (self.target, function) if isinstance(target, str)]
+        return own + [target for judge in self.named.values() for target in judge.targets]
+
+    @property
+    def named(self) -> dict[str, "Judge"]:
+        """For `checks`: the study's own judges that its rows name."""
+        named = self.options.get("named") if self.name == "checks" else None
+        return {name: Judge.model_validate(one) for name, one in (named or {}).items()}
+
+    @model_validator(mode="after")
+    def _names_judges(self) -> Self:
+        if self.name == "checks" and not isinstance(self.options.get("named") or {}, dict):
+            raise ValueError("`named` holds a judge for each name, and is filled in for you")
+        _ = self.named
+        return self
 
     @property
     def kept_columns(self) -> set[str]:
         """The columns of its checks, rubrics or tests, which no arm may read."""
         option, default = _KEPT.get(self.name or "", ("", None))
         column = self.options.get(option, default)
-        return {column} if isinstance(column, str) else set()
+        own = {column} if isinstance(column, str) else set()
+        return own.union(*(judge.kept_columns for judge in self.named.values()))
 
     @property
     def asks_model(self) -> bool:
-        return self.name == "llm"
+        return self.name == "llm" or any(judge.asks_model for judge in self.named.values())
 
 
 class Controls(ConfigSection):

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import msgspec
 
-LATER_OPTIONS = ("split_reference", "ignore_marks", "whole_set", "shows", "scale")
+LATER_OPTIONS: tuple[str, ...] = ("split_reference", "ignore_marks", "whole_set", "shows", "scale")
+LATER_OPTIONS += ("rubric", "form_only")
 """Left out of a judge's hash while at their defaults, so that a newer conf/ is no amendment."""
 
 

@@ -53,7 +53,7 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
     with ExitStack() as stack:
         files = {name: stack.enter_context(replacing(workspace.scores(name))) for name in names}
         judging = stack.enter_context(in_stage(workspace, study, "score", rows, retry_failed))
-        quick = judging is in_this_process and not study.judges_targets
+        quick = judging is in_this_process and not (study.judges_targets or panel.runs_code)
         tick = None if quick else stack.enter_context(context().progress("judge", rows))
         scores = (partial(_by_task, read) if study.tasks else scores_of)(
             workspace, study, panel, judging

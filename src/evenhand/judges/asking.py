@@ -1,6 +1,6 @@
 """Asks a model for its rulings. Its calls go through `Caller`, as an arm's do."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from msgspec.structs import astuple, replace
 
@@ -10,6 +10,7 @@ from evenhand.core.records.calls import Completion, Request
 from evenhand.core.store import Store
 from evenhand.judges.base import Ruling
 from evenhand.judges.builtin import llm
+from evenhand.judges.builtin.checks import combined, listed_for
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.request import JudgeRequest, Opinion
 from evenhand.models.calls import Ask
@@ -23,6 +24,28 @@ def job_of_judge(judge: LoadedJudge, max_retries: int) -> Job:
         arm=Arm(name="judge", model=options["model"], decoding=decoding),
         failures=Failures(max_retries=max_retries, refusals=None),
     )
+
+
+def split(asked: JudgeRequest) -> list[JudgeRequest]:
+    """Return a request for each of a sample's checks where one may ask a model, or else itself."""
+    if not (asked.judge.named and asked.judge.asks_model):
+        return [asked]
+    listed = listed_for(asked.sample, asked.judge.options)
+    return [JudgeRequest(check.judge, check.sample, asked.replies) for check in listed]
+
+
+def joined(asked: JudgeRequest, ruled: Sequence[list[Ruling]]) -> list[Ruling]:
+    """Make a request's rulings of those on the requests that it was split into."""
+    if not (asked.judge.named and asked.judge.asks_model):
+        return ruled[0]
+    options, whole = asked.judge.options, list[Ruling]()
+    for rulings in zip(*ruled, strict=True):
+        one = combined(listed_for(asked.sample, options), rulings, options["combine"])
+        served = sorted({each.served or "" for each in rulings if isinstance(each, Opinion)} - {""})
+        whole.append(
+            Opinion(one.score, one.reason, parts=one.parts, served=" and ".join(served) or None)
+        )
+    return whole
 
 
 def requests_of(asked: JudgeRequest, store: Store) -> Iterator[Request]:

@@ -14,6 +14,7 @@ from evenhand.core.records.messages import Message, ToolCall
 from evenhand.core.records.results import Part, Step
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store, media_type_of
+from evenhand.core.tool_calls import calls_in
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -83,6 +84,8 @@ class Ruling(msgspec.Struct, frozen=True):
     """The part of the reply that was taken for the answer, letter for letter."""
     parts: tuple[Part, ...] = ()
     """The checks or criteria behind the score, each with its own score and reason."""
+    counts: tuple[int, ...] = ()
+    """What the reply adds to BLEU or chrF over the corpus."""
 
     @property
     def unparsable(self) -> bool:
@@ -119,18 +122,28 @@ def control(
     inputs: "Mapping[str, bytes | str | Image] | None" = None,
     files: "Mapping[str, bytes | str | Image] | None" = None,
     against: str | None = None,
+    tool_calls: Any = None,
     **columns: Any,
 ) -> Control:
     """Make a control: a sample, a reply, and what the judge must do with it.
 
-    `inputs` are the sample's files and `files` the reply's. Other keywords are columns.
+    `inputs` are the sample's files and `files` and `tool_calls` the reply's. Other keywords are
+    columns.
     """
     store: dict[str, bytes] = {}
     sent = tuple(_keep(name, content, store) for name, content in (inputs or {}).items())
     left = tuple(_keep(name, content, store) for name, content in (files or {}).items())
     sample = Sample("control", prompt, reference, files=sent, columns=columns)
     rival = None if against is None else Reply(against)
-    return Control(sample, Reply(text, files=left, store=store), must, rival)
+    reply = Reply(text, files=left, store=store, tool_calls=calls_of(tool_calls))
+    return Control(sample, reply, must, rival)
+
+
+def calls_of(written: Any) -> tuple[ToolCall, ...]:
+    """Read the tool calls of a control, or raise ValueError."""
+    if (calls := calls_in(written or [])) is None:
+        raise ValueError("write tool_calls like [{name: refund, arguments: {order: 7}}]")
+    return calls
 
 
 def _keep(name: str, content: "bytes | str | Image", store: dict[str, bytes]) -> File:
@@ -174,6 +187,10 @@ class judge:
     """Its ruling names the sample's true class, even for a reply with no answer."""
     takes_unanswerable: bool = False
     """An empty list is a reference, which says that the question has no answer."""
+    generated: Callable[[Sample, Options], Mapping[str, Reply]] | None = None
+    """Makes a sample's controls, by their kinds, where those made from its text would not fit."""
+    runs_code: bool = False
+    """It waits for a program, so several replies are judged at once."""
 
     def __post_init__(self) -> None:
         if self.better not in ("higher", "lower"):

@@ -1,5 +1,6 @@
 """Runs the judging in which models take part, for a study and for `compare` alike."""
 
+import asyncio
 from collections.abc import (
     AsyncGenerator,
     Callable,
@@ -16,7 +17,7 @@ from functools import partial
 from evenhand.config.study import Job
 from evenhand.core.records.calls import Completion, Request
 from evenhand.core.workspace import Workspace
-from evenhand.judges.asking import is_unreadable, job_of_judge, opinions, requests_of
+from evenhand.judges.asking import is_unreadable, job_of_judge, joined, opinions, requests_of, split
 from evenhand.judges.base import Ruling
 from evenhand.judges.builtin.llm import EASY
 from evenhand.judges.loading import LoadedJudge
@@ -73,10 +74,14 @@ class ModelJudging:
     def unpaid(
         self, judge: LoadedJudge, requests: Iterable[JudgeRequest], all_new: bool = False
     ) -> Unpaid:
-        """Count and price the calls that one model judge would make for these requests."""
-        since = None if all_new else self.since.get(judge.key, 0)
-        job = pinned_job(judge, self.workspace)
-        return unpaid_of(self.workspace, job, self._requests(requests), since, self._redo(judge))
+        """Count and price the calls that one judge's models would make for these requests."""
+        owed, models = Unpaid(), judge.models
+        for model in models:
+            requests = list(requests) if len(models) > 1 else requests
+            since = None if all_new else self.since.get(model.key, 0)
+            job, calls = pinned_job(model, self.workspace), self._requests(model, requests)
+            owed += unpaid_of(self.workspace, job, calls, since, self._redo(model))
+        return owed
 
     def check_kept(
         self, work: Sequence[tuple[LoadedJudge, Callable[[], Iterable[JudgeRequest]]]], is_new: bool
@@ -88,13 +93,15 @@ class ModelJudging:
             return Asker(
                 job,
                 self.since.get(judge.key, 0),
-                lambda: ((job, request) for request in self._requests(requests())),
+                lambda: ((job, request) for request in self._requests(judge, requests())),
                 redo=self._redo(judge),
             )
 
         async def check() -> AsyncGenerator[Mapping[str, Change]]:
             async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
-                kept = KeptAnswers(caller, [asker(*one) for one in work])
+                kept = KeptAnswers(
+                    caller, [asker(model, own) for judge, own in work for model in judge.models]
+                )
                 await kept.look()
                 await kept.probe(is_new)
             yield kept.changes
@@ -107,7 +114,14 @@ class ModelJudging:
         async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
 
             async def hear(asked: JudgeRequest) -> _Heard:
-                if not (judge := asked.judge).asks_model:
+                heard = [await hear_one(one) for one in split(asked)]
+                calls = [call for _, own in heard for call in own]
+                return joined(asked, [rulings for rulings, _ in heard]), calls
+
+            async def hear_one(asked: JudgeRequest) -> _Heard:
+                if (judge := asked.judge).declared.runs_code:
+                    return await asyncio.to_thread(asked.rulings), []
+                if not judge.asks_model:
                     return asked.rulings(), []
                 if judge.key not in asks:
                     asks[judge.key] = self._connect(caller, judge)
@@ -119,16 +133,17 @@ class ModelJudging:
 
     def _connect(self, caller: Caller, judge: LoadedJudge) -> Ask:
         # It has answered its controls, so no answer to an easy question means a server is down.
-        easy = JudgeRequest(
-            judge.with_options({"shows": ()}), EASY.sample, [EASY.reply], EASY.against
-        )
-        witness = None if self.on_controls else next(self._requests([easy]))
+        plain = judge.with_options({"shows": (), "rubric": None})
+        easy = JudgeRequest(plain, EASY.sample, [EASY.reply], EASY.against)
+        witness = None if self.on_controls else next(self._requests(judge, [easy]))
         job = pinned_job(judge, self.workspace, self.max_retries)
         return caller.connect(job, self.since.get(judge.key, 0), self._redo(judge), witness)
 
-    def _requests(self, requests: Iterable[JudgeRequest]) -> Iterator[Request]:
+    def _requests(self, model: LoadedJudge, requests: Iterable[JudgeRequest]) -> Iterator[Request]:
+        """The calls that these requests lead to for one model judge."""
         store = self.workspace.call_store()
-        return (request for asked in requests for request in requests_of(asked, store))
+        own = (one for asked in requests for one in split(asked) if one.judge.key == model.key)
+        return (request for asked in own for request in requests_of(asked, store))
 
     def _redo(self, judge: LoadedJudge) -> Redo | None:
         again = self.ask_again or self.on_controls

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -43,8 +44,20 @@ class LoadedJudge:
 
     @cached_property
     def asks_model(self) -> bool:
-        """Whether it is asynchronous, and rules by calls that are journaled and paid for."""
-        return inspect.iscoroutinefunction(self.function)
+        """Whether it rules by calls that are journaled and paid for."""
+        return bool(self.models)
+
+    @property
+    def named(self) -> "dict[str, LoadedJudge]":
+        """For `checks`: the study's own judges that its rows name."""
+        return (self.options["named"] or {}) if self.config.name == "checks" else {}
+
+    @property
+    def models(self) -> "list[LoadedJudge]":
+        """The model judges behind it: itself, or those that its rows name."""
+        if inspect.iscoroutinefunction(self.function):
+            return [self]
+        return [model for one in self.named.values() for model in one.models]
 
     @property
     def pairwise(self) -> bool:
@@ -70,16 +83,20 @@ class LoadedJudge:
         for option in given.keys() & LATER_OPTIONS if self.config.name in NAMES else ():
             if self.options[option] == inspect.signature(self.function).parameters[option].default:
                 del given[option]
+        model = next((one.options["model"] for one in self.models), None)
+        criteria = _built_in("llm").criteria_text(self.options) if self.name == "llm" else None
+        signature = self.options["signature"] if self.name in ("bleu", "chrf") else None
         return JudgeInfo(
             name=self.name,
             sha256=sha256_json([self.name, given, sources]),
             scale=self.declared.scale,
             operands=self.declared.operands,
             pairwise=self.pairwise,
-            family=self.options["model"].family if self.asks_model else None,
+            family=model.family if model else None,
             version=VERSIONS.get(self.config.name or "", msgspec.UNSET),
-            model=self.options["model"].id if self.asks_model else msgspec.UNSET,
-            criteria=self.options["criteria"] if self.asks_model else msgspec.UNSET,
+            model=model.id if model else msgspec.UNSET,
+            criteria=msgspec.UNSET if criteria is None else criteria,
+            signature=signature or msgspec.UNSET,
         )
 
     def with_options(self, options: Options) -> "LoadedJudge":
@@ -87,7 +104,10 @@ class LoadedJudge:
         if not options:
             return self
         config = self.config.model_copy(update=options)
-        return replace(self, config=config, options=bind(self.function, config.options, self.key))
+        bound = bind(self.function, config.options, self.key)
+        if self.named:
+            bound["named"] = self.named
+        return replace(self, config=config, options=bound)
 
     def for_samples(self, samples: Iterable[Sample]) -> "LoadedJudge":
         """Return this judge with the defaults that come from the samples, such as `label`'s
@@ -157,7 +177,7 @@ class LoadedJudge:
     @cached_property
     def _is_ours(self) -> bool:
         """Then its time is linear or has a limit of its own, and a clock would only slow it."""
-        return self.config.name in NAMES and not self.config.targets
+        return self.config.name in NAMES and (bool(self.named) or not self.config.targets)
 
     def _noting(self, work: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
         return noting_files(self._module, work, one, other) if self._module else work(one, other)
@@ -205,17 +225,24 @@ def load_judge(
         function = load_target(config.target, f"{key}._target_")
         check_is_plain(function, f"{key}: {config.target}")
     elif config.name in NAMES:
-        module = importlib.import_module(f"evenhand.judges.builtin.{config.name}")
-        function = getattr(module, config.name)
+        function = getattr(_built_in(config.name), config.name)
     else:
         raise InputError(
             f'{key}.name: there is no judge "{config.name}". {suggest(config.name or "", NAMES)}'
         )
     declared = getattr(function, "declared", None) or judge()
     options = bind(function, config.options, key)
-    if config.asks_model:
-        declared = module.declared_for(declared, options, key)
+    if config.name == "llm":
+        declared = _built_in("llm").declared_for(declared, options, key)
+    if named := config.named:
+        options["named"] = {
+            name: load_judge(one, f"{key}.named.{name}", timeout_s) for name, one in named.items()
+        }
     return LoadedJudge(config, key, function, declared, options, timeout_s)
+
+
+def _built_in(name: str) -> ModuleType:
+    return importlib.import_module(f"evenhand.judges.builtin.{name}")
 
 
 def check_is_plain(function: Callable[..., Any], named: str) -> None:

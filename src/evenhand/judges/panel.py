@@ -1,6 +1,7 @@
 """The panel: all of a study's or a comparison's measures at work, on controls and on rows."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from itertools import chain, groupby, islice, tee
@@ -18,7 +19,7 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.judges.controls.checking import face_controls, trials
 from evenhand.judges.loading import LoadedJudge
-from evenhand.judges.request import JudgeRequest, Judging
+from evenhand.judges.request import JudgeRequest, Judging, in_this_process, on_every_core
 from evenhand.judges.scoring import PendingScore, Rivals, Scorer, score_all
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class ArmOutputs(NamedTuple):
     extract_key: str
     """Where the user set that, for errors."""
     store: Store
+    rival: str | None = None
+    """The arm that a pairwise judge holds it against, if not the first. A baseline names itself."""
 
 
 class Member(NamedTuple):
@@ -91,6 +94,11 @@ class Panel:
         """Whether any of its judges is a model."""
         return any(judge.asks_model for _, judge in self.members)
 
+    @property
+    def runs_code(self) -> bool:
+        """Whether any of its judges runs the replies' code."""
+        return any(judge.declared.runs_code for _, judge in self.members)
+
     def members_of(self, task: str) -> list[Member]:
         """Return the members that rule on a task, the one that decides first."""
         deciding = self._deciding.get(task) or self._deciding.get("")
@@ -100,7 +108,7 @@ class Panel:
         self, judging: Judging, wanted: Callable[[Member], bool] = bool, remedy: str = ""
     ) -> list[ControlsReport]:
         """Put its controls before each `wanted` judge. `remedy` ends a secondary one's errors."""
-        reports = []
+        reports, judging = [], self._quickest(judging)
         for member, samples in self._with_samples():
             (measure, judge), unparsable = member, self._failures.unparsable
             if not wanted(member):
@@ -123,6 +131,7 @@ class Panel:
 
     def score(self, results: Iterable[ArmResult], judging: Judging) -> Generator[Score]:
         """Give each result's Score, in order. With no judge to decide, it keeps its own status."""
+        judging = self._quickest(judging)
         if self._deciding and not (self._secondary or self._given):
             return score_all(self._submissions(results), judging)
         return self._merged_scores(results, judging)
@@ -149,6 +158,9 @@ class Panel:
         work = [(one.judge, partial(requests, one.judge, own)) for one, own in self._model_judges()]
         return judging.check_kept(work, is_new)
 
+    def _quickest(self, judging: Judging) -> Judging:
+        return on_every_core if judging is in_this_process and self.runs_code else judging
+
     def _with_samples(self) -> Iterator[tuple[Member, Iterable[Sample]]]:
         """Each member's samples must be read before the next member is taken."""
         task_of, own = self.design.task_of, {one.measure.task for one in self.members} - {""}
@@ -173,7 +185,7 @@ class Panel:
         return (one.request for one in self._submissions(results()) if one.scorer.judge is judge)
 
     def _submitters_of(self, arms: Mapping[str, ArmOutputs]) -> dict[str, dict[str, list[_Submit]]]:
-        baseline, rivals = next(iter(arms)), {one.measure.key: Rivals() for one in self.members}
+        rivals = defaultdict[tuple[str, str], Rivals](Rivals)
 
         def submitter(member: Member, arm: str, task: str) -> _Submit:
             (measure, judge), outputs = member, arms[arm]
@@ -188,7 +200,8 @@ class Panel:
                     )
                 scorer = Scorer(judge, extract, store=outputs.store, key=key, secondary=True)
             if judge.pairwise:
-                return partial(rivals[measure.key].submit, scorer, arm == baseline)
+                baseline = outputs.rival or next(iter(arms))
+                return partial(rivals[measure.key, baseline].submit, scorer, arm == baseline)
             return scorer.submit
 
         return {
@@ -211,8 +224,8 @@ class Panel:
         with closing(score_all(self._submissions(submitted), judging)) as scores:
             for arm, _, result in waiting:
                 score = next(scores) if self._deciding else _as_it_came(result)
-                others = list(islice(scores, len(names)))
-                secondary = {name: one.score for name, one in zip(names, others, strict=True)}
+                others = dict(zip(names, islice(scores, len(names)), strict=True))
+                secondary = {name: one.score for name, one in others.items()}
                 secondary |= {name: given(arm, result) for name, given in self._given.items()}
                 yield _with_secondary(score, others, secondary)
 
@@ -222,12 +235,14 @@ def _as_it_came(result: Result) -> Score:
 
 
 def _with_secondary(
-    score: Score, others: Sequence[Score], secondary: dict[str, float | None]
+    score: Score, others: Mapping[str, Score], secondary: dict[str, float | None]
 ) -> Score:
-    every = (score, *others)
+    every = (score, *others.values())
     return replace(
         score,
         secondary=secondary,
+        secondary_parts={name: one.parts for name, one in others.items() if one.parts},
+        secondary_reasons={name: one.reason for name, one in others.items() if one.reason},
         judged_by="; ".join(filter(None, (one.judged_by for one in every))) or None,
         unsteady=any(one.unsteady for one in every),
     )

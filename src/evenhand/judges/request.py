@@ -1,5 +1,6 @@
 """Defines a request to a judge, wherever it runs. Controls and scoring both use it."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable
 
 import msgspec
@@ -42,3 +43,24 @@ def in_this_process(requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]
     """Rule on each request in this process, and yield the rulings in order."""
     for request in requests:
         yield request.rulings()
+
+
+def on_every_core(requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]:
+    """Rule as `in_this_process` does, but let the judges that run code do so side by side."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from evenhand.judges.sandbox import CORES
+
+    waiting: deque[Callable[[], list[Ruling]]] = deque()
+    pool = ThreadPoolExecutor(CORES)
+    try:
+        for request in requests:
+            # Any other judge stays in this thread, where its time is limited.
+            runs_code = request.judge.declared.runs_code
+            waiting.append(pool.submit(request.rulings).result if runs_code else request.rulings)
+            if len(waiting) > 64 * CORES:
+                yield waiting.popleft()()
+        while waiting:
+            yield waiting.popleft()()
+    finally:
+        pool.shutdown(cancel_futures=True)

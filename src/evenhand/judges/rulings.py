@@ -1,11 +1,13 @@
-"""Makes a Ruling of whatever a judge returned."""
+"""Makes a Ruling of whatever a judge returned, or of its parts."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from evenhand.core.records.judging import Scale
+from evenhand.core.records.results import Part
 from evenhand.judges.base import Ruling
 
 # A cosine of 1.0000001 is rounding, not a score outside the range.
@@ -25,12 +27,36 @@ def as_ruling(value: Any, scale: Scale) -> Ruling:
             return value
         score = None if value.score is None else _score(value.score, scale)
         words = (value.reason, value.label, value.true_label, value.read)
-        return Ruling(score, *map(_text, words))
+        reason, label, true_label, read = map(_text, words)
+        return Ruling(score, reason, label, true_label, read, _parts(value.parts))
     if isinstance(value, tuple) and len(value) == 2:
         return msgspec.structs.replace(as_ruling(value[0], scale), reason=_text(value[1]))
     if isinstance(value, str) and value == "unparsable":
         return Ruling(None)
     return Ruling(_score(value, scale))
+
+
+def of_parts(parts: Sequence[Part], needs_all: bool = False) -> Ruling:
+    """Make the ruling whose score is the share of these parts that is met, by their weights."""
+    unmet = [part for part in parts if not part.score]
+    met = math.fsum(part.weight for part in parts if part.score)
+    share = 0.0 if needs_all and unmet else met / math.fsum(part.weight for part in parts)
+    names = "; ".join(dict.fromkeys(part.name[:80] for part in unmet))
+    reason = f"met {len(parts) - len(unmet)} of {len(parts)}"
+    return Ruling(share, f"{reason}; failed: {names}" if unmet else reason, parts=tuple(parts))
+
+
+def _parts(given: Any) -> tuple[Part, ...]:
+    try:
+        parts = [Part(*one) if isinstance(one, tuple | list) else one for one in given]
+        return tuple(
+            Part(str(one.name), _score(one.score, Scale()), _text(one.reason), float(one.weight))
+            for one in parts
+        )
+    except (TypeError, AttributeError, ValueError):
+        raise ValueError(
+            f"the parts {given!r:.80}. Give each as (name, score from 0 to 1, reason)"
+        ) from None
 
 
 def _text(value: object) -> str | None:

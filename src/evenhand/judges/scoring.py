@@ -98,10 +98,22 @@ class Scorer:
         answer.
         """
         is_shown = result.status == "ok" or self._is_shown(result)
-        if not is_shown or (answer := self._extract(result.output)) is None:
+        if not is_shown:
+            return None
+        if (answer := self._extract(result.output)) is None and not (
+            result.tool_calls or result.logprobs
+        ):
             return None
         return Reply(
-            answer, result.thinking, result.files, result.steps, self.store, result.extras or {}
+            answer or "",
+            result.thinking,
+            result.files,
+            result.steps,
+            self.store,
+            result.extras or {},
+            result.tool_calls or (),
+            result.transcript or (),
+            result.logprobs or (),
         )
 
     def rival(self, result: Result) -> Reply | None:
@@ -166,13 +178,17 @@ class Scorer:
             step_scores=tuple(self._step_scores(one, more)) if more else (),
             by_order=opinion.by_order if opinion else None,
             judged_by=opinion.served if opinion else None,
+            parts=ruling.parts,
+            counts=ruling.counts,
             unsteady=again is not None and _differ(again.score, ruling.score),
         )
 
     def _is_shown(self, result: Result) -> bool:
         if result.status == "ok":
             return True
-        return bool(result.output.strip()) if self._secondary else is_guessed(result)
+        if self._secondary:
+            return bool(result.output.strip() or result.tool_calls)
+        return is_guessed(result)
 
     def _slots(
         self, sample: Sample, result: Result, reply: Reply | None, rival: Reply | None
@@ -194,11 +210,19 @@ class Scorer:
                 continue
             if step.status != "ok" and not is_guessed(step):
                 yield None
-            elif (answer := self._extract(step.output)) is None:
+            elif (answer := self._extract(step.output)) is None and not step.tool_calls:
                 yield NO_MATCH
             else:
                 so_far, extras = result.steps[: index + 1], result.extras or {}
-                yield Reply(answer, step.thinking, step.files, so_far, self.store, extras)
+                yield Reply(
+                    answer or "",
+                    step.thinking,
+                    step.files,
+                    so_far,
+                    self.store,
+                    extras,
+                    step.tool_calls,
+                )
 
     def _step_scores(
         self, one: PendingScore, rulings: list[Ruling | None]

@@ -28,6 +28,8 @@ class JudgeInfo(msgspec.Struct, frozen=True):
     """Of a built-in judge's way of reading. Unset is 1."""
     model: str | msgspec.UnsetType = msgspec.UNSET
     criteria: str | msgspec.UnsetType = msgspec.UNSET
+    signature: str | msgspec.UnsetType = msgspec.UNSET
+    """sacrebleu's, which says just how BLEU or chrF was worked out."""
 
 
 class JudgeFiles(msgspec.Struct, frozen=True):

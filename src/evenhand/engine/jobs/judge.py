@@ -30,7 +30,7 @@ def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
     """
     jobs = []
     members = members_of(study) if study.asks_a_judge else []
-    for judge in (judge for _, judge in members if judge.asks_model):
+    for judge in (model for one in members for model in one.judge.models):
         from evenhand.judges.by_model import pinned_job
 
         job = pinned_job(judge, workspace, study.failures.max_retries)

@@ -5,7 +5,9 @@ from contextlib import closing
 from functools import partial
 from itertools import tee
 
+from evenhand.config.judge import Judge
 from evenhand.config.study import Study
+from evenhand.core.errors import InputError
 from evenhand.core.files import read_lines
 from evenhand.core.join import joined
 from evenhand.core.records.results import Score
@@ -21,21 +23,42 @@ LEAVE_IT_OUT = " Or leave that measure out: secondary.{name}=null."
 
 def members_of(study: Study) -> list[Member]:
     """Load the judge of each measure that has one."""
+    limit = study.calls.judge_timeout_s
     return [
-        Member(measure, load_judge(measure.judge, measure.key, study.calls.judge_timeout_s))
-        for measure in study.measures
-        if measure.judge
+        Member(one, load_judge(_for_arms(one.judge, one.key, study), one.key, limit))
+        for one in study.measures
+        if one.judge
     ]
+
+
+def _for_arms(judge: Judge, key: str, study: Study) -> Judge:
+    """Give a judge the arms' schema where it has none, and refuse arms that it cannot score."""
+    for arm in study.arms if judge.name == "logprob" else ():
+        if arm.strategy.name != "likelihood" and arm.model.provider != "recorded":
+            raise InputError(
+                f"{key}: logprob needs log-likelihoods, and {arm.name} gives none. Set "
+                "strategy: {name: likelihood}."
+            )
+    schemas = [arm.decoding.json_schema for arm in study.arms if arm.decoding.json_schema]
+    if not schemas or any(schema != schemas[0] for schema in schemas):
+        return judge
+    fallback = {"name": "json_schema", "schema": schemas[0]}
+    if judge.name == "checks":
+        named = {"json_schema": fallback} | (judge.options.get("named") or {})
+        return judge.model_copy(update={"named": named})
+    is_bare = judge.name == "json_schema" and judge.options.get("schema") is None
+    return judge.model_copy(update=fallback) if is_bare else judge
 
 
 def panel_of(workspace: Workspace, study: Study) -> Panel:
     """Make the panel for a study's frozen samples."""
-    suite = study.suite
+    suite, rivals = study.suite, study.rivals
     arms = {
         arm.name: ArmOutputs(
             {name: task.arms[arm.name].extract for name, task in suite.items()},
             f"arms.{arm.name}.extract",
             workspace.arm_store(arm.name),
+            rivals[arm.name],
         )
         for arm in study.arms
     }

@@ -15,6 +15,13 @@ NAMES = (
     "derived",
     "drift",
     "llm",
+    "tool_call",
+    "json_schema",
+    "checks",
+    "python_tests",
+    "logprob",
+    "bleu",
+    "chrf",
 )
 
 VERSIONS: dict[str, int] = {

@@ -1,14 +1,13 @@
 """The judge `exact`: the answer is the reference."""
 
 import unicodedata
-from typing import Any
 
 import msgspec
 
 from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Reply, accept, judge, reject
 from evenhand.judges.reading.references import Split, answer_in, check_cell, right_answers
-from evenhand.judges.reading.text import is_structure, unfenced
+from evenhand.judges.reading.text import is_same_json, is_structure, unfenced
 
 
 @judge(
@@ -52,21 +51,12 @@ def exact(
             given = msgspec.json.decode(unfenced(reply.text))
         except (ValueError, RecursionError):
             return "unparsable", "the reference is JSON, and the answer is not"
-        return given == right and _same_kinds(given, right)
+        return is_same_json(given, right)
     answer = _normal(text, ignore_case, ignore_full_stop)
     for right in right_answers(sample, split_reference):
         if answer == _normal(right, ignore_case, ignore_full_stop):
             return True
     return False
-
-
-def _same_kinds(given: Any, right: Any) -> bool:
-    """Of two values that Python holds equal, as it does true and 1."""
-    if isinstance(right, dict):
-        return all(_same_kinds(given[key], value) for key, value in right.items())
-    if isinstance(right, list):
-        return all(map(_same_kinds, given, right))
-    return isinstance(given, bool) == isinstance(right, bool)
 
 
 def _normal(text: str, ignore_case: bool, ignore_full_stop: bool) -> str:

@@ -10,12 +10,13 @@ from evenhand.judges.base import Options, Reply, accept, judge, reject
 from evenhand.judges.reading.text import answers
 
 
-def _patterns(sample: Sample, options: Options) -> list[re.Pattern[str]]:
+def patterns_of(sample: Sample, options: Options) -> list[re.Pattern[str]]:
+    """Return the config's pattern, or else those of the sample's reference."""
     if options["pattern"] is not None:
         return [options["pattern"]]
     try:
         return [re.compile(pattern) for pattern in answers(sample.reference)]
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"its reference is no regular expression: {error}. Correct it.") from None
 
 
@@ -23,7 +24,7 @@ def _patterns(sample: Sample, options: Options) -> list[re.Pattern[str]]:
     operands="the answer and a pattern",
     form_only=True,
     needs_reference=lambda options: options["pattern"] is None,
-    check=_patterns,
+    check=patterns_of,
     control_options={"pattern": None},
     controls=[
         accept("2031-04-09", reference=r"\d{4}-\d\d-\d\d"),
@@ -35,7 +36,7 @@ def regex(
 ) -> bool:
     """The answer matches a pattern."""
     match = re.fullmatch if whole else re.search
-    for each in _patterns(sample, {"pattern": pattern}):
+    for each in patterns_of(sample, {"pattern": pattern}):
         try:
             if within(MOST_REGEX_S, match, each, reply.text.strip()):
                 return True

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import cycle, islice
 from random import Random
 
@@ -14,51 +13,32 @@ from evenhand.core.records.judging import ControlOutcome, ControlsReport
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.core.text import excerpt
+from evenhand.core.tool_calls import with_calls
 from evenhand.judges.base import Control, Must, Options, Reply, Ruling
 from evenhand.judges.builtin import ALWAYS_STRICT
 from evenhand.judges.controls.mutants import MUTATIONS, right_answer
+from evenhand.judges.controls.padding import padded_trial
+from evenhand.judges.controls.parts import check_trials, criterion_trials, written_by_the_model
+from evenhand.judges.controls.trial import RUDE, Trial, declared_trials
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.reading.numbers import amounts_in, numbers_in
 from evenhand.judges.reading.references import as_judged, is_unanswerable
 from evenhand.judges.reading.text import UNSPACED, answers, plain, qa_tokens
-from evenhand.judges.request import JudgeRequest, Judging
+from evenhand.judges.request import Judging
 
-KINDS = ("reference", "empty", *MUTATIONS)
+_OF_TEXT = ("reference", "empty", *MUTATIONS)
+KINDS = (*_OF_TEXT, "call_changed", "check", "criterion", "padded")
 """The generated controls. A judge must accept `reference`, and reject the rest."""
 
 PER_KIND = 20
 PER_KIND_FOR_MODEL = 5
+_PADDED = 3
 _POOL = 200
 _EXAMPLES = 3
 _WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A control, and the judge with the options that it was written for.
-
-    `kind` is `declared` for the user's own, `built_in` for those that come with a built-in judge,
-    and else one of KINDS.
-    """
-
-    kind: str
-    control: Control
-    judge: LoadedJudge
-
-    @property
-    def request(self) -> JudgeRequest:
-        return JudgeRequest(
-            self.judge, self.control.sample, [self.control.reply], self.control.against
-        )
-
-    def passed(self, ruling: Ruling) -> bool:
-        """Return whether the judge ruled on this control as it must."""
-        accept = self.control.must == "accept"
-        if self.judge.asks_model and ruling.score is None:
-            return False
-        if self.judge.pairwise and not accept:
-            return ruling.score is not None and ruling.score < 0.5
-        return self.judge.declared.accepts(ruling.score) == accept
+_Ruled = tuple[Trial, list[Ruling]]
 
 
 def face_controls(
@@ -75,38 +55,75 @@ def face_controls(
     `analysis.preflight.failed_controls` says what is wrong with the outcome.
     """
     _check_waivers(waive)
-    made = trials(judge, _checked(judge, samples), store)
-    rulings = [ruling for (ruling,) in judging(trial.request for trial in made)]
-    ruled = list(zip(made, rulings, strict=True))
-    must_reject = [
-        (trial, ruling)
-        for trial, ruling in ruled
-        if trial.control.must == "reject" and trial.kind not in waive
-    ]
+    ruled = _ruled(trials(judge, _checked(judge, samples), store), judging)
+    ruled += _ruled(_last_trials(ruled, waive), judging)
     # A judge that only ever says "unparsable" has not shown that it can give a low score, unless
-    # that gets the worst one, as it does from a secondary judge.
+    # that gets the worst one, as it does from a secondary judge or a check.
     can_fail = any(
-        trial.passed(ruling) and (unparsable == "wrong" or secondary or not ruling.unparsable)
-        for trial, ruling in _under_own_options(judge, must_reject)
+        trial.passed(rulings)
+        and (unparsable == "wrong" or secondary or trial.part or not rulings[0].unparsable)
+        for trial, rulings in _low_under_own_options(judge, ruled, waive)
     )
     return ControlsReport(judge.info, _outcomes(ruled, waive), can_fail, secondary=secondary)
 
 
-def _under_own_options(
-    judge: LoadedJudge, ruled: Iterable[tuple[Trial, Ruling]]
-) -> Iterator[tuple[Trial, Ruling]]:
-    """Give the rulings on these controls under the study's options, where they can be had.
+def _ruled(made: Sequence[Trial], judging: Judging) -> list[_Ruled]:
+    return list(zip(made, judging(one.request for one in made), strict=True)) if made else []
+
+
+def _last_trials(ruled: Sequence[_Ruled], waive: Mapping[str, str]) -> list[Trial]:
+    """One more for each part that a model judges, and that has failed no reply so far."""
+    return [
+        written_by_the_model(trial)
+        for trial, _, passed in _counted(ruled)
+        if trial.part and not passed and trial.judge.asks_model and trial.kind not in waive
+    ]
+
+
+def _counted(ruled: Sequence[_Ruled]) -> Iterator[tuple[Trial, list[Ruling], bool]]:
+    """Give each trial with whether it was passed. A part's count as one, and its first stands."""
+    failed_by_name = {
+        part.name
+        for trial, rulings in ruled
+        for part in (rulings[0].parts if trial.kind == "declared" else ())
+        if part.score == 0
+    }
+    shown = {trial.part for trial, rulings in ruled if trial.passed(rulings)}
+    seen = set()
+    for trial, rulings in ruled:
+        if trial.part is None:
+            yield trial, rulings, trial.passed(rulings)
+        elif trial.part not in seen:
+            seen.add(trial.part)
+            yield trial, rulings, trial.part in shown or trial.part[0] in failed_by_name
+
+
+def _low_under_own_options(
+    judge: LoadedJudge, ruled: Sequence[_Ruled], waive: Mapping[str, str]
+) -> Iterator[_Ruled]:
+    """Give the rulings that should be low under the study's options, where they can be had.
 
     That a judge rejects a reply under one pattern does not show that it can under another.
     """
-    for trial, ruling in ruled:
-        if trial.judge.options == judge.options or judge.config.name in ALWAYS_STRICT:
-            yield trial, ruling
+    has_parts = any(trial.part for trial, _ in ruled)
+    for trial, rulings in ruled:
+        control = trial.control
+        if trial.part:
+            # A model that fails nothing but an empty reply passes all that an arm could say.
+            if control.reply.text or not trial.judge.asks_model:
+                yield trial, rulings
+        elif control.must == "accept" or trial.kind in waive or trial.unpadded:
+            continue
+        elif has_parts:
+            if trial.kind == "declared" and trial.judge is judge:
+                yield trial, rulings
+        elif trial.judge.options == judge.options or judge.config.name in ALWAYS_STRICT:
+            yield trial, rulings
         elif not judge.asks_model:
             # The study's options may need a column or a file that this control lacks.
             with suppress(InputError):
-                judge.check_sample(trial.control.sample)
-                yield trial, judge.rule(trial.control.sample, trial.control.reply)
+                judge.check_sample(control.sample)
+                yield trial, [judge.rule(control.sample, control.reply)]
 
 
 def _checked(judge: LoadedJudge, samples: Iterable[Sample]) -> Iterator[Sample]:
@@ -127,41 +144,46 @@ def _check_waivers(waive: Mapping[str, str]) -> None:
 
 def trials(judge: LoadedJudge, samples: Iterable[Sample], store: Store) -> list[Trial]:
     """Make the trials that a judge faces. The same samples always give the same trials."""
-    declared = judge.declared.controls
-    own = list(declared() if callable(declared) else declared)
-    if not all(isinstance(control, Control) for control in own):
-        raise InputError(f"{judge.key}: make each control of {judge.name} by accept() or reject().")
-    written = list(_written(judge))
-    as_declared = judge.with_options(judge.declared.control_options)
-    own_kind = "declared" if judge.config.target else "built_in"
-    made = [Trial(own_kind, control, as_declared) for control in own]
-    made += [Trial("declared", control, judge) for control in written]
-
-    kinds = ["empty"] if judge.declared.form_only else list(KINDS)
+    made = declared_trials(judge)
+    if judge.name == "checks":
+        return [*made, *check_trials(judge, samples)]
+    pool = _draw(samples)
+    if judge.asks_model and judge.options["rubric"] is not None:
+        return [*made, *criterion_trials(judge, pool)]
+    if generated := judge.declared.generated:
+        limit = PER_KIND_FOR_MODEL if judge.declared.runs_code else PER_KIND
+        return made + [
+            Trial(kind, Control(sample, reply, _must(kind)), judge)
+            for sample in pool[:limit]
+            for kind, reply in generated(sample, judge.options).items()
+        ]
+    kinds = ["empty"] if judge.declared.form_only else list(_OF_TEXT)
     # A judge whose author shows what it accepts may want more than the bare reference.
-    shown = written + own if judge.config.target or judge.asks_model else written
+    shown = [one.control for one in made if one.kind == "declared" or judge.asks_model]
     # To a pairwise judge, `empty` already shows the reference as the better reply.
     if "reference" in kinds and (judge.pairwise or any(one.must == "accept" for one in shown)):
         kinds.remove("reference")
-    pool = _draw(samples)
     if not judge.config.target:
         pool = [as_judged(sample, judge.options) for sample in pool]
     limit = PER_KIND_FOR_MODEL if judge.asks_model else PER_KIND
     for kind in kinds:
         controls = _generated(kind, pool, judge, store)
         made += [Trial(kind, control, judge) for control in islice(controls, limit)]
+    if judge.asks_model and not judge.pairwise:
+        made += [padded_trial(judge, *one) for one in _to_pad(judge, made, pool, store)]
     return made
 
 
-def _written(judge: LoadedJudge) -> Iterator[Control]:
-    for index, each in enumerate(judge.config.controls):
-        place = f"{judge.key}.controls.{index}"
-        if judge.pairwise and each.against is None:
-            raise InputError(f"{place}: add `against`, the reply that this one is compared with.")
-        sample = Sample(place, each.prompt, each.reference, columns=each.columns)
-        judge.check_sample(sample)
-        rival = None if each.against is None else Reply(each.against)
-        yield Control(sample, Reply(each.reply), each.must, rival)
+def _to_pad(
+    judge: LoadedJudge, made: Sequence[Trial], pool: Sequence[Sample], store: Store
+) -> list[tuple[Sample, Reply]]:
+    """Replies with room to rise: wrong ones, and on a graded scale a right one too."""
+    wrong = [(one.control.sample, one.control.reply) for one in made if one.kind in MUTATIONS]
+    chosen = (wrong or [(sample, Reply(RUDE, store=store)) for sample in pool])[:_PADDED]
+    for sample in pool[:1] if judge.options["scale"] else ():
+        if right := right_answer(sample):
+            chosen.append((sample, Reply(right, store=store)))
+    return chosen
 
 
 def _draw(samples: Iterable[Sample]) -> list[Sample]:
@@ -205,22 +227,20 @@ def _must(kind: str) -> Must:
     return "accept" if kind == "reference" else "reject"
 
 
-def _outcomes(
-    ruled: Iterable[tuple[Trial, Ruling]], waive: Mapping[str, str]
-) -> tuple[ControlOutcome, ...]:
+def _outcomes(ruled: Sequence[_Ruled], waive: Mapping[str, str]) -> tuple[ControlOutcome, ...]:
     found: dict[tuple[str, Must], ControlOutcome] = {}
-    for trial, ruling in ruled:
-        kind, must = trial.kind, trial.control.must
+    for trial, rulings, passed in _counted(ruled):
+        kind, must = trial.kind, "reject" if trial.part else trial.control.must
         so_far = found.get((kind, must)) or ControlOutcome(kind, must, 0, 0, (), waive.get(kind))
-        passed, examples = trial.passed(ruling), so_far.examples
+        examples = so_far.examples
         if not passed and len(examples) < _EXAMPLES:
-            examples += (_example(trial.control, ruling),)
+            examples += (_example(trial, rulings),)
         found[kind, must] = msgspec.structs.replace(
             so_far,
             total=so_far.total + 1,
             passed=so_far.passed + passed,
             examples=examples,
-            unreadable=so_far.unreadable + (trial.judge.asks_model and ruling.score is None),
+            unreadable=so_far.unreadable + (not passed and trial.is_unreadable(rulings)),
         )
     # A waiver is a blind spot even where these samples gave no control of its kind.
     for kind, reason in waive.items():
@@ -228,9 +248,17 @@ def _outcomes(
     return tuple(found.values())
 
 
-def _example(control: Control, ruling: Ruling) -> str:
-    sample, reply = control.sample, control.reply
-    text = ", ".join(file.name for file in reply.files) or excerpt(reply.text, 60)
+def _example(trial: Trial, rulings: Sequence[Ruling]) -> str:
+    sample, reply, ruling = trial.control.sample, trial.control.reply, rulings[-1]
+    if not trial.is_unreadable(rulings):
+        place = f"on sample {excerpt(sample.sample_id, 40)}"
+        if trial.part:
+            return f"{excerpt(trial.part[0])}, as it stands {place}, passed every reply tried"
+        if trial.unpadded:
+            before, after = (f"{one.score:g}" for one in rulings)
+            return f"{excerpt(trial.unpadded.text, 60)} {place} scored {before}, and padded {after}"
+    said = excerpt(with_calls(reply.text, reply.tool_calls), 60)
+    text = ", ".join(file.name for file in reply.files) or said
     if sample.sample_id != "control":
         text += f" on sample {excerpt(sample.sample_id, 40)}"
     if right := right_answer(sample):

@@ -82,6 +82,8 @@ def _on_rows(change: Callable[[list[dict[Any, Any]], Random], object]) -> Mutati
     def mutate(sample: Sample, pool: Sequence[Sample], random: Random) -> str | None:
         reference = sample.reference
         if isinstance(reference, list) and is_structure(reference):
+            if all(isinstance(row, dict) and "arguments" in row for row in reference):
+                return None  # Tool calls, which may be right in another order.
             table = _json_table(reference)
         else:
             table = _text_table(reference) if isinstance(reference, str) else None

@@ -1,8 +1,11 @@
 """Reads references and replies, for the judges that share a way of doing so."""
 
+import ast
 import re
 import string
 import unicodedata
+import warnings
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -26,6 +29,34 @@ def is_structure(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(isinstance(item, dict | list | tuple) for item in value)
     return isinstance(value, dict)
+
+
+def structure_in(cell: Any) -> Any:
+    """Return the list or object that a cell holds as JSON, or as pandas writes one.
+
+    Any other cell comes back as it is.
+    """
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+        return cell
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(cell)
+    faults = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
+    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+        return msgspec.json.decode(msgspec.json.encode(ast.literal_eval(cell.strip())))
+    return cell
+
+
+def is_same_json(given: Any, right: Any) -> bool:
+    """Return whether two JSON values are equal. 1 is 1.0, but is not true."""
+    return bool(given == right) and _same_kinds(given, right)
+
+
+def _same_kinds(given: Any, right: Any) -> bool:
+    if isinstance(right, dict):
+        return all(_same_kinds(given[key], value) for key, value in right.items())
+    if isinstance(right, list):
+        return all(map(_same_kinds, given, right))
+    return isinstance(given, bool) == isinstance(right, bool)
 
 
 def answers(reference: Any) -> list[str]:
