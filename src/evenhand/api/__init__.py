@@ -46,6 +46,8 @@ def run(
 def load(folder: str | PathLike[str] = ".") -> pd.DataFrame:
     """Return a finished run as a DataFrame, with a row for each arm, sample and repeat.
 
+    With replicates there is a row for each of those too, named in the column `replicate`.
+
     folder: a study's, a claim's, or the `out_dir` of `evenhand.run`.
     """
     from evenhand.api.loading import load_folder
@@ -71,7 +73,7 @@ def compare(
         where the results carry their samples.
     arms: each arm's results, the baseline first: `sample_id`, and `output` or `score`.
     options: the flags of `evenhand compare`, such as judge, extract, varies, margin, secondary,
-        tasks, labels, columns, score and range. One that takes NAME=VALUE is a dict, `judge` may
+        tasks, labels, tries, replicates, columns and score. One that takes NAME=VALUE is a dict, `judge` may
         be a function, and `labels` a DataFrame.
 
     Raises InputError where the input cannot be read. An unfair comparison is a result.

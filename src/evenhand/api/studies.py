@@ -25,7 +25,18 @@ from evenhand.engine.compare.inputs import write_frame
 from evenhand.repo.template.creating import template_root
 
 _DEFAULTS: Tree = {"varies": ["model"], "judge": "exact"}
-_FREE = ("options", "body", "extra_body", "columns", "controls", "json_schema")
+_FREE = (
+    "options",
+    "body",
+    "extra_body",
+    "columns",
+    "controls",
+    "json_schema",
+    "schema",
+    "rubric",
+    "where",
+    "holdout",
+)
 """Keys whose contents are the user's own, so that a `model` or `prompt` in them is only data."""
 
 
@@ -43,7 +54,9 @@ def name_for(config: Mapping[str, Any]) -> str:
 
 def _tables_in(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return [(key, _tables_in(one)) for key, one in value.items() if key != "judge"]
+        return [
+            (key, _tables_in(one)) for key, one in value.items() if key not in ("judge", "confirm")
+        ]
     return value.to_csv() if isinstance(value, pd.DataFrame) else value
 
 
@@ -80,7 +93,7 @@ class Translation:
             key = place[0]  # The last part is a name of the user's.
         if callable(value):
             return self._function(value, key, place)
-        if key == "samples" and not isinstance(value, Mapping):
+        if key in ("samples", "shots") and not isinstance(value, Mapping | None):
             return self._plain({"path": value}, place)
         if isinstance(value, pd.DataFrame) or (key == "path" and isinstance(value, list)):
             return self._table(pd.DataFrame(value), ".".join(place).removesuffix(".path"))
@@ -105,7 +118,11 @@ class Translation:
         if key in ("arms", "secondary") and len(place) == 2:
             inner = "model" if key == "arms" else "judge"
             return {inner: self._function(function, inner, (*place, inner))}
+        if key == "replicates":
+            return {"model": self._function(function, "model", (*place, "model"))}
         if key == "model":
+            if place[-2:] == ("user", "model"):
+                raise InputError(f"{'.'.join(place)}: a served model plays the user. Name one.")
             if "judge" in place[:-1]:
                 raise InputError(
                     f"{'.'.join(place)}: the llm judge asks a served model. Give the function as "

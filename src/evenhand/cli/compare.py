@@ -132,7 +132,8 @@ def compare(
         float | None, _option("NUMBER", _ANALYSIS, "The largest difference that does not matter.")
     ] = None,
     aggregate: Annotated[
-        Literal["mean", "median", "win_rate", "pass_at_k", "pass_all_k"] | None,
+        Literal["mean", "median", "win_rate", "pass_at_k", "pass_all_k", "bleu", "chrf", "macro_f1"]
+        | None,
         _option(None, _ANALYSIS, "How scores are summed up, in place of their mean."),
     ] = None,
     k: Annotated[
@@ -147,8 +148,9 @@ def compare(
         _option(
             "FILE",
             _ANALYSIS,
-            "People's scores, which correct the judge: sample_id, arm and score. You vouch that "
-            "the samples were drawn at random.",
+            "People's scores, which correct the judge: sample_id, arm and score, or vote for blind "
+            "votes, and rater if there are several. You vouch that the samples were drawn at "
+            "random.",
         ),
     ] = None,
     looks: Annotated[
@@ -159,6 +161,32 @@ def compare(
             "For results that could stop early: after how many samples each planned look came.",
         ),
     ] = None,
+    tries: Annotated[
+        int | None,
+        _option(
+            "N",
+            _ANALYSIS,
+            "How many comparisons you have made against this baseline on these samples, with "
+            "this one's. The verdict allows for them.",
+        ),
+    ] = None,
+    replicates: Annotated[
+        str | None,
+        _option("COLUMN", _ANALYSIS, "Each arm's own replicates, such as its training seeds."),
+    ] = None,
+    shared_replicates: Annotated[
+        str | None,
+        _option("COLUMN", _ANALYSIS, "Replicates that every arm has, such as wordings."),
+    ] = None,
+    length_counts: Annotated[
+        bool,
+        _option(
+            None,
+            _ANALYSIS,
+            "Let a pairwise judge's win stand even if it comes from the replies' lengths.",
+            "--length-counts",
+        ),
+    ] = False,
     cluster: Annotated[
         str | None, _option("COLUMN", _ANALYSIS, "Groups of samples that are not independent.")
     ] = None,
@@ -236,6 +264,10 @@ def compare(
         "tasks": tasks,
         "labels": labels,
         "looks": _keys([looks] if looks else None),
+        "tries": tries,
+        "replicates": replicates,
+        "shared_replicates": shared_replicates,
+        "length_counts": length_counts,
         "cluster": cluster,
         "breakdown": breakdown,
         "columns": _pairs(columns, "--columns"),

@@ -12,10 +12,12 @@ def plan(overrides: Overrides = None) -> int:
     from evenhand.analysis.findings import level_of
     from evenhand.core.workspace import Workspace
     from evenhand.engine.plan import plan_of, plan_text
+    from evenhand.repo.homes import at_home
     from evenhand.repo.params import compose_study
     from evenhand.report.formats.summary import exit_code
 
     workspace = Workspace()
-    planned = plan_of(workspace, compose_study(workspace, overrides or [])[1])
+    params, study = compose_study(workspace, overrides or [])
+    planned = plan_of(at_home(workspace, params), study)
     say(plan_text(planned))
     return exit_code(level_of(planned.frozen.findings))

@@ -57,3 +57,11 @@ def secondary_measures(
         Measure(name, judge=rules.judge, waive={**waive, **rules.waive}, rules=rules)
         for name, rules in secondary.items()
     ]
+
+
+def counting_judge(aggregate: object, judge: object) -> dict[str, str] | None:
+    """Return the judge that a corpus metric puts in the place of another built-in one, if any."""
+    name = protocol.OVER_CORPUS.get(aggregate) if isinstance(aggregate, str) else None
+    if judge and (not isinstance(judge, dict) or judge.get("name") in (None, "llm", name)):
+        return None
+    return {"name": name} if name else None

@@ -3,6 +3,7 @@
 Each replicate runs as an arm of its own, such as lora--2. The analysis folds them into one.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evenhand.config.base import ConfigSection
@@ -77,6 +78,19 @@ def versions_of(arm: str, shared: Any, own: Any) -> list[Version]:
     pairs = list(zip(for_all or [{}] * count, ours or [{}] * count, strict=True))
     labels = _labels([_flat(one) | _flat(other) for one, other in pairs])
     return [Version(*pair, label) for pair, label in zip(pairs, labels, strict=True)]
+
+
+def check_can_be_paired(key: str, counts: Mapping[str, int]) -> None:
+    """Refuse a pairwise judge that would not meet every replicate of the baseline alike.
+
+    `counts` has each arm's number of replicates, the baseline's first.
+    """
+    rivals = next(iter(counts.values()))
+    for name in (name for name, count in counts.items() if rivals not in (1, count)):
+        raise InputError(
+            f"{key}.pairwise holds each replicate against one of the baseline's, which has "
+            f"{rivals}. Give {name} as many, or make an arm with none the baseline."
+        )
 
 
 def _listed(given: Any, place: str) -> list[Tree]:

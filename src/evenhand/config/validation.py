@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evenhand.config.arms import SHARED, ReadGroup, grid_levels, whole_arms, whole_judge
+from evenhand.config.measures import counting_judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.secrets import check_holds_no_key
 from evenhand.config.strategy import EQUIPMENT, check_likelihood_can_be_judged, check_one_user
@@ -16,7 +17,6 @@ from evenhand.config.study import Study
 from evenhand.config.tasks import whole_tasks
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.records.protocol import OVER_CORPUS
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -84,20 +84,6 @@ def without_own_keys(params: Tree) -> Tree:
                 f"If it is for a stage of your own, list it: own_keys: [{key}]."
             )
     return {key: value for key, value in params.items() if key not in own} | {"own_keys": own}
-
-
-def counting_judge(aggregate: object, judge: object) -> Tree | None:
-    """Return the judge that a corpus metric puts in the place of another built-in one, if any."""
-    name = OVER_CORPUS.get(aggregate) if isinstance(aggregate, str) else None
-    if judge and (not isinstance(judge, dict) or judge.get("name") in (None, "llm", name)):
-        return None
-    return {"name": name} if name else None
-
-
-def design_keys(params: Tree) -> Tree:
-    """Return those keys that are set and that a released dvc.yaml does not list for `freeze`."""
-    keys = ("replicates", "choices_seed", "shots")
-    return {key: params[key] for key in keys if params.get(key) is not None}
 
 
 def _mappings_in(tree: object) -> list[Tree]:

@@ -28,14 +28,28 @@ class SharedRows:
         return self._groups[*key, *columns]
 
     def rows(
-        self, source: Source, rows: Iterator[TableRow], where: Mapping[str, str]
+        self,
+        source: Source,
+        rows: Iterator[TableRow],
+        where: Mapping[str, str],
+        without: str | None = None,
     ) -> Iterator[TableRow]:
-        """Yield the rows that have the values of `where`, as copies that the caller may change."""
+        """Yield the rows that have the values of `where`, as copies that the caller may change.
+
+        They lack the column `without`, unless `source.columns` reads it.
+        """
         groups = self.groups(source, rows, tuple(where))
         if where and tuple(where.values()) not in groups:
             raise _no_rows(source, where, groups)
+        if without in source.columns.values():
+            without = None
         for row in groups.get(tuple(where.values()), ()):
-            yield TableRow(row.table, row.position, dict(row.values))
+            values = dict(row.values)
+            if without and values.pop(without, MISSING) is MISSING:
+                values = {
+                    key: one for key, one in values.items() if loosely(key) != loosely(without)
+                }
+            yield TableRow(row.table, row.position, values)
 
 
 def grouped(rows: Iterable[TableRow], columns: Sequence[str]) -> Groups:

@@ -56,6 +56,8 @@ class Wanted:
     task_column: str | None = None
     where: Mapping[str, str] = field(default_factory=dict)
     """Only the rows of a table that have these values."""
+    without: str | None = None
+    """The column of replicates. It is left out of the rows, whatever else its name may mean."""
     sharing: tuple[str, ...] = ()
     """The arms that read this file in the same way, this one among them."""
     shelf: SharedRows | None = None
@@ -70,7 +72,7 @@ class Wanted:
     def chosen(self, rows: Iterator[TableRow]) -> Iterator[TableRow]:
         """Yield those of a table's rows that belong to this arm."""
         shelf = self.shelf or (SharedRows() if self.where else None)
-        return shelf.rows(self.source, rows, self.where) if shelf else rows
+        return shelf.rows(self.source, rows, self.where, self.without) if shelf else rows
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -15,10 +15,12 @@ import msgspec
 
 from evenhand.core.errors import InputError
 from evenhand.core.records.calls import Identity
+from evenhand.core.records.messages import Message
 from evenhand.core.records.results import Result
 from evenhand.core.records.rows import FAILED, Row, row_of
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
+from evenhand.core.tool_calls import calls_in
 from evenhand.data.results.by_input import input_columns, with_ids
 from evenhand.data.results.draws import one_row_a_draw
 from evenhand.data.results.finish_reasons import take_finish_reason
@@ -33,7 +35,7 @@ _FOOTERS = ("total", "totals", "grand total", "average", "mean", "合计", "总�
 
 
 class FullRow(Row, kw_only=True, gc=False):
-    """A row with more for a judge to read: its extras, or the steps and files of one of ours."""
+    """A row with more for a judge to read: its extras, or its steps, files and tool calls."""
 
     result: Result | None = None
     extras: dict[str, Any] = msgspec.field(default_factory=dict)
@@ -95,6 +97,7 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
 _PARAMS = ("temperature", "top_p", "top_k", "max_tokens", "seed")
 RESULT_COLUMNS = frozenset(
     {*_READERS, *_PARAMS, "output", "score", "error", "model", "finish_reason", "usage", "extras"}
+    | {"tool_calls"}
 )
 """The columns that only results have."""
 _LOOSE_COLUMNS = frozenset(map(loosely, RESULT_COLUMNS))
@@ -106,6 +109,8 @@ _ARM_COLUMN = re.compile(
 _NUMBERS = (_number, _count)
 _FRACTIONS = ("score", "cost_usd", "latency_s", "temperature", "top_p")
 _PER_DRAW = RESULT_COLUMNS | {"stop_reason", "done_reason", "output_file"}
+_OF_A_RESULT = ("steps", "files", "tool_calls", "transcript", "logprobs")
+"""The columns that a judge reads from a whole Result."""
 _ROWS_SEARCHED = 1000
 _EXPECTED = ("sample_id", "prompt", "reference", "output_file", *sorted(RESULT_COLUMNS))
 _PLAIN = frozenset({"sample_id", *_READERS})
@@ -143,6 +148,8 @@ class ResultTable:
         """Make a Row of one row of the table."""
         values, wanted = found.values, self._wanted
         score, output = values.pop("score", None), values.pop("output", _ABSENT)
+        if type(output) is dict and output.get("role") == "assistant" and output.get("tool_calls"):
+            output, values["tool_calls"] = output.get("content") or "", output["tool_calls"]
         typed = _as_typed(values)
         row = typed or _coerced(found, sample_id or _sample_id(found), self._mark)
         if wanted.with_scores and score is not None:
@@ -152,8 +159,8 @@ class ResultTable:
         elif output is not _ABSENT:
             # A sheet cannot tell an empty output from one that was not kept, but a score can.
             row.output = _whole_text(output) or ("" if row.score is None else None)
-        if not typed and (values.get("steps") or values.get("files")):
-            row = _with_steps(row, values)
+        if not typed and any(map(values.get, _OF_A_RESULT)):
+            row = _with_result(row, found)
         return _with_extras(row, found) if wanted.with_extras else row
 
     @cached_property
@@ -179,11 +186,17 @@ class ResultTable:
 
 def read_table_of_results(wanted: Wanted) -> Recording:
     """Read an arm's results from a table, which may hold other arms' too."""
-    if column := _column_of_arms(wanted):
-        recording = read_reshaped(replace(wanted, where={**wanted.where, column: wanted.arm}))
+    recording = read_reshaped(own := with_own_rows(wanted))
+    for column in own.where.keys() - wanted.where.keys():
         remark = f"Each arm has the rows of {wanted.path.name} whose {column} is its name."
         return replace(recording, remarks=(remark, *recording.remarks))
-    return read_reshaped(wanted)
+    return recording
+
+
+def with_own_rows(wanted: Wanted) -> Wanted:
+    """Narrow an arm down to its own rows, where its table has a column that names each arm."""
+    column = _column_of_arms(wanted)
+    return replace(wanted, where={**wanted.where, column: wanted.arm}) if column else wanted
 
 
 def read_reshaped(wanted: Wanted, reshape: Reshape | None = None) -> Recording:
@@ -326,7 +339,7 @@ def _with_extras(row: Row, found: TableRow) -> Row:
     extras = {
         name.removeprefix("extras."): value
         for name, value in found.values.items()
-        if name not in _EXPECTED
+        if name not in _EXPECTED or name == "tool_calls"
     }
     if (given := found.values.get("extras")) not in (None, ""):
         nested = _typed(given)
@@ -338,11 +351,33 @@ def _with_extras(row: Row, found: TableRow) -> Row:
     return full
 
 
-def _with_steps(row: Row, values: Mapping[str, Any]) -> Row:
-    try:
-        result = msgspec.convert({**values, "output": row.output or ""}, Result)
-    except msgspec.ValidationError:
-        return row  # another tool's columns of the same names
-    full = FullRow(**msgspec.structs.asdict(row_of(result)), result=result)
-    full.score = row.score
+def _with_result(row: Row, found: TableRow) -> Row:
+    """One of our own results is read whole. Another tool's columns may only share their names."""
+    values = found.values
+    if "called_at" in values or values.get("steps") or values.get("files"):
+        with suppress(msgspec.ValidationError):
+            result = msgspec.convert({**values, "output": row.output or ""}, Result)
+            full = FullRow(**msgspec.structs.asdict(row_of(result)), result=result)
+            full.score = row.score
+            return full
+    given, turns = _typed(values.get("tool_calls")), tuple[Message, ...]()
+    if (calls := calls_in(given)) is None and given and not row.output and row.score is None:
+        raise InputError(
+            f"{found.where}: tool_calls is {excerpt(as_text(given))}, which holds no calls. Write "
+            'it like [{"name": "refund", "arguments": {"order": 7}}], or rename the column.'
+        )
+    with suppress(msgspec.ValidationError):
+        turns = msgspec.convert(_typed(values.get("transcript")), tuple[Message, ...])
+    if not (calls or turns):
+        return row
+    result = Result(
+        sample_id=row.sample_id,
+        repeat=row.repeat,
+        status="ok",
+        output=row.output or "",
+        tool_calls=calls or msgspec.UNSET,
+        transcript=turns or msgspec.UNSET,
+    )
+    full = FullRow(**msgspec.structs.asdict(row), result=result)
+    full.length = row_of(result).length
     return full

@@ -5,21 +5,25 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from evenhand.config.measures import Measure, secondary_measures
+from evenhand.config.measures import Measure, counting_judge, secondary_measures
+from evenhand.config.replicates import check_can_be_paired
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.hashing import sha256_json
 from evenhand.core.records.judging import ControlsReport, JudgeInfo
+from evenhand.core.records.protocol import OVER_CORPUS
 from evenhand.core.records.report import Cost
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
-from evenhand.data.results.recording import Recording, Wanted
+from evenhand.data.results.recording import Recording
 from evenhand.engine.compare import checks, outcomes
 from evenhand.engine.compare.judge_options import load, reads_extras
 from evenhand.engine.compare.options import Options
 from evenhand.engine.compare.outcomes import Entries
 from evenhand.engine.compare.recorded_scores import GivenColumn, given_scores, have_scores
+from evenhand.engine.compare.replicates import Arms
 from evenhand.engine.compare.sample_set import SampleSet
+from evenhand.judges.builtin import NAMES
 from evenhand.judges.panel import ArmOutputs, GivenScore, Member, Panel
 from evenhand.judges.request import Judging, in_this_process
 
@@ -53,7 +57,13 @@ class Chosen:
 def load_judges(options: Options, workspace: Workspace) -> Chosen:
     """Load every judge that the options name."""
     ways = (options.judge, options.judge_options, options.task_judges)
-    asked = any((*ways, options.extract, options.arm_extract))
+    counts = options.aggregate in OVER_CORPUS
+    if counts and (options.score or options.range or options.better):
+        raise InputError(
+            f"--aggregate {options.aggregate} is worked out from the outputs, and --score, --range "
+            "and --better are for scores that the results already hold. Leave those out."
+        )
+    asked = any((*ways, options.extract, options.arm_extract, counts))
     if asked and (options.score or options.range or options.better):
         raise InputError(
             "--score, --range and --better are for scores that the results already hold, and "
@@ -65,10 +75,12 @@ def load_judges(options: Options, workspace: Workspace) -> Chosen:
         *((replace(deciding, task=task), one, {}) for task, one in options.task_judges.items()),
         *((one, one.judge, {}) for one in _secondary(options) if one.judge is not None),
     ]
-    members = [
-        Member(measure, load(judge, given, measure.key, options.judge_timeout, workspace))
-        for measure, judge, given in named
-    ]
+    members = []
+    for measure, judge, given in named:
+        if not measure.name and isinstance(judge, str) and judge in NAMES:
+            judge = (counting_judge(options.aggregate, {"name": judge}) or {"name": judge})["name"]
+        loaded = load(judge, given, measure.key, options.judge_timeout, workspace)
+        members.append(Member(measure, loaded))
     return Chosen(members, asked)
 
 
@@ -81,7 +93,7 @@ class Measuring:
     def __init__(
         self,
         chosen: Chosen,
-        wanted: Mapping[str, Wanted],
+        arms: Arms,
         recordings: Mapping[str, Recording],
         known: SampleSet,
         options: Options,
@@ -94,14 +106,15 @@ class Measuring:
         if not self._is_judged:  # Whatever gave the scores has ruled on refusals.
             self.failures = options.failures.model_copy(update={"refusals": None})
         columns = {
-            name: GivenColumn(name, one, wanted, known.suite)
+            name: GivenColumn(name, one, arms.wanted, known.suite)
             for name, one in options.secondary.items()
             if one.score is not None
         }
         members = _deciding(chosen.members, known.design.tasks) if self._is_judged else []
         members += [one for one in chosen.members if one.measure.name]
         given = {name: column.score_of for name, column in columns.items()}
-        self.panel = self._panel_of(members, wanted, given)
+        self.panel = self._panel_of(members, arms, given)
+        _check_pairwise(members, arms, options)
         self._has_work = bool(members or given)
         infos = {measure.name: judge.info for measure, judge in self.panel.members}
         infos |= {name: column.info for name, column in columns.items()}
@@ -121,7 +134,8 @@ class Measuring:
         """What was chosen where no option said."""
         if self._is_judged:
             by_default = any(judge.key == "judge" for _, judge in self.panel.members)
-            return (_ABOUT_DEFAULT,) if by_default and not self._options.judge else ()
+            chosen = self._options.judge or self._options.aggregate in OVER_CORPUS
+            return (_ABOUT_DEFAULT,) if by_default and not chosen else ()
         first = next(iter(self._recordings.values()))
         if self._options.score or not first.other_scorers:
             return ()
@@ -183,22 +197,32 @@ class Measuring:
         self._controls += reports
 
     def _panel_of(
-        self, members: list[Member], wanted: Mapping[str, Wanted], given: Mapping[str, GivenScore]
+        self, members: list[Member], arms: Arms, given: Mapping[str, GivenScore]
     ) -> Panel:
         options, design, store = self._options, self._known.design, self._workspace.frozen_store()
-        arms = {
+        rivals = arms.rivals
+        outputs = {
             arm: ArmOutputs(
-                dict.fromkeys(design.tasks or [""], options.extract_of(arm)),
-                "--arm-extract" if arm in options.arm_extract else "--extract",
+                dict.fromkeys(design.tasks or [""], options.extract_of(arms.reported_as(arm))),
+                "--arm-extract" if arms.reported_as(arm) in options.arm_extract else "--extract",
                 Store(*store.folders, one.path.parent / "files"),
+                rivals[arm],
             )
-            for arm, one in wanted.items()
+            for arm, one in arms.wanted.items()
         }
         samples: Iterable[Sample] = self._known.samples.values()
         if any(measure.task for measure, _ in members):
             places = {task: place for place, task in enumerate(design.tasks)}
             samples = sorted(samples, key=lambda one: places[design.task_of(one.sample_id)])
-        return Panel(members, design, lambda: samples, store, arms, options.failures, given)
+        return Panel(members, design, lambda: samples, store, outputs, options.failures, given)
+
+
+def _check_pairwise(members: Sequence[Member], arms: Arms, options: Options) -> None:
+    pairwise = [measure.key for measure, judge in members if judge.pairwise]
+    if options.length_counts and not pairwise:
+        raise InputError("--length-counts is for a pairwise judge. Leave it out.")
+    for key in pairwise:
+        check_can_be_paired(key, arms.counts)
 
 
 def _secondary(options: Options) -> list[Measure]:

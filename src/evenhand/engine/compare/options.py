@@ -55,6 +55,10 @@ class Options(ConfigSection):
     tasks: str | None = Field(default=None, min_length=1)
     labels: Path | None = None
     looks: tuple[PositiveInt, ...] = ()
+    tries: PositiveInt = 1
+    replicates: str | None = Field(default=None, min_length=1)
+    shared_replicates: str | None = Field(default=None, min_length=1)
+    length_counts: bool = False
     margin: float | None = Field(default=None, gt=0)
     cluster: str | None = None
     breakdown: tuple[str, ...] = ()
@@ -127,6 +131,11 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         )
     if given.get("task_judges") and not given.get("tasks"):
         raise InputError("--task-judge is for a suite. Name its column of tasks with --tasks.")
+    if given.get("replicates") and given.get("shared_replicates"):
+        raise InputError(
+            "Give --replicates or --shared-replicates, and not both. Where each seed was run with "
+            "one wording, the same in every arm, give --shared-replicates with that column."
+        )
     for name in given.keys() - Options.model_fields.keys():
         raise InputError(f'There is no option "{name}". {suggest(name, Options.model_fields)}')
     try:

@@ -79,9 +79,8 @@ def results_of(entries: Entries) -> Iterator[ArmResult]:
         )
         if type(row) is FullRow:
             whole = row.result or result
-            result = replace(
-                whole, status="ok", output=output, thinking=thinking, extras=row.extras
-            )
+            said = {"output": output, "thinking": thinking, "extras": row.extras}
+            result = replace(whole, sample_id=row.sample_id, status="ok", **said)
         if row.status != "ok":
             status = cast(Status, row.status)  # It may be a word of the user's own.
             result = replace(result, status=status, reason=row.reason, truncated=row.truncated)
@@ -92,7 +91,7 @@ def results_of(entries: Entries) -> Iterator[ArmResult]:
 
 
 def has_files(row: Row) -> bool:
-    """Return whether a row came with files or steps."""
+    """Return whether a row came with files, steps or tool calls."""
     return isinstance(row, FullRow) and row.result is not None
 
 
@@ -104,7 +103,12 @@ def _give_status(row: Row, failures: Failures, to_judge: bool) -> bool:
     """Says whether it is ok. A word of the user's own for a failure is kept."""
 
     needs_output = to_judge and row.output is None and not has_files(row)
-    reply = under_policy(as_recorded(row, needs_output), failures)
+    reply = as_recorded(row, needs_output)
+    if isinstance(row, FullRow) and row.result and (calls := row.result.tool_calls):
+        reply = replace(reply, tool_calls=calls)
+        if row.status is None and reply.status == "invalid_output":  # The calls are its answer.
+            reply = replace(reply, status="ok", reason=None)
+    reply = under_policy(reply, failures)
     row.status = row.status.lower() if row.status and reply.status == "error" else reply.status
     row.reason = reply.reason or row.reason
     if row.output or reply.output:

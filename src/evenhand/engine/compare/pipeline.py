@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import msgspec
 import pandas as pd
 
 from evenhand.analysis.conclude import RunData, conclude, samples_in
@@ -16,6 +17,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.report import Report
 from evenhand.core.records.rows import Row
+from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
 from evenhand.data.results.by_input import ids_by_input
@@ -28,6 +30,7 @@ from evenhand.engine.compare.options import Options
 from evenhand.engine.compare.outcomes import Entries, Settle
 from evenhand.engine.compare.protocol import protocol_of
 from evenhand.engine.compare.questions import other_questions
+from evenhand.engine.compare.replicates import Arms, arms_of
 from evenhand.engine.compare.sample_set import SampleSet, gather
 from evenhand.engine.compare.sources import check_names, wanted_of
 from evenhand.engine.result import Compared
@@ -60,40 +63,46 @@ def compare_files(
     judges, store = load_judges(options, workspace), workspace.frozen_store()
     wanted = wanted_of(results, options, with_scores=not judges.asked, with_samples=bool(samples))
     wanted = {arm: replace(one, with_extras=judges.read_extras) for arm, one in wanted.items()}
-    recordings = {arm: read_results(one) for arm, one in wanted.items()}
+    arms = arms_of(wanted, options)
+    recordings = {arm: read_results(one) for arm, one in arms.wanted.items()}
     for recording in recordings.values():
         checks.check_results(recording, judges.first_secondary)
-    known = gather(samples, manifest, {} if samples else recordings, options, store)
+    known = gather(samples, manifest, {} if samples else recordings, options, store, arms.rivals)
     if samples and any(one.lacks_ids for one in recordings.values()):
         ids = ids_by_input(known.samples.values())
-        wanted = {arm: replace(one, ids=ids) for arm, one in wanted.items()}
-        recordings = {arm: read_results(one) for arm, one in wanted.items()}
+        arms = replace(
+            arms, wanted={arm: replace(one, ids=ids) for arm, one in arms.wanted.items()}
+        )
+        recordings = {arm: read_results(one) for arm, one in arms.wanted.items()}
     if options.looks:
         known = _as_far_as_called(known, recordings, options.looks)
+    if options.labels and arms.replicates:  # Its reason, before the labels' arms are looked for.
+        check_protocol(protocol_of(known, recordings, {}, arms, options), labelled=True)
     labelled = options.labels and LabelsFile(
         options.labels, recordings, known.samples, options, known.suite.id_of
     )
-    measuring = Measuring(judges, wanted, recordings, known, options, workspace)
+    measuring = Measuring(judges, arms, recordings, known, options, workspace)
     # Once before any judge is paid, and again when the scale of given scores is known.
-    check_protocol(protocol_of(known, recordings, {}, options, measuring), bool(labelled))
+    check_protocol(protocol_of(known, recordings, {}, arms, options, measuring), bool(labelled))
 
     selection = _selection(known, store)
     tables = _tables(_scored(recordings, known, measuring), recordings, selection)
     if options.k:
         checks.check_repeats(tables, options.k)
-    protocol = protocol_of(known, recordings, tables, options, measuring)
+    protocol = protocol_of(known, recordings, tables, arms, options, measuring)
     check_protocol(protocol, bool(labelled))
     run = RunData(
         protocol,
         _sample_table(known),
         tables,
-        _findings(known, recordings, options),
+        _findings(known, recordings, arms, options),
         measuring.controls,
         labelled.on(protocol.judge.scale) if labelled and protocol.judge else None,
         judge_cost=measuring.cost,
+        tries=options.tries,
     )
     said = (remark for one in (*recordings.values(), labelled) if one for remark in one.remarks)
-    remarks = (*dict.fromkeys(said), *measuring.remarks)
+    remarks = (*dict.fromkeys(said), *arms.remarks, *measuring.remarks)
     known.samples.clear()  # The analysis needs only the tables, and can use this memory.
     known.input_hashes.clear()
     report = conclude(run)
@@ -107,25 +116,29 @@ def intersect_files(manifest: Path, results: Mapping[str, Path], options: Option
     check_names(results, options)
     scratch = TemporaryDirectory(prefix="evenhand-")
     store = Store(Path(scratch.name))
-    known = gather(None, manifest, {}, options, store)
+    known = gather(None, manifest, {}, options, store, {})
     wanted = wanted_of(results, options, with_scores=False, with_samples=True)
     recordings = {arm: read_results(one) for arm, one in wanted.items()}
     selection, table = _selection(known, store), _sample_table(known)
     rows = _streamed(recordings, known, outcomes.unscored(recordings))
     tables = _tables(rows, recordings, selection)
-    protocol = protocol_of(known, recordings, tables, options)
-    run = RunData(protocol, table, tables, _findings(known, recordings, options))
+    protocol = protocol_of(known, recordings, tables, arms := Arms(wanted), options)
+    run = RunData(protocol, table, tables, _findings(known, recordings, arms, options))
     return Compared(conclude(run), run, selection, _scratch=scratch)
 
 
 def _findings(
-    known: SampleSet, recordings: Mapping[str, Recording], options: Options
+    known: SampleSet, recordings: Mapping[str, Recording], arms: Arms, options: Options
 ) -> list[Finding]:
+    # Replicates may differ in their wording or in the order of the options.
+    alike: dict[str, dict[str, Recording]] = {}
+    for arm, rival in arms.rivals.items():
+        alike.setdefault(rival, {})[arm] = recordings[arm]
     return [
         *known.findings,
         *known.duplicates(),
         *checks.unlike_setups(recordings, options.varies),
-        *other_questions(recordings, options.varies),
+        *(one for own in alike.values() for one in other_questions(own, options.varies)),
     ]
 
 
@@ -163,14 +176,18 @@ def _streamed(
     def rows(arm: str, recording: Recording) -> Batches:
         samples, expected, suite = known.samples, known.input_hashes, known.suite
         logged, some_unknown = known.hashes_in(recording), len(expected) < len(samples)
+        variants = known.variants.get(arm)
         for batch in batched(recording.rows(), _BATCH):
             entries = []
             for row in batch:
+                given = row.sample_id
                 if suite.column:
                     row.sample_id = suite.id_of(row.sample_id, recording.source)
                 if logged:
                     row.input_sha256 = logged.get(row.sample_id)
                 if (sample := samples.get(row.sample_id)) is not None:
+                    if variants:
+                        sample = _as_seen(sample, variants.get(given))
                     row.reference = sample.reference
                     entries.append((arm, row, sample))
                     if some_unknown and row.input_sha256:
@@ -179,6 +196,10 @@ def _streamed(
             yield batch
 
     return {arm: rows(arm, recording) for arm, recording in recordings.items()}
+
+
+def _as_seen(sample: Sample, variant: Sample | None) -> Sample:
+    return msgspec.structs.replace(variant, sample_id=sample.sample_id) if variant else sample
 
 
 def _selection(known: SampleSet, store: Store) -> Selection:

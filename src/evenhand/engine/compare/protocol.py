@@ -10,6 +10,7 @@ from evenhand.core.records.protocol import ArmProtocol, FailurePolicy, Metric, P
 from evenhand.data.results.recording import Recording
 from evenhand.engine.compare.measuring import Measuring
 from evenhand.engine.compare.options import Options
+from evenhand.engine.compare.replicates import Arms
 from evenhand.engine.compare.sample_set import SampleSet
 
 
@@ -17,6 +18,7 @@ def protocol_of(
     known: SampleSet,
     recordings: Mapping[str, Recording],
     tables: Mapping[str, pd.DataFrame],
+    arms: Arms,
     options: Options,
     measuring: Measuring | None = None,
 ) -> Protocol:
@@ -32,7 +34,7 @@ def protocol_of(
     hosted = {arm for arm, table in tables.items() if table["hardware"].notna().any()}
     return Protocol(
         run_id=known.digest[:12],
-        name=" vs ".join(recordings),
+        name=" vs ".join(arms.counts),
         question=options.question,
         manifest_digest=known.digest,
         n_samples=options.looks[-1] if options.looks else len(known.samples),
@@ -42,8 +44,9 @@ def protocol_of(
                 model_id=recording.model,
                 access="self_hosted" if arm in hosted else None,
                 strategy=recording.strategy,
-                extract=options.extract_of(arm),
-                repeat_of=options.repeat_of.get(arm),
+                extract=options.extract_of(arms.reported_as(arm)),
+                repeat_of=options.repeat_of.get(arms.reported_as(arm)),
+                replicate=arms.replicates.get(arm, UNSET),
             )
             for arm, recording in recordings.items()
         ),
@@ -58,6 +61,7 @@ def protocol_of(
             margin=options.margin,
             cluster=options.cluster,
             breakdown=options.breakdown,
+            length_counts=options.length_counts or UNSET,
         ),
         failure_policy=FailurePolicy(
             truncated=options.truncated,

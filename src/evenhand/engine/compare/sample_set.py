@@ -24,6 +24,10 @@ from evenhand.engine.compare.options import Options
 from evenhand.engine.compare.sources import samples_source
 from evenhand.engine.compare.suite import Suite
 
+Variants = dict[str, dict[str, Sample]]
+"""By arm and then id, the samples that a shared replicate carries in a form of its own, as it
+does with its options in another order."""
+
 
 @dataclass(frozen=True)
 class SampleSet:
@@ -41,6 +45,7 @@ class SampleSet:
     """Of each sample as it was read, even from the results."""
     row_fields: set[str]
     """Of the columns that the results carry, those that differ between one sample's rows."""
+    variants: Variants
 
     def input_of(self, name: str) -> str | None:
         """Give a hash that samples with one input share. Ask once the rows have been read."""
@@ -79,15 +84,28 @@ def gather(
     recordings: Mapping[str, Recording],
     options: Options,
     store: Store,
+    rivals: Mapping[str, str],
 ) -> SampleSet:
-    """Gather a comparison's samples from their file, a manifest, or the results."""
+    """Gather a comparison's samples from their file, a manifest, or the results.
+
+    `rivals` has, for each arm, the baseline's replicate that it is held against.
+    """
     findings: list[Finding] = []
     samples: dict[str, Sample] = {}
     row_fields: set[str] = set()
+    variants: Variants = {}
     if path:
         samples = _read(path, options, store)
     elif recordings:
-        samples, findings, row_fields = _carried(recordings, options)
+        parts: dict[str, dict[str, Recording]] = {}
+        for arm, recording in recordings.items():
+            parts.setdefault(rivals[arm] if options.shared_replicates else "", {})[arm] = recording
+        for part in parts.values():
+            own, found, fields = _carried(part, options)
+            findings, row_fields = findings + found, row_fields | fields
+            differing = {name: one for name, one in own.items() if samples.get(name, one) != one}
+            variants |= dict.fromkeys(part, differing)
+            samples = samples | own | samples if samples else own
     suite = Suite(options.tasks)
     if options.tasks:
         samples = suite.place(samples.values())
@@ -109,7 +127,9 @@ def gather(
     tasks = tuple(dict.fromkeys(map(suite.tasks.__getitem__, samples))) if options.tasks else ()
     design = Design(tasks, options.cluster, options.breakdown, suite.tasks)
     has_file = path is not None
-    return SampleSet(samples, known, digest, findings, has_file, suite, design, hashes, row_fields)
+    return SampleSet(
+        samples, known, digest, findings, has_file, suite, design, hashes, row_fields, variants
+    )
 
 
 def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:

@@ -80,7 +80,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         name: freeze_prompts(workspace, study, strategy, forms, columns, examples)
         for name, strategy in strategies.items()
     }
-    protocol = protocol_of(workspace, study, samples, judges, prompts)
+    protocol = protocol_of(workspace, study, samples, judges, prompts, strategies)
     if workspace.home or holds_a_config(workspace.conf):  # A claim stands as it was filed.
         refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
         check_budget(workspace, study)

@@ -27,6 +27,7 @@ from evenhand.engine.freeze.images import declared_resizing
 from evenhand.engine.freeze.notes import SHIPPED_NOTES, with_own_notes
 from evenhand.engine.freeze.samples import FrozenSamples
 from evenhand.models.backends import backend_for
+from evenhand.strategies import Strategy
 
 _ALWAYS_SHOWN = {"temperature", "top_p", "max_tokens", "seed", "repeats"}
 
@@ -37,6 +38,7 @@ def protocol_of(
     samples: FrozenSamples,
     judges: Mapping[str, JudgeInfo],
     prompts: Mapping[str, str],
+    strategies: Mapping[str, Strategy],
 ) -> Protocol:
     """Make a study's protocol.
 
@@ -72,7 +74,7 @@ def protocol_of(
         n_samples=samples.n,
         source=study.samples.source if study.tasks else _source(study.samples),
         leakage=study.samples.leakage,
-        arms=tuple(_arm(arm, prompts[arm.name]) for arm in study.arms),
+        arms=tuple(_arm(arm, prompts[arm.name], strategies[arm.name]) for arm in study.arms),
         varies=study.varies,
         preprocess=study.samples.preprocess.model_dump() if samples.has_images else None,
         prompt_sha256=prompts[baseline.name],
@@ -119,7 +121,7 @@ def _hub_files(samples: Samples) -> tuple[str, ...] | UnsetType:
     return hub_split(samples).files if samples.hub else UNSET
 
 
-def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:
+def _arm(arm: Arm, prompt_sha256: str, strategy: Strategy) -> ArmProtocol:
     return ArmProtocol(
         name=arm.name,
         model_id=arm.model.id,
@@ -136,6 +138,8 @@ def _arm(arm: Arm, prompt_sha256: str) -> ArmProtocol:
         extract=arm.extract,
         repeat_of=arm.repeat_of,
         step=arm.step,
+        tools_sha256=strategy.tools_sha256 or UNSET,
+        user=strategy.user_info or UNSET,
         shots=_shots(arm.shots),
         choices_seed=UNSET if arm.choices_seed is None else arm.choices_seed,
         replicate=_replicate(arm),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from evenhand.config.replicates import check_can_be_paired
 from evenhand.config.study import Arm, Study
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import sha256_json
@@ -21,13 +22,8 @@ def check_replicates(
     else:
         for name, own in arms.items():
             _check_differ(f"arms.{name}.replicates", own, [(one,) for one in sends[name]])
-    rivals = len(study.baselines)
-    for key in (key for key, judge in judges.items() if judge.pairwise and rivals > 1):
-        for name in (name for name, own in arms.items() if len(own) != rivals):
-            raise InputError(
-                f"{key}.pairwise holds each replicate against one of the baseline's, which has "
-                f"{rivals}. Give {name} as many, or make an arm with none the baseline."
-            )
+    for key in (key for key, judge in judges.items() if judge.pairwise):
+        check_can_be_paired(key, {name: len(own) for name, own in arms.items()})
 
 
 def _all_of(arm: Arm, prompts: Mapping[str, str]) -> str:

@@ -1,0 +1,85 @@
+"""Makes an arm of each replicate in a comparison's results, as a study does."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from evenhand.analysis.phrases import listed
+from evenhand.config.replicates import replicate_name
+from evenhand.core.errors import InputError
+from evenhand.core.records.protocol import Replicate
+from evenhand.data.results.recording import Wanted
+from evenhand.data.results.replicates import by_replicate
+from evenhand.engine.compare.options import Options
+from evenhand.models.backends.logs import read_results
+
+
+@dataclass(frozen=True)
+class Arms:
+    """The arms whose rows are read and judged. The baseline's come first."""
+
+    wanted: Mapping[str, Wanted]
+    replicates: Mapping[str, Replicate] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
+
+    def reported_as(self, arm: str) -> str:
+        """Return the name that the user gave the arm, or the arm that it is a replicate of."""
+        return self.replicates[arm].of if arm in self.replicates else arm
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many arms are read for each one that is reported."""
+        counts: dict[str, int] = {}
+        for name in map(self.reported_as, self.wanted):
+            counts[name] = counts.get(name, 0) + 1
+        return counts
+
+    @property
+    def rivals(self) -> dict[str, str]:
+        """For each arm, the baseline's replicate that it is held against."""
+        baselines = list(self.wanted)[: next(iter(self.counts.values()))]
+        places = {arm: one.index for arm, one in self.replicates.items()}
+        return {arm: baselines[places.get(arm, 0) % len(baselines)] for arm in self.wanted}
+
+
+def arms_of(wanted: Mapping[str, Wanted], options: Options) -> Arms:
+    """Split each arm by the column that `--replicates` or `--shared-replicates` names, if any."""
+    shared = bool(options.shared_replicates)
+    if not (column := options.shared_replicates or options.replicates):
+        return Arms(wanted)
+    flag = "--shared-replicates" if shared else "--replicates"
+    for one in (one for one in wanted.values() if read_results(one).holds_inputs):
+        raise InputError(
+            f"{flag} goes by a column of a table, and {one.path} is a tool's log. Save the scores "
+            "of all its replicates as one table, with sample_id, score and that column."
+        )
+    parts = {arm: by_replicate(one, column, flag) for arm, one in wanted.items()}
+    if all(len(own) < 2 for own in parts.values()):
+        raise InputError(
+            f'{flag}: no arm\'s results have a column "{column}" with two values or more. Check '
+            "its name, or leave the option out."
+        )
+    if shared:
+        _check_all_alike(parts, column)
+    runs, replicates = dict[str, Wanted](), dict[str, Replicate]()
+    for arm, own in parts.items():
+        if len(own) < 2:
+            runs[arm] = next(iter(own.values()), wanted[arm])
+            continue
+        for index, (label, one) in enumerate(own.items()):
+            if (name := replicate_name(arm, index)) in wanted:
+                raise InputError(f'--arm: "{name}" names a replicate of {arm}. Rename that arm.')
+            runs[name] = one
+            replicates[name] = Replicate(of=arm, index=index, label=label, shared=shared)
+    alone = [arm for arm, own in parts.items() if len(own) < 2]
+    remarks = (f'There are no replicates by "{column}" in {listed(alone)}.',) if alone else ()
+    return Arms(runs, replicates, remarks)
+
+
+def _check_all_alike(parts: Mapping[str, Mapping[str, Wanted]], column: str) -> None:
+    every = {label: arm for arm, own in parts.items() for label in own}
+    for arm, own in parts.items():
+        for label in (label for label in every if label not in own):
+            raise InputError(
+                f'--shared-replicates: {every[label]} has the {column} "{label}", and {arm} does '
+                "not. Give every arm the same ones or, if each has its own, use --replicates."
+            )
