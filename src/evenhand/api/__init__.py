@@ -73,7 +73,7 @@ def compare(
         where the results carry their samples.
     arms: each arm's results, the baseline first: `sample_id`, and `output` or `score`.
     options: the flags of `evenhand compare`, such as judge, extract, varies, margin, secondary,
-        tasks, labels, tries, replicates, columns and score. One that takes NAME=VALUE is a dict, `judge` may
+        tasks, labels, tries and replicates. One that takes NAME=VALUE is a dict, `judge` may
         be a function, and `labels` a DataFrame.
 
     Raises InputError where the input cannot be read. An unfair comparison is a result.

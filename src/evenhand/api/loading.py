@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from msgspec import UNSET, UnsetType
 
 from evenhand.analysis import secondary
 from evenhand.claims.evidence import Evidence, EvidenceRow, evidence_rows
@@ -18,15 +19,20 @@ from evenhand.core.context import context
 from evenhand.core.errors import EvenhandError, InputError
 from evenhand.core.files import read_json, read_lines
 from evenhand.core.ignoring import keep_out_of_git
+from evenhand.core.join import samples_seen_by, shuffled_samples
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
+from evenhand.data.samples.shuffling import shuffled
 from evenhand.engine.freeze.samples import freeze_samples
 
 _ROWS = "evenhand-rows"
 """In the `out_dir` of `evenhand.run`, the folder with the files that `load` reads."""
 
 _COLUMNS = ("arm", "sample_id", "repeat", "status", "output", "score", "reason")
+
+Seen = Mapping[int | UnsetType, Iterable[Sample]]
+"""The samples as the arms saw them, for each `choices_seed`."""
 
 
 def load_folder(folder: Path) -> pd.DataFrame:
@@ -49,6 +55,7 @@ def keep_rows(workspace: Workspace, out_dir: Path) -> None:
     arms = [arm.name for arm in read_json(workspace.protocol, Protocol).arms]
     files = [workspace.params, workspace.protocol, workspace.samples]
     files += [path for arm in arms for path in (workspace.results(arm), workspace.scores(arm))]
+    files += filter(Path.exists, (shuffled_samples(workspace, arm) for arm in arms))
     keep_out_of_git(out_dir / _ROWS)
     for path in files:
         copy = out_dir / _ROWS / path.relative_to(workspace.own)
@@ -63,8 +70,8 @@ def remove_rows(out_dir: Path) -> None:
 
 def _of_run(workspace: Workspace) -> pd.DataFrame:
     protocol = read_json(workspace.protocol, Protocol)
-    samples = read_lines(workspace.samples, Sample)
-    return _frame(protocol, evidence_rows(workspace, protocol), samples, workspace.params)
+    seen = {arm.choices_seed: samples_seen_by(workspace, arm.name) for arm in protocol.arms}
+    return _frame(protocol, evidence_rows(workspace, protocol), seen, workspace.params)
 
 
 def _of_claim(folder: ClaimFolder) -> pd.DataFrame:
@@ -77,11 +84,11 @@ def _of_claim(folder: ClaimFolder) -> pd.DataFrame:
     evidence = Evidence.of(folder, ran[-1])
     judged, with_text = evidence.run.judged[0], evidence.path / "outputs.jsonl"
     rows = read_lines(with_text, EvidenceRow) if with_text.is_file() else evidence.rows(judged)
-    samples = _samples_of(folder, judged.protocol)
-    return _frame(judged.protocol, rows, samples, Workspace(folder.path).params)
+    protocol = judged.protocol.unfolded()
+    return _frame(protocol, rows, _samples_of(folder, protocol), Workspace(folder.path).params)
 
 
-def _samples_of(folder: ClaimFolder, protocol: Protocol) -> list[Sample]:
+def _samples_of(folder: ClaimFolder, protocol: Protocol) -> Seen:
     """Read a claim's samples from its own data, since its evidence holds only their hashes."""
     with TemporaryDirectory(prefix="evenhand-") as scratch:
         workspace = Workspace(folder.path, Path(scratch))
@@ -92,18 +99,33 @@ def _samples_of(folder: ClaimFolder, protocol: Protocol) -> list[Sample]:
                 raise InputError("Its data has changed since that run.")
         except EvenhandError as error:
             context().warn(f"The samples' columns of {folder.name} are left out. {error}")
-            return []
-        return list(read_lines(workspace.samples, Sample))
+            return {}
+        samples = list(read_lines(workspace.samples, Sample))
+    suite, task_of = study.suite, study.design.task_of
+
+    def as_seen(sample: Sample, seed: int | UnsetType) -> Sample:
+        config = suite[task_of(sample.sample_id)].samples
+        return shuffled(sample, seed, config) if seed is not UNSET and config.choices else sample
+
+    seeds = {arm.choices_seed for arm in protocol.arms}
+    return {seed: [as_seen(sample, seed) for sample in samples] for seed in seeds}
 
 
 def _frame(
-    protocol: Protocol, rows: Iterable[EvidenceRow], samples: Iterable[Sample], params: Path
+    protocol: Protocol, rows: Iterable[EvidenceRow], seen: Seen, params: Path
 ) -> pd.DataFrame:
     """A column whose name is taken gets its kind in front, as in `sample.prompt`."""
     rows, measures = list(rows), protocol.secondary or ()
     grid = grid_values(read_yaml(params)) if params.is_file() else {}
-    cells = {sample.sample_id: _cells(sample) for sample in samples}
+    cells = {
+        (seed, one.sample_id): _cells(one) for seed, samples in seen.items() for one in samples
+    }
+    named = {arm.name: arm for arm in protocol.arms}
+    arms = [named[row.arm] for row in rows]
     columns: dict[str, list[Any]] = {name: [getattr(r, name) for r in rows] for name in _COLUMNS}
+    columns["arm"] = [arm.reported_as for arm in arms]
+    if protocol.replicated:
+        columns["replicate"] = [arm.replicate.label if arm.replicate else None for arm in arms]
     if protocol.tasks:
         columns["task"] = [row.task for row in rows]
 
@@ -120,9 +142,13 @@ def _frame(
         else:
             add("secondary", one.name, [row.secondary.get(one.name) for row in rows])
     for key in _keys(grid.values()):
-        add("grid", key, [grid.get(row.arm, {}).get(key) for row in rows])
+        add("grid", key, [grid.get(arm.reported_as, {}).get(key) for arm in arms])
+    own = [
+        cells.get((arm.choices_seed, row.sample_id), {})
+        for arm, row in zip(arms, rows, strict=True)
+    ]
     for key in _keys(cells.values()):
-        add("sample", key, [cells.get(row.sample_id, {}).get(key) for row in rows])
+        add("sample", key, [one.get(key) for one in own])
     return pd.DataFrame(columns).astype({"score": float})
 
 

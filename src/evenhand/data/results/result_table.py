@@ -149,7 +149,8 @@ class ResultTable:
         values, wanted = found.values, self._wanted
         score, output = values.pop("score", None), values.pop("output", _ABSENT)
         if type(output) is dict and output.get("role") == "assistant" and output.get("tool_calls"):
-            output, values["tool_calls"] = output.get("content") or "", output["tool_calls"]
+            values["tool_calls"] = output["tool_calls"]
+            output = output.get("content") or ""
         typed = _as_typed(values)
         row = typed or _coerced(found, sample_id or _sample_id(found), self._mark)
         if wanted.with_scores and score is not None:
