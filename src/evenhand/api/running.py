@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from evenhand.analysis.soundness import check_protocol
 from evenhand.api.functions import Functions
 from evenhand.api.loading import keep_rows, remove_rows
 from evenhand.api.studies import Translation, name_for
@@ -99,7 +98,6 @@ class _Runner(Runner):
 def _labels_in(table: Table, workspace: Workspace) -> Labels:
     """Read people's labels, as soon as the samples are known and before anything is paid."""
     protocol = read_json(workspace.protocol, Protocol)
-    check_protocol(protocol, True)
     ids = dict.fromkeys(one.sample_id for one in read_lines(workspace.samples, Sample))
     with TemporaryDirectory(prefix="evenhand-") as folder:
         if isinstance(table, pd.DataFrame):
@@ -107,9 +105,8 @@ def _labels_in(table: Table, workspace: Workspace) -> Labels:
         else:
             path = Path(table).expanduser()
         with naming_frames({str(Path(folder, "labels.jsonl")): "labels"}):
-            read = LabelsFile(path, [arm.name for arm in protocol.arms], ids, Options())
-            assert protocol.judge is not None
-            return read.on(protocol.judge.scale)
+            read = LabelsFile(path, [arm.name for arm in protocol.folded().arms], ids, Options())
+            return read.under(protocol)
 
 
 def _check(study: Study, require: Requirement | None, has_functions: bool) -> None:

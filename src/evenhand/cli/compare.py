@@ -148,9 +148,8 @@ def compare(
         _option(
             "FILE",
             _ANALYSIS,
-            "People's scores, which correct the judge: sample_id, arm and score, or vote for blind "
-            "votes, and rater if there are several. You vouch that the samples were drawn at "
-            "random.",
+            "People's scores or votes: sample_id, arm, and score or vote, with rater and repeat if "
+            "need be. You vouch that the samples were drawn at random.",
         ),
     ] = None,
     looks: Annotated[

@@ -52,7 +52,7 @@ class Shots(ConfigSection):
             keys += _LAYOUT
         taken = {key: value for key, value in samples if key in keys}
         own: dict[str, Any] = self.model_dump(include={*PLACE, *_LAYOUT}, exclude_none=True)
-        return Samples(**taken | own | ({"extract": None} if self.worked else {}))
+        return Samples.model_validate(taken | own | ({"extract": None} if self.worked else {}))
 
 
 def _suffix(name: str | None) -> str:

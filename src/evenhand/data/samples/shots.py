@@ -62,7 +62,8 @@ class Pool:
 
 def texts_of(sample: Sample, columns: Iterable[str]) -> list[str]:
     """Return each text of a sample's input: its prompt, its turns and these columns."""
-    texts = [sample.prompt or "", *(one.content for one in sample.messages if one.role != "system")]
+    texts: list[object] = [sample.prompt]
+    texts += [one.content for one in sample.messages if one.role != "system"]
     for name in columns:
         cell = sample.columns.get(name)
         texts += cell.values() if name == CHOICES and isinstance(cell, dict) else [cell]

@@ -76,28 +76,28 @@ def compare_files(
         recordings = {arm: read_results(one) for arm, one in arms.wanted.items()}
     if options.looks:
         known = _as_far_as_called(known, recordings, options.looks)
-    if options.labels and arms.replicates:  # Its reason, before the labels' arms are looked for.
-        check_protocol(protocol_of(known, recordings, {}, arms, options), labelled=True)
     labelled = options.labels and LabelsFile(
-        options.labels, recordings, known.samples, options, known.suite.id_of
+        options.labels, arms.counts, known.samples, options, known.suite.id_of
     )
     measuring = Measuring(judges, arms, recordings, known, options, workspace)
     # Once before any judge is paid, and again when the scale of given scores is known.
-    check_protocol(protocol_of(known, recordings, {}, arms, options, measuring), bool(labelled))
+    check_protocol(early := protocol_of(known, recordings, {}, arms, options, measuring))
+    if labelled:
+        labelled.check(early)
 
     selection = _selection(known, store)
     tables = _tables(_scored(recordings, known, measuring), recordings, selection)
     if options.k:
         checks.check_repeats(tables, options.k)
     protocol = protocol_of(known, recordings, tables, arms, options, measuring)
-    check_protocol(protocol, bool(labelled))
+    check_protocol(protocol)
     run = RunData(
         protocol,
         _sample_table(known),
         tables,
         _findings(known, recordings, arms, options),
         measuring.controls,
-        labelled.on(protocol.judge.scale) if labelled and protocol.judge else None,
+        labelled.under(protocol) if labelled else None,
         judge_cost=measuring.cost,
         tries=options.tries,
     )

@@ -18,7 +18,7 @@ from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.judge import judge_jobs
 from evenhand.engine.jobs.scoring import LEAVE_IT_OUT, panel_of
 from evenhand.engine.ledger.amendments import LedgerEntry
-from evenhand.engine.ledger.label_lines import LabelLedger
+from evenhand.engine.ledger.label_lines import check_labels
 from evenhand.engine.ledger.reviews import reviews_file
 from evenhand.judges.base import Ruling
 from evenhand.judges.request import JudgeRequest
@@ -54,13 +54,7 @@ def _check_ledger(workspace: Workspace, protocol: Protocol) -> None:
     own = Workspace(workspace.root)
     read_log(own.ledger / f"{protocol.name}.protocol.jsonl", LedgerEntry)
     read_log(reviews_file(own, protocol), Review)
-    labels = LabelLedger(own, protocol)
-    try:
-        check_protocol(protocol, labelled=bool(labels.rows))
-    except InputError as error:
-        raise InputError(
-            f"{error} This study's are in {labels.path}, and a new `name` starts without them."
-        ) from None
+    check_labels(own, protocol)
 
 
 def _check_judges(workspace: Workspace, study: Study) -> None:
