@@ -1,0 +1,109 @@
+"""`compare` with replicates, tries, corpus metrics and tool calls."""
+
+import json
+
+import pytest
+
+from support.comparing import answers, scores, sums, write_rows
+
+
+def table(right, column="seed", values=(0, 1, 2)):
+    return [
+        {"sample_id": f"q{i}", column: value, "score": int(right(i, k))}
+        for k, value in enumerate(values)
+        for i in range(60)
+    ]
+
+
+def old(i, k):
+    return (7 * i + 3 * k) % 11 < 6
+
+
+def new(i, k):
+    return (7 * i + 2 * k) % 11 < 7 + k
+
+
+@pytest.mark.parametrize("column", ["seed", "repeat", "prompt", "model"])
+@pytest.mark.parametrize(
+    ("flag", "interval"),
+    [("--replicates", [-0.0413, 0.4079]), ("--shared-replicates", [-0.0237, 0.3903])],
+)
+def test_known_answers_whatever_the_column_is_called(compare, flag, interval, column):
+    ran = compare(None, {"old": table(old, column), "new": table(new, column)[::-1]}, flag, column)
+    (found,) = ran.report["comparisons"]
+    assert found["interval"] == pytest.approx(interval, abs=1e-4) and ran.codes == set()
+    assert ran.report["arms"]["new"]["replicates"]["n"] == 3
+
+
+def test_one_file_may_hold_all_arms_and_one_of_them_no_replicates(compare, tmp_path):
+    rows = [row | {"arm": "old"} for row in table(old, values=[None])]
+    rows += [row | {"arm": "new"} for row in table(new, values=(10, 9, 2))]
+    path = write_rows(tmp_path / "all.jsonl", rows)
+    ran = compare(None, {"old": path, "new": path}, "--replicates", "seed")
+    assert ran.report["arms"]["new"]["replicates"]["names"] == ["2", "9", "10"]
+    assert 'no replicates by "seed" in old' in ran.out and ran.codes == set()
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "said"),
+    [
+        ((0, 1, 2), ["--replicates", "sed"], 'a column "sed" with two values'),
+        ((0, 1, None), ["--replicates", "seed"], '"seed" is blank'),
+        ((0, 1, 5), ["--shared-replicates", "seed"], 'new has the seed "5", and old does not'),
+        (range(101), ["--replicates", "seed"], "over 100 values"),
+        ((0, 1), ["--replicates", "seed", "--shared-replicates", "seed"], "not both"),
+        ((0, 1), ["--tries", "0"], "--tries 0"),
+        ((0, 1), ["--length-counts"], "is for a pairwise judge"),
+        ((0, 1), ["--aggregate", "bleu", "--score", "score"], "worked out from the outputs"),
+    ],
+)
+def test_what_cannot_work_is_refused(compare, values, flags, said):
+    compare(None, {"old": table(old), "new": table(new, values=values)}, *flags).refused(said)
+
+
+def test_a_win_that_one_try_shows_may_not_stand_after_twenty(compare):
+    arms = {"old": scores([0] * 7 + [1] * 33), "new": scores([1] * 40)}
+    assert compare(None, arms).report["decision"]["choose"] == "new"
+    report = compare(None, arms, "--tries", "20").report
+    assert report["tries"] == 20 and report["decision"]["choose"] != "new"
+
+
+def test_macro_f1_needs_no_judge_to_be_named(compare):
+    names = ["cat", "dog", "owl"]
+    samples = [{"sample_id": f"q{i}", "reference": names[i % 3]} for i in range(60)]
+    arms = {
+        arm: [{"sample_id": f"q{i}", "output": names[i % 3 if i % n else 0]} for i in range(60)]
+        for arm, n in (("old", 2), ("new", 5))
+    }
+    ran = compare(samples, arms, "--aggregate", "macro_f1")
+    assert ran.scores == pytest.approx([0.6667, 0.8704], abs=1e-4)
+
+
+def openai_call(n):
+    arguments = json.dumps({"n": n})
+    return [{"id": "c", "type": "function", "function": {"name": "pay", "arguments": arguments}}]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda n: {"tool_calls": openai_call(n)},
+        lambda n: {"output": "", "tool_calls": json.dumps(openai_call(n))},
+        lambda n: {"output": None, "tool_calls": [{"name": "pay", "input": {"n": n}}]},
+        lambda n: {"output": {"role": "assistant", "content": None, "tool_calls": openai_call(n)}},
+    ],
+)
+def test_tool_calls_are_an_answer_in_any_form(compare, reply):
+    samples = [
+        row | {"reference": [{"name": "pay", "arguments": {"n": n}}]}
+        for n, row in enumerate(sums(8))
+    ]
+    rows = [{"sample_id": f"q{n + 1}", **reply(min(n, 5))} for n in range(8)]
+    ran = compare(samples, {"new": rows}, "--judge", "tool_call")
+    assert ran.scores == [0.75] and ran.counts("new")["ok"] == 8
+
+
+def test_a_column_of_that_name_with_no_calls_matters_only_where_it_is_all_that_a_row_has(compare):
+    assert compare(sums(), {"new": answers(30, tool_calls=2)}).scores == [0.75]
+    broken = [{"sample_id": "q1", "tool_calls": '[{"name": "pay"'}]
+    compare(sums(), {"new": broken}, "--judge", "tool_call").refused("holds no calls")
