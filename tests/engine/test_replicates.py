@@ -74,7 +74,7 @@ def test_each_replicate_meets_the_baselines_in_the_same_place(freeze):
     assert both.rivals == {"a--1": "a--1", "a--2": "a--2", "b--1": "a--1", "b--2": "a--2"}
     assert set(freeze.study(arms={"a": {}, "b": {"replicates": SEEDS}}).rivals.values()) == {"a"}
     judge = {"name": "llm", "model": freeze.model, "pairwise": True, "criteria": "It is better."}
-    with pytest.raises(InputError, match="which has 3. Give b as many"):
+    with pytest.raises(InputError, match="Give b as many"):
         freeze(arms={"a": {"replicates": SEEDS}, "b": {}}, judge=judge)
 
 

@@ -29,7 +29,7 @@ def new(i, k):
     [("--replicates", [-0.0413, 0.4079]), ("--shared-replicates", [-0.0237, 0.3903])],
 )
 def test_known_answers_whatever_the_column_is_called(compare, flag, interval, column):
-    ran = compare(None, {"old": table(old, column), "new": table(new, column)[::-1]}, flag, column)
+    ran = compare(flag, column, old=table(old, column), new=table(new, column)[::-1])
     (found,) = ran.report["comparisons"]
     assert found["interval"] == pytest.approx(interval, abs=1e-4) and ran.codes == set()
     assert ran.report["arms"]["new"]["replicates"]["n"] == 3
@@ -39,7 +39,7 @@ def test_one_file_may_hold_all_arms_and_one_of_them_no_replicates(compare, tmp_p
     rows = [row | {"arm": "old"} for row in table(old, values=[None])]
     rows += [row | {"arm": "new"} for row in table(new, values=(10, 9, 2))]
     path = write_rows(tmp_path / "all.jsonl", rows)
-    ran = compare(None, {"old": path, "new": path}, "--replicates", "seed")
+    ran = compare("--replicates", "seed", old=path, new=path)
     assert ran.report["arms"]["new"]["replicates"]["names"] == ["2", "9", "10"]
     assert 'no replicates by "seed" in old' in ran.out and ran.codes == set()
 
@@ -58,13 +58,13 @@ def test_one_file_may_hold_all_arms_and_one_of_them_no_replicates(compare, tmp_p
     ],
 )
 def test_what_cannot_work_is_refused(compare, values, flags, said):
-    compare(None, {"old": table(old), "new": table(new, values=values)}, *flags).refused(said)
+    compare(*flags, old=table(old), new=table(new, values=values)).refused(said)
 
 
 def test_a_win_that_one_try_shows_may_not_stand_after_twenty(compare):
     arms = {"old": scores([0] * 7 + [1] * 33), "new": scores([1] * 40)}
-    assert compare(None, arms).report["decision"]["choose"] == "new"
-    report = compare(None, arms, "--tries", "20").report
+    assert compare(**arms).report["decision"]["choose"] == "new"
+    report = compare("--tries", "20", **arms).report
     assert report["tries"] == 20 and report["decision"]["choose"] != "new"
 
 
@@ -75,7 +75,7 @@ def test_macro_f1_needs_no_judge_to_be_named(compare):
         arm: [{"sample_id": f"q{i}", "output": names[i % 3 if i % n else 0]} for i in range(60)]
         for arm, n in (("old", 2), ("new", 5))
     }
-    ran = compare(samples, arms, "--aggregate", "macro_f1")
+    ran = compare("--aggregate", "macro_f1", samples=samples, **arms)
     assert ran.scores == pytest.approx([0.6667, 0.8704], abs=1e-4)
 
 
@@ -99,11 +99,11 @@ def test_tool_calls_are_an_answer_in_any_form(compare, reply):
         for n, row in enumerate(sums(8))
     ]
     rows = [{"sample_id": f"q{n + 1}", **reply(min(n, 5))} for n in range(8)]
-    ran = compare(samples, {"new": rows}, "--judge", "tool_call")
+    ran = compare("--judge", "tool_call", samples=samples, new=rows)
     assert ran.scores == [0.75] and ran.counts("new")["ok"] == 8
 
 
 def test_a_column_of_that_name_with_no_calls_matters_only_where_it_is_all_that_a_row_has(compare):
-    assert compare(sums(), {"new": answers(30, tool_calls=2)}).scores == [0.75]
+    assert compare(samples=sums(), new=answers(30, tool_calls=2)).scores == [0.75]
     broken = [{"sample_id": "q1", "tool_calls": '[{"name": "pay"'}]
-    compare(sums(), {"new": broken}, "--judge", "tool_call").refused("holds no calls")
+    compare(samples=sums(), new=broken).refused("holds no calls")
