@@ -45,7 +45,7 @@ def test_a_larger_k_keeps_the_smaller_draw_in_any_order_of_the_rows(freeze):
 
 
 def test_every_example_is_as_likely_and_none_is_drawn_twice():
-    pool = Pool([Sample(str(i), f"q{i}", "a") for i in range(10)], (), lambda _: False, "shots")
+    pool = Pool([Sample(str(i), f"q{i}", "a") for i in range(10)], (), "shots")
     draws = [[one.prompt for one in pool.draw(Sample(str(i), "x"), 4, 0)] for i in range(2000)]
     assert {len(set(draw)) for draw in draws} == {4}
     for place in range(4):

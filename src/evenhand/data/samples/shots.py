@@ -20,24 +20,19 @@ SHOTS = "shots"
 class Pool:
     """The examples that can be drawn: one for each input, in an order of their own."""
 
-    def __init__(
-        self, rows: Iterable[Sample], columns: Collection[str], barred: Iterable[Sample], key: str
-    ) -> None:
-        """`columns` are part of an input. No copy of a `barred` sample is ever drawn.
-
-        `key` is the table's place in the config.
-        """
+    def __init__(self, rows: Iterable[Sample], columns: Collection[str], key: str) -> None:
+        """`columns` are part of an input. `key` is the table's place in the config."""
         self._columns, self._key = sorted(columns), key
-        never, found = set(map(self._input_of, barred)), dict[bytes, Sample]()
+        found: dict[bytes, Sample] = {}
         for row in rows:
             if row.reference is None:
                 raise InputError(
                     f"{key}: the table has no reference, so its examples have no answer. Name the "
                     f"column with {key}.columns, like {{reference: COLUMN}}."
                 )
-            if (asked := self._input_of(row)) not in never:
-                # Which of two copies stays must not depend on the order of the rows.
-                found[asked] = min(row, found[asked], key=sha256_json) if asked in found else row
+            asked = self._input_of(row)
+            # Which of two copies stays must not depend on the order of the rows.
+            found[asked] = min(row, found[asked], key=sha256_json) if asked in found else row
         self._examples = sorted(found.items())
 
     def draw(self, sample: Sample, k: int, seed: int) -> list[Sample]:

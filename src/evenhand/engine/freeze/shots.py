@@ -37,7 +37,7 @@ class Examples:
         rows = read_samples(table, workspace.root, workspace.frozen_store(), key=key)
         # All the arms' columns, so that each arm is given the same examples.
         columns = set[str]().union(*map(input_columns, self._forms[task].values()))
-        return Pool(rows, columns, (), key)
+        return Pool(rows, columns, key)
 
 
 def input_columns(form: Form) -> frozenset[str]:
