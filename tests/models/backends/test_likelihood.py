@@ -162,9 +162,9 @@ def on_real_model(engine, questions, folder):
 both_engines = pytest.mark.parametrize("engine", ["embedded", "llama-server"])
 
 KNOWN = [
-    ("The capital of France is", {" Paris": 0.0, " a pickled herring": 0.0}),
-    ("Snow in Japanese:", {" 雪": 0.0, " ☃": 0.0}),
-    ("", {"Hello there": 0.0}),
+    ("The capital of France is", {" Paris": -0.756, " a pickled herring": -27.475}),
+    ("Snow in Japanese:", {" 雪": -12.913, " ☃": -11.096}),
+    ("", {"Hello there": -18.644}),
 ]
 """From transformers in float32. The options hold unlikely tokens, and parts of characters."""
 
