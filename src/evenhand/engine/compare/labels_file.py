@@ -84,10 +84,6 @@ class LabelsFile:
         """Return the labels, once they are shown to fit the study and its judge's scale."""
         return self._read(protocol, protocol.judge.scale if protocol.judge else Scale(None, None))
 
-    def on(self, scale: Scale) -> Labels:
-        """Return the scores alone."""
-        return self._gathered([one for one in self._cells if not one.is_vote], self._arms, scale)
-
     def _read(self, protocol: Protocol, scale: Scale) -> Labels:
         # A pairwise judge's score is a vote, and its baseline's is always a tie.
         all_votes = has_pairwise_judge(protocol)

@@ -23,8 +23,8 @@ from evenhand.models.wire.untrusted import at, count, decode, objects, text
 Tokens = tuple[int, ...]
 
 _BIAS = 1000
-_LISTED = (16, 1024, 10**7)
-"""How many of the likeliest tokens llama.cpp is asked to list: at first, and as a last resort."""
+_LISTED = (16, 256, 4096, 10**7)
+"""How many of the likeliest tokens llama.cpp is asked to list. A long list takes long."""
 _LEAST = math.log(2**-149)
 """llama.cpp holds a probability in 32 bits, and gives no logarithm for a smaller one."""
 
