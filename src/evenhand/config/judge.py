@@ -6,6 +6,9 @@ from pydantic import ConfigDict, Field, model_validator
 
 from evenhand.config.base import ConfigSection
 
+NAMED = "named_by_checks"
+"""The key of `effective` that lists the files of conf/judge/ which the samples' checks name."""
+
 _KEPT = {
     "checks": ("column", "checks"),
     "python_tests": ("column", "tests"),

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -108,6 +108,13 @@ class LoadedJudge:
         if self.named:
             bound["named"] = self.named
         return replace(self, config=config, options=bound)
+
+    def with_named(self, named: "Mapping[str, LoadedJudge]") -> "LoadedJudge":
+        """Return `checks` with these judges among those that its rows may name."""
+        every = {**named, **self.named}
+        trees = {name: one.config.model_dump(exclude_unset=True) for name, one in every.items()}
+        config = self.config.model_copy(update={"named": trees})
+        return replace(self, config=config, options={**self.options, "named": every})
 
     def for_samples(self, samples: Iterable[Sample]) -> "LoadedJudge":
         """Return this judge with the defaults that come from the samples, such as `label`'s
