@@ -57,6 +57,17 @@ def test_dvc_experiments_compose_overrides_and_show_each_arm_s_score(here, study
     assert all(part in drawn for part in ('"arm": "few-shot"', '"high": "1.0"', "95% interval"))
 
 
+@pytest.mark.slow
+def test_queued_experiments_take_own_keys_and_do_not_amend_one_another(here, study):
+    here("compose").exits(0)
+    study.commit()
+    keys = ("+own_keys=[train]", "+train.lr=0.1", "samples.limit=6,8")
+    study.call("dvc", "exp", "run", "--queue", *(f"-S{key}" for key in keys)).exits(0)
+    said = study.call("dvc", "exp", "run", "--run-all").exits(0).text
+    assert all(f"N = {n} of {n}" in said for n in (6, 8))
+    assert "protocol_amended" not in said
+
+
 def test_a_stage_of_the_user_s_own_runs_under_evenhand_run(here, study):
     own = "  copy: {cmd: cp out/report/report.md kept.md, deps: [out/report], outs: [kept.md]}\n"
     study.edit("dvc.yaml", "stages:\n", f"stages:\n{own}")

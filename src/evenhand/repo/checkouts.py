@@ -1,13 +1,14 @@
 """Checks out other commits, from which an arm takes its code, its data and its templates."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 from evenhand.config.study import Study
-from evenhand.config.yaml import read_yaml
 from evenhand.core.errors import InputError
 from evenhand.core.workspace import Workspace
+from evenhand.repo.dvc.own_stages import locked_outputs
 
 _INSTALLED = (".venv", "node_modules")
 """Libraries, which git does not hold. Both sides use those of the working tree."""
@@ -58,11 +59,10 @@ def check_out(workspace: Workspace, study: Study, commit: str) -> None:
 def _copy_what_dvc_keeps(workspace: Workspace, study: Study, commit: str) -> None:
     root = workspace.root_in(commit)
     names = [str(one.relative_to(root))[:-4] for one in root.rglob("?*.dvc") if one.is_file()]
-    if (lock := root / "dvc.lock").is_file():
-        stages = read_yaml(lock).get("stages", {}).values()
-        names += [out["path"] for stage in stages for out in stage.get("outs", ())]
+    for lock in root.rglob("dvc.lock"):
+        names += [os.path.relpath(path, root) for path in locked_outputs(lock)]
     # Both sides are given the working tree's samples.
-    unneeded = ["out", "reproductions", *(task.samples.path for task in study.suite.values())]
+    unneeded = ["reproductions", *(task.samples.path for task in study.suite.values())]
     for name in names:
         if (root / name).exists() or any(Path(name).is_relative_to(one) for one in unneeded if one):
             continue

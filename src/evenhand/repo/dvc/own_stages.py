@@ -20,7 +20,7 @@ _REFERENCE = re.compile(r"\$\{\s*([^}\s]*)\s*\}")
 
 
 def is_ours(stage: Any) -> bool:
-    """Return whether a stage of a dvc.yaml or a dvc.lock is one of evenhand's."""
+    """Return whether a stage of a dvc.yaml is one of evenhand's."""
     return str(_body(stage).get("cmd")).startswith(_OUR_COMMAND)
 
 
@@ -62,6 +62,19 @@ def keys_read_by(pipeline: Path) -> set[str]:
     return {re.split(r"[.\[]", str(key))[0] for key in keys}
 
 
+def locked_outputs(lock: Path) -> list[Path]:
+    """Return what a dvc.lock says that the user's stages have made."""
+    if not (pipeline := lock.with_name("dvc.yaml")).is_file() or not lock.is_file():
+        return []
+    written = _own_stages(pipeline)
+    return [
+        Path(os.path.normpath(lock.parent / _body(stage).get("wdir", "") / out["path"]))
+        for name, locked in (read_yaml(lock).get("stages", {}) if written else {}).items()
+        if (stage := written.get(name.partition("@")[0]))
+        for out in locked.get("outs", ())
+    ]
+
+
 def keep_outputs_ignored(root: Path) -> None:
     """Keep git ignoring what the user's stages have made, though this stage is about to fail.
 
@@ -69,12 +82,8 @@ def keep_outputs_ignored(root: Path) -> None:
     knows them by their text, so each gets a twin that git reads in the same way.
     """
     for pipeline in pipelines_with_own_stages(root):
-        if not (lock := pipeline.with_name("dvc.lock")).is_file():
-            continue
-        stages = (one for one in read_yaml(lock).get("stages", {}).values() if not is_ours(one))
-        made = [lock.parent / out["path"] for stage in stages for out in stage.get("outs", ())]
         uncommitted = files_named(root, "*.gitignore", changed=True)
-        for path in ignored_by_git(root, made):
+        for path in ignored_by_git(root, locked_outputs(pipeline.with_name("dvc.lock"))):
             rules, twin = path.parent / ".gitignore", f"/[{path.name[0]}]{path.name[1:]}"
             lines = rules.read_text(encoding="utf-8").splitlines() if rules in uncommitted else []
             if f"/{path.name}" in lines and twin not in lines:
