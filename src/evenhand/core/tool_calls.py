@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from evenhand.core.records.messages import ToolCall
+from evenhand.core.records.messages import Message, ToolCall
 
 _ARGUMENTS = ("arguments", "input", "args", "parameters")
 
@@ -55,6 +55,22 @@ def as_reference(calls: Iterable[ToolCall]) -> list[dict[str, Any]]:
 def arguments_text(call: ToolCall) -> str:
     """Return a call's arguments as JSON, or as they were written where they are malformed."""
     return call.malformed or msgspec.json.encode(call.arguments).decode()
+
+
+def as_logged_call(call: ToolCall) -> dict[str, Any]:
+    """Return a call as OpenAI's chat API has it."""
+    function = {"name": call.name, "arguments": msgspec.json.encode(call.arguments).decode()}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def as_logged(message: Message) -> dict[str, Any]:
+    """Return a turn's text, calls and result as OpenAI's chat API has them."""
+    turn: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_calls:
+        turn["tool_calls"] = list(map(as_logged_call, message.tool_calls))
+    if message.answers:
+        turn["tool_call_id"] = message.answers.id
+    return turn
 
 
 def with_calls(text: str, calls: Iterable[ToolCall]) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import heapq
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from evenhand.config.extract import extractor
 from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.hashing import sha256_json
+from evenhand.core.records.messages import Message
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store
 from evenhand.core.text import excerpt
@@ -24,6 +25,8 @@ from evenhand.data.samples.choices import (
     options_in,
     reader_of,
 )
+from evenhand.data.samples.logs import conversation_in, without_last_turn
+from evenhand.data.samples.where import rows_where
 from evenhand.data.tables import TableRow, read_table
 from evenhand.data.tables.base import option
 from evenhand.data.tables.fetch import local_path, source_name
@@ -54,11 +57,12 @@ def read_samples(
     key: str = "samples",
     gaps: bool = False,
     task_column: str | None = None,
+    only: Container[str] | None = None,
 ) -> Iterator[Sample]:
     """Yield the samples in file order. With no store, their files are hashed as they are.
 
     `key` and `task_column` are as in `read_table`. `gaps` lets a row lack the input or reference
-    that others have.
+    that others have. `only` holds the ids that `limit` may draw from.
     """
 
     @lru_cache(maxsize=1024)  # Neighbouring samples often ask about one image.
@@ -68,7 +72,10 @@ def read_samples(
         return attachments.freeze_file(name, path, config.preprocess, store)
 
     base = _base_dir(config, root, key)
-    for draft in _drawn(_drafts(config, root, key, gaps, task_column), config):
+    drafts = _drafts(config, root, key, gaps, task_column)
+    if only is not None:
+        drafts = (one for one in drafts if one.sample.sample_id in only)
+    for draft in _drawn(drafts, config):
         if not draft.file_names:
             yield draft.sample
             continue
@@ -94,7 +101,9 @@ def input_files(config: Samples, root: Path) -> Iterator[Path]:
             return
         yield path
     base = _base_dir(config, root, "samples")
-    for draft in _drawn(_drafts(config, root, "samples", False, None), config):
+    drafts = _drafts(config, root, "samples", False, None)
+    # To set a part aside, every row's input is hashed.
+    for draft in drafts if config.holdout else _drawn(drafts, config):
         yield from (path for _, path in _files(draft, base, "samples"))
 
 
@@ -139,17 +148,28 @@ def _drafts(
             table = read_table(
                 source, root, (*FIELDS, *filter(None, named)), key=key, task_column=task_column
             )
-            yield from (as_configured(row, config) for row in table) if config.hub else table
+            chosen = (as_configured(row, config) for row in table) if config.hub else table
+            yield from rows_where(chosen, config.where, option(key, "where"))
+
+    def conversations() -> Iterator[tuple[TableRow, tuple[Message, ...]]]:
+        for row in rows():
+            messages = conversation_in(row, messages_path)
+            if config.last_turn:
+                messages = _with_last_turn_as_reference(row, messages, option(key, "last_turn"))
+            yield row, messages
 
     sources = tables_of(config, key)
     listed = [config.choices] if isinstance(config.choices, str) else config.choices or ()
-    named = [config.cluster, *listed]
+    held_out = config.holdout if isinstance(config.holdout, dict) else ()
+    named = [config.cluster, *listed, *(config.where or ()), *held_out]
+    messages_path = config.columns.get("messages", "messages")
     columns_option = option(key, "columns")
     # The flag --extract is for outputs.
     extract_option = option(key, "reference_extract" if key.startswith("--") else "extract")
     extract = extractor(config.extract, extract_option) if config.extract else None
     # No template may read the reference under its other name, and no id may come from it.
-    hidden = {*FIELDS, config.columns.get("reference", "").partition(".")[0]} - {config.cluster}
+    holder = messages_path if config.last_turn else config.columns.get("reference", "")
+    hidden = {*FIELDS, holder.partition(".")[0]} - {config.cluster}
     if config.choices:
         answers = (
             (
@@ -157,14 +177,14 @@ def _drafts(
                 options_in(row, config, key),
                 row.where,
             )
-            for row in rows()
+            for row, _ in conversations()
         )
         read_choice = reader_of(answers, config, key)
     all_or_none = _AllOrNone(_ON_THE_HUB if config.hub else "Fill it in, or remove the row.")
     uses: dict[str, int] = {}
-    for row in rows():
+    for row, messages in conversations():
         sample_id, file_names = fields.id_in(row), fields.file_names_in(row)
-        prompt, messages = fields.prompt_in(row, columns_option), fields.messages_in(row)
+        prompt = fields.prompt_in(row, columns_option)
         reference = fields.reference_in(row, extract, extract_option)
         columns = {name: value for name, value in row.values.items() if name not in hidden}
         if config.choices:
@@ -196,6 +216,18 @@ def _drafts(
         raise InputError(
             f"{config.hub or source_name(config)} holds no samples. Add a row for each sample."
         )
+
+
+def _with_last_turn_as_reference(
+    row: TableRow, messages: tuple[Message, ...], name: str
+) -> tuple[Message, ...]:
+    """Puts the last assistant turn in the row's `reference`, and returns the turns before it."""
+    if not fields.is_blank(row.values.get("reference")):
+        raise InputError(
+            f"{row.where} has a reference already, and {name} would take its place. Remove one."
+        )
+    messages, row.values["reference"] = without_last_turn(messages, row.where, name)
+    return messages
 
 
 def _new_id(inputs: Any, uses: dict[str, int]) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+import msgspec
+
 from evenhand.core.errors import InputError, suggest
 from evenhand.data.tables.base import TableFile, TableRow, loosely
 
@@ -12,9 +14,11 @@ _ROWS_SEARCHED = 1000
 
 
 def follow(value: Any, path: str) -> Any:
-    """Return what stands at a dotted path, or MISSING. A name may hold dots, and a number
-    indexes.
+    """Return what stands at a dotted path, or MISSING.
+
+    A name may hold dots, a number indexes, and the path goes on into JSON that stands in a cell.
     """
+    value = parsed(value)
     if isinstance(value, dict) and path in value:
         return value[path]
     if isinstance(value, list):
@@ -28,6 +32,16 @@ def follow(value: Any, path: str) -> Any:
                 if found is not MISSING:
                     return found
     return MISSING
+
+
+def parsed(cell: Any) -> Any:
+    """Return the list or object that a cell holds as JSON text, and any other cell as it is."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+        return cell
+    try:
+        return msgspec.json.decode(cell)
+    except (ValueError, RecursionError):
+        return cell
 
 
 def with_our_names(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:
@@ -89,5 +103,5 @@ def _rows_until_all_found(rows: Iterator[TableRow], table: TableFile) -> list[Ta
 def _paths(values: dict[str, Any]) -> Iterator[str]:
     for name, value in values.items():
         yield name
-        if isinstance(value, dict):
+        if isinstance(value := parsed(value), dict):
             yield from (f"{name}.{path}" for path in _paths(value))

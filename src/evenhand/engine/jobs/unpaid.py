@@ -51,8 +51,9 @@ def unpaid_by_judges(
     # While the baseline is due, a pairwise judge has nothing to hold the others against.
     done = partial(results_of, workspace, [arm.name for arm in study.arms if arm.name not in due])
     for (measure, judge), owed in panel.cost(done, on_controls, on_rows):
-        all_new = judge.pairwise and study.arms[0].name in due
-        for arm in (one for one in study.arms[judge.pairwise :] if all_new or one.name in due):
+        all_new = judge.pairwise and any(name in due for name in study.baselines)
+        judged = study.arms[len(study.baselines) * judge.pairwise :]
+        for arm in (one for one in judged if all_new or one.name in due):
             samples = read_lines(workspace.samples, Sample)
             own = (one for one in samples if measure.task in ("", design.task_of(one.sample_id)))
             tokens = study.tasks[measure.task].arms[arm.name] if measure.task else arm.decoding

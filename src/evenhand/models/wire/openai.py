@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
 from msgspec import UNSET
 
 from evenhand.config.model import Decoding, Model
@@ -11,6 +10,7 @@ from evenhand.core.errors import suggest
 from evenhand.core.hashing import sha256
 from evenhand.core.records.calls import Identity, Request, Usage
 from evenhand.core.records.messages import Message, ToolCall
+from evenhand.core.tool_calls import as_logged, as_logged_call
 from evenhand.models.wire import dialects
 from evenhand.models.wire.base import (
     Answer,
@@ -141,29 +141,20 @@ def _to_send_back(message: Json, calls: tuple[ToolCall | None, ...]) -> Json | N
     extras = [call.get("extra_content") for call in objects(message, "tool_calls")]
     if any(extras):
         native["tool_calls"] = [
-            _call(call) | ({"extra_content": extra} if extra else {})
+            as_logged_call(call) | ({"extra_content": extra} if extra else {})
             for call, extra in zip(calls, extras, strict=True)
             if call
         ]
     return native or None
 
 
-def _call(call: ToolCall) -> Json:
-    function = {"name": call.name, "arguments": msgspec.json.encode(call.arguments).decode()}
-    return {"id": call.id, "type": "function", "function": function}
-
-
 def _turn(message: Message, read: ReadFile) -> Json:
-    turn: Json = {"role": message.role, "content": message.content}
+    turn = as_logged(message)
     if message.files:
         urls = [data_url(file, read) for file in message.files]
         turn["content"] = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
         if message.content:
             turn["content"].append({"type": "text", "text": message.content})
-    if message.tool_calls:
-        turn["tool_calls"] = list(map(_call, message.tool_calls))
-    if message.answers:
-        turn["tool_call_id"] = message.answers.id
     return turn | (message.native or {})
 
 
