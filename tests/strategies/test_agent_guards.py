@@ -2,10 +2,10 @@ import pytest
 
 from evenhand.core.errors import InputError, Unfair
 from evenhand.core.records.calls import Completion
-from evenhand.strategies.agent.formats import Native
 from evenhand.strategies.agent.symptoms import complaint
 from evenhand.strategies.agent.tools import describe
-from evenhand.strategies.agent.unparsed import holds_call
+from evenhand.strategies.tool_formats import Native
+from evenhand.strategies.unparsed import holds_call
 from support.agents import Agents, agent, copier, pdf, read, write
 from support.scripted import Scripted
 

@@ -97,13 +97,22 @@ async def _fill(
             {arm: stack.enter_context(replacing(folder / name)) for arm, folder in folders.items()}
             for name in ("results.jsonl", "calls.jsonl")
         )
+        heard = {
+            arm.name: stack.enter_context(
+                replacing(folders[arm.name] / workspace.user_calls(arm.name).name)
+            )
+            for arm in arms
+            if arm.job.arm.strategy.user
+        }
         async with (
             Caller(workspace, study, fleet_for(workspace, study)) as caller,
             aclosing(solve_all(caller, study, arms, only)) as results,
         ):
-            async for arm, result, calls in results:
+            async for arm, result, (calls, user_calls) in results:
                 files[arm.name].write(json_line(result))
                 kept[arm.name].writelines(map(json_line, calls))
+                if user_calls:
+                    heard[arm.name].writelines(map(json_line, user_calls))
                 for file in (*result.files, *(one for step in result.steps for one in step.files)):
                     Store(folders[arm.name] / "files").copy_from(returned, file)
                 tick()

@@ -2,17 +2,18 @@
 
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
 from evenhand.analysis.phrases import listed
-from evenhand.config.study import Study
+from evenhand.config.study import Job, Study
 from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_lines, write_text
 from evenhand.core.loops import run_async
-from evenhand.core.records.calls import Completion
+from evenhand.core.records.calls import Completion, Request
 from evenhand.core.workspace import Workspace
 from evenhand.engine import controls
 from evenhand.engine.jobs.frozen import FrozenArm, FrozenJob, adopt_calls, frozen_arm, start_afresh
@@ -21,6 +22,7 @@ from evenhand.engine.jobs.scoring import panel_of, results_of
 from evenhand.engine.ray import fleet_for
 from evenhand.models.calls import Caller
 from evenhand.models.calls.kept import Asker, Change, KeptAnswers
+from evenhand.strategies.user import user_job
 
 _MOST_SHOWN = 6
 _MIXED = (
@@ -119,18 +121,19 @@ def _changed_judges(workspace: Workspace, study: Study, ask_again: bool) -> Mapp
 def arms_for_a_gate(workspace: Workspace, study: Study) -> list[FrozenArm]:
     """Return the arms that a gate calls afresh: applications, and those that need a probe."""
 
-    async def evidence(arms: Sequence[FrozenArm]) -> list[str]:
+    async def evidence(arms: Sequence[FrozenArm]) -> list[list[str]]:
         async with Caller(workspace, study, fleet_for(workspace, study)) as caller:
-            kept = KeptAnswers(caller, [Asker(arm.job, 0, tuple) for arm in arms])
+            jobs = [list(filter(None, (arm.job, user_job(arm.job)))) for arm in arms]
+            kept = KeptAnswers(caller, [Asker(job, 0, tuple) for some in jobs for job in some])
             await kept.look()
             kept.check_servers_answered()
-            return [caller.line(arm.job, 0).source.evidence for arm in arms]
+            return [[caller.line(job, 0).source.evidence for job in some] for some in jobs]
 
     arms = _paid_arms(workspace, study)
     return [
         arm
         for arm, shown_by in zip(arms, run_async(evidence(arms)), strict=True)
-        if arm.job.arm.is_application or shown_by == "probe"
+        if arm.job.arm.is_application or "probe" in shown_by
     ]
 
 
@@ -147,7 +150,8 @@ async def _check(
         for arm in finished:
             if origin := arm.origin:
                 caller.line(arm.job, 0).source.adopt(origin)
-        kept = KeptAnswers(caller, [_asker(arm, arm in finished, retry_failed) for arm in arms])
+        askers = {arm.name: _askers(caller, arm, arm in finished, retry_failed) for arm in arms}
+        kept = KeptAnswers(caller, [one for some in askers.values() for one in some])
         await kept.look()
         is_new = _is_new_study(workspace, study)
         # After `dvc pull` the journal may lack the calls that a probe would send again.
@@ -160,14 +164,19 @@ async def _check(
             caller.begin_again()
             changes = {arm.name: Change.of(arm.job, _NOT_SIDE_BY_SIDE) for arm in arms}
             return _Outdated(changes | kept.changes, arms, arms, scores)
-        stale = [arm for arm in finished if kept.surveys[arm.name].has_outdated_results]
+        stale = [
+            arm
+            for arm in finished
+            if any(kept.surveys[one.name].has_outdated_results for one in askers[arm.name])
+        ]
         return _Outdated(kept.changes, stale, [], scores)
 
 
-def _asker(arm: FrozenArm, is_finished: bool, retry_failed: bool) -> Asker:
+def _askers(caller: Caller, arm: FrozenArm, is_finished: bool, retry_failed: bool) -> list[Asker]:
+    """The arm, and its simulated user if it has one."""
     calls = partial(read_lines, arm.workspace.calls(arm.name), Completion) if is_finished else None
     may_lack_answers = arm.epoch.done or "stop" in arm.job.digests
-    return Asker(
+    own = Asker(
         arm.job,
         arm.epoch.since,
         arm.first_requests,
@@ -175,6 +184,15 @@ def _asker(arm: FrozenArm, is_finished: bool, retry_failed: bool) -> Asker:
         retries=retry_failed,
         may_lack_answers=may_lack_answers,
     )
+    if (user := user_job(arm.job)) is None:
+        return [own]
+    journal = caller.line(user, 0).journal
+    heard = partial(read_lines, arm.workspace.user_calls(arm.name), Completion)
+
+    def requests() -> Iterator[tuple[Job, Request]]:
+        return ((user, request) for request in arm.user_requests(journal))
+
+    return [own, replace(own, job=user, requests=requests, finished=heard if calls else None)]
 
 
 async def _scores_are_outdated(caller: Caller, workspace: Workspace, study: Study) -> bool:

@@ -11,7 +11,10 @@ from evenhand.strategies.base import Strategy
 __all__ = ["Strategy", "load_strategy"]
 
 _FOR_TEXT = {
-    "single": "base.Strategy",
+    "single": "single.Single",
+    "conversation": "conversation.Conversation",
+    "vote": "vote.Vote",
+    "likelihood": "likelihood.Likelihood",
     "self_critique": "self_critique.SelfCritique",
     "best_of_n": "checked.BestOfN",
     "reask": "checked.Reask",

@@ -26,7 +26,7 @@ class Attempt:
 
     def take(self, reply: Completion) -> Completion:
         """Give a reply its status under the study's rules, and count it towards the result."""
-        self.replies.append(under_policy(reply, self._job.failures))
+        self.replies.append(under_rules(self._job, reply))
         return self.replies[-1]
 
     def keep(
@@ -84,7 +84,14 @@ class Attempt:
             revised_prompt=final.revised_prompt,
             steps=tuple(self.steps),
             extras=final.extras or UNSET,
+            tool_calls=final.tool_calls or UNSET,
+            logprobs=final.logprobs,
         )
+
+
+def under_rules(job: Job, reply: Completion) -> Completion:
+    """Give a reply the status that it has under the study's failure policy and schema."""
+    return under_policy(reply, job.failures)
 
 
 def _total(values: Iterable[float | None]) -> float | None:

@@ -1,13 +1,11 @@
-"""Defines what a strategy must do.
-
-By itself it is `single`: one call, whose reply is the answer.
-"""
+"""Defines what a strategy must do. By itself it makes one call, whose reply is the answer."""
 
 from collections.abc import Sequence
 from typing import ClassVar
 
 from evenhand.config.study import Job
-from evenhand.core.records.calls import Request
+from evenhand.core.errors import InputError
+from evenhand.core.records.calls import Completion, Request
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.results import Result
 from evenhand.core.records.samples import Prompt, Sample
@@ -38,6 +36,10 @@ class Strategy:
         """For one repeat of one sample."""
         return 1
 
+    def later_turns(self, prompt: Prompt) -> tuple[int, int]:
+        """Return how many calls may follow a row's first, and the user's tokens before each."""
+        return self.most_calls - 1, 0
+
     @property
     def most_answers(self) -> int:
         """How many of one row's replies a judge may be shown."""
@@ -62,6 +64,10 @@ class Strategy:
         """For the protocol: its simulated user, described as a model judge is."""
         return None
 
+    def frozen_job(self) -> Job:
+        """Return the job as it is to be frozen, once the samples are."""
+        return self.job
+
     def opening(self, sample: Sample) -> Sample:
         """Return a sample as its template is to be rendered with it."""
         return sample
@@ -78,6 +84,10 @@ class Strategy:
         """Make the first request for one repeat of a sample."""
         return Request(prompt.sample_id, prompt.messages, repeat, inputs=prompt.inputs)
 
+    def first_user_request(self, prompt: Prompt, repeat: int, reply: Completion) -> Request | None:
+        """Return what a simulated user is asked after this first reply, if it is asked at all."""
+        return None
+
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
         """Work one repeat of one sample through to its result."""
         attempt = Attempt(self.job, prompt, repeat, ask)
@@ -85,3 +95,14 @@ class Strategy:
 
     def check_smoke(self, results: Sequence[Result]) -> None:
         """Raise where the first few results show a broken set-up."""
+
+    def check_draws_can_differ(self) -> None:
+        """Refuse to pay for several draws where the decoding makes them all the same."""
+        greedy = {"temperature": 0, "top_k": 1, "top_p": 0, "min_p": 1}
+        for key, value in greedy.items():
+            if getattr(self.job.arm.decoding, key) == value and self.most_calls > 1:
+                raise InputError(
+                    f"{self.key}: at {key} {value}, {self.config.name} draws one answer "
+                    f"{self.most_calls} times. {'Lower' if key == 'min_p' else 'Raise'} "
+                    f"decoding.{key}, for every arm."
+                )

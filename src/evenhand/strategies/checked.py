@@ -10,7 +10,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.calls import UNANSWERED, Completion, Request
 from evenhand.core.records.messages import Message
 from evenhand.core.records.results import Result, Step
-from evenhand.core.records.samples import Prompt, Sample
+from evenhand.core.records.samples import Prompt
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
 from evenhand.judges import Reply, Ruling, load_checker
@@ -55,12 +55,8 @@ class Checked(Strategy):
     def _ruling(self, prompt: Prompt, reply: Completion) -> Ruling:
         if reply.status != "ok":
             return Ruling(None, reply.reason)
-        seen = prompt.inputs
-        sample = Sample(
-            prompt.sample_id, seen.prompt, None, seen.messages, seen.files, seen.columns
-        )
         shown = Reply(reply.output, thinking=reply.thinking, files=reply.files, store=self.store)
-        return self._check(sample, shown)
+        return self._check(prompt.as_sample(), shown)
 
     def _checked(self, attempt: Attempt, prompt: Prompt, reply: Completion) -> Ruling:
         ruling = self._ruling(prompt, reply)
@@ -76,11 +72,7 @@ class BestOfN(Checked):
 
     def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
         super().__init__(job, store, workspace)
-        if job.arm.decoding.temperature == 0 and self.most_calls > 1:
-            raise InputError(
-                f"{self.key}: at temperature 0, best_of_n draws one answer {self.most_calls} "
-                "times. Raise decoding.temperature, for every arm."
-            )
+        self.check_draws_can_differ()
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
         attempt, first = Attempt(self.job, prompt, repeat, ask), self.first_request(prompt, repeat)

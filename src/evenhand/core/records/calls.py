@@ -37,6 +37,8 @@ class Request(msgspec.Struct, frozen=True):
 
     `messages` is then one turn, whose content is the plain text that each one follows.
     """
+    to_user: bool = False
+    """It goes to the arm's simulated user, and not to its model."""
 
     def seed_from(self, seed: int) -> int:
         """Return the seed to send with this request.
@@ -144,3 +146,8 @@ class Completion(msgspec.Struct, frozen=True, kw_only=True):
     """A hash of the files that the model was said to depend on, as they were then."""
     final: bool = False
     """It was recorded with its status, so a failure policy has spoken."""
+
+    @property
+    def served(self) -> str:
+        """What the server said that it was: its model and the start of its weights' digest."""
+        return " ".join(filter(None, (self.served_model, (self.identity.digest or "")[:19])))

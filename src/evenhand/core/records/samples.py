@@ -92,3 +92,8 @@ class Prompt(msgspec.Struct, frozen=True, omit_defaults=True):
     """Those that are offered, and never run."""
     user: str | None = None
     """What a simulated user is told to play."""
+
+    def as_sample(self) -> Sample:
+        """Return the sample as far as an arm may see it, and so with no reference."""
+        seen = self.inputs
+        return Sample(self.sample_id, seen.prompt, None, seen.messages, seen.files, seen.columns)

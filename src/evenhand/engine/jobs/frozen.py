@@ -8,6 +8,7 @@ from itertools import groupby
 
 from pydantic import ValidationError
 
+from evenhand.config.strategy import Reader
 from evenhand.config.study import Arm, Failures, Job, Study
 from evenhand.config.targets import code_sha256
 from evenhand.core.errors import Unfair
@@ -19,6 +20,7 @@ from evenhand.core.records.samples import Prompt
 from evenhand.core.workspace import JUDGE_STAGES, Workspace
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.base import Backend
+from evenhand.models.calls.caller import Channel
 from evenhand.models.calls.epochs import Epoch, current_epoch, set_epoch
 from evenhand.models.calls.journal import Journal
 from evenhand.models.calls.runs import begin_run
@@ -86,6 +88,23 @@ class FrozenArm(FrozenJob):
                 for repeat in range(self.job.arm.decoding.repeats):
                     yield strategy.job, strategy.first_request(prompt, repeat)
 
+    def user_requests(
+        self, journal: Journal, stand_in: Completion | None = None
+    ) -> Iterator[Request]:
+        """Yield the simulated user's first request in each row whose first reply is in the journal.
+
+        With a `stand_in` for that reply, yield those of the other rows instead.
+        """
+        for max_tokens, prompts in groupby(self.prompts(), lambda prompt: prompt.max_tokens):
+            strategy = self.strategy(max_tokens)
+            line = Channel.open(strategy.job, self.workspace, journal, self.epoch.since)
+            for prompt in prompts:
+                for repeat in range(self.job.arm.decoding.repeats):
+                    kept = line.kept(line.backend.call(strategy.first_request(prompt, repeat)))
+                    reply = kept if stand_in is None else None if kept else stand_in
+                    if reply and (request := strategy.first_user_request(prompt, repeat, reply)):
+                        yield request
+
     @property
     def origin(self) -> Origin | None:
         """What gave the results that are in out/, if they say."""
@@ -130,6 +149,7 @@ def adopt_calls(workspace: Workspace) -> None:
     """Fill the journal from the outputs that are there, as they are after `dvc pull`."""
     arms = [folder.name for folder in workspace.out.glob("arms/*/")]
     kept = [(workspace.calls(arm), workspace.arm_store(arm)) for arm in arms]
+    kept += [(workspace.user_calls(arm), workspace.arm_store(arm)) for arm in arms]
     kept += [(workspace.judge_calls(stage), workspace.frozen_store()) for stage in JUDGE_STAGES]
     for path, store in ((path, store) for path, store in kept if path.exists()):
         with closing(Journal(workspace.journal)) as journal:
@@ -141,8 +161,16 @@ def adopt_calls(workspace: Workspace) -> None:
 
 
 def job_of(study: Study, arm: Arm) -> Job:
-    """Make an arm's job, without what only `score` reads, so that changing that calls nothing."""
+    """Make an arm's job, without what only `score` reads, so that changing that calls nothing.
+
+    Only a vote reads answers as the judge does. Its draws stay in the journal if that changes.
+    """
+    readers = {
+        name: Reader(judge=task.judge, extract=task.arms[arm.name].extract)
+        for name, task in (study.suite.items() if arm.strategy.name == "vote" else ())
+    }
     return Job(
+        readers=readers,
         arm=arm.model_copy(update={"extract": None}),
         mode=study.mode,
         failures=study.failures.model_copy(update={"unparsable": Failures().unparsable}),
@@ -163,7 +191,7 @@ def write_job(workspace: Workspace, strategy: Strategy, more: Mapping[str, str])
 
     Once its prompts are written. `more` holds the digests of what else decides its results.
     """
-    job = strategy.job
+    job = strategy.frozen_job()
     prompts = {"prompts": sha256_file(workspace.prompts(job.arm.name))}
     # The order of the keys is part of the hash.
     digests = strategy.digests() | prompts | digests_of(strategy, workspace) | dict(more)
@@ -177,7 +205,8 @@ def frozen_arm(workspace: Workspace, study: Study, arm: Arm) -> FrozenArm:
     path = workspace.job(arm.name)
     try:
         job = Job.model_validate_json(data := path.read_bytes())
-        if job.model_copy(update={"digests": {}}) == job_of(study, arm):
+        planned = job_of(study, arm)
+        if job.model_copy(update={"digests": {}, "readers": planned.readers}) == planned:
             path = workspace.prompts(arm.name)
             if sha256_file(path) == job.digests.get("prompts"):
                 return FrozenArm(workspace, job, sha256(data), f"generate@{arm.name}")

@@ -13,16 +13,23 @@ from evenhand.engine.jobs.frozen import FrozenArm
 from evenhand.models.calls import Ask, Caller
 from evenhand.models.calls.pool import in_order
 from evenhand.strategies import Strategy
+from evenhand.strategies.user import user_job
 
 # Calls beyond the concurrency wait in line, so that one which is backing off leaves no gap.
 _IN_LINE = 16
 
 
+class KeptCalls(NamedTuple):
+    """The calls behind a result that the journal keeps."""
+
+    of_arm: list[Completion]
+    of_user: list[Completion]
+
+
 class Solved(NamedTuple):
     arm: FrozenArm
     result: Result
-    calls: list[Completion]
-    """Those behind it that the journal keeps."""
+    calls: KeptCalls
 
 
 async def solve_all(
@@ -47,7 +54,7 @@ async def solve_all(
 async def _solve_group(
     caller: Caller, study: Study, arms: list[FrozenArm], only: Collection[str] | None, once: bool
 ) -> AsyncGenerator[Solved]:
-    ready: dict[tuple[str, int | None], tuple[Strategy, Ask]] = {}
+    ready: dict[tuple[str, int | None], tuple[Strategy, Ask, Ask | None]] = {}
 
     def rows() -> Iterator[tuple[FrozenArm, Prompt, int]]:
         every = zip(*(arm.prompts() for arm in arms), strict=True)
@@ -62,12 +69,15 @@ async def _solve_group(
         if (name := (arm.name, prompt.max_tokens)) not in ready:
             made = arm.strategy(prompt.max_tokens)
             made.run_tool = caller.fleet.run_tool
-            ready[name] = made, caller.connect(made.job, arm.epoch.since)
-        (strategy, ask), calls = ready[name], []
+            since, user = arm.epoch.since, user_job(arm.job)
+            to_user = caller.connect(user, since) if user else None
+            ready[name] = made, caller.connect(made.job, since), to_user
+        (strategy, ask, ask_user), calls = ready[name], KeptCalls([], [])
 
         async def noting(request: Request) -> Completion:
-            if (reply := await ask(request)).key:
-                calls.append(reply)
+            reply = await (ask_user if ask_user and request.to_user else ask)(request)
+            if reply.key:
+                (calls.of_user if request.to_user else calls.of_arm).append(reply)
             return reply
 
         return Solved(arm, await strategy.solve(prompt, repeat, noting), calls)

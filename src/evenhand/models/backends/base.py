@@ -44,7 +44,6 @@ class Backend:
 
     paid: ClassVar[bool] = False
     """Its calls cost money or time, so they are journalled, retried and budgeted."""
-    takes_decoding: ClassVar[bool] = False
     takes_tools: ClassVar[bool] = False
     takes_columns: ClassVar[bool] = False
     """It is given all of a sample's columns, which are then all part of the frozen input."""
@@ -57,6 +56,11 @@ class Backend:
     def root(self) -> Path:
         """The study's folder, in the checkout that the arm's code and files come from."""
         return self.workspace.root_in(self.arm.checkout)
+
+    @property
+    def takes_decoding(self) -> bool:
+        """Whether the arm's decoding is sent."""
+        return self.paid
 
     @property
     def route(self) -> str:
@@ -131,7 +135,7 @@ class Backend:
     @cached_property
     def watched(self) -> str | None:
         """A hash of the watched files, and of those that the user has added to `generate`."""
-        root, is_arm = self.workspace.root, "prompts" in self.frozen
+        root, is_arm = self.workspace.own, "prompts" in self.frozen
         added = added_to_generate(root, self.arm.name) if is_arm else []
         paths = [*self.watched_paths(), *(root / name for name in added)]
         return sha256_json(digest_of(paths))[:16] if paths else None

@@ -19,6 +19,7 @@ from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.records.calls import Completion, Evidence, Request
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
+from evenhand.models.backends import likelihood
 from evenhand.models.backends.base import Backend, Call, Place
 from evenhand.models.backends.fleet import Fleet
 from evenhand.models.backends.routes import base_urls, is_loopback
@@ -27,6 +28,7 @@ from evenhand.models.wire import provider_for
 from evenhand.models.wire.base import Answer, Fault, WireRequest
 from evenhand.models.wire.dialects import name_of
 from evenhand.models.wire.fixed_ids import never_moves
+from evenhand.models.wire.turns import read_back
 
 
 class _Written(NamedTuple):
@@ -35,12 +37,16 @@ class _Written(NamedTuple):
 
 
 class WireBackend(Backend):
-    paid = takes_decoding = takes_tools = True
+    paid = takes_tools = True
 
     def __init__(self, arm: Arm, workspace: Workspace, frozen: Mapping[str, str]) -> None:
         super().__init__(arm, workspace, frozen)
         self._provider = provider_for(arm.model)
         self._servers: list[Server] = []
+
+    @property
+    def takes_decoding(self) -> bool:
+        return not self.arm.strategy.scores_text
 
     @property
     def route(self) -> str:
@@ -107,20 +113,30 @@ class WireBackend(Backend):
         return []
 
     def unsupported(self) -> Mapping[str, str]:
+        if not self.takes_decoding:
+            return {}
         return self._provider.unsupported(self.model, self.arm.decoding)
 
     def call(self, request: Request) -> Call:
         decoding = self.arm.decoding
         if decoding.seed is not None and (request.repeat or request.draw):
             decoding = decoding.model_copy(update={"seed": request.seed_from(decoding.seed)})
-        wire = self._provider.build(self.model, decoding, request, self._store.read)
+        if request.continuations:
+            context = request.messages[0].content
+            wire = likelihood.wire_for(self.model, context, request.continuations)
+        else:
+            wire = self._provider.build(self.model, decoding, request, self._store.read)
         digest = sha256(data := msgspec.json.encode(wire.body))
         named = [self._scope, wire.path, dict(wire.headers), digest, request.repeat, request.draw]
         key = hashlib.sha256(msgspec.json.encode(named)).digest()
         return Call(request, key, digest, _Written(wire, data))
 
     def params_sent(self, call: Call) -> dict[str, Any]:
-        sent = self._provider.sent(self.model, msgspec.json.decode(call.body.data))
+        body = msgspec.json.decode(call.body.data)
+        if call.request.continuations:
+            sent = read_back({}, [body["prompt"]], ())
+        else:
+            sent = self._provider.sent(self.model, body)
         messages = call.request.messages
         texts = tuple(message.content for message in messages if message.content)
         images = tuple(file.sha256 for message in messages for file in message.files)
@@ -145,6 +161,8 @@ class WireBackend(Backend):
     async def attempt(self, call: Call, place: Place, timeout_s: float) -> Completion | Fault:
         server = next(one for one in self._servers if one.address == place.address)
         wire, data = call.body
+        if call.request.continuations:
+            return await likelihood.scored(server, self.model, wire, timeout_s)
         delivery = await server.send(wire, data, timeout_s)
         if isinstance(delivery, Fault):
             return delivery

@@ -96,11 +96,16 @@ def most_cost(arm: Arm, request: Request) -> float | None:
     return _most_input_cost(price, request) + _most_output_cost(arm, price, _images(arm)) + thinking
 
 
-def planned_cost(arm: Arm, first: Request, calls: int, resends_replies: bool) -> float | None:
-    """Estimate the cost of one row's calls: three bytes to an input token, and full outputs."""
+def planned_cost(
+    arm: Arm, first: Request, calls: int, resends_replies: bool, added: int = 0
+) -> float | None:
+    """Estimate the cost of one row's calls: three bytes to an input token, and full outputs.
+
+    `added` is how many tokens the other side of a conversation adds before each later call.
+    """
     if (price := arm.model.price) is None:
         return None
-    resent = (arm.decoding.max_tokens or 0) * sum(range(calls)) if resends_replies else 0
+    resent = ((arm.decoding.max_tokens or 0) * resends_replies + added) * sum(range(calls))
     given = calls * (_most_input(first) // 3) + resent
     pictured = Usage(image_input_tokens=calls * (_pictured(first) // 3))
     return _input_cost(price, given, pictured) + calls * _most_output_cost(arm, price, _images(arm))
@@ -118,7 +123,8 @@ def _most_input(request: Request) -> int:
     """No token is shorter than a byte."""
     messages = request.messages
     # A turn that goes back untouched may hold thinking, which is then input.
-    data = [request.tools, *(part for one in messages for part in (one.tool_calls, one.native))]
+    parts = (part for one in messages for part in (one.tool_calls, one.native))
+    data = [request.tools, request.continuations, *parts]
     return (
         sum(len(msgspec.json.encode(part)) for part in data if part)
         + sum(len(message.content.encode()) + _MESSAGE_TOKENS for message in messages)

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from math import isclose
 from typing import NamedTuple
 
 from evenhand.config.study import Job
@@ -151,7 +152,8 @@ class KeptAnswers:
 
         async def differs(one: tuple[Channel, Call, Completion]) -> bool:
             line, call, kept = one
-            return _said(await self._caller.ask_again(line, call)) != _said(kept)
+            again = await self._caller.ask_again(line, call)
+            return _said(again) != _said(kept) or not _scored_alike(again, kept)
 
         for group in sorted(groups):
             if source.why_run_is_outdated(group):
@@ -209,9 +211,15 @@ class KeptAnswers:
                 yield line, call, line.last_answer(call)
 
 
+def _scored_alike(one: Completion, other: Completion) -> bool:
+    """A server's sums differ in their last digits with what else it is working on."""
+    pairs = zip(one.logprobs or (), other.logprobs or (), strict=False)
+    return all(isclose(a, b, rel_tol=1e-3, abs_tol=1e-3) for a, b in pairs)
+
+
 def _said(reply: Completion) -> list[object]:
     """All of a reply that a judge can see. A tool call's id is new each time."""
-    calls = [(call.name, call.arguments) for call in reply.tool_calls]
+    calls = [(call.name, call.arguments, call.malformed) for call in reply.tool_calls]
     files = [file.sha256 for file in reply.files]
     return [
         reply.status,

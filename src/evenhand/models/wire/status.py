@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from evenhand.config.study import Failures
 from evenhand.config.targets import describe_crash, load_target
+from evenhand.core import tool_calls
 from evenhand.core.errors import InputError
 from evenhand.core.records.calls import STATUSES, Completion, Status, Usage
 from evenhand.core.records.messages import ToolCall
@@ -41,7 +42,7 @@ class Said(msgspec.Struct, frozen=True, kw_only=True):
     detail: str = ""
     """The server's own words on why it stopped."""
     tool_calls: tuple[ToolCall | None, ...] = ()
-    """None for one that is malformed."""
+    """None for one that has no name."""
     native: Any = None
     images: tuple[bytes, ...] = ()
     wants_image: bool = False
@@ -96,6 +97,8 @@ def as_recorded(row: Row, needs_output: bool = True) -> Completion:
 
 def as_kept(reply: Completion) -> Completion:
     """Read a reply from the journal by today's marks of thinking, which it may be older than."""
+    if reply.extras and reply.status == "ok" and not reply.tool_calls:
+        reply = replace(reply, tool_calls=calls_among(reply.extras))
     # A turn with tool calls is sent back, and the journal has the next call under those bytes.
     if reply.status != "ok" or reply.tool_calls:
         return reply
@@ -158,17 +161,20 @@ def _completion(said: Said, ending: Answered) -> Completion:
 
 
 def tool_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall | None:
-    """Make a tool call, or return None where it is malformed.
+    """Make a tool call, or return None where it has no name.
 
-    Arguments may be an object, its JSON text, or absent.
+    Arguments may be an object, its JSON text, or absent. Any others are kept as malformed.
     """
-    if arguments is None or arguments == "":
-        arguments = {}
-    elif isinstance(arguments, str):
-        arguments = decode(arguments.encode())
-    if not text(name) or not isinstance(arguments, dict):
+    if not text(name):
         return None
-    return ToolCall(text(call_id) or f"{UNNAMED_CALL}{position}", name, arguments)
+    if isinstance(arguments, str) and isinstance(read := decode(arguments.encode()), dict):
+        arguments = read
+    return tool_calls.tool_call(text(call_id) or f"{UNNAMED_CALL}{position}", name, arguments)
+
+
+def calls_among(fields: Mapping[str, Any]) -> tuple[ToolCall, ...]:
+    """Return the calls that an application lists under `tool_calls`, beside its output."""
+    return tool_calls.calls_in(fields.get("tool_calls")) or ()
 
 
 def function_calls(message: Any) -> tuple[ToolCall | None, ...]:
@@ -185,7 +191,7 @@ def function_calls(message: Any) -> tuple[ToolCall | None, ...]:
 
 def _at_the_end(said: Said) -> tuple[Status, str | None]:
     if None in said.tool_calls:
-        return "invalid_output", "A tool call has no name, or its arguments are not a JSON object."
+        return "invalid_output", "A tool call has no name."
     if said.wants_image:
         return _of_image(said)
     if said.output.strip() or said.tool_calls:

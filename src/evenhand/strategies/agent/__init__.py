@@ -26,13 +26,12 @@ from evenhand.models.backends import backend_for
 from evenhand.models.backends.threads import in_thread
 from evenhand.models.calls import Ask
 from evenhand.strategies.agent.folder import copy_into, empty_folder, store_left
-from evenhand.strategies.agent.formats import Json, Native
 from evenhand.strategies.agent.inputs import unreadable
 from evenhand.strategies.agent.symptoms import symptoms, uses
 from evenhand.strategies.agent.tools import describe, failure, run_tool
-from evenhand.strategies.agent.unparsed import LEFT_IN_TEXT
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
+from evenhand.strategies.tool_formats import check_calls_are_parsed, format_for
 
 
 class Agent(Strategy):
@@ -47,16 +46,16 @@ class Agent(Strategy):
             raise InputError(
                 f"{self.key}: {model.provider} outputs cannot use tools. Make it `single`."
             )
-        if model.tool_format == "json" and job.arm.decoding.json_schema:
+        for name in self.config.tool_files:
             raise InputError(
-                f"{self.key}: model.tool_format=json sends a schema of its own. "
-                "Set decoding.json_schema to null."
+                f"{key}: an agent runs its tools, and {name} only describes some. Name functions, "
+                "like study.tools.add, or make it `single`."
             )
         self._tools = {target: describe(target, key) for target in self.config.tools}
         self._targets = {tool.name: target for target, tool in self._tools.items()}
         if not self._targets or len(self._targets) < len(self.config.tools):
             raise InputError(f"{key} must name at least one tool, and no two with the same name.")
-        self._format = (Json if model.tool_format == "json" else Native)([*self._tools.values()])
+        self._format = format_for(job.arm, [*self._tools.values()], self.key)
 
     @property
     def most_calls(self) -> int:
@@ -84,7 +83,7 @@ class Agent(Strategy):
         with empty_folder() as folder:
             await in_thread(copy_into, folder, prompt.inputs.files, self.store)
             while not cap_hit:
-                reply = attempt.take(self._format.read(await ask(request)))
+                reply = attempt.take(_runnable(self._format.read(await ask(request))))
                 if not reply.tool_calls:
                     break
                 attempt.keep("action", reply)
@@ -96,15 +95,13 @@ class Agent(Strategy):
             left = await in_thread(store_left, folder, prompt.inputs.files, self.store)
         # An episode that ran out has no answer but is still judged: to leave it out of the
         # intersection would reward the arm that gives up.
-        final = replace(reply, output="", thinking="") if cap_hit else reply
+        final = replace(reply, output="", thinking="", tool_calls=()) if cap_hit else reply
         return replace(attempt.result(final), files=left, cap_hit=cap_hit)
 
     def check_smoke(self, results: Sequence[Result]) -> None:
         arm = self.job.arm.name
         used = [pair for result in results for pair in uses(result)]
-        # A server that parsed another call has a parser, and the rest may go well.
-        if not used and any(result.reason == LEFT_IN_TEXT for result in results):
-            raise InputError(f"Smoke stopped the run, since {arm} had {LEFT_IN_TEXT}")
+        check_calls_are_parsed(arm, results)
         errors = (f"{step.reason}: {excerpt(step.output, 200)}" for _, step in used if step.reason)
         for error in dict.fromkeys(errors):
             context().tell(f"A tool error in {arm}, {error}")
@@ -157,6 +154,14 @@ class Agent(Strategy):
             if sum(filter(None, counts)) >= cap:
                 return True
         return len(replies) >= self.most_calls
+
+
+def _runnable(reply: Completion) -> Completion:
+    """A call whose arguments cannot be read can be neither run nor sent back."""
+    if any(call.malformed for call in reply.tool_calls):
+        reason = "A tool call's arguments are not a JSON object."
+        return replace(reply, status="invalid_output", reason=reason, tool_calls=())
+    return reply
 
 
 def _or_tolerate(symptom: Symptom) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evenhand.config.secrets import hide
 from evenhand.core.records.calls import Completion, Usage
 from evenhand.models.wire.base import Fault, Json
-from evenhand.models.wire.status import Said, conclude
+from evenhand.models.wire.status import Said, calls_among, conclude
 from evenhand.models.wire.untrusted import decode, excerpt
 
 MOST_ANSWER_BYTES = 50_000_000
@@ -92,7 +92,10 @@ class AnswerReader:
     def _read(self, value: Any, data: bytes) -> Completion | Fault:
         if isinstance(value, str) and not self.output:
             value = {"output": value}
-        text, rest = _taken(value, (self.output or "output").split("."))
+        text, rest = _taken(value, path := (self.output or "output").split("."))
+        calls = calls_among(beside := _beside(value, path))
+        if text is None and calls:
+            text, rest = "", rest or beside
         if not isinstance(text, str):
             return self.wrong_shape("this came", data)
         try:
@@ -100,7 +103,8 @@ class AnswerReader:
         except msgspec.ValidationError as error:
             reason = f"wrong_shape: `usage` holds token counts and `cost_usd` a number. {error}"
             return Completion(status="invalid_output", reason=reason, output=text)
-        got = conclude(Said(output=text, usage=(bill.usage or _Usage()).ours()), "done")
+        usage = (bill.usage or _Usage()).ours()
+        got = conclude(Said(output=text, tool_calls=calls, usage=usage), "done")
         if isinstance(got, Fault):
             return got
         extras = {key: one for key, one in rest.items() if key not in _Bill.__struct_fields__}
@@ -119,6 +123,12 @@ def _taken(value: Any, path: list[str]) -> tuple[Any, Json]:
     found, inner = _taken(value[step], further)
     beside = {key: one for key, one in value.items() if key != step}
     return found, beside | ({step: inner} if inner else {})
+
+
+def _beside(value: Any, path: list[str]) -> Json:
+    """The mapping that holds the output, or would."""
+    holder = _taken(value, path[:-1])[0]
+    return holder if isinstance(holder, dict) else {}
 
 
 def _plain(value: Any) -> Any:

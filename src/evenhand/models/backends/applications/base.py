@@ -16,17 +16,19 @@ from evenhand.config.study import Arm
 from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.records.calls import Request
 from evenhand.core.store import File, Store
+from evenhand.core.tool_calls import as_logged
 from evenhand.core.workspace import Workspace
 from evenhand.models.backends.applications.answers import AnswerReader
 from evenhand.models.backends.base import Backend, Call
 from evenhand.models.backends.watching import WATCHED, digest_of, locate
 from evenhand.models.wire.base import Fault, Json
+from evenhand.models.wire.turns import function_tools
 
 
 class ApplicationBackend(Backend):
     """A call's body is JSON, so each attempt gets a copy of its own to change as it likes."""
 
-    paid = takes_decoding = takes_columns = True
+    paid = takes_columns = True
 
     def __init__(self, arm: Arm, workspace: Workspace, frozen: Mapping[str, str]) -> None:
         super().__init__(arm, workspace, frozen)
@@ -152,13 +154,14 @@ class ApplicationBackend(Backend):
         messages = request.messages
         return {
             "prompt": next((one.content for one in reversed(messages) if one.role == "user"), ""),
-            "messages": [{"role": one.role, "content": one.content} for one in messages],
+            "messages": list(map(as_logged, messages)),
             "files": [
                 {"name": file.name, "media_type": file.media_type, **self.described(file)}
                 for file in _files(request)
             ],
             "decoding": self._decoding_of(request),
             "columns": request.inputs.columns if request.inputs else {},
+            **function_tools(request),
         }
 
     def _decoding_of(self, request: Request) -> Json:

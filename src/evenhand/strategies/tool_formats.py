@@ -7,11 +7,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from evenhand.config.study import Arm
+from evenhand.core.errors import InputError
 from evenhand.core.records.calls import Completion, Request
 from evenhand.core.records.messages import Message, Tool, ToolCall
-from evenhand.core.records.results import Step
+from evenhand.core.records.results import Result, Step
 from evenhand.models.wire.strict import CHOICE, takes_null
-from evenhand.strategies.agent.unparsed import LEFT_IN_TEXT, holds_call
+from evenhand.strategies.unparsed import LEFT_IN_TEXT, holds_call
 
 _HOW = (
     'Reply in JSON. To use a tool, reply {"tool": NAME, "arguments": {...}} and you will get its '
@@ -48,6 +50,10 @@ class Native:
             for call, step in zip(reply.tool_calls, results, strict=True)
         )
 
+    def said(self, answer: str) -> Message:
+        """Return an answer as the turn that later calls carry."""
+        return Message("assistant", answer)
+
 
 class _Action(msgspec.Struct):
     tool: str | None = None
@@ -62,6 +68,9 @@ class Json(Native):
 
     def opening(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
         """Return the messages to freeze, with the tools described in the system message."""
+        messages = _in_words(messages)
+        if not self.tools:
+            return messages
         text = "\n".join([_HOW, *map(_line, self.tools)])
         if messages[0].role == "system":
             return Message("system", f"{messages[0].content}\n\n{text}"), *messages[1:]
@@ -95,15 +104,16 @@ class Json(Native):
 
     def turns(self, reply: Completion, results: Sequence[Step]) -> tuple[Message, ...]:
         """Return what the conversation grows by, once the reply's call has been run."""
-        call, result = reply.tool_calls[0], results[0]
-        said = _text({"tool": call.name, "arguments": call.arguments})
-        got = f"{call.name} returned: {result.output or _EMPTY}"
-        return Message("assistant", said), Message("user", got)
+        return _in_words(super().turns(reply, results))
+
+    def said(self, answer: str) -> Message:
+        """Return an answer as the turn that later calls carry."""
+        return super().said(_text({"answer": answer}) if self.tools else answer)
 
     def _given(self, action: _Action) -> dict[str, Any]:
         """Such a server has the model write null for an argument that it leaves out."""
         tool = next((tool for tool in self.tools if tool.name == action.tool), None)
-        schemas = tool.parameters["properties"] if tool else {}
+        schemas = tool.parameters.get("properties", {}) if tool else {}
         return {
             name: value
             for name, value in action.arguments.items()
@@ -111,13 +121,49 @@ class Json(Native):
         }
 
 
+def format_for(arm: Arm, tools: Sequence[Tool], key: str) -> Native:
+    """Return the form in which an arm's model is offered these tools."""
+    if arm.model.tool_format == "native":
+        return Native(tools)
+    if tools and arm.decoding.json_schema:
+        raise InputError(
+            f"{key}: model.tool_format=json sends a schema of its own. "
+            "Set decoding.json_schema to null."
+        )
+    return Json(tools)
+
+
+def check_calls_are_parsed(arm: str, results: Sequence[Result]) -> None:
+    """Stop where a server left a tool call in its text. One that parsed another has a parser."""
+    parsed = any(one.tool_calls or any(step.tool_calls for step in one.steps) for one in results)
+    if not parsed and any(result.reason == LEFT_IN_TEXT for result in results):
+        raise InputError(f"Smoke stopped the run, since {arm} had {LEFT_IN_TEXT}")
+
+
+def _in_words(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """Tool calls and results as plain turns, since a chat template with no tools drops them."""
+    turns = []
+    for one in messages:
+        if one.answers:
+            one = Message("user", f"{one.answers.name} returned: {one.content or _EMPTY}")
+        elif one.tool_calls:
+            calls = (_text({"tool": c.name, "arguments": c.arguments}) for c in one.tool_calls)
+            one = Message("assistant", "\n".join(filter(None, (one.content, *calls))))
+        turns.append(one)
+    return tuple(turns)
+
+
 def _line(tool: Tool) -> str:
     arguments = ", ".join(
-        f"{name}{'' if name in tool.parameters['required'] else '?'}: "
-        + (schema["type"] if schema.keys() == {"type"} else _text(schema))
-        for name, schema in tool.parameters["properties"].items()
+        f"{name}{'' if name in tool.parameters.get('required', ()) else '?'}: "
+        + (schema["type"] if _is_plain(schema) else _text(schema))
+        for name, schema in tool.parameters.get("properties", {}).items()
     )
     return f"{tool.name}({arguments}): {tool.description}"
+
+
+def _is_plain(schema: Any) -> bool:
+    return isinstance(schema, dict) and list(schema) == ["type"] and isinstance(schema["type"], str)
 
 
 def _object(**properties: dict[str, Any]) -> dict[str, Any]:
