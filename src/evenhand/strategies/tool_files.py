@@ -60,7 +60,7 @@ def _tool(given: Any, where: str) -> Tool:
     name, description = given.get("name"), given.get("description") or ""
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise InputError(f"{where}: APIs take a name of up to 64 letters, digits, _ and -. {_FORM}")
-    schema = next((given[one] for one in _SCHEMAS if given.get(one)), {"properties": {}})
+    schema: Any = next((given[one] for one in _SCHEMAS if given.get(one)), {"properties": {}})
     if (
         not isinstance(description, str)
         or not isinstance(schema, dict)

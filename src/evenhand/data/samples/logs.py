@@ -227,7 +227,7 @@ class _Log:
                 return "".join(texts)
         if not isinstance(content, str):
             raise InputError(
-                f"{self._where} is not text and tool calls alone. {_TURN} "
+                f"{self._where} is not text alone, or text with tool calls. {_TURN} "
                 "Images go in the files column."
             )
         return content
