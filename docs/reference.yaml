@@ -38,6 +38,10 @@ controls:
   digit_changed: The reference with one digit changed.
   row_dropped, row_repeated, rows_swapped: A table with that done to its rows.
   value_exchanged: A table with one cell given another value from its column.
+  call_changed: For `tool_call`, the reference's calls with other arguments, or a call where none was asked for.
+  check: For `checks`, a few replies for each kind of check, which must fail one of them.
+  criterion: For a rubric, a few replies for each criterion, which must fail one of them. The judge's model may write the last.
+  padded: For a model that grades one reply, the same reply with empty words added, which must score no higher.
 
 findings:
   input_mismatch: A row's `input_sha256` differs from the manifest's.

@@ -183,6 +183,8 @@ def for_the_root(inputs: Inputs) -> tuple[Tree, str]:
 def _rules(study: Study) -> list[str]:
     """What the scores depend on that an earlier dvc.yaml has no key for."""
     rules = study.model_dump(mode="json", include={"secondary", "tasks"}, exclude_defaults=True)
+    if any(one.name in ("json_schema", "checks") for one in study.judges.values()):
+        rules["schemas"] = [arm.decoding.json_schema for arm in study.arms]
     versions = [VERSIONS[one.name] for one in study.judges.values() if one.name in VERSIONS]
     return (
         [sha256_json([rules, list(rules.get("tasks", ())), versions])] if rules or versions else []

@@ -26,6 +26,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.workspace import Workspace
+from evenhand.engine.jobs.named_judges import study_with_named_judges
 from evenhand.engine.ray import check_installed
 from evenhand.repo.checkouts import make_checkouts
 from evenhand.repo.dvc.home import for_a_home, write_home
@@ -204,7 +205,9 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
             files[path] = kept.get(path) or _read(conf or workspace.conf, group, name)
         return dict(files[path])
 
-    study = study_of(params, workspace.root, read_group)
+    study, named = study_with_named_judges(
+        params, workspace.root, read_group, [conf or workspace.conf]
+    )
     check_installed(study.executor)
     use_code_in(workspace.code)
     make_checkouts(workspace, study)
@@ -219,6 +222,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     effective = {
         "arms": [arm.name for arm in study.arms],
         **own,
+        **named,
         "recheck": ["sources"] if inputs.can_change_unseen else [],
         "probed": "out/recheck" if inputs.can_change_unseen else "out/probe",
         # `controls` and `score` depend on this key. dvc.yaml is the user's file, so it cannot move.
