@@ -63,6 +63,8 @@ class Samples(Source):
     """For multiple choice: a column that lists the options, or a column for each."""
     reference_is: Literal["letter", "text", "index_from_0", "index_from_1"] | None = None
     """How the reference names a choice, where the table does not show that."""
+    last_turn: Literal["reference"] | None = Field(default=None, exclude_if=lambda one: one is None)
+    """`reference` takes the last assistant turn off `messages`: its text, or its tool calls."""
     extract: str | None = None
     """A regex. The reference is the first group of its last match."""
     where: dict[str, Any] | None = None

@@ -1,5 +1,6 @@
 """The stage `smoke`, which calls a few samples on every arm before any arm scales up."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
 from itertools import groupby, islice
@@ -18,8 +19,11 @@ from evenhand.core.records.findings import Finding
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.results import Result, Step
 from evenhand.core.text import excerpt
+from evenhand.core.tool_calls import with_calls
 from evenhand.core.workspace import Workspace
 from evenhand.engine.guards import stop_on_critical
+from evenhand.engine.history.inputs import is_look
+from evenhand.engine.history.tries import note_shown
 from evenhand.engine.jobs.differences import settings_in, undeclared_differences
 from evenhand.engine.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.engine.jobs.solving import solve_all
@@ -68,6 +72,7 @@ async def _smoke(
         async with aclosing(solve_all(caller, study, arms, chosen, once=True)) as solved:
             async for arm, result, _ in solved:
                 results[arm.name].append(result)
+        note_shown(workspace, study.name, chosen)
         show_all(workspace, results)
         for arm in arms:
             rows = results[arm.name]
@@ -103,6 +108,11 @@ async def _undelivered_tools(request: Request, arm: str, result: Result, ask: As
 
 def show_all(workspace: Workspace, results: Mapping[str, Sequence[Result]]) -> None:
     """Show the smoke outputs. Of many arms or tasks, show the first few and any that failed."""
+    if is_look(workspace):
+        statuses = Counter(row.status for rows in results.values() for row in rows)
+        counts = ", ".join(f"{n:,} {status}" for status, n in statuses.most_common())
+        context().tell(f"Smoke: {counts}. The samples are held out, so no output is shown.")
+        return
     for arm, rows in results.items():
         failed = [row for row in rows if row.status != "ok"]
         if failed or arm in islice(results, _MOST_SHOWN):
@@ -130,7 +140,13 @@ def _show(workspace: Workspace, arm: str, results: Sequence[Result]) -> None:
         for step in result.steps[:_STEPS_SHOWN] if result is results[0] else ():
             calls = " ".join(f"{call.name}({setting(call.arguments)})" for call in step.tool_calls)
             context().tell(f"    {step.kind}: {calls or shown(step, 100)}")
-        text = shown(result, 160)
+        for turn in (result.transcript or ())[:-1][:_STEPS_SHOWN] if result is results[0] else ():
+            context().tell(f"    {turn.role}: {excerpt(with_calls(turn.content, turn.tool_calls))}")
+        text = shown(
+            replace(result, output=with_calls(result.output, result.tool_calls or ())), 160
+        )
+        if result.logprobs:
+            text += f" (log-likelihoods {', '.join(f'{one:.2f}' for one in result.logprobs)})"
         thought = f" after thinking {excerpt(result.thinking, 60)}" if result.thinking else ""
         failed = "" if result.status == "ok" else f" ({result.status}: {result.reason})"
         if is_guessed(result):

@@ -23,6 +23,7 @@ from evenhand.core.records.results import Result
 from evenhand.core.records.rows import Row, row_of
 from evenhand.core.records.samples import ManifestRow, Sample
 from evenhand.core.workspace import Workspace
+from evenhand.engine.history.tries import count_ahead
 from evenhand.engine.jobs.judge import judging_for
 from evenhand.engine.jobs.scoring import panel_of, scores_of
 
@@ -37,6 +38,7 @@ def advance(
     order, looks = read_json(workspace.order, list[str]), protocol.metric.looks or ()
     rows: dict[str, list[Row]] = {arm: [] for arm in folders}
     parts: list[Workspace] = []
+    counted = count_ahead(workspace, protocol)._asdict()
     for start, end in pairwise((0, *looks)):
         parts.append(part := _part(workspace, end))
         call({arm: part.arm(arm) for arm in folders}, set(order[start:end]))
@@ -45,7 +47,7 @@ def advance(
         _judge(part, study, rows, end - start)
         tables = {arm: arm_table(own) for arm, own in rows.items()}
         samples = _samples(workspace, protocol, set(order[:end]))
-        reason = why_decided(conclude(RunData(protocol, samples, tables)))
+        reason = why_decided(conclude(RunData(protocol, samples, tables, **counted)))
         context().tell(f"Look at {end:,} of {len(order):,} samples: {reason or 'not decided yet.'}")
         if reason:
             break
@@ -105,6 +107,9 @@ def _merge(workspace: Workspace, parts: list[Workspace], folders: Mapping[str, P
     samples = read_lines(workspace.samples, Sample)
     places = {sample.sample_id: place for place, sample in enumerate(samples)}
     for arm, folder in folders.items():
+        if users := [part.user_calls(arm) for part in parts if part.user_calls(arm).exists()]:
+            with replacing(folder / users[0].name) as file:
+                file.writelines(path.read_bytes() for path in users)
         with replacing(folder / "calls.jsonl") as file:
             for part in parts:
                 file.write(part.calls(arm).read_bytes())

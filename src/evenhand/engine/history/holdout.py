@@ -1,0 +1,124 @@
+"""Keeps count of the looks at a held-out part, and says when it is used up."""
+
+from collections import Counter
+from functools import cached_property
+
+from evenhand.analysis.phrases import count
+from evenhand.core.errors import InputError
+from evenhand.core.records.report import LOOK_LEVELS
+from evenhand.core.workspace import Workspace
+from evenhand.engine.history.inputs import InputSet, frozen_inputs, is_look, unpacked
+from evenhand.engine.history.log import Entry, History, is_claim
+
+LOOKS = len(LOOK_LEVELS)
+LEAST_NEW = 20
+"""Once a part is used up, fewer new samples than this make no new one."""
+_NEW_SAMPLES = (
+    f"Another look needs new samples: add rows, of which {LEAST_NEW} or more must be held out."
+)
+
+
+class Parts:
+    """The held-out parts of a history. Inputs count, and the names of studies and tables do not."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        names = dict.fromkeys(one.part for one in history.entries if one.part)
+        self._parts = {name: history.inputs(name) for name in names}
+        self.looks = list({one.comparisons: one for one in history.entries if one.look}.values())
+        """One entry for each look."""
+
+    @cached_property
+    def sealed(self) -> InputSet:
+        """All that was ever held out."""
+        return frozenset[bytes]().union(*self._parts.values())
+
+    @cached_property
+    def used_up(self) -> InputSet:
+        """The inputs of every part that was shown, even in part, or that has had all its looks."""
+        spent = self._shown | {one for one, n in self._looks_at.items() if n >= LOOKS}
+        parts = (part for part in self._parts.values() if not part.isdisjoint(spent))
+        return frozenset[bytes]().union(*parts)
+
+    def looks_left(self, part: InputSet) -> int:
+        """Return how many more looks these inputs may have."""
+        if not part.isdisjoint(self.used_up) or self._history.shown_among(part):
+            return 0
+        return LOOKS - max((self._looks_at[one] for one in part), default=LOOKS)
+
+    def last_looked_at(self, held: InputSet) -> InputSet:
+        """Return the part of the latest look at any of these inputs, or else nothing."""
+        parts = (self._parts[str(one.part)] & held for one in reversed(self.looks))
+        return next(filter(None, parts), frozenset())
+
+    def why_used_up(self, part: InputSet) -> str:
+        """Say why a part has no look left, and what to do."""
+        if self._history.shown_among(part):
+            return f"The held-out part is used up, since a run has shown its rows. {_NEW_SAMPLES}"
+        return f"The held-out part is used up: it has had its three looks. {_NEW_SAMPLES}"
+
+    @cached_property
+    def _shown(self) -> InputSet:
+        return self._history.shown_among(self.sealed)
+
+    @cached_property
+    def _looks_at(self) -> Counter[bytes]:
+        return Counter(one for look in self.looks for one in self._parts[str(look.part)])
+
+
+def earlier_look(parts: Parts, asked: str) -> Entry | None:
+    """Return the latest look that put the same samples to the same arms and judges."""
+    return next((one for one in reversed(parts.looks) if one.asked == asked), None)
+
+
+def check_a_look_is_left(workspace: Workspace, fresh: bool = False) -> None:
+    """Stop, before any call, a run that would be a look at a part which is used up.
+
+    An earlier look may be rebuilt, though not from `fresh` calls.
+    """
+    frozen = frozen_inputs(workspace)
+    if frozen and frozen.part and frozen.part.is_look and not is_claim(workspace):
+        parts, part = Parts(History(workspace)), frozenset(unpacked(frozen.part.sealed))
+        if not parts.looks_left(part) and (fresh or not earlier_look(parts, frozen.asked)):
+            raise InputError(parts.why_used_up(part))
+
+
+def holds_sealed(workspace: Workspace) -> bool:
+    """Return whether any frozen sample is held out, by this study or by another."""
+    return is_look(workspace) or bool(_endangered(workspace))
+
+
+def holdout_lines(workspace: Workspace) -> list[str]:
+    """Say what the frozen study holds out and how many looks are left, or what it would use up."""
+    frozen = frozen_inputs(workspace)
+    if frozen is None or is_claim(workspace):
+        return []
+    if (split := frozen.part) is None:
+        if not (n := _endangered(workspace)):
+            return []
+        return [
+            f"WARNING: an earlier run held out {count(n, 'input')} of these samples, and running "
+            "them uses that part up. To keep it sealed, set samples.holdout here too."
+        ]
+    parts, part = Parts(History(workspace)), frozenset(unpacked(split.sealed))
+    held = f"Held out: {split.n_held:,} of {count(split.n_all, 'sample')}"
+    if not (left := parts.looks_left(part) if part else 0):
+        why = parts.why_used_up(part or frozenset(unpacked(split.others)))
+        return [f"{held}, with 0 looks left. {why}"]
+    held += f", with {count(left, 'look')} left."
+    if not split.is_look:
+        return [f"{held} This run explores the rest, and `run --confirm` decides."]
+    if earlier_look(parts, frozen.asked):
+        held += " This run takes none, unless its outputs differ from the earlier look's."
+    else:
+        held += " This run takes one."
+    return [held + (" Showing the rows uses the part up." if split.shown else "")]
+
+
+def _endangered(workspace: Workspace) -> int:
+    """How many frozen inputs are in a part that still has a look."""
+    parts = Parts(History(workspace))
+    if not parts.sealed or (frozen := frozen_inputs(workspace)) is None:
+        return 0
+    at_stake = parts.sealed.intersection(unpacked(frozen.fingerprints))
+    return len(at_stake - parts.used_up) if at_stake else 0

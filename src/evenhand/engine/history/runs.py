@@ -1,0 +1,238 @@
+"""Keeps each run's rows in .evenhand/runs, for `evenhand runs` and `evenhand diff`.
+
+A file that several runs have, such as the baseline's results, is kept once. When they take too
+much space, the oldest runs lose their rows and stay on the list.
+"""
+
+import gzip
+import shutil
+import zlib
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from evenhand.analysis.phrases import short
+from evenhand.core.errors import InputError
+from evenhand.core.files import read_json, replacing, write_json
+from evenhand.core.hashing import sha256_file, sha256_json
+from evenhand.core.records.report import Holdout, Report
+from evenhand.core.workspace import Workspace
+from evenhand.engine.history.inputs import FrozenInputs, inputs_file
+from evenhand.engine.history.log import is_claim, local_state, only_writer
+from evenhand.engine.history.tries import Outputs
+from evenhand.engine.ledger.amendments import RecordedRules, changes
+
+MOST_BYTES = 500_000_000
+MOST_RUNS = 2_000
+_ALWAYS_KEPT = 2
+_CLEAR = "Clear the kept runs with `evenhand runs --clear`."
+
+
+class ListedRun(msgspec.Struct, frozen=True, kw_only=True):
+    """A run as `evenhand runs --json` gives it."""
+
+    number: int
+    date: str
+    study: str
+    changes: tuple[str, ...]
+    """From the study's run before it, or with a new name from the run before it."""
+    scores: dict[str, float | None]
+    n: int
+    tries: int
+    exploring: bool
+    holdout: Holdout | None
+    has_rows: bool
+    """Whether `diff` can take it."""
+
+
+class KeptRun(msgspec.Struct, frozen=True, kw_only=True):
+    listed: ListedRun
+    rules: RecordedRules
+    settings: dict[str, dict[str, tuple[str, str]]]
+    outputs: dict[str, str]
+    """For each arm that ran, a hash of its outputs."""
+    scored: str
+    files: dict[str, str]
+    """The hash of each file, by its path in out/."""
+
+
+def keep_run(
+    workspace: Workspace,
+    report: Report,
+    frozen: FrozenInputs,
+    rules: RecordedRules,
+    outputs: Mapping[str, Outputs],
+) -> None:
+    """Keep a finished run, unless it is its study's last over again. A sealed one has no rows."""
+    if is_claim(workspace):
+        return
+    with only_writer(workspace):
+        numbers, name = _numbers(workspace), report.protocol.name
+        earlier = (_read(workspace, number) for number in reversed(numbers))
+        own = next((one for one in earlier if one.listed.study == name), None)
+        listed = ListedRun(
+            number=numbers[-1] + 1 if numbers else 1,
+            date=datetime.now(UTC).isoformat(timespec="seconds"),
+            study=name,
+            changes=(),
+            scores={arm: one.score for arm, one in report.arms.items()},
+            n=report.n_manifest,
+            tries=report.tries,
+            exploring=report.exploring,
+            holdout=report.holdout,
+            has_rows=not report.sealed,
+        )
+        run = KeptRun(
+            listed=listed,
+            rules=rules,
+            settings=frozen.settings,
+            outputs={arm: sha256_json(f"{one.said:x}")[:12] for arm, one in outputs.items()},
+            scored=sha256_json([f"{one.scored:x}" for one in outputs.values()])[:12],
+            files={},
+        )
+        before = own or (_read(workspace, numbers[-1]) if numbers else None)
+        changed = tuple(_changes(before, run)) if before else ()
+        if own and not changed:
+            return
+        files = {} if report.sealed else _keep_files(workspace, list(outputs))
+        _write(workspace, replace(run, listed=replace(listed, changes=changed), files=files))
+        _make_room(workspace)
+
+
+def kept_runs(workspace: Workspace) -> list[KeptRun]:
+    """Return the kept runs, the oldest first."""
+    return [_read(workspace, number) for number in _numbers(workspace)]
+
+
+def kept_run(workspace: Workspace, number: int) -> KeptRun:
+    """Return the run of this number, or stop and say which there are."""
+    if number not in (numbers := _numbers(workspace)):
+        known = f"They go from {numbers[0]} to {numbers[-1]}" if numbers else "None is kept here"
+        raise InputError(f"There is no run {number}. {known}: see `evenhand runs`.")
+    return _read(workspace, number)
+
+
+def unpack(workspace: Workspace, run: KeptRun, folder: Path) -> Workspace:
+    """Write a run's files into a folder, and return the workspace that has them as its outputs."""
+    number, holdout = run.listed.number, run.listed.holdout
+    if holdout and not holdout.shown:
+        raise InputError(
+            f"Run {number} is a look at the held-out part, whose rows are sealed. Choose runs that "
+            "explore."
+        )
+    if not run.files:
+        raise InputError(f"The rows of run {number} were removed to make room. Choose a later run.")
+    for name, digest in run.files.items():
+        try:
+            with gzip.open(_blob(workspace, digest)) as source, replacing(folder / name) as copy:
+                shutil.copyfileobj(source, copy)
+        except (FileNotFoundError, EOFError, gzip.BadGzipFile, zlib.error):
+            raise InputError(f"The rows of run {number} are lost or damaged. {_CLEAR}") from None
+    return Workspace(workspace.root, scratch=folder)
+
+
+def clear_runs(workspace: Workspace) -> int:
+    """Remove all the kept runs, and return how many there were. The count of tries stays."""
+    if not runs_folder(workspace).exists():
+        return 0
+    with only_writer(workspace):
+        numbers = _numbers(workspace)
+        shutil.rmtree(runs_folder(workspace))
+    return len(numbers)
+
+
+def runs_folder(workspace: Workspace) -> Path:
+    """Return the folder of the kept runs, which git ignores."""
+    return local_state(workspace) / "runs"
+
+
+def _changes(old: KeptRun, new: KeptRun) -> Iterator[str]:
+    if old.listed.study != new.listed.study:
+        yield f"name: {short(old.listed.study)} to {short(new.listed.study)}"
+    if _part(old) != _part(new):
+        yield _part(new)
+    yield from (rules := changes(old.rules, new.rules))
+    same_samples = old.rules.samples == new.rules.samples
+    yield from (f"{short(arm)}: removed" for arm in old.settings if arm not in new.settings)
+    for arm, now in new.settings.items():
+        if (was := old.settings.get(arm)) is None:
+            yield f"{short(arm)}: added"
+            continue
+        for item in (item for item in was if item in now and was[item][0] != now[item][0]):
+            before, after = was[item][1], now[item][1]
+            how = f"{after} edited" if before == after else f"{before} to {after}"
+            yield f"{short(arm)}: {item} {how}"
+        if same_samples and _hashes(was) == _hashes(now) and old.outputs[arm] != new.outputs[arm]:
+            yield f"{short(arm)}: other outputs"
+    if not rules and old.outputs == new.outputs and old.scored != new.scored:
+        yield "other scores"
+
+
+def _hashes(settings: dict[str, tuple[str, str]]) -> dict[str, str]:
+    return {item: digest for item, (digest, _) in settings.items()}
+
+
+def _part(run: KeptRun) -> str:
+    if holdout := run.listed.holdout:
+        return f"look {holdout.look} at the held-out part{', shown' if holdout.shown else ''}"
+    return "explores" if run.listed.exploring else "nothing held out"
+
+
+def _keep_files(workspace: Workspace, arms: list[str]) -> dict[str, str]:
+    paths = [workspace.protocol, workspace.manifest, workspace.samples, inputs_file(workspace)]
+    for of_arm in (workspace.prompts, workspace.results, workspace.scores):
+        paths += map(of_arm, arms)
+    files = {}
+    for path in paths:
+        files[path.relative_to(workspace.out).as_posix()] = digest = sha256_file(path)
+        if not (blob := _blob(workspace, digest)).exists():
+            with (
+                path.open("rb") as source,
+                replacing(blob) as file,
+                gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1) as copy,
+            ):
+                shutil.copyfileobj(source, copy, 1 << 20)
+    return files
+
+
+def _make_room(workspace: Workspace) -> None:
+    sizes = {path: path.stat().st_size for path in runs_folder(workspace).glob("files/*.gz")}
+    numbers = _numbers(workspace)
+    if sum(sizes.values()) <= MOST_BYTES and len(numbers) <= MOST_RUNS:
+        return
+    for number in numbers[:-MOST_RUNS]:
+        _path(workspace, number).unlink()
+    needed, size, with_rows = set[Path](), 0, 0
+    for run in (one for one in reversed(kept_runs(workspace)) if one.files):
+        own = {_blob(workspace, digest) for digest in run.files.values()} - needed
+        size += sum(sizes.get(path, 0) for path in own)
+        if size <= MOST_BYTES or with_rows < _ALWAYS_KEPT:
+            needed, with_rows = needed | own, with_rows + 1
+        else:
+            _write(workspace, replace(run, listed=replace(run.listed, has_rows=False), files={}))
+    for path in sizes.keys() - needed:
+        path.unlink()
+
+
+def _numbers(workspace: Workspace) -> list[int]:
+    stems = (path.stem for path in runs_folder(workspace).glob("*.json"))
+    return sorted(int(stem) for stem in stems if stem.isdecimal())
+
+
+def _read(workspace: Workspace, number: int) -> KeptRun:
+    return read_json(_path(workspace, number), KeptRun, "Delete that file.")
+
+
+def _write(workspace: Workspace, run: KeptRun) -> None:
+    write_json(_path(workspace, run.listed.number), run)
+
+
+def _path(workspace: Workspace, number: int) -> Path:
+    return runs_folder(workspace) / f"{number}.json"
+
+
+def _blob(workspace: Workspace, digest: str) -> Path:
+    return runs_folder(workspace) / "files" / f"{digest}.gz"

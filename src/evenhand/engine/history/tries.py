@@ -1,0 +1,203 @@
+"""Counts a run as a try or as a look, and puts it on record."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from evenhand.core.errors import InputError
+from evenhand.core.files import read_lines
+from evenhand.core.hashing import sha256_json
+from evenhand.core.records.protocol import Protocol
+from evenhand.core.records.report import Holdout
+from evenhand.core.records.results import Result, Score
+from evenhand.core.records.samples import ManifestRow
+from evenhand.core.workspace import Workspace
+from evenhand.engine.history.filed import as_filed
+from evenhand.engine.history.holdout import LOOKS, Parts, earlier_look
+from evenhand.engine.history.inputs import FrozenInputs, InputSet, frozen_inputs, unpacked
+from evenhand.engine.history.log import Entry, History, is_claim, new_entry, only_writer
+
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+class Counted(NamedTuple):
+    """What a verdict must allow for. The fields are those of a RunData."""
+
+    tries: int = 1
+    exploring: bool = False
+    holdout: Holdout | None = None
+
+
+class Outputs:
+    """Hashes what one arm answered and how it was scored, whatever the rows' order and ids."""
+
+    def __init__(self, fingerprints: list[bytes]) -> None:
+        self._fingerprints = fingerprints
+        self.said = self.scored = 0
+
+    def add(self, position: int, result: Result, score: Score) -> None:
+        """Take in one row of the sample at this place in the manifest."""
+        if not self._fingerprints:  # An earlier release froze the study.
+            return
+        said: list[object] = [result.repeat, result.output]
+        if result.files or result.steps or result.tool_calls or result.transcript:
+            said += [file.sha256 for file in result.files]
+            said += [step.output for step in result.steps]
+            said += [(call.name, call.arguments) for call in result.tool_calls or ()]
+            said += [turn.content for turn in result.transcript or ()]
+        if result.logprobs:
+            said.append(result.logprobs)
+        row = hashlib.blake2b(self._fingerprints[position] + _encode(said), digest_size=16)
+        self.said += int.from_bytes(row.digest())
+        row.update(_encode((score.status, score.score, score.secondary)))
+        self.scored += int.from_bytes(row.digest())
+
+
+def count_run(
+    workspace: Workspace,
+    protocol: Protocol,
+    frozen: FrozenInputs | None,
+    outputs: Mapping[str, Outputs],
+    only: Collection[str] | None,
+) -> Counted:
+    """Put a finished run on record, unless it is there, and return what it counts as.
+
+    `only` holds the ids that were called, where it stopped early.
+    """
+    if frozen is None or is_claim(workspace):
+        return _as_filed(workspace, frozen)
+    inputs, part = inputs_run(workspace, frozen, only), _part(frozen)
+    entry = replace(new_entry(protocol.name, inputs, part), asked=frozen.asked)
+    with only_writer(workspace):
+        history = History(workspace)
+        if frozen.part and frozen.part.is_look:
+            entry = _as_look(history, entry, part, protocol, outputs, frozen.part.shown)
+        else:
+            entry = _as_try(history, entry, inputs, protocol, outputs, frozen.baseline)
+        history.add(entry, *filter(None, (inputs, part)))
+    return _counted(frozen, entry.tries, entry.look)
+
+
+def count_ahead(workspace: Workspace, protocol: Protocol) -> Counted:
+    """Return what a run will count as before its outputs are known, for an early stop."""
+    frozen = frozen_inputs(workspace)
+    if frozen is None or is_claim(workspace):
+        return _as_filed(workspace, frozen)
+    history = History(workspace)
+    if frozen.part and frozen.part.is_look:
+        parts = Parts(history)
+        same = earlier_look(parts, frozen.asked)
+        look = same.look if same else LOOKS + 1 - max(parts.looks_left(_part(frozen)), 1)
+        return _counted(frozen, 1, look)
+    # A run that is rebuilt must stop where it did.
+    if same := next((one for one in history.entries[::-1] if one.asked == frozen.asked), None):
+        return _counted(frozen, same.tries, None)
+    earlier = _against(history, frozen.baseline, frozenset(unpacked(frozen.fingerprints)))
+    return _counted(frozen, len(earlier) + protocol.comparisons, None)
+
+
+def note_shown(workspace: Workspace, study: str, ids: Collection[str]) -> None:
+    """Record that a smoke test is about to show these samples, so that none is ever held out."""
+    frozen = frozen_inputs(workspace)
+    if frozen is None or is_claim(workspace) or (frozen.part and frozen.part.is_look):
+        return
+    inputs = inputs_run(workspace, frozen, ids)
+    with only_writer(workspace):
+        history = History(workspace)
+        if history.shown_among(inputs) != inputs:
+            history.add(new_entry(study, inputs), inputs)
+
+
+def versions_tried(workspace: Workspace, inputs: InputSet) -> int:
+    """Count the arms that were tried on mostly these inputs, against any baseline or none."""
+    history = History(workspace)
+    entries = history.overlapping(inputs, [one for one in history.entries if not one.look])
+    return len({key for one in entries for key in one.comparisons})
+
+
+def _as_try(
+    history: History,
+    entry: Entry,
+    inputs: InputSet,
+    protocol: Protocol,
+    outputs: Mapping[str, Outputs],
+    baseline: str,
+) -> Entry:
+    arms = protocol.folded().arms
+    first, *others = (
+        [f"{outputs[run.name].said:x}" for run in arm.runs]
+        for arm in arms
+        if arm is arms[0] or arm.strategy != "resize_only"
+    )
+    own = tuple(sha256_json([baseline, entry.inputs, first, arm])[:16] for arm in others or [[]])
+    if not others:
+        entry = replace(entry, comparisons=own)
+    else:
+        earlier = _against(history, baseline, inputs)
+        if earlier.keys() >= set(own):
+            tries = max(len(own), *(earlier[key] for key in own))
+        else:
+            tries = len(earlier.keys() - set(own)) + len(own)
+        entry = replace(entry, baseline=baseline, comparisons=own, tries=tries)
+    return _first_like(history, entry)
+
+
+def _as_look(
+    history: History,
+    entry: Entry,
+    part: InputSet,
+    protocol: Protocol,
+    outputs: Mapping[str, Outputs],
+    shown: bool,
+) -> Entry:
+    """Other scores of the same outputs are a new look, since a judge too can be made to fit."""
+    scored = [f"{outputs[arm.name].scored:x}" for arm in protocol.arms]
+    own, parts = (sha256_json([entry.inputs, scored])[:16],), Parts(history)
+    if same := next((one for one in parts.looks if one.comparisons == own), None):
+        return replace(same, hidden=not shown, asked=entry.asked)
+    if not (left := parts.looks_left(part)):
+        raise InputError(parts.why_used_up(part))
+    return replace(entry, hidden=not shown, comparisons=own, look=LOOKS + 1 - left)
+
+
+def _against(history: History, baseline: str, inputs: InputSet) -> dict[str, int]:
+    """Each comparison against this baseline on mostly these inputs, with its first run's count."""
+    entries = history.overlapping(inputs, [e for e in history.entries if e.baseline == baseline])
+    return {key: one.tries for one in reversed(entries) for key in one.comparisons}
+
+
+def _first_like(history: History, entry: Entry) -> Entry:
+    """A new name alone adds no file."""
+    alike = (one for one in history.entries if replace(one, study=entry.study) == entry)
+    return next(alike, entry)
+
+
+def inputs_run(workspace: Workspace, frozen: FrozenInputs, ids: Collection[str] | None) -> InputSet:
+    """Return the inputs of the frozen samples with these ids, or of all of them."""
+    fingerprints = unpacked(frozen.fingerprints)
+    if ids is None:
+        return frozenset(fingerprints)
+    rows = zip(read_lines(workspace.manifest, ManifestRow), fingerprints, strict=True)
+    return frozenset(one for row, one in rows if row.sample_id in ids)
+
+
+def _part(frozen: FrozenInputs) -> InputSet:
+    return frozenset(unpacked(frozen.part.sealed) if frozen.part else ())
+
+
+def _counted(frozen: FrozenInputs, tries: int, look: int | None) -> Counted:
+    if frozen.part and look:
+        return Counted(holdout=Holdout.at(look, frozen.part.shown))
+    return Counted(tries, exploring=frozen.part is not None)
+
+
+def _as_filed(workspace: Workspace, frozen: FrozenInputs | None) -> Counted:
+    filed = as_filed(workspace)
+    if filed is None or frozen is None:
+        return Counted()
+    is_look = frozen.part and frozen.part.is_look
+    look = filed.holdout.look if filed.holdout else 1
+    return _counted(frozen, filed.tries, look if is_look else None)
