@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evenhand.cli import claim, compare, manifests, plan, review, run, starting, weights
+from evenhand.cli import claim, compare, manifests, plan, review, run, runs, starting, weights
 from evenhand.cli.terminal import say
 from evenhand.core.errors import InputError, suggest
 
@@ -16,6 +16,8 @@ for command in (
         starting.init,
         plan.plan,
         run.run,
+        runs.runs,
+        runs.diff,
         review.review,
         review.label,
         starting.compose,

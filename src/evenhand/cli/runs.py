@@ -1,0 +1,81 @@
+"""The commands `runs` and `diff`, which list earlier runs and compare two of them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from evenhand.cli.terminal import say
+from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from evenhand.engine.history.runs import ListedRun
+
+
+def runs(
+    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Remove the kept runs. The count of tries stays.")
+    ] = False,
+) -> int:
+    """List the runs that were made in this folder, with what changed and each arm's score."""
+    from evenhand.analysis.phrases import count
+    from evenhand.engine.history.runs import clear_runs, kept_runs
+
+    if clear and as_json:
+        raise InputError("--clear lists nothing. Leave --json out.")
+    if clear:
+        say(f"Removed {count(clear_runs(Workspace()), 'run')}. The tries are still counted.")
+        return 0
+    listed = [run.listed for run in kept_runs(Workspace())]
+    if as_json:
+        import json
+
+        say(json.dumps(msgspec.to_builtins(listed), indent=2))
+    else:
+        lines = [line for run in listed for line in _lines(run)]
+        say("\n".join(lines) or "No run is kept here. Each `evenhand run` adds one.")
+    return 0
+
+
+def diff(
+    before: Annotated[int, typer.Argument(help="The run to compare with, by its number.")],
+    after: Annotated[int, typer.Argument(help="The run to judge against it.")],
+    out_dir: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report.")],
+    arm: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The arm, if not each run's last.")
+    ] = None,
+) -> int:
+    """Report an arm in one run against itself in another. It calls no model."""
+    from evenhand.engine.history.diff import diff_runs
+    from evenhand.report.folder import withdraw_report
+    from evenhand.report.formats.summary import exit_code
+
+    withdraw_report(out_dir)
+    compared = diff_runs(Workspace(), before, after, arm)
+    compared.write(out_dir)
+    say(f"{compared!r}\nReport: {out_dir / 'report.html'}")
+    return exit_code(compared.report.level)
+
+
+def _lines(run: "ListedRun") -> Iterator[str]:
+    from evenhand.analysis.phrases import count, listed, number, short
+    from evenhand.report.formats.summary import one_line
+
+    notes = [count(run.n, "sample")]
+    if run.holdout:
+        notes.append(f"look {run.holdout.look}")
+    elif len(run.scores) > 1:
+        notes.append(f"try {run.tries:,}")
+    if not (run.has_rows or run.holdout):
+        notes.append("rows removed")
+    date = datetime.fromisoformat(run.date).astimezone()
+    scores = (f"{short(arm)} {number(score)}" for arm, score in run.scores.items())
+    yield one_line(f"{run.number:>3}  {date:%Y-%m-%d %H:%M}  {run.study}  ({', '.join(notes)})")
+    if run.changes:
+        yield one_line(f"     changed: {'; '.join(run.changes)}")
+    yield one_line(f"     scores:  {listed(scores, most=12)}")
