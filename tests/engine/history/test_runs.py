@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from evenhand.cli import execute
+from evenhand.engine.history import runs
+from support.drafts import sums
+from support.project import Ran
+
+
+@pytest.fixture
+def command(drafts, capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        return Ran(execute(arguments), "".join(capsys.readouterr()))
+
+    return run
+
+
+def listed(command):
+    return json.loads(command("runs", "--json").exits(0).text)
+
+
+def diffed(command, *arguments):
+    ran = command("diff", *arguments, "--out-dir", "moved").exits(0, 1)
+    return ran.text, json.loads(Path("moved/report.json").read_text())
+
+
+def test_runs_lists_what_changed_and_a_rebuilt_run_only_once(drafts, command):
+    assert "No run is kept" in command("runs").exits(0).text
+    drafts.run("Draft")
+    drafts.run("Draft")
+    drafts.run("Careful", name="second", samples={"limit": 30})
+    first, second = listed(command)
+    assert (first["number"], first["study"], first["changes"]) == (1, "sums", [])
+    assert second["scores"]["new"] == 1 and second["tries"] == 2
+    assert second["changes"][:2] == ["name: sums to second", "samples: 40 to 30"]
+    assert second["changes"][2].startswith("new: prompt ")
+    assert "samples: 40 to 30" in command("runs").text
+    assert "Removed 2 runs" in command("runs", "--clear").exits(0).text
+    assert listed(command) == [] and drafts.run("Other").tries == 3
+
+
+def test_diff_makes_no_call_and_allows_for_every_pair_of_versions(drafts, command):
+    scores = [drafts.run(draft).arms["new"].score for draft in ("A", "B", "C", "Careful")]
+    drafts.server.calls.clear()
+    text, report = diffed(command, "4", "2")
+    (comparison,) = report["comparisons"]
+    assert (comparison["baseline"], comparison["arm"]) == ("new@4", "new@2")
+    assert comparison["difference"] == pytest.approx(scores[1] - 1)
+    assert report["tries"] == 6
+    assert comparison["p_adjusted"] == pytest.approx(6 * comparison["p_value"])
+    assert len(report["full_set"]["comparisons"][0]["regressed"]) == round(40 * (1 - scores[1]))
+    (change,) = report["changes"]
+    assert change["before"].startswith("user: Careful.") and change["after"].startswith("user: B.")
+    assert "Careful" in text and drafts.server.calls == []
+    assert diffed(command, "1", "2", "--arm", "old")[1]["comparisons"][0]["difference"] == 0
+
+
+def test_diff_takes_the_samples_that_both_runs_had_alike(drafts, command):
+    drafts.run()
+    drafts.rows = sums(range(5, 50), hint=lambda n: "Count on")
+    drafts.rows[0]["reference"] = "0"
+    drafts.run(baseline="{{ hint }}")
+    text, report = diffed(command, "1", "2")
+    assert report["n_common"] == 34 and "Only the 34 samples" in text
+
+
+def test_diff_refuses_what_it_cannot_compare(drafts, command):
+    drafts.explore("A")
+    drafts.run("B", judge="exact", samples={"holdout": 0.5})
+    drafts.confirm("A")
+    drafts.rows = sums(range(100, 110))
+    drafts.run("A")
+    for arguments, said in (
+        (("1", "9"), "They go from 1 to 4"),
+        (("1", "1"), "Both runs"),
+        (("1", "2"), "other judges"),
+        (("1", "3"), "sealed"),
+        (("1", "4"), "no sample in common"),
+        (("1", "4", "--arm", "nwe"), 'Did you mean "new"'),
+    ):
+        assert said in command("diff", *arguments, "--out-dir", "moved").exits(3).text
+    for path in Path(".evenhand/runs/files").iterdir():
+        path.write_bytes(b"cut")
+    assert "damaged" in command("diff", "1", "2", "--out-dir", "moved").exits(3).text
+
+
+def test_the_oldest_runs_lose_their_rows_and_then_their_place(drafts, command, monkeypatch):
+    monkeypatch.setattr(runs, "MOST_BYTES", 1)
+    monkeypatch.setattr(runs, "MOST_RUNS", 3)
+    for draft in "ABCD":
+        drafts.run(draft)
+    kept = {one["number"]: one["has_rows"] for one in listed(command)}
+    assert kept == {2: False, 3: True, 4: True}
+    assert len([*Path(".evenhand/runs/files").iterdir()]) == 15
+    assert "make room" in command("diff", "2", "4", "--out-dir", "moved").exits(3).text
+    diffed(command, "3", "4")
