@@ -65,8 +65,9 @@ def in_repo(project, server, rows):
     project.write("conf/prompts/new.j2", "Draft 0. {{ prompt }}")
     project.write(
         "conf/study/sums.yaml",
-        "# @package _global_\ndefaults:\n  - override /judge: number\nname: sums\n"
+        "# @package _global_\ndefaults:\n  - override /judge: number\n"
+        "  - override /arms: []\nname: sums\n"
         "samples: {path: data/sums.jsonl}\nvaries: [prompt]\n"
-        "arms: {zero-shot: null, few-shot: null, old: {prompt: old}, new: {prompt: new}}\n",
+        "arms: {old: {prompt: old}, new: {prompt: new}}\n",
     )
     return project
