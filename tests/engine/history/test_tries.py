@@ -43,7 +43,12 @@ def test_samples_that_mostly_overlap_share_a_count(drafts):
 def test_a_fingerprint_is_of_what_is_asked_and_never_changes():
     asked = fingerprint(Sample("a", "What is  1 plus one?\r\n", "2", columns={"split": "dev"}))
     assert asked == fingerprint(Sample(messages=(Message("user", "What is 1 plus one?"),)))
-    assert asked.hex() == "3c6e4347e621"
+    assert asked.hex() == "b9e34a251eea"
+    which = [{"A": "1", "B": "2"}, {"A": "2", "B": "1"}, {"A": "1", "B": "3"}]
+    one, shuffled, other = (
+        fingerprint(Sample("", "Which?", columns={"choices": c})) for c in which
+    )
+    assert one == shuffled != other
     long = "What is the capital city of France?"
     assert fingerprint(Sample(long, columns={"q": long, "n": "1"})) == fingerprint(Sample("", long))
     assert fingerprint(Sample(columns={"a": "1", "b": "2"})) != fingerprint(

@@ -72,17 +72,17 @@ def is_sealed(workspace: Workspace) -> bool:
 def fingerprint(sample: Sample) -> bytes:
     """Hash what a sample asks. Its files must be described as they are on disk.
 
-    Ids, references, spacing and other columns are left out, so that editing those makes no new
-    sample. Users' histories hold these hashes, so the rule may never change.
+    Ids, references, case, spacing and other columns are left out, so that editing those makes no
+    new sample. Users' histories hold these hashes, so the rule may never change.
     """
     texts = [sample.prompt, *(turn.content for turn in sample.messages if turn.role != "system")]
     if not (any(texts) or sample.files):
         texts = [_main_text(sample)]
+    if isinstance(choices := sample.columns.get(CHOICES), dict | list):
+        texts += sorted(map(str, choices.values() if isinstance(choices, dict) else choices))
     parts = [" ".join(text.split()) for text in texts if text]
     parts += (file.sha256 for file in sample.files)
-    if isinstance(choices := sample.columns.get(CHOICES), list):
-        parts += sorted(map(str, choices))
-    data = "\0".join(parts).encode(errors="backslashreplace")
+    data = "\0".join(parts).casefold().encode(errors="backslashreplace")
     return hashlib.blake2b(data, digest_size=WIDTH, person=b"evenhand input").digest()
 
 
