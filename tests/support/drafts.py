@@ -18,7 +18,7 @@ def sums(numbers, **columns):
 
 
 def adder(call):
-    """Right on half of the sums, and which half depends on the wording. `Careful` is never wrong."""
+    """Right on half of the sums, by the wording. `Careful` is never wrong."""
     n = int(re.search(r"What is (\d+) plus", call.text)[1])
     lot = zlib.crc32(zlib.compress(call.text.encode())) >> 8
     return str(n + 1 if "Careful" in call.text or lot % 2 else n + 1000)

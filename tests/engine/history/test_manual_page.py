@@ -2,9 +2,9 @@ import json
 import re
 
 import pytest
+from test_docs import follow, script  # noqa: F401 (a fixture)
 
 from support.data import ROOT
-from test_docs import follow, script  # noqa: F401 (a fixture)
 
 
 def obedient(call):
