@@ -61,7 +61,7 @@ def test_the_stage_writes_the_report_and_prints_nothing(tmp_path, capsys):
     report = stage.run(workspace).report
     assert (report.level, report.comparisons[0].verdict) == ("ok", "better")
     assert [part.arms["new"].n for part in report.breakdown] == [10, 20]
-    assert len(files(workspace.report)) == 8
+    assert len(files(workspace.report)) == 9
     assert capsys.readouterr() == ("", "")
 
 
