@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from evenhand.analysis.stats.corrected import powered
+from evenhand.analysis.stats.labelled import powered
 from evenhand.analysis.stats.power import labels_needed
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import JudgeInfo

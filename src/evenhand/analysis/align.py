@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evenhand.analysis.decision.stopping import rules_at
 from evenhand.analysis.findings import SHOWN
+from evenhand.analysis.frames import stacked
 from evenhand.analysis.groups import group_numbers
 from evenhand.analysis.params import Params, distinct_params
 from evenhand.analysis.phrases import BLANK
-from evenhand.analysis.rules import METHOD, Rules
+from evenhand.analysis.rules import Rules
 from evenhand.analysis.stats.inference import Groups, Values
 from evenhand.core.records.calls import UNANSWERED, Identity
 from evenhand.core.records.protocol import ArmProtocol, Protocol
@@ -28,6 +28,8 @@ OUTAGES = (*UNANSWERED, "missing", "unscored")
 
 @dataclass(frozen=True)
 class AlignedArm:
+    """One arm's rows. Those of an arm with replicates are numbered in the column `replicate`."""
+
     spec: ArmProtocol
     n: int
     """The number of samples in the manifest."""
@@ -46,6 +48,18 @@ class AlignedArm:
     def positions(self) -> NDArray[np.intp]:
         return self.rows["position"].to_numpy()
 
+    @property
+    def k(self) -> int:
+        """The number of its replicates, or 1."""
+        return len(self.spec.runs)
+
+    @cached_property
+    def cells(self) -> NDArray[np.intp]:
+        """Each row's place in a table of samples by replicates, read row by row."""
+        if self.k == 1:
+            return self.positions
+        return np.asarray(self.positions * self.k + self.rows["replicate"].to_numpy())
+
     @cached_property
     def ok_rows(self) -> Mask:
         return (self.rows["status"] == "ok").to_numpy()
@@ -57,28 +71,40 @@ class AlignedArm:
     @cached_property
     def had_outage(self) -> Mask:
         """For each sample, whether any repeat had an outage, or it has no row at all."""
-        return self.having(self.outage_rows) | ~self.having(~self.outage_rows)
+        return self.having(self.outage_rows) | ~self.counted(~self.outage_rows).all(axis=1)
 
     @cached_property
     def scores(self) -> Values:
-        """For each sample, the mean over its ok repeats; NaN where it has none."""
-        return self.mean(self.rows["score"], self.ok_rows)
+        """For each sample, the mean over its ok repeats; NaN where it is not ok."""
+        return np.asarray(self.table(self.rows["score"], self.ok_rows).mean(axis=1))
+
+    @cached_property
+    def failures(self) -> Values:
+        """For each sample and replicate, the share of its repeats that the arm failed."""
+        return np.nan_to_num(self.table(~self.ok_rows & ~self.user_failed_rows), nan=1.0)
+
+    @cached_property
+    def user_failed_rows(self) -> Mask:
+        return np.asarray(self.rows["user_failed"])
 
     @cached_property
     def failed(self) -> Values:
-        """For each sample, the share of its repeats that are not ok."""
-        return np.nan_to_num(self.mean(~self.ok_rows), nan=1.0)
+        """For each sample, the share of its rows that are failures."""
+        return np.asarray(self.failures.mean(axis=1))
 
     @cached_property
     def ok(self) -> Mask:
-        return self.having(self.ok_rows)
+        """For each sample, whether every replicate has an ok repeat."""
+        return np.asarray(self.counted(self.ok_rows).all(axis=1))
 
     @cached_property
     def statuses(self) -> "pd.Series[Any]":
-        """For each sample: ok where any repeat is, else the status of its first repeat."""
+        """For each sample: ok where it is `ok`, else the status of its first row that failed."""
         words = self.rows["status"].cat
         codes = np.full(self.n, words.categories.get_loc("missing"))
-        codes[self.positions[self._firsts]] = words.codes.to_numpy()[self._firsts]
+        failed = np.flatnonzero(~self.ok_rows)
+        firsts = failed[np.diff(self.positions[failed], prepend=-1) != 0]
+        codes[self.positions[firsts]] = words.codes.to_numpy()[firsts]
         codes[self.ok] = words.categories.get_loc("ok")
         return pd.Series(pd.Categorical.from_codes(codes, words.categories))
 
@@ -117,12 +143,15 @@ class AlignedArm:
 
     def mean(self, values: Any, rows: Mask | None = None) -> Values:
         """Return each sample's mean of `values` over these rows, or NaN where it has none."""
-        values = np.asarray(values, dtype=np.float64)
-        kept = ~np.isnan(values) if rows is None else rows & ~np.isnan(values)
-        counts = np.bincount(self.positions[kept], minlength=self.n)
-        sums = np.bincount(self.positions[kept], values[kept], minlength=self.n)
-        means: Values = np.divide(sums, counts, out=np.full(self.n, np.nan), where=counts > 0)
-        return means
+        return _means(self.positions, self.n, values, rows)
+
+    def table(self, values: Any, rows: Mask | None = None) -> Values:
+        """Do as `mean` does, with a column for each replicate."""
+        return _means(self.cells, self.n * self.k, values, rows).reshape(self.n, self.k)
+
+    def counted(self, rows: Mask) -> NDArray[np.intp]:
+        """Count these rows in each sample, with a column for each replicate."""
+        return np.bincount(self.cells[rows], minlength=self.n * self.k).reshape(self.n, self.k)
 
     def fingerprints(self, column: str) -> NDArray[np.int64]:
         """Return each sample's fingerprint in this column: that of its first repeat, or 0."""
@@ -144,6 +173,21 @@ class Aligned:
     samples: pd.DataFrame
     arms: tuple[AlignedArm, ...]
     rules: Rules
+    runs: tuple[AlignedArm, ...] = ()
+    """Where there are replicates: the arms of the pipeline, which `arms` were folded from."""
+
+    @cached_property
+    def unfolded(self) -> "Aligned":
+        """The study with each replicate as an arm of its own, as the audit reads it."""
+        if not self.runs:
+            return self
+        return Aligned(self.protocol.unfolded(), self.samples, self.runs, self.rules)
+
+    @cached_property
+    def user_failed(self) -> Mask:
+        """The samples on which a simulated user failed. No arm is compared on them."""
+        failed: Mask = np.logical_or.reduce([arm.having(arm.user_failed_rows) for arm in self.arms])
+        return failed
 
     @cached_property
     def groups(self) -> Groups:
@@ -188,7 +232,7 @@ class Aligned:
     def common(self) -> Mask:
         """The intersection."""
         common: Mask = np.logical_and.reduce([arm.ok for arm in self.arms])
-        return common
+        return common & ~self.user_failed
 
     def ids(self, positions: Iterable[int] | NDArray[np.intp]) -> list[str]:
         """Return the ids of the samples at these positions."""
@@ -200,15 +244,18 @@ class Aligned:
 
 
 def align(
-    protocol: Protocol, samples: pd.DataFrame, tables: Iterable[pd.DataFrame], method: int = METHOD
+    protocol: Protocol, samples: pd.DataFrame, tables: Mapping[str, pd.DataFrame], rules: Rules
 ) -> Aligned:
-    """Line up every arm's rows with the samples.
-
-    Takes one table for each of the protocol's arms, in its order.
-    """
-    pairs = zip(protocol.arms, tables, strict=True)
-    arms = tuple(_arm(spec, samples, table, protocol.judge is not None) for spec, table in pairs)
-    return Aligned(protocol, samples, arms, rules_at(protocol, len(samples), method))
+    """Line up every arm's rows with the samples, and fold each arm's replicates into one."""
+    runs = {
+        spec.name: _arm(spec, samples, tables[spec.name], protocol.judge is not None)
+        for spec in protocol.unfolded().arms
+    }
+    if not protocol.replicated:
+        return Aligned(protocol, samples, tuple(runs.values()), rules)
+    protocol = protocol.folded()
+    arms = (_folded(spec, [runs[run.name] for run in spec.runs]) for spec in protocol.arms)
+    return Aligned(protocol, samples, tuple(arms), rules, tuple(runs.values()))
 
 
 def with_arms(study: Aligned, tables: Mapping[str, pd.DataFrame]) -> Aligned:
@@ -217,7 +264,7 @@ def with_arms(study: Aligned, tables: Mapping[str, pd.DataFrame]) -> Aligned:
         _arm(ArmProtocol(name=name), study.samples, table, scored=True)
         for name, table in tables.items()
     )
-    return replace(study, arms=tuple(arms))
+    return replace(study, arms=tuple(arms), runs=())
 
 
 def tally(words: "pd.Series[Any]") -> dict[str, int]:
@@ -229,6 +276,26 @@ def tally(words: "pd.Series[Any]") -> dict[str, int]:
         return {}
     pairs = zip(words.cat.categories[seen].tolist(), counts[seen].tolist(), strict=True)
     return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
+
+
+def _means(places: NDArray[np.intp], size: int, values: Any, rows: Mask | None) -> Values:
+    values = np.asarray(values, dtype=np.float64)
+    kept = ~np.isnan(values) if rows is None else rows & ~np.isnan(values)
+    counts = np.bincount(places[kept], minlength=size)
+    sums = np.bincount(places[kept], values[kept], minlength=size)
+    means: Values = np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0)
+    return means
+
+
+def _folded(spec: ArmProtocol, runs: list[AlignedArm]) -> AlignedArm:
+    if len(runs) == 1:
+        return replace(runs[0], spec=spec)
+    rows = stacked([run.rows for run in runs])
+    rows = rows.sort_values("position", kind="stable", ignore_index=True)
+    all_count = all(len(run.found) == len(run.rows) for run in runs)
+    found = rows if all_count else stacked([run.found for run in runs])
+    replaced = rows[:0] if all_count else stacked([run.replaced for run in runs])
+    return AlignedArm(spec, runs[0].n, found, rows, replaced)
 
 
 def _arm(spec: ArmProtocol, samples: pd.DataFrame, table: pd.DataFrame, scored: bool) -> AlignedArm:

@@ -9,17 +9,19 @@ from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, align
 from evenhand.analysis.assemble import analyse
-from evenhand.analysis.decision.stopping import why_decided
+from evenhand.analysis.decision.stopping import rules_at, why_decided
 from evenhand.analysis.frames import SampleRow, sample_table
 from evenhand.analysis.rules import METHOD
+from evenhand.analysis.sealing import sealed
 from evenhand.analysis.soundness import check_protocol
+from evenhand.analysis.stats.intervals import ALPHA
 from evenhand.core.records.design import Design
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.judging import ControlsReport
 from evenhand.core.records.labels import Labels
 from evenhand.core.records.origin import Answers
 from evenhand.core.records.protocol import Protocol
-from evenhand.core.records.report import Amendment, Cost, Holdout, Report, Stopped
+from evenhand.core.records.report import Amendment, Change, Cost, Holdout, Report, Stopped
 from evenhand.core.records.reviews import Reviews
 from evenhand.core.records.samples import Sample
 
@@ -49,12 +51,13 @@ class RunData:
     exploring: bool = False
     holdout: Holdout | None = None
     """A look has a level of its own, and no earlier try counts there."""
+    changes: Sequence[Change] = ()
 
     @cached_property
     def aligned(self) -> Aligned:
         """The rows, lined up with the samples."""
-        tables = (self.rows[arm.name] for arm in self.protocol.arms)
-        return align(self.protocol, self.samples, tables, self.method)
+        rules = rules_at(self.protocol, len(self.samples), self.method, self.tries, self.holdout)
+        return align(self.protocol, self.samples, self.rows, rules)
 
     @property
     def stop(self) -> Stopped | None:
@@ -87,10 +90,37 @@ def samples_in(
 
 def conclude(run: RunData) -> Report:
     """Audit a run, compare its arms and decide."""
-    check_protocol(run.protocol, labelled=run.labels is not None)
-    report = analyse(run.aligned, run.findings, run.controls, run.amendments, run.labels, run.stop)
+    check_protocol(run.protocol, labelled=bool(run.labels and run.labels.corrects(run.protocol)))
+    report = analyse(run.aligned, _begun(run), run.findings, run.controls, run.labels)
     if report.stopped:
         reason = why_decided(report) or "It was decided by the scores at that look."
         report = replace(report, stopped=replace(report.stopped, reason=reason))
-    report = replace(report, reviews=run.reviews, answers=run.answers)
-    return replace(report, judge_cost=run.judge_cost, user_cost=run.user_cost)
+    return sealed(report) if report.sealed else report
+
+
+def _begun(run: RunData) -> Report:
+    """Start a report with all that no score decides."""
+    study, alpha = run.aligned, run.holdout.level if run.holdout else ALPHA
+    return Report(
+        method=run.method,
+        conclusion="",
+        level="ok",
+        manifest=run.protocol.manifest_digest,
+        n_manifest=len(run.samples),
+        n_common=int(study.common.sum()),
+        n_user_failed=int(study.user_failed.sum()),
+        tries=study.protocol.comparisons + study.rules.earlier_tries,
+        exploring=run.exploring,
+        holdout=run.holdout,
+        confidence=round(1 - alpha, 9),
+        confidence_90=round(1 - 2 * alpha, 9),
+        arms={},
+        stopped=run.stop,
+        judge_cost=run.judge_cost,
+        user_cost=run.user_cost,
+        answers=run.answers,
+        amendments=tuple(run.amendments),
+        changes=tuple(run.changes),
+        reviews=run.reviews,
+        protocol=study.protocol,
+    )

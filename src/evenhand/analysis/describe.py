@@ -13,7 +13,9 @@ from evenhand.analysis.phrases import setting, short
 from evenhand.analysis.scores import all_right_or_wrong
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.core.records.calls import Usage
-from evenhand.core.records.report import ArmReport, Cost, Estimate, LabelMetrics, Served
+from evenhand.core.records.protocol import OVER_CORPUS
+from evenhand.core.records.report import ArmReport, Cost, Estimate, LabelMetrics, Replicates, Served
+from evenhand.core.records.rows import NO_CLASS
 
 NO_LABEL = "(no label)"
 MOST_REASONS = 5
@@ -41,6 +43,7 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
         labels=_labels(study, arm),
         cap_hit_rate=float(arm.rows["cap_hit"].mean()) if is_agent and len(arm.rows) else None,
         tool_error_rate=(errors or 0) / uses if uses else None,
+        replicates=replicates_of(arm),
     )
 
 
@@ -54,7 +57,8 @@ def step_estimates(
     Every step is over the same samples: a row that stopped early keeps its last score, and a step
     that could not be judged gets the worst.
     """
-    if worst is None or scores.against_baseline or study.protocol.metric.k:
+    metric = study.protocol.metric
+    if worst is None or scores.against_baseline or metric.k or metric.aggregate in OVER_CORPUS:
         return ()
     rows = arm.ok_rows & study.common[arm.positions]
     chains = arm.rows["step_scores"].to_numpy()[rows]
@@ -67,12 +71,22 @@ def step_estimates(
         ]
         values = np.nan_to_num(values, nan=worst)
         at_step = replace(
-            scores,
-            values={arm.name: arm.mean(values, rows)[study.common]},
+            scores.with_tables({arm.name: arm.table(values, rows)[study.common]}),
             right_wrong=scores.right_wrong and all_right_or_wrong(values[rows]),
         )
         estimates.append(at_step.estimate(arm.name))
     return tuple(estimates)
+
+
+def replicates_of(arm: AlignedArm, scores: Estimator | None = None) -> Replicates | None:
+    """Describe an arm's replicates, with their scores if there are any."""
+    names = tuple(run.replicate.label for run in arm.spec.runs if run.replicate)
+    if not names:
+        return None
+    each = scores.replicate_scores(arm.name) if scores and scores.n else []
+    each = each if len(each) == len(names) else []
+    sd = float(np.std(each, ddof=1)) if each[1:] else None
+    return Replicates(n=len(names), names=names, scores=tuple(each), sd=sd)
 
 
 def _shown(params: Params) -> Params:
@@ -122,7 +136,7 @@ def _labels(study: Aligned, arm: AlignedArm) -> LabelMetrics | None:
         for true, given in rows.groupby("true_label", observed=True)["label"]
     }
     truly, given = tally(rows["true_label"]), tally(rows["label"])
-    classes = sorted(truly | given)
+    classes = sorted(truly.keys() | given.keys() - {NO_CLASS})
     right = {name: confusion.get(name, {}).get(name, 0) for name in classes}
     f1 = [2 * right[name] / (truly.get(name, 0) + given.get(name, 0)) for name in classes]
     return LabelMetrics(

@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from itertools import groupby, islice
-from sys import maxsize
+from sys import intern, maxsize
 from typing import Any
 
 import msgspec
@@ -29,6 +29,7 @@ from msgspec.structs import astuple
 from evenhand.analysis.phrases import BLANK, setting
 from evenhand.core.batching import batched
 from evenhand.core.hashing import sha256
+from evenhand.core.records.results import Part
 from evenhand.core.records.rows import Row
 
 MOST_IN_A_WORD = 500
@@ -98,6 +99,23 @@ def _seconds(stamp: str | None) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
+def _objects(values: Sequence[object]) -> Any:
+    return np.fromiter(values, dtype=object)
+
+
+def _rulings(parts: Sequence[Part] | None) -> tuple[tuple[str, float], ...]:
+    """The reasons are left out, since a table holds no long text."""
+    return tuple((intern(one.name), one.score) for one in parts or () if one.score is not None)
+
+
+def _part_scores(rows: Sequence[Sequence[Part] | None]) -> Any:
+    return _objects(list(map(_rulings, rows)))
+
+
+def _secondary_part_scores(rows: Sequence[Mapping[str, Sequence[Part]] | None]) -> Any:
+    return _objects([row and {name: _rulings(one) for name, one in row.items()} for row in rows])
+
+
 _COUNT = _numbers(np.float32)
 _REAL = _numbers(np.float64)
 
@@ -133,15 +151,25 @@ COLUMNS: dict[str, tuple[str, Column]] = {
     "label": ("label", _words),
     "true_label": ("true_label", _words),
     "judged_by": ("judged_by", _words),
+    "user_served": ("user_served", _words),
+    "user_failed": ("user_failed", _numbers(bool)),
     "unsteady": ("unsteady", _numbers(bool)),
     "holds_reference": ("holds_reference", _numbers(bool)),
-    "step_scores": ("step_scores", lambda steps: np.fromiter(steps, dtype=object)),
+    "step_scores": ("step_scores", _objects),
     "shown_first": ("by_order", lambda pairs: _COUNT([pair and pair[0] for pair in pairs])),
     "shown_second": ("by_order", lambda pairs: _COUNT([pair and pair[1] for pair in pairs])),
 }
 """Each column of an arm's table, the field of `Row` that it is made from, and how. Words are
 categorical, and a number that is absent is NaN. There are more: `reason` for failures, `example`
 for a few outputs, and `secondary:NAME` for each secondary judge's scores."""
+
+SELDOM: dict[str, Column] = {
+    "length": _COUNT,
+    "counts": _objects,
+    "parts": _part_scores,
+    "secondary_parts": _secondary_part_scores,
+}
+"""The fields that get a column only where some row has them."""
 
 
 _FIELDS = Row.__struct_fields__
@@ -158,6 +186,11 @@ def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
         reasons = [why[:200] if why and status != "ok" else None for status, why in failures]
         parts["reason"].append(_column(_words, reasons))
         parts["example"].append(_words(_examples(fields)))
+        for name, make in SELDOM.items():
+            if type(fields[name]) is not _Absent and name not in parts:
+                parts[name] = [make([None] * done)]
+            if name in parts:
+                parts[name].append(make(fields[name]))
         secondary = fields["secondary"]
         for name in set().union(*filter(None, secondary)):
             parts.setdefault(SECONDARY + name, [np.full(done, np.nan)])
@@ -165,6 +198,17 @@ def arm_table(rows: Iterable[Row]) -> pd.DataFrame:
             parts[SECONDARY + name].append(_REAL([(one or _NONE).get(name) for one in secondary]))
         done += len(secondary)
     return pd.DataFrame({name: _joined(parts.pop(name)) for name in list(parts)}, copy=False)
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Put replicates' tables one under another, numbered in the column `replicate`."""
+    columns = {"replicate": np.repeat(np.arange(len(tables)), list(map(len, tables)))}
+    for name in dict.fromkeys(name for table in tables for name in table.columns):
+        absent = _absent(SELDOM.get(name, _REAL))
+        columns[name] = _joined(
+            [table[name].values if name in table else absent.repeat(len(table)) for table in tables]
+        )
+    return pd.DataFrame(columns, copy=False)
 
 
 def _by_field(rows: Iterable[Row]) -> Iterator[dict[str, list[Any]]]:

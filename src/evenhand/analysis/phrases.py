@@ -5,7 +5,7 @@ All of it is plain text: whoever shows it escapes it.
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import floor, log10
 from typing import SupportsIndex
 
@@ -16,6 +16,19 @@ from evenhand.core.records.report import Interval, Report
 ABSENT = "n/a"
 
 BLANK, OTHER = "(blank)", "(all other values)"
+
+LOST_TO_LENGTH = "win rate, tested at equal length"
+"""The method of a comparison whose p-value is that of the length-controlled win rate."""
+OVER_REPLICATES = ", over replicates"
+"""Ends the method of a comparison that allows for replicates."""
+
+_AGGREGATES = {
+    "pass_at_k": "pass@{k}",
+    "pass_all_k": "pass-all-{k}",
+    "bleu": "BLEU over the corpus",
+    "chrf": "chrF over the corpus",
+    "macro_f1": "macro-F1",
+}
 
 
 def count(n: SupportsIndex, noun: str) -> str:
@@ -96,6 +109,17 @@ class Units:
     lower_is_better: bool = False
     unit: str = ""
     """Follows a plain number, with its space."""
+    confidence: float = 0.95
+
+    @property
+    def wide(self) -> str:
+        """What an interval is called: `95% interval`."""
+        return f"{percent(self.confidence)} interval"
+
+    @property
+    def narrow(self) -> str:
+        """What the interval for a margin is called: `90% interval`."""
+        return f"{percent(2 * self.confidence - 1)} interval"
 
     def score(self, value: float | None) -> str:
         """Word a score, as a percentage or with its unit."""
@@ -147,15 +171,14 @@ def measure_units(measure: Secondary) -> Units:
 
 
 def aggregate_name(metric: Metric) -> str | None:
-    """Return `pass@5` or `pass-all-5`, or None for an aggregate that needs no naming."""
-    return {"pass_at_k": f"pass@{metric.k}", "pass_all_k": f"pass-all-{metric.k}"}.get(
-        metric.aggregate
-    )
+    """Return a name such as `pass@5`, or None for an aggregate that needs no naming."""
+    return _AGGREGATES.get(metric.aggregate, "").format(k=metric.k) or None
 
 
 def units_of(report: Report) -> Units:
     """Return the units of a report's scores. A win rate is a share, whatever the judge's scale."""
-    return Units(True) if report.aggregate == "win_rate" else judge_units(report.scale)
+    units = Units(True) if report.aggregate == "win_rate" else judge_units(report.scale)
+    return replace(units, confidence=report.confidence)
 
 
 def lower_is_better(report: Report) -> bool:

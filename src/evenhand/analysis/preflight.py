@@ -182,19 +182,23 @@ def mixed_access(protocol: Protocol) -> list[Finding]:
 
 
 def judge_same_family(protocol: Protocol) -> list[Finding]:
-    """Report a model judge that is of the same family as an arm's model."""
+    """Report a model judge or a simulated user that is of the same family as an arm's model."""
     judges = [protocol.judge, *(task.judge for task in protocol.tasks or ())]
     judges += (measure.judge for measure in protocol.secondary or ())
+    roles = [("judge", judge.family) for judge in judges if judge and judge.family]
+    users = (arm.user for arm in protocol.arms)
+    roles += (("simulated user", user.family) for user in users if user and user.family)
     found = []
-    for family in dict.fromkeys(judge.family for judge in judges if judge and judge.family):
+    for role, family in dict.fromkeys(roles):
         kin = [
             arm.name for arm in protocol.arms if (arm.family or "").casefold() == family.casefold()
         ]
         if len(kin) in (0, len(protocol.arms)):
             continue
         message = (
-            f"The judge shares the {family} family with {listed(kin)} and not with the other arms. "
-            "Models tend to favour their own family's outputs. Use a judge from another family."
+            f"The {role} shares the {family} family with {listed(kin)} and not with the other "
+            f"arms. Models tend to favour their own family's outputs. Use a {role} from another "
+            "family."
         )
         found.append(finding("judge_same_family", kin[0] if len(kin) == 1 else None, message))
     return found

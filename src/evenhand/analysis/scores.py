@@ -10,13 +10,15 @@ import pandas as pd
 from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.phrases import count, short
 from evenhand.analysis.rules import Rules
-from evenhand.analysis.stats.estimator import TIE, Estimator
+from evenhand.analysis.stats.corpus import Corpus
+from evenhand.analysis.stats.estimator import TIE, Estimator, minus
 from evenhand.analysis.stats.inference import Values
+from evenhand.analysis.stats.length import HeldToLength
 from evenhand.analysis.stats.means import Mean
 from evenhand.analysis.stats.medians import Median
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import Scale
-from evenhand.core.records.protocol import OVER_REPEATS
+from evenhand.core.records.protocol import OVER_CORPUS, OVER_REPEATS
 from evenhand.core.records.report import Interval
 
 
@@ -24,9 +26,44 @@ def both_sets(study: Aligned, scale: Scale) -> tuple[Estimator, Estimator]:
     """Return the scores on the intersection and on the full set, before any become wins."""
     scores = judged(study, scale)
     if study.protocol.metric.aggregate in OVER_REPEATS:
-        full = replace(scores, values={arm.name: passes(study, arm) for arm in study.arms})
+        full = scores.with_tables({arm.name: passes(study, arm) for arm in study.arms})
         return full.where(study.common), full
-    return scores.where(study.common), with_failures(study, scores, worst_score(study, scale))
+    if not study.protocol.metric.length_counts:
+        scores = with_lengths(study, scores)
+    full = with_failures(study, scores, worst_score(study, scale))
+    if study.protocol.metric.aggregate in OVER_CORPUS and len(_row_scores(study)):
+        scores, full = _over_corpus(study, scores, full)
+    return scores.where(study.common), full
+
+
+def _over_corpus(study: Aligned, scores: Estimator, full: Estimator) -> tuple[Corpus, Corpus]:
+    # Imported late, since nothing else needs SciPy's sparse arrays.
+    from evenhand.analysis.counts import counted
+
+    counts, metric = counted(study), study.protocol.metric.aggregate
+    of_ok = {arm.name: counts.averaged(arm, arm.ok_rows) for arm in study.arms}
+    of_all = {arm.name: counts.averaged(arm, np.ones_like(arm.ok_rows)) for arm in study.arms}
+    struck = (arm for arm in study.arms if arm.had_outage.any())
+    answered = {arm.name: counts.averaged(arm, ~arm.outage_rows) for arm in struck}
+    return (
+        scores.recast(Corpus, metric=metric, counts=of_ok),
+        full.recast(Corpus, metric=metric, counts=of_all, answered=answered),
+    )
+
+
+def with_lengths(study: Aligned, scores: Estimator) -> Estimator:
+    """Hold a pairwise judge's wins to equal length, where the replies' lengths are known."""
+    if not scores.against_baseline:
+        return scores
+
+    def logs(arm: AlignedArm) -> Values:
+        chars = arm.rows["output_chars"]
+        chars = arm.rows["length"].fillna(chars) if "length" in arm.rows else chars
+        return arm.mean(np.log(chars.to_numpy(np.float64).clip(1)), arm.ok_rows)
+
+    theirs = logs(study.arms[0])
+    lengths = {arm.name: minus(logs(arm), theirs) for arm in study.arms}
+    return scores if np.isnan(theirs).all() else scores.recast(HeldToLength, lengths=lengths)
 
 
 def as_aggregated(study: Aligned, scores: Estimator) -> Estimator:
@@ -43,27 +80,28 @@ def between_runs(study: Aligned, scale: Scale) -> tuple[Estimator, float | None]
     scores = replace(judged(study, scale), against_baseline=False, unranked=(), rules=Rules())
     worst = worst_of(study, _row_scores(study), scale, None)
     if study.protocol.metric.aggregate in OVER_REPEATS:
-        return replace(scores, values={arm.name: passes(study, arm) for arm in study.arms}), worst
+        return scores.with_tables({arm.name: passes(study, arm) for arm in study.arms}), worst
     return with_failures(study, scores, worst), worst
 
 
 def of_study(
     study: Aligned,
-    values: dict[str, Values],
+    tables: dict[str, Values],
     scale: Scale,
     estimator: type[Estimator] = Mean,
     **kind: Any,
 ) -> Estimator:
-    """Make the estimator of any measure, over all of a study's samples."""
+    """Make the estimator of any measure, from each arm's `table` of all the samples."""
     return estimator(
-        values,
+        {},
         scale,
         groups=study.groups,
         unranked=study.protocol.resize_only,
         tasks=study.task_codes,
         rules=study.rules,
+        shared=study.protocol.shares_replicates,
         **kind,
-    )
+    ).with_tables(tables)
 
 
 def pass_rate(right: int, repeats: int, k: int, every: bool = False) -> float:
@@ -74,7 +112,7 @@ def pass_rate(right: int, repeats: int, k: int, every: bool = False) -> float:
 
 
 def passes(study: Aligned, arm: AlignedArm, without_outages: bool = False) -> Values:
-    """Give each sample's pass@k or pass-all-k. A failed repeat is a wrong one.
+    """Give each sample's pass@k or pass-all-k, as a table. A failed repeat is a wrong one.
 
     `without_outages` leaves those repeats out, and gives NaN where fewer than k remain.
     """
@@ -85,21 +123,22 @@ def passes(study: Aligned, arm: AlignedArm, without_outages: bool = False) -> Va
             f"{metric.aggregate} needs scores that are right (1) or wrong (0), and {arm.name} has "
             "others. Use the mean, or a judge that gives only those two."
         )
-    repeats = np.bincount(arm.positions, minlength=arm.n)
-    right = np.bincount(arm.positions[arm.ok_rows & (scores == 1)], minlength=arm.n)
-    if (few := arm.ok & (repeats < k)).any():
+    repeats = arm.counted(np.ones_like(arm.ok_rows))
+    right = arm.counted(arm.ok_rows & (scores == 1))
+    if (few := arm.ok & (repeats < k).any(axis=1)).any():
         raise InputError(
-            f"k is {k}, but {arm.name} has {count(repeats[few][0], 'repeat')} of the sample "
+            f"k is {k}, but {arm.name} has {count(repeats[few][0].min(), 'repeat')} of the sample "
             f'"{short(study.first_ids(few)[0])}". Give every sample {k} or more rows, numbered in '
             "`repeat`, or lower k."
         )
     if without_outages:
-        repeats = np.bincount(arm.positions[~arm.outage_rows], minlength=arm.n)
+        repeats = arm.counted(~arm.outage_rows)
     most = repeats.max(initial=0) + 1
-    codes, seen = pd.factorize(np.maximum(repeats, k) * most + right)
+    codes, seen = pd.factorize((np.maximum(repeats, k) * most + right).ravel())
     every = metric.aggregate == "pass_all_k"
     rates = [pass_rate(int(key % most), int(key // most), k, every) for key in seen]
-    return np.where(without_outages & (repeats < k), np.nan, np.take(rates, codes))
+    table = np.take(rates, codes).reshape(repeats.shape)
+    return np.where(without_outages & (repeats < k), np.nan, table)
 
 
 def worst_score(study: Aligned, scale: Scale) -> float | None:
@@ -140,7 +179,7 @@ def worst_of(study: Aligned, seen: Values, scale: Scale, margin: float | None) -
 
 def judged(study: Aligned, scale: Scale) -> Estimator:
     """Return the judge's scores, averaged over each sample's ok repeats. NaN marks none."""
-    values = {arm.name: arm.scores for arm in study.arms}
+    values = {arm.name: arm.table(arm.rows["score"], arm.ok_rows) for arm in study.arms}
     pairwise = study.protocol.judge is not None and study.protocol.judge.pairwise
     return of_study(
         study,
@@ -158,17 +197,17 @@ def with_failures(study: Aligned, scores: Estimator, worst: float | None) -> Est
         return scores.where(np.zeros(scores.n, dtype=bool))
     values = {
         arm.name: np.nan_to_num(
-            arm.mean(np.where(arm.ok_rows, arm.rows["score"], worst)), nan=worst
+            arm.table(np.where(arm.ok_rows, arm.rows["score"], worst)), nan=worst
         )
         for arm in study.arms
     }
     if scores.against_baseline:
         # With no baseline output to judge against, an answer wins and a failure ties.
-        answered = study.arms[0].ok
-        for arm in study.arms[1:]:
-            values[arm.name] = np.where(answered, values[arm.name], np.where(arm.ok, 1.0, TIE))
-        values[scores.baseline] = np.full(scores.n, TIE)
-    return replace(scores, values=values, right_wrong=scores.right_wrong and worst in (0, 1))
+        answered, *others = (arm.counted(arm.ok_rows) > 0 for arm in study.arms)
+        for arm, ok in zip(study.arms[1:], others, strict=True):
+            values[arm.name] = np.where(answered, values[arm.name], np.where(ok, 1.0, TIE))
+        values[scores.baseline] = np.full(answered.shape, TIE)
+    return replace(scores.with_tables(values), right_wrong=scores.right_wrong and worst in (0, 1))
 
 
 def all_right_or_wrong(scores: Values) -> bool:

@@ -72,8 +72,8 @@ def estimator_of(study: Aligned, measure: Secondary) -> tuple[Estimator, str | N
         return _judged(study, measure)
     if measure.measure in COLUMNS:
         return _amounts(study, measure)
-    failed = {arm.name: arm.failed for arm in study.arms}
-    return of_study(study, failed, FAILURES, right_wrong=True), None
+    failed = {arm.name: arm.failures for arm in study.arms}
+    return of_study(study, failed, FAILURES, right_wrong=True).where(~study.user_failed), None
 
 
 def _checked(found: SecondaryComparison, pair: Aligned, measure: Secondary) -> SecondaryComparison:
@@ -122,8 +122,8 @@ def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Estimator |
     scores, _ = _filled(pair, measure)
     seen = np.append(rulings[np.isfinite(rulings)], scores.values[arm.name])
     best = (scores.ends or margin_range(seen, scores.scale))[scores.sign > 0]
-    theirs = np.nan_to_num(baseline.mean(np.nan_to_num(rulings, nan=best)), nan=best)
-    at_best = dataclasses.replace(scores, values=scores.values | {baseline.name: theirs})
+    theirs = np.nan_to_num(baseline.table(np.nan_to_num(rulings, nan=best)), nan=best)
+    at_best = scores.with_tables({baseline.name: theirs}).where(~pair.user_failed)
     return _as_wins_if_pairwise(at_best, measure)
 
 
@@ -131,16 +131,20 @@ def _as_wins_if_pairwise(scores: Estimator, measure: Secondary) -> Estimator:
     """The baseline always ties, so what it gets for a failure is moved to the other arms."""
     if not (measure.judge and measure.judge.pairwise):
         return scores
-    shift = TIE - scores.values[scores.baseline]
-    wins = {arm: np.clip(values + shift, 0, 1) for arm, values in scores.values.items()}
-    return dataclasses.replace(scores, values=wins, right_wrong=False, against_baseline=True)
+    shift = TIE - scores.table(scores.baseline)
+    wins = scores.with_tables(
+        {arm: np.clip(scores.table(arm) + shift, 0, 1) for arm in scores.values}
+    )
+    return dataclasses.replace(wins, right_wrong=False, against_baseline=True)
 
 
 def _failures_where_baseline_answered(pair: Aligned) -> Estimator:
     baseline, arm = pair.arms
-    theirs = baseline.mean(~baseline.ok_rows, ~baseline.outage_rows)
-    values = {baseline.name: theirs, arm.name: arm.failed}
-    return of_study(pair, values, FAILURES, right_wrong=True).where(~np.isnan(theirs))
+    theirs = baseline.table(~baseline.ok_rows, ~baseline.outage_rows)
+    scores = of_study(
+        pair, {baseline.name: theirs, arm.name: arm.failures}, FAILURES, right_wrong=True
+    )
+    return scores.where(~np.isnan(scores.values[baseline.name]) & ~pair.user_failed)
 
 
 def _rulings(study: Aligned, arm: AlignedArm, measure: Secondary) -> Values:
@@ -165,7 +169,7 @@ def _filled(study: Aligned, measure: Secondary) -> tuple[Estimator, float | None
     if (worst := worst_of(study, seen, scale, measure.margin)) is None:
         return of_study(study, {}, scale), None
     values = {
-        arm.name: np.nan_to_num(arm.mean(np.nan_to_num(rows[arm.name], nan=worst)), nan=worst)
+        arm.name: np.nan_to_num(arm.table(np.nan_to_num(rows[arm.name], nan=worst)), nan=worst)
         for arm in arms
     }
     scores = of_study(study, values, scale, **of_range(study, np.append(seen, worst), scale))
@@ -188,8 +192,8 @@ def _judged(
     rulings = _rulings(study, baseline, measure)
     if measure.margin is None:
         rulings = np.where(np.isnan(rulings) & ~baseline.outage_rows, worst, rulings)
-    ruled = baseline.mean(rulings)
-    scores = dataclasses.replace(scores, values=scores.values | {baseline.name: ruled})
+    scores = scores.with_tables({baseline.name: baseline.table(rulings)})
+    ruled, among = scores.values[baseline.name], among & ~study.user_failed
     if left_out := int(np.isnan(ruled).sum()):
         said = f"This leaves out {count(left_out, 'sample')} with no ruling for the baseline."
         note = f"{note} {said}" if note else said
@@ -209,6 +213,7 @@ def _amounts(
         return of_study(study, {}, AMOUNT), _lacking(study, {}, what)
     means = {name: arm.mean(spent) for name, (arm, spent) in recorded.items()}
     kept = among & np.logical_and.reduce([~np.isnan(values) for values in means.values()])
+    kept &= ~study.user_failed
     places, calls = np.cumsum(kept) - 1, {}
     for name, (arm, spent) in recorded.items():
         rows = kept[arm.positions] & ~np.isnan(spent)
@@ -219,6 +224,10 @@ def _amounts(
         groups=None if study.groups is None else pd.factorize(study.groups[kept])[0],
         unranked=study.protocol.resize_only,
         rules=study.rules,
+        replicates={
+            name: arm.table(spent)[kept] for name, (arm, spent) in recorded.items() if arm.k > 1
+        },
+        shared=study.protocol.shares_replicates,
         calls=calls,
         quantile=measure.quantile,
     )
@@ -266,7 +275,7 @@ def _guarded(comparison: Comparison, scores: Estimator, measure: Secondary) -> S
     else:
         return found
     guardrail, needed = against_limit(ends, limit), None
-    if guardrail == "not_shown" and seen is not None:
+    if guardrail == "not_shown" and seen is not None and not scores.replicates:
         if ends and abs(limit - seen) > 1e-6 * limit:
             needed = to_clear(ends, abs(limit - seen), scores)
         elif isinstance(scores, Amounts) and scores.n < scores.fewest:

@@ -118,6 +118,17 @@ def judge_changed(study: Aligned) -> Iterator[Finding]:
             yield finding("judge_changed", None, message, study.ids(odd[:SHOWN]))
 
 
+def user_changed(study: Aligned) -> Iterator[Finding]:
+    """Report it where the model that plays the user changed during the run."""
+    served = list({name: None for arm in study.arms for name in tally(arm.rows["user_served"])})
+    if len(served) > 1:
+        message = (
+            f"The simulated user was served as {listed(served)}, so the arms did not all meet the "
+            "same user. Pin a dated model id or a digest for it, or run again with fresh calls."
+        )
+        yield finding("served_model_changed", None, message)
+
+
 def _whole(served: Iterable[str]) -> list[str]:
     """A row names each of its judges, but for one whose call failed, which is no change."""
     parts = {names: Counter(names.split("; ")) for names in islice(served, MOST_SERVED)}
@@ -138,4 +149,11 @@ def judge_unsteady(study: Aligned) -> Iterator[Finding]:
         yield finding("judge_unsteady", None, message, study.first_ids(samples))
 
 
-CHECKS = (judge_position_bias, floor_or_ceiling, arm_at_floor, judge_changed, judge_unsteady)
+CHECKS = (
+    judge_position_bias,
+    floor_or_ceiling,
+    arm_at_floor,
+    judge_changed,
+    user_changed,
+    judge_unsteady,
+)

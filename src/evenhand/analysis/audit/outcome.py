@@ -10,7 +10,17 @@ from msgspec.structs import replace
 from evenhand.analysis.align import Aligned, AlignedArm
 from evenhand.analysis.decision.verdicts import by_task, view_of
 from evenhand.analysis.findings import finding
-from evenhand.analysis.phrases import Units, count, in_task, listed, percent, units_of
+from evenhand.analysis.phrases import (
+    LOST_TO_LENGTH,
+    OVER_REPLICATES,
+    Units,
+    count,
+    in_task,
+    listed,
+    number,
+    percent,
+    units_of,
+)
 from evenhand.analysis.scores import as_aggregated, both_sets
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.core.records.findings import Finding
@@ -80,6 +90,21 @@ def format_decides_verdict(study: Aligned, report: Report) -> Iterator[Finding]:
     yield replace(found, level="note") if beside else found
 
 
+def length_decides_verdict(report: Report) -> Iterator[Finding]:
+    """Report each arm whose win or loss under a pairwise judge does not survive length control."""
+    for one in report.comparisons:
+        found = report.length_control.get(one.arm)
+        if found and one.verdict == "inconclusive" and one.method == LOST_TO_LENGTH:
+            message = (
+                f"{one.arm} wins {percent(found.raw.score)} of the time against {one.baseline}, "
+                f"with replies {number(found.ratio, 2)} times as long. That is not shown to hold "
+                "at equal length, and a model judge tends to like long replies, so it names no "
+                "winner. Ask both arms for one length, have people vote (`label --pairwise`), or "
+                "set metric.length_counts=true if length may count."
+            )
+            yield finding("length_decides_verdict", one.arm, message)
+
+
 def tied_medians(scores: Estimator) -> Iterator[Finding]:
     """Report it where so many scores are equal that a median could hide a change."""
     if scores.tied and len(scores.values) > 1:
@@ -123,6 +148,7 @@ def judge_biased(report: Report) -> Iterator[Finding]:
 def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Finding]:
     """Report the verdicts that are inconclusive for lack of samples, all in one note."""
     unsettled = [one for one in comparisons if one.verdict == "inconclusive" and one.n]
+    unsettled = [one for one in unsettled if one.method != LOST_TO_LENGTH]
     if not unsettled:
         return
     first, alone = unsettled[0], len(unsettled) == 1
@@ -134,6 +160,8 @@ def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Fi
         if sizes
         else "no difference could reliably be found. Add samples"
     )
+    if first.method.endswith(OVER_REPLICATES):
+        reach = reach.replace("Add samples", "Add replicates or samples")
     message = (
         f"The verdict on {listed(one.arm for one in unsettled)} is inconclusive, which does not "
         f"mean equal: with {count(first.n, 'sample')}, {reach}."

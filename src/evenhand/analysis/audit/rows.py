@@ -143,8 +143,9 @@ def _conflicts(arm: AlignedArm) -> np.ndarray:
 def params_missing(study: Aligned) -> Iterator[Finding]:
     """Report the arms that record no parameters or no input hashes."""
     arms = [arm for arm in _audited(study) if len(arm.rows) and arm.spec.strategy != "resize_only"]
+    decoding = (arm for arm in arms if arm.spec.strategy != "likelihood")
     lacking = {
-        "parameters": [arm.name for arm in arms if not arm.params],
+        "parameters": [arm.name for arm in decoding if not arm.params],
         "input hashes": [arm.name for arm in arms if not arm.rows["input"].any()],
     }
     gaps = [f"no {what} for {listed(names)}" for what, names in lacking.items() if names]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
+from evenhand.analysis.decision.conclusion import counted_on, counts_alike
 from evenhand.analysis.decision.requirements import (
     MOST_REASONS,
     barred,
@@ -58,7 +59,9 @@ def _choose(
     scores, margin = outages.cautious, report.protocol.metric.margin
     prices = {one.arm: _price(report, one.arm) for one in candidates}
     losses = {
-        one.arm: round(-scores.sign * (without_outages(one).difference or 0), 12)
+        one.arm: round(
+            _by_length(report, one.arm) - scores.sign * (without_outages(one).difference or 0), 12
+        )
         for one in candidates
     }
 
@@ -95,14 +98,24 @@ def _choose(
     return choice, against
 
 
+def _by_length(report: Report, arm: str) -> float:
+    """How much of an arm's win rate comes from its length, where that may not count."""
+    found = report.length_control.get(arm)
+    if not found or report.protocol.metric.length_counts or deciding(report) is not report.full_set:
+        return 0.0
+    return (found.raw.score or 0) - (found.controlled.score or found.raw.score or 0)
+
+
 def _chosen(report: Report, comparison: Comparison) -> str:
     units, better = units_of(report), comparison.verdict == "better"
     ends = comparison.interval if better else comparison.interval_90
     by = "" if deciding(report) is report.full_set else "as people's labels correct the judge, "
+    [common] = (one for one in report.comparisons if one.arm == comparison.arm)
+    counts = "" if by or counts_alike(common, comparison) else f", {counted_on(report, comparison)}"
     text = (
         f"Choose {short(comparison.arm)}: {by}it is {'better' if better else 'not worse'} than "
         f"{short(comparison.baseline)} ({units.difference(comparison.difference)}, "
-        f"{units.gap_interval(ends)})"
+        f"{units.wide if better else units.narrow} {units.gap_interval(ends)}{counts})"
     )
     if _price(report, comparison.arm) is None or not _price(report, comparison.baseline):
         return f"{text}."

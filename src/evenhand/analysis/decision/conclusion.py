@@ -3,18 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from evenhand.analysis.decision.reach import reach_of
 from evenhand.analysis.phrases import (
+    LOST_TO_LENGTH,
     Units,
     aggregate_name,
     count,
     dollars,
     listed,
+    number,
     percent,
     short,
     units_of,
 )
 from evenhand.analysis.stats.intervals import ALPHA
-from evenhand.core.records.report import Comparison, Corrected, Report
+from evenhand.core.records.report import Comparison, Corrected, Raters, Report
 
 MOST_SPELT_OUT = 3
 """With more comparisons than this, arms are listed by verdict."""
@@ -35,10 +38,11 @@ def conclusion_of(report: Report) -> str:
             "Correct it and run again."
         )
     if report.scale is None:
-        return (
+        unscored = (
             f"{report.n_common:,} of {count(report.n_manifest, 'sample')} are ok in every arm. "
             "Nothing was scored; compare the arms on those samples alone."
         )
+        return " ".join([unscored, *_of_votes(report)])
     units = units_of(report)
     corrected = report.corrected
     if corrected and not corrected.withheld:
@@ -50,7 +54,8 @@ def conclusion_of(report: Report) -> str:
         sentences = [*_judged(report, units), *_favoured(report, report.comparisons)]
         if corrected:
             sentences.append(f"People's labels do not correct this. {corrected.withheld}")
-    return " ".join([*sentences, *_of_suite(report), *_of_stopping(report)])
+    found = (*_of_length(report), *_of_votes(report), *_of_effects(report), *_of_suite(report))
+    return " ".join([*sentences, *found, *reach_of(report)])
 
 
 def critical_codes(report: Report) -> list[str]:
@@ -68,6 +73,11 @@ def _judged(report: Report, units: Units) -> Iterator[str]:
         yield from (_spelt_out(report, units, common, full) for common, full in pairs)
     if name := aggregate_name(report.protocol.metric):
         yield f"A score is {name}."
+    elif report.aggregate == "mean" and (name := report.protocol.metric.primary) in (
+        "bleu",
+        "chrf",
+    ):
+        yield f"A score is a mean over replies. For the corpus's, set metric.aggregate={name}."
     yield from _unsettled(pairs)
     if report.ranking and not any(opposite(*pair) for pair in pairs):
         yield _best(report, units)
@@ -89,13 +99,16 @@ def _corrected(report: Report, corrected: Corrected, units: Units) -> Iterator[s
     if not corrected.comparisons:
         [(name, arm)] = corrected.arms.items()
         interval = units.score_interval(arm.interval)
-        ours = f"{short(name)} scores {units.score(arm.score)} (95% interval {interval})"
+        ours = f"{short(name)} scores {units.score(arm.score)} ({units.wide} {interval})"
         own = f"it scores {units.score(report.full_set.arms[name].score)}"
+    by = "votes" if report.aggregate == "win_rate" else "labels"
     yield (
-        f"Corrected by people's labels on {corrected.n_labelled:,} of "
+        f"Corrected by people's {by} on {corrected.n_labelled:,} of "
         f"{count(report.n_manifest, 'sample')}, {ours}."
     )
     yield f"By the judge alone, which agrees with {percent(corrected.agreement)} of them, {own}."
+    if report.raters and report.raters.names[1:]:
+        yield _by_raters(report.raters)
     if corrected.labels_needed:
         more = count(corrected.labels_needed, "more sample")
         yield f"Were the difference as seen, labels on about {more} would settle it."
@@ -135,15 +148,68 @@ def _of_suite(report: Report) -> Iterator[str]:
         yield f"Task by task, {short(one.arm)} is {listed(tallies)}."
 
 
-def _of_stopping(report: Report) -> Iterator[str]:
-    if stopped := report.stopped:
-        yield (
-            f"The study stopped after {stopped.n:,} of {stopped.of:,} samples, which saved "
-            f"{percent(1 - stopped.n / stopped.of)} of the calls. An early estimate tends to be "
-            "too large."
+def _of_length(report: Report) -> Iterator[str]:
+    units = units_of(report)
+    for arm, found in (
+        report.length_control.items() if len(report.arms) <= MOST_SPELT_OUT + 1 else ()
+    ):
+        if found.controlled.interval and found.controlled != found.raw:
+            yield (
+                f"By the judge, {short(arm)} wins {units.score(found.raw.score)} of the time, with "
+                f"replies {number(found.ratio, 2)} times as long; at equal length it would win "
+                f"{units.score(found.controlled.score)} ({units.wide} "
+                f"{units.score_interval(found.controlled.interval)})."
+            )
+    if report.protocol.metric.length_counts:
+        yield "The study lets length count."
+
+
+def _of_votes(report: Report) -> Iterator[str]:
+    if not (votes := report.votes):
+        return
+    if votes.withheld:
+        yield from (
+            () if report.corrected else [f"People's votes give no win rate. {votes.withheld}"]
         )
-    if len(looks := report.protocol.metric.looks or ()) > 1:
-        yield f"Intervals and verdicts allow for {len(looks)} planned looks."
+        return
+    units = Units(True, confidence=report.confidence)
+    rates = (
+        f"{short(one.arm)} wins {units.score(votes.arms[one.arm].score)} of the time ({units.wide} "
+        f"{units.score_interval(votes.arms[one.arm].interval)})"
+        for one in votes.comparisons
+    )
+    first = votes.comparisons[0]
+    yield (
+        f"By people's votes against {short(first.baseline)} on {count(first.n, 'sample')}, "
+        f"{listed(rates, MOST_SPELT_OUT + 1)}."
+    )
+    yield _by_raters(votes.raters)
+
+
+def _by_raters(raters: Raters) -> str:
+    if len(raters.names) < 2:
+        return "That speaks of this one rater."
+    alpha = (
+        ""
+        if raters.alpha is None
+        else f", whose agreement (Krippendorff's alpha) is {raters.alpha:.2f}"
+    )
+    return f"That speaks of these {len(raters.names):,} raters{alpha}."
+
+
+def _of_effects(report: Report) -> Iterator[str]:
+    shown, units = [one for one in report.effects if one.shown], units_of(report)
+    pairs = dict.fromkeys((one.key, one.by_key) for one in shown if one.by_key)
+    if pairs:
+        depends = (f"what {short(key)} does depends on {short(by)}" for key, by in pairs)
+        yield f"In the grid, {listed(depends)}, so go by the single arms."
+    elif shown:
+        mains = (
+            f"{short(one.key)} {short(one.level)} gives {units.difference(one.difference)} against "
+            f"{short(one.first_level)}"
+            for one in shown
+        )
+        yield f"Averaged over the grid, {listed(mains, MOST_SPELT_OUT + 1)}."
 
 
 def opposite(common: Comparison, full: Comparison) -> bool:
@@ -155,7 +221,7 @@ def statement(comparison: Comparison, units: Units, margin: float | None) -> str
     """Word one comparison as a sentence with no full stop."""
     arm, baseline = short(comparison.arm), short(comparison.baseline)
     start = f"{arm} is {RELATIONS[comparison.verdict]} {baseline}"
-    interval = f"95% interval {units.gap_interval(comparison.interval)}"
+    interval = f"{units.wide} {units.gap_interval(comparison.interval)}"
     if comparison.verdict == "equivalent":
         within = f" within the margin of {units.gap(margin)}"
         if comparison.p_adjusted < ALPHA and comparison.difference:
@@ -165,25 +231,44 @@ def statement(comparison: Comparison, units: Units, margin: float | None) -> str
                 f"{units.gap(margin)}"
             )
         return (
-            f"{start}{within} (difference {units.difference(comparison.difference)}, 90% interval "
-            f"{units.gap_interval(comparison.interval_90)})"
+            f"{start}{within} (difference {units.difference(comparison.difference)}, "
+            f"{units.narrow} {units.gap_interval(comparison.interval_90)})"
         )
     if comparison.verdict == "inconclusive":
         low, high = comparison.interval or (0, 0)
         interval = interval if comparison.interval else "no interval can be given"
         if low > 0 or high < 0:
-            start += (
-                " once the number of comparisons is allowed for"
-                if comparison.p_value < ALPHA
-                else ", since they differ too seldom to rule out chance"
-            )
+            start += _despite_its_interval(comparison)
         return f"{start} (difference {units.difference(comparison.difference)}, {interval})"
     assert comparison.difference is not None and comparison.interval is not None
     # "Worse by" carries the sign, so the size and its interval are given without it.
     low, high = comparison.interval
     ends = (low, high) if comparison.difference > 0 else (-high, -low)
     size = units.gap(abs(comparison.difference))
-    return f"{start} by {size} (95% interval {units.gap_interval(ends)})"
+    return f"{start} by {size} ({units.wide} {units.gap_interval(ends)})"
+
+
+def _despite_its_interval(comparison: Comparison) -> str:
+    if comparison.p_adjusted < ALPHA:
+        return ", since the gap may come from its own outages"
+    if comparison.method == LOST_TO_LENGTH:
+        return " once the replies' lengths are allowed for"
+    if comparison.p_value < ALPHA:
+        return " once the number of comparisons is allowed for"
+    return ", since they differ too seldom to rule out chance"
+
+
+def counts_alike(common: Comparison, other: Comparison) -> bool:
+    """Return whether a comparison finds just what the one on the intersection does."""
+    return (common.difference, common.verdict) == (other.difference, other.verdict)
+
+
+def counted_on(report: Report, comparison: Comparison) -> str:
+    """Say which samples a comparison that decides is on, and how it counts failures."""
+    n, failures = comparison.n, "with failures given the worst score"
+    if report.qualifying and report.qualifying.n_baseline_outages:
+        return f"on {count(n, 'sample')} without the baseline's outages, {failures}"
+    return f"on {'all ' * (n == report.n_manifest)}{count(n, 'sample')} {failures}"
 
 
 def _answered(report: Report) -> str:
@@ -195,7 +280,7 @@ def _answered(report: Report) -> str:
 
 def _one_arm(report: Report, units: Units) -> str:
     [(name, arm)] = report.arms.items()
-    interval = f" (95% interval {units.score_interval(arm.interval)})" if arm.interval else ""
+    interval = f" ({units.wide} {units.score_interval(arm.interval)})" if arm.interval else ""
     text = f"{short(name)} scores {units.score(arm.score)}{interval}, {_answered(report)}."
     full = report.full_set.arms[name].score
     if full == arm.score:
@@ -205,10 +290,19 @@ def _one_arm(report: Report, units: Units) -> str:
 
 def _spelt_out(report: Report, units: Units, common: Comparison, full: Comparison) -> str:
     margin = report.protocol.metric.margin
-    flips = common.verdict != full.verdict
-    text = statement(common, units, margin)
-    text += f", {_answered(report)}." if flips or common is report.comparisons[0] else "."
-    if flips:
+    deciding = report.qualifying.comparisons if report.qualifying else ()
+    lead = next((one for one in deciding if one.arm == common.arm and one.n), common)
+    if counts_alike(common, lead):
+        named = common.verdict != full.verdict or common is report.comparisons[0]
+        text = statement(common, units, margin) + (f", {_answered(report)}." if named else ".")
+    else:
+        there = f"the difference is {units.difference(common.difference)}"
+        there = there if common.verdict == lead.verdict else statement(common, units, margin)
+        text = (
+            f"{statement(lead, units, margin)}, {counted_on(report, lead)}. "
+            f"{_answered(report).capitalize()}, {there}."
+        )
+    if full.verdict not in (common.verdict, lead.verdict):
         text += (
             f" On all {full.n:,}, with failures given the worst score, "
             f"{statement(full, units, margin)}."
@@ -260,6 +354,8 @@ def _best(report: Report, units: Units) -> str:
         return f"{name} (cost {dollars(usd)})" if usd else name
 
     names, score = listed(map(priced, best)), units.score(report.arms[best[0]].score)
+    if report.n_common < report.n_manifest:
+        score += " on the samples that every arm answered"
     if len(best) == len(report.ranking):
         return f"{names} all score {score}."
     has, it, is_ = ("has", "it", "is") if len(best) == 1 else ("share", "them", "are")

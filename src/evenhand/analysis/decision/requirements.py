@@ -3,7 +3,14 @@
 from typing import NamedTuple
 
 from evenhand.analysis.decision.conclusion import critical_codes, opposite
-from evenhand.analysis.phrases import count, listed, lower_is_better, short, units_of
+from evenhand.analysis.phrases import (
+    LOST_TO_LENGTH,
+    count,
+    listed,
+    lower_is_better,
+    short,
+    units_of,
+)
 from evenhand.core.records.report import (
     Comparison,
     Guardrail,
@@ -43,7 +50,7 @@ def shortfall_of(
 ) -> Shortfall:
     """Say whether an arm qualifies, given its one of `qualifying(report).comparisons`.
 
-    `choosing` allows for the number of arms, any of which could pass by chance.
+    `choosing` allows for the number of arms and earlier tries, any of which could pass by chance.
     """
     met = meets(report, comparison, require, choosing=choosing)
     return Shortfall(
@@ -58,6 +65,8 @@ def barred(report: Report) -> str | None:
         return f"the study has a critical finding ({listed(codes)})."
     if report.scale is None:
         return "nothing was scored."
+    if report.exploring:
+        return "this run only explores. `evenhand run --confirm` decides, on the held-out part."
     baseline = short(report.protocol.arms[0].name)
     if report.qualifying and report.qualifying.lost_tasks and report.comparisons:
         tasks = report.qualifying.lost_tasks
@@ -100,8 +109,11 @@ def meets(
     if comparison.verdict == "better" or require == "better":
         return comparison.verdict == "better"
     ends = comparison.interval_90
-    if choosing and isinstance(comparison, QualifyingComparison):
-        ends = comparison.interval_for_choice
+    if isinstance(comparison, QualifyingComparison):
+        if choosing:
+            ends = comparison.interval_for_choice
+        elif comparison.better_but_for_tries:
+            return True
     return loss_against_margin(report, ends) == "met"
 
 
@@ -158,8 +170,10 @@ def _short_by_score(report: Report, comparison: Comparison, require: Requirement
     else:
         said = f"may be worse than {baseline} by more than {units_of(report).gap(margin)}"
     if meets(report, comparison, require):
-        arms = count(len(report.comparisons), "arm")
+        arms = f"{report.tries:,} tries" if report.earlier_tries else count(report.tries, "arm")
         return f"{said}, allowing for the luck of a choice among {arms}"
+    if comparison.method == LOST_TO_LENGTH:
+        return f"{said} once the replies' lengths are allowed for"
     if meets(report, without_outages(comparison), require):
         return f"{said} once its own outages get the worst score"
     return said

@@ -7,6 +7,7 @@ The bounds are Lan and DeMets's, spending the error as the cube of the share of 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 from math import ceil, pi, sqrt
@@ -16,7 +17,7 @@ from evenhand.analysis.rules import METHOD, Rules
 from evenhand.analysis.stats.intervals import ALPHA, edge, p_of
 from evenhand.analysis.stats.power import ASSUMED_DISAGREEMENT
 from evenhand.core.records.protocol import Protocol
-from evenhand.core.records.report import Report
+from evenhand.core.records.report import Holdout, Report
 
 SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
 FEWEST_SAMPLES = 30
@@ -47,16 +48,31 @@ def bounds(at: tuple[int, ...], comparisons: int = 1, alpha: float = ALPHA) -> t
     return tuple(bound for bound, _ in _walk(at, alpha / max(comparisons, 1)))
 
 
-def rules_at(protocol: Protocol, n: int, method: int = METHOD) -> Rules:
-    """Return how strictly to read a study of which `n` samples are done."""
-    at = protocol.metric.looks or ()
-    comparisons = max(len(protocol.arms) - len(protocol.resize_only) - 1, 1)
-    if len(at) < 2:
-        return Rules(method, level_for_choice=1 - 2 * ALPHA / comparisons)
-    look = min(bisect_left(at, n), len(at) - 1)
-    # A margin is tested at one end. Where every arm must pass, their number costs it nothing.
-    shares = ((comparisons, ALPHA), (1, 2 * ALPHA), (comparisons, 2 * ALPHA))
-    return Rules(method, *(1 - p_of(bounds(at, *share)[look]) for share in shares))
+def rules_at(
+    protocol: Protocol, n: int, method: int = METHOD, tries: int = 1, holdout: Holdout | None = None
+) -> Rules:
+    """Return how strictly to read a study of which `n` samples are done.
+
+    No earlier try was made on a held-out part. Each look at it has a level of its own.
+    """
+    at, alpha = protocol.metric.looks or (), holdout.level if holdout else ALPHA
+
+    def among(comparisons: int) -> Rules:
+        if len(at) < 2 and not holdout:
+            return Rules(method, level_for_choice=1 - 2 * ALPHA / comparisons)
+        # A margin is tested at one end. Where every arm must pass, their number costs it nothing.
+        shares = ((comparisons, alpha), (1, 2 * alpha), (comparisons, 2 * alpha))
+        if len(at) < 2:
+            levels = [1 - share / arms for arms, share in shares]
+        else:
+            look = min(bisect_left(at, n), len(at) - 1)
+            levels = [1 - p_of(bounds(at, *share)[look]) for share in shares]
+        return Rules(method, levels[0], levels[1], levels[2])
+
+    own = protocol.comparisons
+    if holdout or tries <= own:
+        return among(own)
+    return replace(among(tries), earlier_tries=tries - own, without_tries=among(own))
 
 
 def why_decided(report: Report) -> str | None:

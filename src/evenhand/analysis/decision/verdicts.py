@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, tally
-from evenhand.analysis.phrases import OTHER
+from evenhand.analysis.phrases import LOST_TO_LENGTH, OTHER, OVER_REPLICATES
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.analysis.stats.inference import Inference, holm
 from evenhand.analysis.stats.intervals import ALPHA, z_of
@@ -41,12 +41,13 @@ def views_of(parts: Sequence[Estimator], margin: float | None) -> list[View]:
     """Make a view of each set of samples, with verdicts that allow for all their comparisons."""
     inferences = [{arm: one.compare(arm, one.baseline) for arm in one.challengers} for one in parts]
     p_values = [found.p_value for of_part in inferences for found in of_part.values()]
-    adjusted = iter(adjust(p_values, parts[0]) if parts else ())
+    earlier = sum(one.rules.earlier_tries for one in parts)
+    adjusted = iter(adjust(p_values, parts[0], earlier) if parts else ())
     return [
         View(
             arms={arm: scores.estimate(arm) for arm in scores.values},
             comparisons=tuple(
-                _comparison(scores, arm, found, next(adjusted), margin, len(p_values))
+                _comparison(scores, arm, found, next(adjusted), margin, len(p_values) + earlier)
                 for arm, found in of_part.items()
             ),
         )
@@ -54,13 +55,13 @@ def views_of(parts: Sequence[Estimator], margin: float | None) -> list[View]:
     ]
 
 
-def adjust(p_values: list[float], scores: Estimator) -> list[float]:
-    """Adjust p-values for the number of comparisons.
+def adjust(p_values: list[float], scores: Estimator, earlier: int = 0) -> list[float]:
+    """Adjust p-values for the number of comparisons, these and `earlier` ones.
 
-    Holm's correction. Where there are several looks, each comparison has an equal share.
+    Holm's correction. At a look each comparison has an equal share, as the look's level says.
     """
     if not scores.rules.sequential:
-        return holm(p_values)
+        return holm(p_values, earlier)
     return [min(p * len(p_values) * scores.price_of_looks, 1.0) for p in p_values]
 
 
@@ -69,9 +70,10 @@ def against_baseline(
 ) -> dict[str, Comparison]:
     """Compare each arm with the baseline on its own samples, and allow for all of them together."""
     found = {arm: scores.compare(arm, scores.baseline) for arm, scores in arms.items()}
-    adjusted = adjust([one.p_value for one in found.values()], study)
+    earlier = study.rules.earlier_tries
+    adjusted = adjust([one.p_value for one in found.values()], study, earlier)
     return {
-        arm: _comparison(arms[arm], arm, one, p_value, margin, len(arms))
+        arm: _comparison(arms[arm], arm, one, p_value, margin, len(arms) + earlier)
         for (arm, one), p_value in zip(found.items(), adjusted, strict=True)
     }
 
@@ -176,7 +178,7 @@ def _comparison(
         n_improved=int((gains > 0).sum()),
         n_regressed=int((gains < 0).sum()),
     )
-    if comparison.verdict != "inconclusive":
+    if comparison.verdict != "inconclusive" or comparison.method == LOST_TO_LENGTH:
         return comparison
     return _with_power(comparison, scores, comparisons, margin)
 
@@ -189,6 +191,9 @@ def _with_power(
         return comparison
     error = (comparison.interval[1] - comparison.interval[0]) / (2 * z_of(scores.rules.level))
     detectable, size = detectable_from(error, comparisons), abs(comparison.difference or 0)
+    if comparison.method.endswith(OVER_REPLICATES):
+        # More samples leave the replicates' spread as it is.
+        return replace(comparison, detectable=detectable)
     needed = []
     if size > error * 1e-6:
         # However large the difference, enough samples must differ for a sign test to show it.

@@ -18,6 +18,7 @@ from evenhand.analysis.stats.inference import (
     from_errors,
 )
 from evenhand.analysis.stats.intervals import ALPHA, z_of
+from evenhand.analysis.stats.replicates import between, widened_by_scores
 from evenhand.core.records.report import Estimate, Interval
 
 DRAWS = 2_000
@@ -54,13 +55,15 @@ class Amounts(Estimator):
     def estimate(self, arm: str) -> Estimate:
         if not self.enough:
             return Estimate(n=self.n, score=self.score(arm) if self.n else None)
-        interval = self._about(self.score(arm), self._draws[arm]).interval
+        found = self._about(self.score(arm), self._draws[arm])
+        interval = self._over_replicates(found, self.score(arm), {arm: 1}).interval
         return Estimate(n=self.n, score=self.score(arm), interval=clipped(interval, 0, None))
 
     def compare(self, arm: str, other: str) -> Inference:
         if not self.enough:
             return TOO_FEW
         found = self._about(self.difference(arm, other), self._draws[arm] - self._draws[other])
+        found = self._over_replicates(found, self.difference(arm, other), {arm: 1, other: -1})
         return floored(found, minus(self.values[arm], self.values[other]), self.groups)
 
     def ratio(self, arm: str) -> tuple[float | None, Interval | None]:
@@ -77,7 +80,31 @@ class Amounts(Estimator):
         if (theirs <= 0).mean() >= ALPHA / 2:
             return ratio, None
         draws = np.divide(ours, theirs, out=np.full(DRAWS, np.inf), where=theirs > 0)
-        return ratio, clipped(self._about(ratio, draws).interval_90, 0, None)
+        slopes = {
+            arm: 1 / self.score(self.baseline),
+            self.baseline: -ratio / self.score(self.baseline),
+        }
+        found = self._over_replicates(self._about(ratio, draws), ratio, slopes)
+        return ratio, clipped(found.interval_90, 0, None)
+
+    def replicate_scores(self, arm: str) -> list[float]:
+        columns = (column[~np.isnan(column)] for column in self.table(arm).T)
+        return [
+            float(one.mean() if self.quantile is None else np.quantile(one, self.quantile))
+            if len(one)
+            else self.score(arm)
+            for one in columns
+        ]
+
+    def _over_replicates(
+        self, found: Inference, centre: float, slopes: dict[str, float]
+    ) -> Inference:
+        """`slopes` says how much each arm's score moves the `centre`."""
+        arms = [arm for arm in slopes if arm in self.replicates]
+        if not arms:
+            return found
+        scores = [slopes[arm] * np.array(self.replicate_scores(arm)) for arm in arms]
+        return widened_by_scores(found, centre, between(scores, self.shared), self.rules)
 
     def _about(self, centre: float, draws: Values) -> Inference:
         """The percentile interval, widened as t widens a normal one, which few samples need."""

@@ -1,181 +1,54 @@
-"""Corrects the judge's scores by people's labels on a random draw of the samples.
+"""Corrects the judge's scores by people's labels or votes, or says why they cannot.
 
-This is prediction-powered inference with a tuned weight (Angelopoulos et al. 2023), on the full
-set: an output that failed has the worst score for people as for the judge.
+It works on the full set: an output that failed has the worst score for people as for the judge.
 """
 
-import dataclasses
-from dataclasses import dataclass, field
-from math import sqrt
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from evenhand.analysis.align import Aligned, Mask
+from evenhand.analysis.align import Aligned, AlignedArm, Mask
 from evenhand.analysis.decision.verdicts import view_of, with_regressed
-from evenhand.analysis.phrases import count
-from evenhand.analysis.scores import margin_range
+from evenhand.analysis.phrases import count, in_task, short
+from evenhand.analysis.scores import margin_range, worst_score
 from evenhand.analysis.stats import power
 from evenhand.analysis.stats.estimator import Estimator, minus
-from evenhand.analysis.stats.inference import (
-    TOO_FEW,
-    Groups,
-    Inference,
-    Values,
-    clipped,
-    floored,
-    from_errors,
-    units_in,
-    wider,
-    with_unseen,
-    within,
-)
-from evenhand.analysis.stats.means import Mean
-from evenhand.analysis.stats.support import REPEATED, no_labels_with
+from evenhand.analysis.stats.inference import Values
+from evenhand.analysis.stats.labelled import Labelled
+from evenhand.analysis.stats.strata import Strata
 from evenhand.core.errors import InputError
 from evenhand.core.records.labels import Labels
-from evenhand.core.records.report import Agreement, Comparison, Corrected, Estimate
+from evenhand.core.records.report import Agreement, Comparison, Corrected
 
 MOST_SKIPPED = 0.05
 LOPSIDED = 6
 """So many more skips in one arm than in another are no accident."""
 
 
-class Powered(NamedTuple):
-    estimate: float
-    weight: float
-    spread: float
-    """The variance of people's values."""
-    residual: float
-    """The variance of what the judge leaves unexplained."""
-    shares: Values
-    """What each sample adds to the estimate's error."""
+class Outputs(NamedTuple):
+    """One arm's output for each sample of the draw."""
 
-
-def powered(people: Values, judged: Values, at: NDArray[np.intp], span: float) -> Powered:
-    """Estimate a mean from people's scores of some samples and the judge's of all.
-
-    `people` has the values of the samples `at`, and `judged` those of all.
-    """
-    ours = judged[at]
-    slope = np.cov(people, ours)[0, 1] / ours.var(ddof=1) if np.ptp(ours) else 0.0
-    weight = float(np.clip(slope, 0, 1))
-    rest = people - weight * ours
-    spread, residual = (float(np.append(one, (span, -span)).var(ddof=1)) for one in (people, rest))
-    shares = weight * (judged - judged.mean()) / len(judged)
-    shares[at] += (rest - rest.mean()) / len(at)
-    return Powered(float(rest.mean() + weight * judged.mean()), weight, spread, residual, shares)
-
-
-@dataclass(frozen=True)
-class Labelled(Mean):
-    """`values` are the judge's, and `people` the labels of the samples `at`."""
-
-    people: dict[str, Values] = field(default_factory=dict)
-    at: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
-
-    def where(self, samples: Mask | NDArray[np.intp]) -> Self:
-        kept = super().where(samples)
-        places = np.full(self.n, -1)
-        places[samples] = np.arange(kept.n)
-        at = places[self.at]
-        people = {arm: labels[at >= 0] for arm, labels in self.people.items()}
-        if (at >= 0).sum() < 2 and kept.n:
-            # So few labels can correct nothing, which leaves no sample with a corrected score.
-            return self.where(np.zeros(0, dtype=np.intp))
-        return dataclasses.replace(kept, people=people, at=at[at >= 0])
-
-    def score(self, arm: str) -> float:
-        return self.estimate(arm).score or 0.0
-
-    def estimate(self, arm: str) -> Estimate:
-        if not self.n:
-            return Estimate()
-        low, high = self.scale.low, self.scale.high
-        # The two extra values stand on either side of the scores, wherever those lie.
-        middle = float(self.people[arm].mean())
-        fit = powered(
-            self.people[arm] - middle, self.values[arm] - middle, self.at, self._reach(arm)
-        )
-        score = float(np.clip(middle + fit.estimate, low, high))
-        interval = self._about(fit._replace(estimate=score), self._reach(arm)).interval
-        return Estimate(n=self.n, score=score, interval=clipped(interval, low, high))
-
-    def fit(self, arm: str, other: str) -> Powered:
-        """Fit the corrected estimate of one arm's difference from another."""
-        people, judged = (minus(one[arm], one[other]) for one in (self.people, self.values))
-        return powered(people, judged, self.at, self._reach(arm, other))
-
-    def difference(self, arm: str, other: str) -> float:
-        limit = self.span() if self.closed else np.inf
-        return float(np.clip(self.fit(arm, other).estimate, -limit, limit))
-
-    def _on_its_scale(self, arm: str, other: str) -> Inference:
-        if not self.n:
-            return TOO_FEW
-        difference, span = self.difference(arm, other), self.span()
-        fit = self.fit(arm, other)._replace(estimate=difference)
-        found = self._about(fit, self._reach(arm, other))
-        if self.rules.method > 2:
-            found = floored(found, minus(self.people[arm], self.people[other]), self._groups_at)
-        if not self.closed:
-            return found
-        units = units_in(len(self.at), self._groups_at)
-        return within(with_unseen(found, difference, span, units, self.rules), span)
-
-    def gains(self, arm: str) -> Values:
-        """Return each sample's gain over the baseline by people's labels, or 0 where it has
-        none.
-        """
-        gains = np.zeros(self.n)
-        gains[self.at] = self.sign * minus(self.people[arm], self.people[self.baseline])
-        return gains
-
-    def _about(self, fit: Powered, reach: float) -> Inference:
-        n, method = len(self.at), "prediction-powered t"
-        error = sqrt(fit.spread / self.n + (1 / n - 1 / self.n) * fit.residual)
-        found = from_errors(method, fit.estimate, error, error, n - 1, self.rules)
-        if self.groups is None:
-            return found
-        if (labelled := len(np.unique(self.groups[self.at]))) < 2:
-            return Inference("too few groups")
-        shares = np.bincount(self.groups, fit.shares)
-        error = sqrt(float(shares @ shares) * labelled / (labelled - 1) + 2 * (reach / n) ** 2)
-        grouped = from_errors(method, fit.estimate, error, error, labelled - 1, self.rules)
-        return wider(found, grouped)
-
-    @property
-    def _groups_at(self) -> Groups:
-        return None if self.groups is None else self.groups[self.at]
-
-    def _reach(self, *arms: str) -> float:
-        if self.closed:
-            return self.span()
-        return float(np.ptp(np.concatenate([self.people[arm] for arm in arms]))) or self.span()
+    judged: Values
+    people: Values
+    """The judge's score stands in where there is no label."""
+    skipped: Mask
+    outage: Mask
+    agreement: Agreement
 
 
 def correct(study: Aligned, full: Estimator, labels: Labels) -> tuple[Corrected, Labelled | None]:
-    """Correct the judge's scores by people's labels.
+    """Correct the judge's scores by people's labels, or a pairwise judge's by their votes.
 
-    The report's part, and the scores behind it unless they are withheld.
+    Gives the report's part, and the scores behind it unless they are withheld.
     """
-    if any((np.diff(arm.positions) == 0).any() for arm in study.arms):
-        raise InputError(no_labels_with(REPEATED))
-    ids = list(dict.fromkeys(labels.drawn))
-    drawn = pd.Index(study.samples["sample_id"]).get_indexer(pd.Index(ids, dtype="str"))
-    known = [name for name, position in zip(ids, drawn, strict=True) if position >= 0]
-    drawn = drawn[drawn >= 0] if full.n else drawn[:0]
-    people, skipped, errors = {}, {}, {}
-    for arm in study.arms:
-        scores, judged = labels.scores.get(arm.name, {}), full.values[arm.name][drawn]
-        given = np.array([scores.get(name, np.nan) for name in known[: len(drawn)]], dtype=float)
-        read = np.isfinite(given)
-        errors[arm.name] = _agreement(judged[read], given[read])
-        people[arm.name] = np.where(read, given, judged)
-        skipped[arm.name] = ~read & arm.ok[drawn]
+    ids, drawn = drawn_samples(study, labels)
+    ids, drawn = (ids, drawn) if full.n else ([], drawn[:0])
+    arms = {arm.name: _outputs(study, arm, full, labels, ids, drawn) for arm in study.arms}
+    skipped = {name: arm.skipped for name, arm in arms.items()}
+    errors = {name: arm.agreement for name, arm in arms.items()}
     whole = ~np.logical_or.reduce([*skipped.values()])
     outputs = sum(one.n for one in errors.values())
     wrong = sum(one.too_high + one.too_low for one in errors.values())
@@ -186,22 +59,26 @@ def correct(study: Aligned, full: Estimator, labels: Labels) -> tuple[Corrected,
         vouched=labels.vouched,
         n_outdated=labels.n_outdated,
     )
-    if reason := _unsound(corrected, skipped, whole):
+    if full.against_baseline:
+        del skipped[full.baseline]
+    reason = left_out(skipped, labels.n_outdated) or _too_few(study, corrected, drawn[whole])
+    if reason:
         return replace(corrected, withheld=reason), None
-    seen = np.concatenate([*people.values(), *full.values.values()])
-    labelled = Labelled(
-        full.values,
-        full.scale,
-        groups=full.groups,
-        unranked=full.unranked,
-        rules=full.rules,
+    seen = np.concatenate([*(arm.people for arm in arms.values()), *full.values.values()])
+    repeated = any((np.diff(arm.positions) == 0).any() for arm in study.arms)
+    labelled = full.recast(
+        Labelled,
         ends=None if full.closed or full.rules.method < 3 else margin_range(seen, full.scale),
-        people={arm: values[whole] for arm, values in people.items()},
+        at_ends=False,
+        people={name: arm.people[whole] for name, arm in arms.items()},
         at=drawn[whole],
+        beside={name: arm.judged[whole] for name, arm in arms.items() if repeated},
+        outages={name: arm.outage[whole] for name, arm in arms.items() if repeated},
+        plain=not (repeated or study.protocol.metric.cluster or len(study.tasks) > 1),
     )
-    margin = study.protocol.metric.margin
-    view = with_regressed(view_of(labelled, margin), labelled, study)
-    needed = [_needed(labelled, one, margin) for one in view.comparisons]
+    margin, counted = study.protocol.metric.margin, labelled.where(~study.user_failed)
+    view = with_regressed(view_of(counted, margin), counted, study)
+    needed = [_needed(counted, one, margin) for one in view.comparisons]
     return replace(
         corrected,
         arms=view.arms,
@@ -210,8 +87,60 @@ def correct(study: Aligned, full: Estimator, labels: Labels) -> tuple[Corrected,
     ), labelled
 
 
-def _agreement(judged: Values, given: Values) -> Agreement:
-    gaps = minus(judged, given)
+def drawn_samples(study: Aligned, labels: Labels) -> tuple[list[str], NDArray[np.intp]]:
+    """Return the ids and the positions of the samples of a draw that the study has."""
+    ids = list(dict.fromkeys(labels.drawn))
+    drawn = pd.Index(study.samples["sample_id"]).get_indexer(pd.Index(ids, dtype="str"))
+    return [name for name, at in zip(ids, drawn, strict=True) if at >= 0], drawn[drawn >= 0]
+
+
+def _outputs(
+    study: Aligned,
+    arm: AlignedArm,
+    full: Estimator,
+    labels: Labels,
+    ids: list[str],
+    drawn: NDArray[np.intp],
+) -> Outputs:
+    def given_in(scores: dict[str, dict[str, float]]) -> Values:
+        return np.array([scores.get(arm.name, {}).get(name) for name in ids], dtype=float)
+
+    given, rows = given_in(labels.scores), _drawn_rows(arm, labels, ids, drawn)
+    # A sample with no row at all has the place -1, and so gets the last of each of these.
+    ok, outage = np.append(arm.ok_rows, False)[rows], np.append(arm.outage_rows, True)[rows]
+    judged = np.where(
+        ok, np.append(arm.rows["score"], 0)[rows], worst_score(study, full.scale) or 0
+    )
+    if full.against_baseline:
+        paired = study.arms[0].ok[drawn] & (arm.name != full.baseline)
+        ok, judged = ok & paired, np.where(paired, judged, full.values[arm.name][drawn])
+    read = np.isfinite(given)
+    each = [given_in(own) for own in labels.raters.values()]
+    # A mean of ratings is no score that a judge could give, so each rater is held against it.
+    each.append(np.where(np.isfinite(each).any(axis=0), np.nan, given))
+    gaps = np.concatenate([minus(judged, own)[read & np.isfinite(own)] for own in each])
+    return Outputs(judged, np.where(read, given, judged), ok & ~read, outage, _agreement(gaps))
+
+
+def _drawn_rows(
+    arm: AlignedArm, labels: Labels, ids: list[str], drawn: NDArray[np.intp]
+) -> NDArray[np.intp]:
+    """The place of the row that was drawn of each of these samples, or -1 where it has none."""
+    starts, ends = (np.searchsorted(arm.positions, drawn + step) for step in (0, 1))
+    rows, repeats = np.where(ends > starts, starts, -1), arm.rows["repeat"].to_numpy()
+    for at in np.flatnonzero(ends - starts > 1):
+        wanted = labels.repeats.get(arm.name, {}).get(ids[at])
+        if len(found := np.flatnonzero(repeats[starts[at] : ends[at]] == wanted)):
+            rows[at] += found[0]
+        elif ids[at] in labels.scores.get(arm.name, {}):
+            raise InputError(
+                f'{arm.name} has several repeats of the sample "{short(ids[at])}", and its label '
+                "names none of them. Give the labels a `repeat` column, with the one that was read."
+            )
+    return rows
+
+
+def _agreement(gaps: Values) -> Agreement:
     return Agreement(
         n=len(gaps),
         agreement=float((gaps == 0).mean()) if len(gaps) else None,
@@ -220,32 +149,47 @@ def _agreement(judged: Values, given: Values) -> Agreement:
     )
 
 
-def _unsound(corrected: Corrected, skipped: dict[str, Mask], whole: Mask) -> str | None:
-    """What a labeller leaves out is no random draw, and could be where one arm is weak."""
+def left_out(skipped: dict[str, Mask], outdated: int) -> str | None:
+    """Say so if too much of a draw was skipped, given each arm's skips.
+
+    What a labeller leaves out is no random draw, and could be where one arm is weak.
+    """
     skips = {arm: int(samples.sum()) for arm, samples in skipped.items()}
-    most = max(skips, key=skips.__getitem__)
-    changed = f", and {count(corrected.n_outdated, 'label')} no longer count"
-    changed = changed if corrected.n_outdated > 1 else ""
+    most, lacking = max(skips, key=skips.__getitem__), np.logical_or.reduce([*skipped.values()])
     lopsided = skips[most] - min(skips.values()) >= LOPSIDED
-    if skips[most] and (lopsided or (~whole).mean() > MOST_SKIPPED):
+    if skips[most] and (lopsided or lacking.mean() > MOST_SKIPPED):
         return (
-            f"{(~whole).sum():,} of the {count(len(whole), 'sample')} drawn lack a label for some "
-            f"output ({skips[most]:,} in {most}){changed}. What is left out could favour an arm. "
-            "Label those outputs too."
-        )
-    if corrected.n_labelled < power.FEWEST_LABELS:
-        return (
-            f"Every arm is labelled in {count(corrected.n_labelled, 'sample')}{changed}. A "
-            f"correction needs {power.FEWEST_LABELS}."
+            f"{lacking.sum():,} of the {count(len(lacking), 'sample')} drawn lack a label for some "
+            f"output ({skips[most]:,} in {most}){_changed(outdated)}. What is left out could "
+            "favour an arm. Label those outputs too."
         )
     return None
 
 
+def _too_few(study: Aligned, corrected: Corrected, at: NDArray[np.intp]) -> str | None:
+    if corrected.n_labelled < power.FEWEST_LABELS:
+        return (
+            f"Every arm is labelled in {count(corrected.n_labelled, 'sample')}"
+            f"{_changed(corrected.n_outdated)}. A correction needs {power.FEWEST_LABELS}."
+        )
+    if study.task_codes is None:
+        return None
+    units = Strata(study.task_codes, study.groups).units_among(at)
+    if units.min() > 1:
+        return None
+    task = study.samples["task"].iloc[np.argmax(study.task_codes == units.argmin())]
+    labelled = count(units.min(), "sample" if study.groups is None else "group")
+    return f"Every arm is labelled in {labelled}{in_task(task)}. A correction needs 2 in each task."
+
+
+def _changed(outdated: int) -> str:
+    return f", and {count(outdated, 'label')} no longer count" if outdated > 1 else ""
+
+
 def _needed(labelled: Labelled, comparison: Comparison, margin: float | None) -> int | None:
-    if comparison.verdict != "inconclusive":
+    if comparison.verdict != "inconclusive" or not labelled.n:
         return None
     fit, done = labelled.fit(comparison.arm, comparison.baseline), len(labelled.at)
-    total = power.labels_needed(
-        labelled.n, fit.estimate, len(labelled.challengers), margin, fit.spread, fit.residual
-    )
+    arms = len(labelled.challengers) + labelled.rules.earlier_tries
+    total = power.labels_needed(labelled.n, fit.estimate, arms, margin, fit.spread, fit.residual)
     return None if total is None or done == labelled.n else max(total - done, 1)

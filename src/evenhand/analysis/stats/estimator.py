@@ -1,8 +1,9 @@
 """Defines what every estimator gives: an estimate for an arm, and a comparison of two."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from evenhand.core.records.judging import Scale
 from evenhand.core.records.report import Estimate, Interval
 
 TIE = 0.5
+
+Kind = TypeVar("Kind", bound="Estimator")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class Estimator:
     """Every row scored one of the `ends`, as right and wrong do on a scale from 0 to 100."""
     positions: NDArray[np.intp] | None = None
     """Each sample's place in the manifest. None where the scores cover all of it."""
+    replicates: dict[str, Values] = field(default_factory=dict)
+    """For each arm that has them, a column for each. Its `values` are the rows' means."""
+    shared: bool = False
+    """The arms have the same replicates, column by column."""
 
     def score(self, arm: str) -> float:
         """Sum up one arm's values."""
@@ -63,6 +70,30 @@ class Estimator:
     def difference(self, arm: str, other: str) -> float:
         """Subtract the other arm's score from this one's."""
         return self.score(arm) - self.score(other)
+
+    def replicate_scores(self, arm: str) -> list[float]:
+        """Sum up each of an arm's replicates."""
+        columns = self.table(arm).T
+        return [replace(self, values={arm: column}).score(arm) for column in columns]
+
+    def table(self, arm: str) -> Values:
+        """Give an arm's values with a column for each replicate, or with one column."""
+        return self.replicates.get(arm, self.values[arm][:, None])
+
+    def with_tables(self, tables: Mapping[str, Values]) -> Self:
+        """Give these arms new values, each as a `table`."""
+        values = {arm: table.mean(axis=1) for arm, table in tables.items()}
+        kept = {arm: table for arm, table in self.replicates.items() if arm not in tables}
+        several = {arm: table for arm, table in tables.items() if table.shape[1] > 1}
+        return replace(self, values=self.values | values, replicates=kept | several)
+
+    def recast(self, kind: type[Kind], **more: Any) -> Kind:
+        """Make another kind of estimator of the same values, with the fields that it adds."""
+        return kind(**{one.name: getattr(self, one.name) for one in fields(Estimator)} | more)
+
+    def without_outages(self, tables: Mapping[str, Values]) -> Self:
+        """Leave these arms' outages out, given their values without them."""
+        return self.with_tables(tables)
 
     @property
     def tied(self) -> list[str]:
@@ -114,7 +145,9 @@ class Estimator:
             for codes in (self.groups, self.tasks)
         )
         positions = self.in_manifest(np.arange(self.n))[samples]
-        return replace(self, values=values, groups=groups, tasks=tasks, positions=positions)
+        tables = {arm: table[samples] for arm, table in self.replicates.items() if arm in values}
+        kept = replace(self, values=values, replicates=tables)
+        return replace(kept, groups=groups, tasks=tasks, positions=positions)
 
     def in_manifest(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
         """Give the places in the manifest of these of the scores' samples."""
@@ -130,10 +163,10 @@ class Estimator:
 
     def as_wins(self) -> Self:
         """Turn each value into a win, a tie or a loss against the baseline's."""
-        wins = {arm: TIE + TIE * np.sign(self.gains(arm)) for arm in self.values}
-        return replace(
-            self, values=wins, scale=Scale(), right_wrong=False, against_baseline=True, ends=None
-        )
+        theirs = self.table(self.baseline)
+        gains = {arm: self.sign * minus(self.table(arm), theirs) for arm in self.values}
+        wins = self.with_tables({arm: TIE + TIE * np.sign(one) for arm, one in gains.items()})
+        return replace(wins, scale=Scale(), right_wrong=False, against_baseline=True, ends=None)
 
     def span(self, arm: str | None = None) -> float:
         """Give the most by which two scores could differ. On an open range, the arm's own do."""

@@ -3,16 +3,17 @@
 `groups` numbers each sample's group from 0, and is None where samples are independent.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import copysign, inf, sqrt
+from math import copysign, exp, inf, sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.analysis.rules import USUAL, Rules
-from evenhand.analysis.stats.intervals import tango, tango_p, wilson, z_of
+from evenhand.analysis.stats.intervals import edge, tango, tango_p, wilson, z_of
 from evenhand.core.records.report import Interval
 
 Values = NDArray[np.float64]
@@ -39,6 +40,7 @@ def mean_difference(
     span: float = 0.0,
     *,
     closed: bool = False,
+    always_padded: bool = False,
     rules: Rules = USUAL,
 ) -> Inference:
     """Return the interval and p-value of the mean of paired differences.
@@ -46,12 +48,13 @@ def mean_difference(
     `win` is the worth of one win: 1 for right/wrong scores, and a half for a win rate.
 
     `span` is the most by which two scores could differ, and `closed` says that none can pass it.
+    `always_padded` is for differences that are not those of one pair of outputs.
     """
     if not len(differences):
         return TOO_FEW
     if win is None:
         found = _continuous(differences, span, rules)
-    elif win == 1 and (differences == np.sign(differences)).all():
+    elif win == 1 and not always_padded and (differences == np.sign(differences)).all():
         found = _tango(differences, win, rules)
     else:
         # Also for win rates: they may have no ties, and Tango then covers 92% at n = 10.
@@ -97,7 +100,7 @@ def for_margin(
         z = z_of(rules.level_90)
         lean = z * z * float((shifts**3).sum()) / variance / 2
         end = mean + lean + copysign(sqrt(lean**2 + z * z * variance), lean)
-        ends = _hull(ends, (end, end))
+        ends = hull(ends, (end, end))
     return replace(found, interval_90=ends)
 
 
@@ -110,7 +113,7 @@ def with_unseen(
     """
     share = 1 - ((1 - rules.level_90) / 2) ** (1 / float(units))
     ends = (mean - share * (span + mean), mean + share * (span - mean))
-    return replace(found, interval_90=_hull(found.interval_90, ends))
+    return replace(found, interval_90=hull(found.interval_90, ends))
 
 
 def floored(found: Inference, differences: Values, groups: Groups) -> Inference:
@@ -162,7 +165,7 @@ def mean_interval(
         unseen = wilson(0, n, rules.level)[1]
         interval = (mean - unseen * (mean - low), mean + unseen * (high - mean))
     if groups is not None:
-        interval = _hull(interval, _clustered(values, groups, rules).interval)
+        interval = hull(interval, _clustered(values, groups, rules).interval)
     return clipped(interval, low, high)
 
 
@@ -194,17 +197,27 @@ def from_errors(
 @lru_cache(maxsize=256)
 def t_of(level: float, freedom: float) -> float:
     """Return how many standard errors a two-sided t interval at this level reaches."""
+    return t_at(1 - level, freedom)
+
+
+def t_at(alpha: float, freedom: float) -> float:
+    """Do as `t_of` does, given the chance of a miss, which may be very small."""
     # Imported late, since a study of right and wrong answers never needs it.
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, (1 + level) / 2))
+    return -float(stdtrit(freedom, alpha / 2))
 
 
-def holm(p_values: list[float]) -> list[float]:
-    """Adjust p-values by Holm's method."""
+def p_where(excludes_zero: Callable[[float], bool]) -> float:
+    """Return the p-value of an interval: the least chance of a miss at which it excludes 0."""
+    return exp(edge(lambda log_p: excludes_zero(exp(log_p)), 0.0, -60.0))
+
+
+def holm(p_values: list[float], unseen: int = 0) -> list[float]:
+    """Adjust p-values by Holm's method, as if `unseen` more comparisons had shown nothing."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = max(highest, (len(p_values) - rank) * p_values[index])
+        highest = max(highest, (len(p_values) + unseen - rank) * p_values[index])
         adjusted[index] = min(highest, 1.0)
     return adjusted
 
@@ -271,13 +284,14 @@ def wider(plain: Inference, clustered: Inference) -> Inference:
     """
     return Inference(
         clustered.method,
-        _hull(plain.interval, clustered.interval),
-        _hull(plain.interval_90, clustered.interval_90),
+        hull(plain.interval, clustered.interval),
+        hull(plain.interval_90, clustered.interval_90),
         max(plain.p_value, clustered.p_value),
     )
 
 
-def _hull(one: Interval | None, other: Interval | None) -> Interval | None:
+def hull(one: Interval | None, other: Interval | None) -> Interval | None:
+    """Return the shortest interval that holds both."""
     if one is None or other is None:
         return None
     return min(one[0], other[0]), max(one[1], other[1])

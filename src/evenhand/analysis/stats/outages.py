@@ -44,6 +44,10 @@ class Outages:
         """Return whether the arm had any outage."""
         return arm in self._answered
 
+    def of(self, arm: AlignedArm) -> Mask:
+        """Return the samples on which the arm had an outage, less those that no arm is held to."""
+        return arm.had_outage & ~self.study.user_failed
+
     @cached_property
     def lost_tasks(self) -> tuple[str, ...]:
         """The tasks of a suite in which the baseline had nothing but outages."""
@@ -53,30 +57,32 @@ class Outages:
 
     def _answered_by(self, answering: list[str], arms: list[str]) -> Estimator:
         values = {arm: self.full.values[arm] for arm in arms}
-        values |= {arm: self._answered[arm] for arm in answering if self.struck(arm)}
+        answered = {arm: self._answered[arm] for arm in answering if self.struck(arm)}
         scores, kept = replace(self.full, values=values), self._kept(answering)
-        return as_aggregated(self.study, scores if kept.all() else scores.where(kept))
+        if answered or not kept.all():
+            scores = scores.without_outages(answered).where(kept)
+        return as_aggregated(self.study, scores)
 
     def _kept(self, arms: list[str]) -> Mask:
-        kept = np.ones(self.full.n, dtype=bool)
+        kept = ~self.study.user_failed[: self.full.n]
         for arm in filter(self.struck, arms):
-            kept &= ~np.isnan(self._answered[arm])
+            kept &= ~np.isnan(self._answered[arm]).any(axis=1)
         return kept
 
     @cached_property
     def _answered(self) -> dict[str, Values]:
-        """For each arm that had outages, its scores without them. NaN where nothing is left."""
+        """For each arm that had outages, its table without them. NaN where nothing is left."""
         arms = self.study.arms if self.full.n else ()
-        return {arm.name: self._without_outages(arm) for arm in arms if arm.had_outage.any()}
+        return {arm.name: self._without_outages(arm) for arm in arms if self.of(arm).any()}
 
     def _without_outages(self, arm: AlignedArm) -> Values:
         if self.full.against_baseline:
             # A pairwise judge holds a repeat against the baseline's, so the sample goes whole.
-            return np.where(arm.had_outage, np.nan, self.full.values[arm.name])
+            return np.where(arm.had_outage[:, None], np.nan, self.full.table(arm.name))
         if self.study.protocol.metric.aggregate in OVER_REPEATS:
             return passes(self.study, arm, without_outages=True)
         assert self.worst is not None
-        return arm.mean(np.where(arm.ok_rows, arm.rows["score"], self.worst), ~arm.outage_rows)
+        return arm.table(np.where(arm.ok_rows, arm.rows["score"], self.worst), ~arm.outage_rows)
 
 
 def qualifying(outages: Outages, on_all: View) -> Qualifying:
@@ -88,7 +94,12 @@ def qualifying(outages: Outages, on_all: View) -> Qualifying:
     if any(map(outages.struck, arms)):
         pairs = {arm: outages.without(arm, baseline) for arm in arms}
         answered = against_baseline(pairs, scores, margin)
-    choosing = scores.for_choice() if margin is not None and len(arms) > 1 else None
+    several = len(arms) + scores.rules.earlier_tries > 1
+    choosing = scores.for_choice() if margin is not None and several else None
+    better_at_first = set[str]()
+    if rules := scores.rules.without_tries:
+        first = view_of(replace(scores, rules=rules), margin).comparisons
+        better_at_first = {one.arm for one in first if one.verdict == "better"}
 
     def compared(one: Comparison) -> QualifyingComparison:
         even = answered[one.arm] if outages.struck(one.arm) else None
@@ -100,12 +111,13 @@ def qualifying(outages: Outages, on_all: View) -> Qualifying:
                 choosing.compare(one.arm, baseline) if choosing else one
             ).interval_90,
             without_outages=even,
+            better_but_for_tries=one.arm in better_at_first and one.verdict != "better",
         )
 
     return Qualifying(
         arms=view.arms,
         comparisons=tuple(map(compared, view.comparisons)),
-        n_baseline_outages=int(outages.study.arms[0].had_outage.sum()),
+        n_baseline_outages=int(outages.of(outages.study.arms[0]).sum()),
         lost_tasks=outages.lost_tasks,
     )
 

@@ -1,8 +1,9 @@
 """Compares every arm with every other, for the intervals of their ranks.
 
-200 arms have 19,900 pairs, so the p-values of `Estimator.compare` are worked out as matrices.
+200 arms have 19,900 pairs, so the p-values of a plain mean or median are worked out as matrices.
 """
 
+from itertools import combinations
 from math import erfc
 
 import numpy as np
@@ -12,7 +13,7 @@ from evenhand.analysis.stats.estimator import TIE, Estimator
 from evenhand.analysis.stats.inference import Groups, Values, holm, least_p, t_of
 from evenhand.analysis.stats.intervals import ALPHA
 from evenhand.analysis.stats.means import Mean
-from evenhand.analysis.stats.medians import freedom_of, median_interval, sides
+from evenhand.analysis.stats.medians import Median, freedom_of, median_interval, sides
 from evenhand.analysis.stats.strata import Strata
 
 
@@ -36,6 +37,11 @@ def rank_intervals(scores: Estimator) -> dict[str, tuple[int, int]]:
 
 def p_values(scores: Estimator, arms: list[str]) -> Values:
     """Return the p-value of every pair of arms, as a matrix."""
+    if scores.replicates or type(scores) not in (Mean, Median):
+        each = np.ones((len(arms), len(arms)))
+        for i, j in combinations(range(len(arms)), 2):
+            each[i, j] = each[j, i] = scores.compare(arms[j], arms[i]).p_value
+        return each
     values = np.array([scores.values[arm] for arm in arms])
     differing = _differing(values)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -52,7 +58,7 @@ def p_values(scores: Estimator, arms: list[str]) -> Values:
 
 def _of_means(scores: Mean, arms: list[str], values: Values, differing: Values) -> Values:
     n, counted = scores.n, scores.against_baseline or scores.right_wrong
-    strata = scores.strata or Strata(np.zeros(n, dtype=np.intp), scores.groups)
+    strata = scores.layout
     centres = np.array([strata.means(row).mean() for row in values])
     gaps, win = centres[:, None] - centres, np.ones((len(arms), len(arms)))
     if scores.against_baseline and arms[0] == scores.baseline:

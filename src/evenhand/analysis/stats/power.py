@@ -1,8 +1,12 @@
 """Works out what a number of samples can detect: a difference found four times in five."""
 
+from collections.abc import Sequence
 from math import ceil, exp, floor, log, log10, sqrt
+from statistics import variance
 
+from evenhand.analysis.phrases import Units, units_of
 from evenhand.analysis.stats.intervals import ALPHA, edge, z_of
+from evenhand.core.records.report import Report
 
 ASSUMED_DISAGREEMENT = 0.3
 """Before any result: the share of samples that just one of two arms gets right."""
@@ -10,6 +14,9 @@ ASSUMED_DISAGREEMENT = 0.3
 ASSUMED_AGREEMENT = 0.9
 """Before any label: the share of outputs to which a judge gives the score that people give."""
 FEWEST_LABELS = 20
+
+ASSUMED_SPREAD = 0.02
+"""Before any result: the standard deviation of the scores of an arm's replicates."""
 
 _Z_POWER = z_of(0.6)  # the 80th percentile
 
@@ -78,6 +85,63 @@ def labels_needed(
             exact = 1 / (room / residual + 1 / n) if room > 0 and residual else n
             needed.append(min(rounded_up(max(exact, FEWEST_LABELS)), n))
     return min(needed, default=None)
+
+
+def more_of_what(last: Report | None, n: int, k: Sequence[int], shared: bool) -> str:
+    """Say whether more samples or more replicates would narrow a difference's interval more.
+
+    `k` has each arm's number of replicates, the baseline's first. The spread is that of the `last`
+    report, where that is of as many samples and replicates.
+    """
+    from evenhand.analysis.stats.inference import t_at
+
+    counts = [one for one in (k[0], max(k[1:], default=1)) if one > 1]
+    counts = counts[:1] if shared else counts
+    seen = _spread_seen(last, n, k, shared) if last else None
+    spreads = seen[1] if seen else [ASSUMED_SPREAD**2] * len(counts)
+    if not counts:
+        return (
+            "With no replicates, the verdict will speak only of these checkpoints and this "
+            "wording, however many samples there are."
+        )
+
+    def of_replicates(times: int) -> float:
+        parts = [
+            (spread / (one * times), one * times - 1)
+            for spread, one in zip(spreads, counts, strict=False)
+        ]
+        total, squares = sum(part for part, _ in parts), sum(part**2 / f for part, f in parts)
+        return t_at(ALPHA, total**2 / squares) ** 2 * total if squares else 0.0
+
+    if last and seen:
+        units, of_samples = units_of(last), max(seen[0] ** 2 - of_replicates(1), 0)
+        basis = "By the last run"
+    else:
+        units, of_samples = Units(True), z_of(1 - ALPHA) ** 2 * ASSUMED_DISAGREEMENT / n
+        basis = f"If replicates' scores have a spread of {units.gap(ASSUMED_SPREAD)}"
+    now, samples, replicates = (
+        sqrt(of_samples / more + of_replicates(times)) for more, times in ((1, 1), (2, 1), (1, 2))
+    )
+    return (
+        f"More {'replicates' if replicates < samples else 'samples'} would help most. {basis}, a "
+        f"difference is known to within {units.gap(now)}: {units.gap(samples)} with twice the "
+        f"samples, and {units.gap(replicates)} with twice the replicates."
+    )
+
+
+def _spread_seen(
+    last: Report, n: int, k: Sequence[int], shared: bool
+) -> tuple[float, list[float]] | None:
+    """The reach of the first comparison's interval, and the variances of its replicates."""
+    each = [arm.replicates.scores if arm.replicates else () for arm in last.arms.values()]
+    first = next(iter(last.comparisons), None)
+    alike = [len(scores) or 1 for scores in each] == list(k) and last.n_manifest >= n
+    if not (alike and first and first.interval):
+        return None
+    parts = [scores for scores in (each[0], max(each[1:], key=len)) if scores]
+    if shared and parts[1:]:
+        parts = [tuple(ours - theirs for theirs, ours in zip(*parts, strict=True))]
+    return (first.interval[1] - first.interval[0]) / 2, list(map(variance, parts))
 
 
 def rounded_up(exact: float) -> int:

@@ -31,6 +31,11 @@ class Strata:
     def sizes(self) -> NDArray[np.intp]:
         return np.bincount(self.tasks)
 
+    @cached_property
+    def weights(self) -> Values:
+        """Each sample's weight in the mean."""
+        return np.asarray(1 / (len(self.sizes) * self.sizes[self.tasks]))
+
     def means(self, values: Values) -> Values:
         """Return each task's mean."""
         return np.bincount(self.tasks, values) / self.sizes
@@ -44,12 +49,20 @@ class Strata:
         within = np.bincount(cells, values - self.means(values)[self.tasks])
         return np.bincount(unit, within * weights).astype(np.float64)
 
+    def variances(self, values: Values) -> Values:
+        """Return what each task adds to the variance of the mean, were no group in two tasks."""
+        cells, _, task, weights = self._cells
+        within = np.bincount(cells, values - self.means(values)[self.tasks])
+        return np.bincount(task, (within * weights) ** 2).astype(np.float64)
+
+    def units_among(self, samples: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Count, in each task, the units that hold one of these samples."""
+        cells, _, task, _ = self._cells
+        return np.bincount(task[np.unique(cells[samples])], minlength=len(self.sizes))
+
     @cached_property
     def freedom(self) -> float:
-        """Satterthwaite's, for tasks that vary alike: the small ones count most."""
-        units = self._units
-        freedom = (1 / units).sum() ** 2 / (1 / (units**2 * np.maximum(units - 1, 1))).sum()
-        return float(min(freedom, max(self._cells[1].max(), 1)))
+        return float(min(satterthwaite(self._units), max(self._cells[1].max(), 1)))
 
     def unseen(self, padded: bool) -> float:
         """Return the variance that the samples cannot show, where two scores differ by 1 at most.
@@ -105,3 +118,8 @@ class Strata:
             unit, task = np.divmod(keys, count)
         units, rest = np.bincount(task)[task], self.sizes[task] - np.bincount(cells)
         return cells, unit, task, np.sqrt((units - 1) / units) / np.maximum(rest, 1) / count
+
+
+def satterthwaite(units: NDArray[np.intp]) -> float:
+    """Return the degrees of freedom of a mean of tasks that vary alike. Small ones count most."""
+    return float((1 / units).sum() ** 2 / (1 / (units**2 * np.maximum(units - 1, 1))).sum())

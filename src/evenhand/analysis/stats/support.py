@@ -5,23 +5,29 @@ It is kept apart from the estimators, so that those two need not import NumPy an
 
 from collections.abc import Iterator
 
-from evenhand.core.records.judging import JudgeInfo
-from evenhand.core.records.protocol import Protocol
-
-REPEATED = "repeats, since a label is of one output for each sample"
+from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.core.records.protocol import OVER_CORPUS, Protocol
 
 
 def unsupported(protocol: Protocol, labelled: bool) -> Iterator[str]:
     """Yield what the estimators of this study cannot do with its design, each with a remedy."""
     yield from (_by_median if protocol.metric.aggregate == "median" else _by_mean)(protocol)
-    if protocol.metric.looks and len(protocol.arms) < 2:
+    if protocol.metric.looks and len(protocol.folded().arms) < 2:
         yield _no_stop_with("one arm, which leaves no comparison to decide")
+    if protocol.metric.aggregate in OVER_CORPUS:
+        yield from _by_corpus(protocol)
+    if protocol.replicated:
+        yield from _by_replicates(protocol.folded())
+    if protocol.metric.length_counts and protocol.judge and not protocol.judge.pairwise:
+        yield (
+            "metric.length_counts is for a pairwise judge, whose wins are otherwise held to equal "
+            "length. Take it out."
+        )
     if labelled:
         yield from _by_labels(protocol)
 
 
-def no_labels_with(reason: str) -> str:
-    """Word the refusal of labels."""
+def _no_labels_with(reason: str) -> str:
     return (
         f"People's labels cannot correct a study with {reason}. Change that, or do without labels."
     )
@@ -49,25 +55,48 @@ def _by_mean(protocol: Protocol) -> Iterator[str]:
             "nothing. Give the tasks judges with one range and direction, or put them in "
             "separate studies."
         )
-    if protocol.metric.looks and _is_suite(protocol):
-        yield _no_stop_with("a suite, whose mean needs enough of every task")
+
+
+def _by_corpus(protocol: Protocol) -> Iterator[str]:
+    metric = protocol.metric.aggregate
+    for judge in filter(None, [protocol.judge, *(task.judge for task in protocol.tasks or ())]):
+        # A user's own function can name the classes too.
+        may_classify = metric == "macro_f1" and judge.scale == Scale() and not judge.model
+        if judge.name != OVER_CORPUS[metric] and not may_classify:
+            yield (
+                f"metric.aggregate={metric} needs counts that the judge {judge.name} does not "
+                f"give. Use the judge {OVER_CORPUS[metric]}, and keep {judge.name} as a secondary "
+                "measure."
+            )
+
+
+def _by_replicates(protocol: Protocol) -> Iterator[str]:
+    if protocol.metric.aggregate == "median":
+        yield (
+            "An arm's score is the mean of its replicates' means, so metric.aggregate cannot be "
+            "median. Use mean or win_rate, or do without replicates."
+        )
+    baseline, *others = (len(arm.runs) for arm in protocol.arms)
+    judges = [protocol.judge, *(one.judge for one in protocol.secondary or ())]
+    wins = protocol.metric.aggregate == "win_rate" or any(one and one.pairwise for one in judges)
+    if protocol.shares_replicates and len({baseline, *others} - {1}) > 1:
+        yield "Shared replicates must be the same in every arm. Give each arm all of them."
+    elif wins and baseline > 1 and set(others) - {baseline}:
+        yield (
+            "In a win rate each replicate meets the baseline's of the same number. Give every arm "
+            "as many replicates as the baseline, or give the baseline none."
+        )
 
 
 def _by_labels(protocol: Protocol) -> Iterator[str]:
-    metric = protocol.metric
+    metric, pairwise = protocol.metric, protocol.judge and protocol.judge.pairwise
     reasons = {
-        REPEATED: any(arm.decoding.get("repeats", 1) > 1 for arm in protocol.arms),
-        "groups (samples.cluster), since labels are drawn by sample": metric.cluster,
+        "replicates, since a few labels cannot show their spread": protocol.replicated,
         f"metric.aggregate={metric.aggregate}, since it is a mean that they correct": (
-            metric.aggregate != "mean"
+            metric.aggregate != "mean" and not (pairwise and metric.aggregate == "win_rate")
         ),
-        "a pairwise judge, since a label is of one output": (
-            protocol.judge and protocol.judge.pairwise
-        ),
-        "a suite, since labels are not drawn task by task": _is_suite(protocol),
-        "metric.stop_early, since the judge alone says where it stops": metric.looks,
     }
-    return map(no_labels_with, filter(reasons.get, reasons))
+    return map(_no_labels_with, filter(reasons.get, reasons))
 
 
 def _is_suite(protocol: Protocol) -> bool:

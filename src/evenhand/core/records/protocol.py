@@ -185,6 +185,11 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
         """Whether any arm has replicates."""
         return any(arm.replicate or arm.replicates for arm in self.arms)
 
+    @property
+    def shares_replicates(self) -> bool:
+        """Whether its replicates are the same in every arm, and not each arm's own."""
+        return any(run.replicate and run.replicate.shared for arm in self.arms for run in arm.runs)
+
     def folded(self) -> Self:
         """Make one arm of each arm's replicates, as the report has them."""
         runs: dict[str, list[ArmProtocol]] = {}

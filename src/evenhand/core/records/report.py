@@ -317,6 +317,12 @@ class LengthControl(msgspec.Struct, frozen=True, kw_only=True):
     """What the rate would be were the two replies equally long."""
 
 
+class Change(msgspec.Struct, frozen=True):
+    what: str
+    before: str
+    after: str
+
+
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     method: int | None = None
@@ -377,6 +383,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     answers: dict[str, Answers] = {}
     """In a study, for each arm that calls a model: when it did, and how much earlier runs made."""
     amendments: tuple[Amendment, ...] = ()
+    changes: tuple[Change, ...] = ()
+    """Only in a diff of two runs: what the arm's prompt and settings were, and became."""
     reviews: Reviews | None = None
     """None outside a study, where there is no ledger to hold them."""
     protocol: Protocol

@@ -11,6 +11,8 @@ from evenhand.core.tool_calls import with_calls
 
 FAILED = "error: "
 """Starts a row's reason where an error was recorded."""
+NO_CLASS = "(other)"
+"""The label of an answer that names none of the classes."""
 
 
 class Row(msgspec.Struct, kw_only=True, gc=False):
