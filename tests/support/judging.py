@@ -1,6 +1,9 @@
 """Small studies on disk and judges by name, for the tests of judges."""
 
+import shutil
 import textwrap
+
+import pytest
 
 from evenhand.config.judge import Judge
 from evenhand.config.study import Study
@@ -11,6 +14,8 @@ from evenhand.core.workspace import Workspace
 from evenhand.judges import Reply, Sample, load_judge
 from evenhand.judges.request import in_this_process
 from evenhand.judges.scoring import score_all
+
+needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is absent")
 
 
 def builtin(name, **options):
