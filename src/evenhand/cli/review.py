@@ -164,6 +164,7 @@ def _all_labelled(protocol: Protocol, n: int) -> str:
 def _finished_run(
     overrides: list[str] | None, command: str
 ) -> Iterator[tuple[Workspace, "Study", Protocol]]:
+    from evenhand.engine.history.inputs import is_sealed
     from evenhand.engine.lock import only_run_in
     from evenhand.repo.params import chosen_study, load_study
 
@@ -171,6 +172,12 @@ def _finished_run(
     with only_run_in(workspace):
         if not (workspace.report / "report.json").is_file():
             raise InputError(f"There is no finished run to {command}. Run `evenhand run` first.")
+        if is_sealed(workspace):
+            raise InputError(
+                f"The last run is a look at the held-out part, and to {command} it would show its "
+                f"rows. Run `evenhand run` to {command} the other samples, or `evenhand run "
+                "--confirm --show`, which uses the held-out part up."
+            )
         yield workspace, load_study(workspace), read_json(workspace.protocol, Protocol)
 
 

@@ -21,6 +21,7 @@ from evenhand.engine.ledger.label_lines import check_labels, labels_file, rater_
 from evenhand.engine.ledger.labels import add_labels, current_labels, open_questions
 from evenhand.engine.ledger.questions import draw
 from evenhand.repo.review.sheets import export, read_returned
+from support import drafts
 from support.reported import answers, finished, row, sums
 
 N = 30
@@ -262,15 +263,16 @@ def test_a_rater_sees_tool_calls_and_a_label_is_of_their_arguments(tmp_path, mon
 
 def test_a_rater_sees_a_conversation_without_the_arms_prompt(tmp_path, monkeypatch, capsys):
     def talked(first):
-        turns = ["As alpha words it", first, "And then?", "Bye"]
-        roles = ["user", "assistant"] * 2
+        turns = ["Hi", "Logged", "As alpha words it", first, "And then?", "Bye"]
+        roles = ["user", "assistant"] * 3
         return [row("Bye", 1, transcript=tuple(map(Message, roles, turns)))]
 
-    specs = {arm: {"strategy": "conversation"} for arm in "ab"}
-    at = ran(tmp_path, {"a": talked("Hello"), "b": talked("Go away")}, specs=specs)
+    sample = Sample("q0", messages=(Message("user", "Hi"), Message("assistant", "Logged")))
+    at = ran(tmp_path, {"a": talked("Hello"), "b": talked("Go away")}, [sample])
     text = shown(at, monkeypatch, capsys, "t\n", pairwise=True)
     assert re.search(r"Turn 1, assistant:\n  \| Go away\nReply ., Turn 2, user:\n.*And then", text)
     assert "alpha" not in text
+    assert text.count("Logged") == 1
 
 
 @pytest.mark.slow
@@ -291,3 +293,17 @@ def test_two_raters_work_merges_in_git_with_no_conflict(here, study):
     study.call("git", *who, "merge", "--no-edit", "Ann").exits(0)
     here("run").exits(0, 1)
     assert study.report["raters"]["names"] == ["ann", "bob"]
+
+
+@pytest.mark.slow
+def test_a_study_with_a_home_is_labelled_by_name_after_another_has_run(here, study, server):
+    drafts.in_repo(study, server, drafts.sums(range(24)))
+    study.edit("conf/study/sums.yaml", "name: sums\n", "name: sums\nhome: studies/sums\n")
+    here("run", "+study=sums").exits(0, 1)
+    here("run", "+study=sums", "name=other", "home=null").exits(0, 1)
+    here("label", "+study=sums", "--pairwise", "--rater=ann", "--export=votes.xlsx").exits(0)
+    filled(study.root / "votes.xlsx", better)
+    here("label", "+study=sums", "--import=votes.xlsx").exits(0, 1)
+    made = read_json(study.root / "studies/sums/out/report/report.json", dict)
+    assert made["votes"]["raters"]["names"] == ["ann"]
+    assert "would change nothing" in here("review", "+study=sums", "model=ollama").exits(3).text

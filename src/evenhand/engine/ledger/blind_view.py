@@ -1,6 +1,7 @@
 """Lays out what a reader is shown, less what would give the arm away: name, prompt, thinking."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import dropwhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from evenhand.core.records.messages import Message
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.results import Result, Step
-from evenhand.core.records.samples import Prompt, Sample
+from evenhand.core.records.samples import Sample
 from evenhand.core.store import File, Store
 from evenhand.core.tool_calls import as_reference, with_calls
 from evenhand.core.workspace import Workspace
@@ -78,12 +79,18 @@ def seen_of(result: Result) -> object:
     return (*seen, calls, turns) if calls or turns else seen
 
 
-def without_prompt(result: Result, prompt: Prompt) -> Result:
-    """Take the arm's own prompt off the start of a conversation's transcript."""
+def without_opening(result: Result, sample: Sample) -> Result:
+    """Start a conversation's transcript at the arm's first reply.
+
+    What came before is shown as the sample's input, and may here be in the arm's own wording.
+    """
     if not result.transcript:
         return result
-    sent = sum(message.role != "system" for message in prompt.messages)
-    return replace(result, transcript=result.transcript[sent:])
+    logged = [(turn.role, turn.content) for turn in sample.messages if turn.role != "system"]
+    turns = result.transcript
+    if [(turn.role, turn.content) for turn in turns[: len(logged)]] == logged:
+        turns = turns[len(logged) :]
+    return replace(result, transcript=tuple(dropwhile(lambda one: one.role != "assistant", turns)))
 
 
 def set_off(fields: Iterable[Field]) -> str:

@@ -23,7 +23,7 @@ from evenhand.engine.ledger.blind_view import (
     reply_fields,
     seen_of,
     set_off,
-    without_prompt,
+    without_opening,
 )
 from evenhand.judges.scoring import rival_of
 
@@ -105,10 +105,8 @@ def cases_by_sample(
 
 
 def _rows(workspace: Workspace, arm: ArmProtocol) -> Iterator[Joined]:
-    for row in joined(workspace, arm.name, scores=True, prompts=arm.strategy == "conversation"):
-        if prompt := row.prompt:
-            row = row._replace(results=[without_prompt(one, prompt) for one in row.results])
-        yield row
+    for row in joined(workspace, arm.name, scores=True):
+        yield row._replace(results=[without_opening(one, row.sample) for one in row.results])
 
 
 def _was_ruled_on(result: Result, score: Score) -> bool:
