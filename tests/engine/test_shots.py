@@ -150,6 +150,7 @@ def test_a_task_may_have_its_own_table_and_k(freeze):
     ("shots", "rows", "said"),
     [
         ({"k": 2}, TRAIN, "shots needs one table"),
+        (SHOTS | {"where": {}}, TRAIN, "shots: where: give columns"),
         ({"split": "train"}, TRAIN, "shots.split is for samples on the `hub`"),
         ({"path": "gone.jsonl"}, TRAIN, "gone.jsonl"),
         (SHOTS | {"n": 2}, TRAIN, 'no key "shots.n"'),

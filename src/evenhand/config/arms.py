@@ -64,7 +64,11 @@ def _replicate(
     name: str, index: int, version: Version, shared: Tree, own: Tree, read_group: ReadGroup
 ) -> Tree:
     """A shared wording takes the place of the study's, and goes inside an arm's own."""
-    arm = _filled(_filled(shared, version.shared, read_group), own, read_group)
+    # An arm or a task that draws no examples is given none by a seed for them.
+    for_all = {key: value for key, value in version.shared.items() if key != "shots.seed"}
+    if "choices_seed" in for_all and "choices_seed" in shared:
+        raise InputError("choices_seed is also set under `replicates`. Take one of them out.")
+    arm = _filled(_filled(shared, for_all, read_group), own, read_group)
     arm = _filled(arm, version.own, read_group)
     for key, value in version.shared.items():
         top, _, inner = key.partition(".")

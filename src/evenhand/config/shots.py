@@ -22,6 +22,8 @@ class Shots(ConfigSection):
     """That file's hash, which `url` needs."""
     split: str | None = None
     """In place of `path`: another split of the samples' data set on the hub."""
+    where: dict[str, Any] | None = None
+    """Only the rows with these values, such as {split: train}."""
     k: int = Field(default=5, ge=0, le=10_000)
     """How many examples each sample gets. A larger number keeps the smaller draw."""
     seed: int = 0
@@ -51,7 +53,9 @@ class Shots(ConfigSection):
         elif _suffix(self.path or self.url) == _suffix(samples.path or samples.url):
             keys += _LAYOUT
         taken = {key: value for key, value in samples if key in keys}
-        own: dict[str, Any] = self.model_dump(include={*PLACE, *_LAYOUT}, exclude_none=True)
+        own: dict[str, Any] = self.model_dump(
+            include={*PLACE, *_LAYOUT, "where"}, exclude_none=True
+        )
         return Samples.model_validate(taken | own | ({"extract": None} if self.worked else {}))
 
 

@@ -122,6 +122,9 @@ def _of_design(study: Study) -> Iterator[Unused]:
     suite = study.suite.values()
     if study.arms[0].choices_seed is not None and not any(task.samples.choices for task in suite):
         yield Unused("choices_seed", "it is for samples with `choices`")
+    worked = [task for task in suite if any(a.shots and a.shots.worked for a in task.arms.values())]
+    if worked and not any(task.samples.extract for task in worked):
+        yield Unused("shots.worked", "with no samples.extract, the whole answer is shown anyway")
     if study.metric.length_counts and not any(
         judge.options.get("pairwise") for judge in study.judges.values()
     ):

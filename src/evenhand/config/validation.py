@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from evenhand.config.arms import SHARED, ReadGroup, grid_levels, whole_arms, whole_judge
 from evenhand.config.measures import counting_judge
 from evenhand.config.model import Decoding, Model
+from evenhand.config.samples import Samples
 from evenhand.config.secrets import check_holds_no_key
 from evenhand.config.strategy import EQUIPMENT, check_likelihood_can_be_judged, check_one_user
 from evenhand.config.study import Study
@@ -161,6 +162,7 @@ def _check_shots(study: Study) -> None:
                 )
             if shots.split and not task.samples.hub:
                 raise InputError(f"{key}.split is for samples on the `hub`. Give {key}.path.")
+            validated(Samples, {"where": shots.where}, key)
             if arm.makes_images:
                 raise InputError(f"{key}: {arm.whole_name} makes images, and takes no examples.")
 

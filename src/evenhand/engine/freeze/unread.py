@@ -19,6 +19,11 @@ def unread_keys(study: Study, root: Path) -> Iterator[Unused]:
         return _of_table(tables_of(samples, key)[0], root, key) | _of_files(samples, root, key)
 
     yield from unused_in_samples(study, of_samples)
+    own = [one.shots for task in study.suite.values() for one in task.arms.values() if one.shots]
+    for key, table in study.shot_tables.items():
+        for name, why in _of_table(tables_of(table, key)[0], root, key).items():
+            if all(getattr(shots, name) for shots in own if shots.k):
+                yield Unused(f"{key}.{name}", why)
     for arm in study.arms:
         if arm.model.provider == "recorded" and arm.model.outputs:
             key = f"arms.{arm.name}.model.outputs"
