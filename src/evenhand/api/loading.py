@@ -25,6 +25,7 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
 from evenhand.data.samples.shuffling import shuffled
 from evenhand.engine.freeze.samples import freeze_samples
+from evenhand.engine.history.inputs import is_sealed
 
 _ROWS = "evenhand-rows"
 """In the `out_dir` of `evenhand.run`, the folder with the files that `load` reads."""
@@ -45,13 +46,16 @@ def load_folder(folder: Path) -> pd.DataFrame:
     if not (Workspace(folder).report / "report.json").is_file():
         raise InputError(
             f"{folder} holds no finished run. Give a study's folder after `evenhand run` or "
-            "`dvc pull`, a claim's folder, or the out_dir of evenhand.run."
+            "`dvc pull`, a claim's folder, or the out_dir of evenhand.run. A look at a held-out "
+            "part keeps no rows there."
         )
     return _of_run(Workspace(folder))
 
 
 def keep_rows(workspace: Workspace, out_dir: Path) -> None:
-    """Copy a run's samples, results and scores into `out_dir`, for `load`."""
+    """Copy a run's samples, results and scores into `out_dir`, for `load`, unless sealed."""
+    if is_sealed(workspace):
+        return
     arms = [arm.name for arm in read_json(workspace.protocol, Protocol).arms]
     files = [workspace.params, workspace.protocol, workspace.samples]
     files += [path for arm in arms for path in (workspace.results(arm), workspace.scores(arm))]
@@ -69,6 +73,11 @@ def remove_rows(out_dir: Path) -> None:
 
 
 def _of_run(workspace: Workspace) -> pd.DataFrame:
+    if is_sealed(workspace):
+        raise InputError(
+            "That run was a look at a held-out part, whose rows are not shown. `run --confirm "
+            '--show`, or samples.confirm: "show", shows them and uses the part up.'
+        )
     protocol = read_json(workspace.protocol, Protocol)
     seen = {arm.choices_seed: samples_seen_by(workspace, arm.name) for arm in protocol.arms}
     return _frame(protocol, evidence_rows(workspace, protocol), seen, workspace.params)
@@ -94,6 +103,8 @@ def _samples_of(folder: ClaimFolder, protocol: Protocol) -> Seen:
         workspace = Workspace(folder.path, Path(scratch))
         try:
             study = claim_study(folder)
+            if study.samples.confirm is True:
+                raise InputError("They are held out.")
             frozen = freeze_samples(workspace, study, dict.fromkeys(study.suite))
             if frozen.references_digest != protocol.references_digest:
                 raise InputError("Its data has changed since that run.")

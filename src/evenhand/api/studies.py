@@ -14,7 +14,6 @@ from evenhand.api.functions import Functions, name_of
 from evenhand.config.compose import group_file
 from evenhand.config.secrets import check_no_key_in
 from evenhand.config.study import Study
-from evenhand.config.validation import study_of
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
@@ -22,6 +21,7 @@ from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.workspace import Workspace
 from evenhand.data.tables.hub import pinned_commit
 from evenhand.engine.compare.inputs import write_frame
+from evenhand.engine.jobs.named_judges import study_with_named_judges
 from evenhand.repo.template.creating import template_root
 
 _DEFAULTS: Tree = {"varies": ["model"], "judge": "exact"}
@@ -34,6 +34,7 @@ _FREE = (
     "json_schema",
     "schema",
     "rubric",
+    "named",
     "where",
     "holdout",
 )
@@ -81,7 +82,9 @@ class Translation:
             params["decoding"] = self._read_group("decoding", "greedy") | decoding
         if isinstance(names := params.get("arms"), list):
             params["arms"] = {one: self._read_group("arms", str(one))[one] for one in names}
-        study = study_of(params, self._workspace.root, self._read_group)
+        study, _ = study_with_named_judges(
+            params, self._workspace.root, self._read_group, self._confs
+        )
         keys = filter(None, (arm.model.api_key_env for arm in study.arms))
         check_no_key_in(ascii(params), keys, self._workspace.root)
         self.params = params

@@ -73,6 +73,12 @@ def compare(
     reference_extract: Annotated[
         str | None, _option("REGEX", _SCORES, "Takes each reference out of a longer text.")
     ] = None,
+    last_turn: Annotated[
+        Literal["reference"] | None,
+        _option(
+            None, _SCORES, "The last assistant turn of each sample's messages is its reference."
+        ),
+    ] = None,
     score: Annotated[
         str | None, _option("NAME", _SCORES, "The column, scorer or metric with the scores.")
     ] = None,
@@ -243,6 +249,7 @@ def compare(
         "extract_match": extract_match,
         "arm_extract": _pairs(arm_extract, "--arm-extract"),
         "reference_extract": reference_extract,
+        "last_turn": last_turn,
         "score": score,
         "range": score_range,
         "better": better,

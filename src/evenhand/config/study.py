@@ -227,6 +227,16 @@ class Study(ConfigSection):
         return {measure.key: measure.judge for measure in self.measures if measure.judge}
 
     @property
+    def all_judges(self) -> dict[str, Judge]:
+        """Those, and the judges that the samples' checks name."""
+        judges = self.judges
+        return judges | {
+            f"{key}.named.{name}": one
+            for key, judge in judges.items()
+            for name, one in judge.named.items()
+        }
+
+    @property
     def kept_columns(self) -> list[str]:
         """The columns that judges score by, which are kept from the arms as the reference is."""
         return sorted(set[str]().union(*(judge.kept_columns for judge in self.judges.values())))

@@ -63,7 +63,7 @@ def unused_keys(study: Study, root: Path) -> Iterator[Unused]:
     for arm in study.arms:
         if arm.strategy.user:
             models[f"arms.{arm.name}.strategy.user.model"] = arm.strategy.user.model
-    for place, judge in study.judges.items():
+    for place, judge in study.all_judges.items():
         if judge.asks_model and isinstance(model := judge.options.get("model"), dict):
             models[f"{place}.model"] = Model.model_validate(model)
     for place, model in models.items():

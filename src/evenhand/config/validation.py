@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evenhand.config.arms import SHARED, ReadGroup, grid_levels, whole_arms, whole_judge
+from evenhand.config.judge import NAMED
 from evenhand.config.measures import counting_judge
 from evenhand.config.model import Decoding, Model
 from evenhand.config.samples import Samples
@@ -48,7 +49,9 @@ def study_of(params: Tree, root: Path, read_group: ReadGroup) -> Study:
         }
     for holder in (tree, *tree["tasks"].values(), *_mappings_in(tree["secondary"])):
         if holder.get("judge"):
-            holder["judge"] = whole_judge(holder["judge"], read_group)
+            holder["judge"] = _with_named(
+                whole_judge(holder["judge"], read_group), params, read_group
+            )
         if isinstance(samples := holder.get("samples"), dict) and samples.get("hub"):
             holder["samples"] = _pinned(samples, read_group)
     metric = params.get("metric")
@@ -85,6 +88,17 @@ def without_own_keys(params: Tree) -> Tree:
                 f"If it is for a stage of your own, list it: own_keys: [{key}]."
             )
     return {key: value for key, value in params.items() if key not in own} | {"own_keys": own}
+
+
+def _with_named(judge: Any, params: Tree, read_group: ReadGroup) -> Any:
+    """`checks` with the judges that its rows name, each read whole."""
+    if not isinstance(judge, dict) or judge.get("name") != "checks":
+        return judge
+    if not isinstance(given := judge.get("named") or {}, dict):
+        return judge
+    named = {name: name for name in params.get("effective", {}).get(NAMED, ())} | given
+    whole = {name: whole_judge(one, read_group) for name, one in named.items()}
+    return judge | {"named": whole} if whole else judge
 
 
 def _mappings_in(tree: object) -> list[Tree]:
@@ -136,7 +150,7 @@ def _check(study: Study) -> None:
             check_likelihood_can_be_judged(arm.whole_name, task.judge, bool(task.samples.choices))
     check_one_user({arm.whole_name: arm.strategy for arm in study.arms})
     _check_shots(study)
-    for key, judge in study.judges.items():
+    for key, judge in study.all_judges.items():
         if isinstance(model := judge.options.get("model"), dict) and judge.name:
             check_holds_no_key(validated(Model, model, f"{key}.model"), f"{key}.model")
     for name, measure in study.secondary.items():

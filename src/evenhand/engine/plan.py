@@ -1,6 +1,7 @@
 """Works out all that can be known about a study before any call."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ from evenhand.analysis.stats.intervals import wilson
 from evenhand.analysis.stats.power import ASSUMED_DISAGREEMENT, detectable
 from evenhand.config.secrets import environment
 from evenhand.config.study import Arm, Study
+from evenhand.core.errors import InputError
 from evenhand.core.files import read_json, read_lines
 from evenhand.core.join import samples_seen_by
 from evenhand.core.records.protocol import Secondary, Task
@@ -21,10 +23,12 @@ from evenhand.core.tool_calls import with_calls
 from evenhand.core.workspace import Workspace
 from evenhand.engine.freeze import Frozen, freeze
 from evenhand.engine.freeze.samples import frozen_groups
+from evenhand.engine.history.hiding import hiding
+from evenhand.engine.history.holdout import holdout_lines, holds_sealed
 from evenhand.engine.jobs.differences import differences
 from evenhand.engine.jobs.frozen import adopt_calls, frozen_arm
 from evenhand.engine.jobs.judge import judge_jobs
-from evenhand.engine.jobs.unpaid import unpaid, unpaid_by_judges
+from evenhand.engine.jobs.unpaid import unpaid, unpaid_by_judges, unpaid_by_user
 from evenhand.models.calls.budget import check_can_be_budgeted
 from evenhand.models.calls.unpaid import Unpaid
 from evenhand.report.formats.summary import finding_line
@@ -45,15 +49,20 @@ class Plan:
     """Each task's first sample, as the baseline sends it."""
     labels_needed: int | None
     """By this study's last report, where people's labels left it inconclusive."""
+    holdout: list[str]
+    """What is held out, and how many looks are left."""
+    last_report: Report | None
 
 
 def plan_of(workspace: Workspace, study: Study) -> Plan:
     """Freeze a study in a temporary folder, and work out its cost and its power."""
-    with TemporaryDirectory() as folder:
-        scratch = replace(workspace, scratch=Path(folder))
+    with ExitStack() as stack:
+        scratch = replace(workspace, scratch=Path(stack.enter_context(TemporaryDirectory())))
+        stack.enter_context(hiding(scratch, study))
         adopt_calls(workspace)
         frozen = freeze(scratch, study)
-        independent, examples = len(set(frozen_groups(scratch, study))), _examples(scratch, study)
+        independent, holdout = len(set(frozen_groups(scratch, study))), holdout_lines(scratch)
+        examples = [] if holds_sealed(scratch) else _examples(scratch, study)
         owed, due = {}, []
         for arm in study.arms:
             if _has_results(workspace, scratch, arm.name):
@@ -61,7 +70,9 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
                 scratch.arm(arm.name).parent.mkdir(exist_ok=True)
                 scratch.arm(arm.name).symlink_to(workspace.arm(arm.name).resolve())
             else:
-                owed[arm.name] = (arm, unpaid(frozen_arm(scratch, study, arm)))
+                owed[arm.name] = (arm, unpaid(job := frozen_arm(scratch, study, arm)))
+                if user := unpaid_by_user(job):
+                    owed[f"the user of {arm.name}"] = user
                 due.append(arm.name)
         models = {job.name: job.job.arm for job in judge_jobs(scratch, study)}
         for judge, calls in unpaid_by_judges(scratch, study, due):
@@ -70,8 +81,9 @@ def plan_of(workspace: Workspace, study: Study) -> Plan:
         check_can_be_budgeted(arm)
     keys = {arm.model.api_key_env or "" for arm, _ in owed.values()} - {""}
     missing = sorted(keys - {name for name, value in environment(workspace.root).items() if value})
-    labels = None if due else _labels_needed(workspace, study)
-    return Plan(study, frozen, owed, independent, missing, examples, labels)
+    last = _last_report(workspace, study)
+    labels = last.corrected.labels_needed if last and last.corrected and not due else None
+    return Plan(study, frozen, owed, independent, missing, examples, labels, holdout, last)
 
 
 def _examples(scratch: Workspace, study: Study) -> list[tuple[Sample, Prompt]]:
@@ -85,10 +97,13 @@ def _examples(scratch: Workspace, study: Study) -> list[tuple[Sample, Prompt]]:
     return list(firsts.values())
 
 
-def _labels_needed(workspace: Workspace, study: Study) -> int | None:
-    report = read_json(workspace.report / "report.json", Report)
-    is_ours = report.protocol.name == study.name
-    return report.corrected.labels_needed if is_ours and report.corrected else None
+def _last_report(workspace: Workspace, study: Study) -> Report | None:
+    """A report that is absent or damaged is no reason not to plan the run that replaces it."""
+    try:
+        report = read_json(workspace.report / "report.json", Report)
+    except (InputError, OSError):
+        return None
+    return report if report.protocol.name == study.name else None
 
 
 def _has_results(workspace: Workspace, scratch: Workspace, arm: str) -> bool:
@@ -105,6 +120,7 @@ def plan_text(plan: Plan) -> str:
         f"{count(protocol.n_samples, 'sample')} and {count(len(study.replicates), 'arm')}, judged "
         f"by {protocol.metric.primary}. The baseline is {study.arms[0].whole_name}.",
         *_replicates(study),
+        *plan.holdout,
         *map(_task, protocol.tasks or ()),
         *map(_beside, protocol.secondary or ()),
         "",

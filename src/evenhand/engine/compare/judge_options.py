@@ -1,5 +1,6 @@
 """Loads a comparison's judges, from a name, a dotted path, a function or a file of conf/judge/."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,13 @@ from evenhand.config.judge import Judge
 from evenhand.config.targets import use_code_in
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.core.errors import InputError
+from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
 from evenhand.judges import LoadedJudge, judge, load_judge
 from evenhand.judges.builtin import NAMES
 from evenhand.judges.loading import check_is_plain
 from evenhand.judges.options import bind
+from evenhand.judges.row_checks import files_named
 
 
 def load(chosen: Any, given: Tree, key: str, timeout_s: float, workspace: Workspace) -> LoadedJudge:
@@ -45,7 +48,22 @@ def load(chosen: Any, given: Tree, key: str, timeout_s: float, workspace: Worksp
 
 def reads_extras(loaded: LoadedJudge) -> bool:
     """Return whether a judge may read the results' other columns."""
-    return loaded.asks_model or bool(loaded.config.targets) or loaded.name not in NAMES
+    is_open = loaded.name == "checks" or loaded.name not in NAMES
+    return is_open or loaded.asks_model or bool(loaded.config.targets)
+
+
+def with_named_files(
+    loaded: LoadedJudge, samples: Iterable[Sample], workspace: Workspace
+) -> LoadedJudge:
+    """Give `checks` the files of conf/judge/ that these samples' checks name."""
+    if loaded.name != "checks":
+        return loaded
+    named = {
+        name: load(name, {}, f"{loaded.key}.named.{name}", loaded.timeout_s, workspace)
+        for name in files_named(samples, loaded.options["column"])
+        if (workspace.conf / "judge" / f"{name}.yaml").is_file()
+    }
+    return loaded.with_named(named)
 
 
 def _named(name: str, key: str, workspace: Workspace) -> Tree:

@@ -17,7 +17,7 @@ from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
 from evenhand.data.results.recording import Recording
 from evenhand.engine.compare import checks, outcomes
-from evenhand.engine.compare.judge_options import load, reads_extras
+from evenhand.engine.compare.judge_options import load, reads_extras, with_named_files
 from evenhand.engine.compare.options import Options
 from evenhand.engine.compare.outcomes import Entries
 from evenhand.engine.compare.recorded_scores import GivenColumn, given_scores, have_scores
@@ -182,8 +182,8 @@ class Measuring:
         from evenhand.engine.compare.model_judges import ask_models
 
         for _, judge in () if self._known.has_file else self.panel.members:
-            if judge.asks_model:
-                checks.check_shown_alike(entries, judge.options["shows"])
+            for model in judge.models:
+                checks.check_shown_alike(entries, model.options["shows"])
         name = f"compare-{sha256_json([self._known.digest, list(self._recordings)])[:12]}"
         reports, self.cost = ask_models(
             name,
@@ -211,6 +211,10 @@ class Measuring:
             for arm, one in arms.wanted.items()
         }
         samples: Iterable[Sample] = self._known.samples.values()
+        members = [
+            Member(measure, with_named_files(judge, samples, self._workspace))
+            for measure, judge in members
+        ]
         if any(measure.task for measure, _ in members):
             places = {task: place for place, task in enumerate(design.tasks)}
             samples = sorted(samples, key=lambda one: places[design.task_of(one.sample_id)])

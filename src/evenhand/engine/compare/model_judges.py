@@ -52,7 +52,7 @@ def ask_models(
         epoch = Epoch(time.time_ns())
     calls: list[Completion] = []
     payer = _Payer(name, Calls(concurrency=options.concurrency, budget_usd=options.budget_usd))
-    since = {judge.key: epoch.since for _, judge in panel.members}
+    since = {model.key: epoch.since for _, judge in panel.members for model in judge.models}
     judging = ModelJudging(workspace, payer, calls.append, since=since)
     on_controls, results = replace(judging, on_controls=True), partial(results_of, entries)
     try:
@@ -79,7 +79,7 @@ def ask_models(
 
 def _prepare(panel: Panel, judging: ModelJudging) -> None:
     workspace = judging.workspace
-    for judge in (judge for _, judge in panel.members if judge.asks_model):
+    for judge in (model for _, one in panel.members for model in one.models):
         check_holds_no_key(judge.options["model"], f"{judge.key}.model")
         if judging.payer.calls.budget_usd is not None:
             check_can_be_budgeted(pinned_job(judge, workspace).arm)

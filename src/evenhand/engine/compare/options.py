@@ -37,6 +37,7 @@ class Options(ConfigSection):
     extract_match: Literal["first", "last"] = "last"
     arm_extract: dict[str, str] = Field(default_factory=dict)
     reference_extract: str | None = None
+    last_turn: Literal["reference"] | None = None
     score: str | None = None
     range: tuple[float, float] | None = None
     better: Direction | None = None

@@ -58,6 +58,8 @@ def compare_files(
         )
     if len(results) == 1 and options.require:
         raise InputError("--require needs two arms, the baseline first: --arm old=A --arm new=B.")
+    if options.last_turn and not samples:
+        raise InputError("--last-turn is for the conversations in --samples. Give that file too.")
     check_names(results, options)
     workspace = Workspace(scratch=Path(scratch.name))
     judges, store = load_judges(options, workspace), workspace.frozen_store()

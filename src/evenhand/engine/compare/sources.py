@@ -64,6 +64,7 @@ def samples_source(path: Path, options: Options) -> Samples:
     return Samples(
         **source.model_dump(),
         extract=options.reference_extract,
+        last_turn=options.last_turn,
         base_dir=options.base_dir,
         cluster=options.cluster,
     )

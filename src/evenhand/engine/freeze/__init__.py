@@ -22,6 +22,7 @@ from evenhand.core.workspace import Workspace
 from evenhand.engine.freeze.ahead import check_budget, check_later_stages
 from evenhand.engine.freeze.forms import Forms, forms_of
 from evenhand.engine.freeze.images import check_image_study, left_to_the_server
+from evenhand.engine.freeze.inputs import write_inputs
 from evenhand.engine.freeze.leaks import leaks
 from evenhand.engine.freeze.prompts import columns_read, freeze_prompts
 from evenhand.engine.freeze.protocol import protocol_of
@@ -30,6 +31,8 @@ from evenhand.engine.freeze.samples import freeze_samples
 from evenhand.engine.freeze.shots import Examples
 from evenhand.engine.freeze.unread import unread_keys
 from evenhand.engine.guards import stop_on_critical
+from evenhand.engine.history.hiding import hidden_findings
+from evenhand.engine.history.holdout import holdout_lines
 from evenhand.engine.jobs import differences
 from evenhand.engine.jobs.frozen import adopt_calls, digests_of, job_of, write_job
 from evenhand.engine.jobs.scoring import members_of
@@ -58,6 +61,8 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
     context().tell(
         f"Froze {protocol.n_samples:,} samples, manifest {protocol.manifest_digest[:12]}."
     )
+    for line in holdout_lines(workspace):
+        context().tell(line)
     for found in frozen.findings:
         if found.level == "warning":
             context().tell(finding_line(found))
@@ -75,7 +80,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
     columns = columns_read(study, forms, strategies)
     samples = freeze_samples(workspace, study, columns)
     check_image_study(study, _samples(workspace), samples.has_images)
-    examples = Examples(workspace, study, forms)
+    examples = Examples(workspace, study, forms, samples.held_out)
     prompts = {
         name: freeze_prompts(workspace, study, strategy, forms, columns, examples)
         for name, strategy in strategies.items()
@@ -101,7 +106,9 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
             *audit_protocol(protocol),
         ]
     )
+    findings = hidden_findings(workspace, study, findings)
     write_json(workspace.protocol, protocol)
+    write_inputs(workspace, study, samples, protocol, settings)
     write_json(workspace.frozen_findings, findings)
     return Frozen(protocol, settings, findings)
 

@@ -25,6 +25,7 @@ from evenhand.judges.request import JudgeRequest
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.base import Place
 from evenhand.models.calls.budget import check_can_be_budgeted
+from evenhand.strategies.user import user_arm
 
 
 def check_later_stages(workspace: Workspace, study: Study, protocol: Protocol) -> None:
@@ -45,7 +46,8 @@ def check_budget(workspace: Workspace, study: Study) -> None:
     """Refuse a budget that cannot be kept for a model judge, or for an arm with no results yet."""
     if study.calls.budget_usd is not None:
         due = [arm for arm in study.arms if not workspace.results(arm.name).exists()]
-        for arm in (*due, *(job.job.arm for job in judge_jobs(workspace, study))):
+        users = [user_arm(arm.strategy.user) for arm in due if arm.strategy.user]
+        for arm in (*due, *users, *(job.job.arm for job in judge_jobs(workspace, study))):
             check_can_be_budgeted(arm)
 
 

@@ -52,7 +52,7 @@ def freeze_prompts(
     Under `choices_seed`, also write the samples as it sees them, for the judges.
     """
     arm, rendered, design = strategy.job.arm, hashlib.sha256(), study.design
-    attach = strategy.attaches_files and not arm.is_application
+    attach, kept = strategy.attaches_files and not arm.is_application, study.kept_columns
     with ExitStack() as stack:
         file, own_samples = stack.enter_context(replacing(workspace.prompts(arm.name))), None
         if arm.choices_seed is not None:
@@ -61,9 +61,9 @@ def freeze_prompts(
             task = design.task_of(sample.sample_id)
             form, drawn = forms[task][arm.name], examples.of(sample, task, arm.name)
             check_can_show(drawn, attach, arm.whole_name)
-            seen, inputs = form.as_seen(sample), inputs_of(sample, columns[task])
+            seen, inputs = form.as_seen(sample), inputs_of(sample, columns[task], kept)
             if seen is not sample:
-                inputs = replace(inputs_of(seen, columns[task]), unshuffled=inputs.sha256())
+                inputs = replace(inputs_of(seen, columns[task], kept), unshuffled=inputs.sha256())
             messages = form.render(strategy.opening(seen), attach, drawn)
             scored = strategy.continuations(seen)
             prompt = strategy.prepare(

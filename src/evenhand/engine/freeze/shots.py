@@ -1,5 +1,7 @@
 """Reads each task's training table, and gives each sample of each arm its worked examples."""
 
+from functools import partial
+
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
 from evenhand.core.errors import InputError
@@ -10,12 +12,16 @@ from evenhand.data.samples.reading import read_samples
 from evenhand.data.samples.shots import Pool
 from evenhand.data.samples.shuffling import source_columns
 from evenhand.engine.freeze.forms import Form, Forms
+from evenhand.engine.history.inputs import InputSet, fingerprint
 
 
 class Examples:
     """Draws the examples of any arm. Each table is read once, when it is first needed."""
 
-    def __init__(self, workspace: Workspace, study: Study, forms: Forms) -> None:
+    def __init__(
+        self, workspace: Workspace, study: Study, forms: Forms, held_out: InputSet
+    ) -> None:
+        self._held_out = held_out
         self._workspace, self._study, self._forms = workspace, study, forms
         self._pools: dict[tuple[str, str], Pool] = {}
         self._of_arm: dict[tuple[str, str], Pool] = {}
@@ -34,7 +40,11 @@ class Examples:
 
     def _pool(self, task: str, table: Samples) -> Pool:
         workspace, key = self._workspace, f"tasks.{task}.shots" if task else "shots"
-        rows = read_samples(table, workspace.root, workspace.frozen_store(), key=key)
+        read = partial(read_samples, table, workspace.root, key=key)
+        rows = read(workspace.frozen_store())
+        if self._held_out:  # A fingerprint is of the files as they are on disk.
+            pairs = zip(rows, read(None), strict=True)
+            rows = (row for row, on_disk in pairs if fingerprint(on_disk) not in self._held_out)
         # All the arms' columns, so that each arm is given the same examples.
         columns = set[str]().union(*map(input_columns, self._forms[task].values()))
         return Pool(rows, columns, key)

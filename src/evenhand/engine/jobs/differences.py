@@ -58,12 +58,15 @@ def settings_of(arm: Arm, templates: Sequence[Template]) -> Settings:
 def settings_of_shots(of_tasks: Sequence[Shots | None]) -> Settings:
     """Return how an arm draws its examples. One that draws none differs in `k` alone."""
     used = [one for one in of_tasks if one]
-    values: dict[str, list[Any]] = {"shots.k": [one.k for one in used]} if used else {}
-    if any(one.k for one in used):
-        values["shots.seed"] = [one.seed for one in used]
-        values["shots"] = [
-            one.model_dump(exclude={"k", "seed"}, exclude_defaults=True) for one in used
-        ]
+    if not any(one.k for one in used):
+        return {"shots.k": Setting(None, "0")} if used else {}
+    values: dict[str, list[Any]] = {
+        "shots.k": [one.k for one in used],
+        "shots.seed": [one.seed for one in used],
+        "shots": [
+            one.model_dump(exclude={"k", "seed", "url"}, exclude_defaults=True) for one in used
+        ],
+    }
     return {
         item: Setting(value, ", ".join(dict.fromkeys(setting(one, 120) for one in value)))
         for item, value in values.items()
