@@ -5,6 +5,7 @@ from math import isclose
 
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, rule_of
+from evenhand.claims.filed import damage
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.history import HistoryLine, RuleResult
 
@@ -20,6 +21,7 @@ def faults(folder: ClaimFolder) -> Iterator[str]:
             yield f"{folder.history_path}, row {number} has an outcome and no evidence. {_RESTORE}"
     changed = list(dict.fromkeys(one for _, line in runs for one in _changed_files(folder, line)))
     yield from changed
+    yield from damage(folder)
     recorded = {Evidence.of(folder, line).path for _, line in runs}
     for path in sorted((folder.path / "evidence").glob("[!.]*")):
         if path not in recorded:

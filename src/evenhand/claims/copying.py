@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from evenhand.claims.folder import ClaimFolder
+from evenhand.claims.folder import ENGINE, FILED, REQUIREMENTS, ClaimFolder
 from evenhand.claims.studies import pointing_from
 from evenhand.config.code import imports_of
 from evenhand.config.samples import Outputs, Samples
@@ -64,7 +64,8 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     write_params(claim, params, workspace.conf, header=_HEADER)
 
 
-_OURS = ("out", "evidence", "ledger", "README.md", "claim.yaml", "params.yaml", "dvc.yaml")
+_OURS: tuple[str, ...] = ("out", "evidence", "ledger", "README.md", "claim.yaml", "params.yaml", "dvc.yaml")
+_OURS += ("dvc.lock", "history.jsonl", "tries.json", REQUIREMENTS, ENGINE, FILED)
 _HEADER = "The study as it was filed. Leave it as it is, and use overrides with `claim rerun`."
 
 

@@ -16,6 +16,7 @@ from evenhand.claims.folder import ClaimFolder, new_folder
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.lines import add_run, models_used
 from evenhand.claims.page import write_page
+from evenhand.claims.pipeline import write_pipeline
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep
 from evenhand.claims.schema import Keeps, Outcome
 from evenhand.claims.studies import claim_study
@@ -38,13 +39,6 @@ from evenhand.report.formats.markdown import escape
 
 _DRAFTS = ".claim-draft"
 """As deep as reproductions/, so that a claim's relative paths hold in both."""
-_DVC_YAML = """\
-stages:
-  rerun:                      # freeze, controls, smoke, generate, score and report, on params.yaml
-    cmd: evenhand stage claim
-    always_changed: true      # so that every `dvc repro` makes fresh calls
-"""
-_DVC_LOCK = "schema: '2.0'\nstages:\n  rerun:\n    cmd: evenhand stage claim\n"
 _README = """\
 # {name}
 
@@ -123,15 +117,9 @@ def _write_claim(
     )
     write_text(folder.path / "README.md", readme)
     keep(folder)
-    line = add_run(folder, own, (), {None: workspace})
-    write_pipeline(folder.path)
+    line = add_run(folder, own, (), {None: workspace}, study)
+    write_pipeline(folder)
     return line
-
-
-def write_pipeline(folder: Path) -> None:
-    """Write the dvc.yaml and dvc.lock by which `dvc repro` re-runs a claim."""
-    write_text(folder / "dvc.yaml", _DVC_YAML)
-    write_text(folder / "dvc.lock", _DVC_LOCK)
 
 
 def _claim(

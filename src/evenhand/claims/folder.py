@@ -15,6 +15,9 @@ from evenhand.core.hashing import sha256, sha256_json
 
 HOME = "reproductions"
 PLOT, CITATION = "history.svg", "CITATION.cff"
+REQUIREMENTS, ENGINE, FILED = "requirements.txt", "engine.zip", "filed.json"
+"""What the claim ran on when it was filed."""
+STUDY_FILES = ("params.yaml", "tries.json", "conf", "data", "src")
 TEXT_FILES = "outputs*.jsonl"
 """In a folder of evidence, those that DVC holds."""
 
@@ -49,8 +52,8 @@ class ClaimFolder:
 
     def own_files(self) -> dict[str, str]:
         """Return the hash of each file that decides what a run does."""
-        paths = [self.path / name for name in ("params.yaml", *self.claim.judge_reads)]
-        paths += [one for top in ("conf", "data", "src") for one in (self.path / top).rglob("*")]
+        paths = [self.path / name for name in (*STUDY_FILES, *self.claim.judge_reads)]
+        paths += [one for top in STUDY_FILES for one in (self.path / top).rglob("*")]
         hashes = {
             path.relative_to(self.path).as_posix(): text_sha256(path)
             for path in sorted(paths)

@@ -45,6 +45,15 @@ class JudgeUsed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A digest of the files that the user's own judge imported and read."""
 
 
+class Engine(msgspec.Struct, frozen=True, kw_only=True):
+    """The evenhand that made a run."""
+
+    version: str
+    commit: str | None = None
+    source: str
+    """A hash of its files. Engines are compared by this alone, since it shows any edit."""
+
+
 class HistoryLine(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     date: str | None = None
@@ -66,6 +75,19 @@ class HistoryLine(msgspec.Struct, frozen=True, kw_only=True):
     """For each application arm, a digest of each thing that it watches."""
     hardware: tuple[str, ...] = ()
     versions: dict[str, str] = {}
+    commit: str | None = None
+    """The one that the repo had checked out."""
+    engine: Engine | None = None
+    environment: str | None = None
+    """The hash of the run's libraries, which as filed is that of the claim's requirements.txt."""
+    libraries: dict[str, str] = {}
+    """The version of each one that the claim's own code imports."""
+    weights: dict[str, str] | None = None
+    """A digest of each file or folder that DVC holds, and that the claim reads outside itself."""
+    files: dict[str, str] | None = None
+    """A digest of each other one that it reads there."""
+    differs: tuple[str, ...] = ()
+    """All that makes the run a replication, in words."""
     overrides: tuple[str, ...] = ()
     parameters: str | None = None
     """A digest of the study, less its models and samples."""
@@ -84,13 +106,20 @@ class HistoryLine(msgspec.Struct, frozen=True, kw_only=True):
         return listed(dict.fromkeys(model.id.rpartition("/")[2] for model in self.models))
 
 
+def filed_run(history: Sequence[HistoryLine]) -> HistoryLine | None:
+    """Return the run that "as filed" refers to: the first one that had no overrides."""
+    return next((line for line in history if line.evidence and not line.overrides), None)
+
+
 def run_before(history: Sequence[HistoryLine], line: HistoryLine) -> HistoryLine | None:
-    """Return the latest run to hold `line` against: on the same models if there is one,
-    else any.
-    """
+    """Return the latest run to hold `line` against: the one that is most like it."""
     ran = [earlier for earlier in history if earlier.evidence]
-    alike = [one for one in ran if (_names(one), one.kind) == (_names(line), line.kind)]
-    return next(reversed(alike or ran), None)
+
+    def likeness(one: HistoryLine) -> tuple[bool, ...]:
+        same_study = (one.parameters, one.inputs) == (line.parameters, line.inputs)
+        return _names(one) == _names(line), same_study, one.kind == line.kind
+
+    return max(reversed(ran), key=likeness, default=None)
 
 
 class RecordedPart(NamedTuple):
@@ -121,6 +150,18 @@ def _other_watched(before: HistoryLine, line: HistoryLine) -> str:
     return ", ".join(sorted({what for what, _ in old ^ new}))
 
 
+def _other_paths(field: str) -> Callable[[HistoryLine, HistoryLine], str]:
+    def detail(before: HistoryLine, line: HistoryLine) -> str:
+        old, new = (set((getattr(one, field) or {}).items()) for one in (before, line))
+        return listed(sorted({name for name, _ in old ^ new}))
+
+    return detail
+
+
+def _engine_named(line: HistoryLine) -> list[str]:
+    return [f"{line.engine.version} {line.engine.source[:8]}"] if line.engine else []
+
+
 def _of_models(field: str) -> Callable[[HistoryLine], object]:
     def of(line: HistoryLine) -> object:
         values = [getattr(model, field) for model in line.models]
@@ -132,6 +173,9 @@ def _of_models(field: str) -> Callable[[HistoryLine], object]:
 PARTS = {
     "weights": RecordedPart(
         "the weights", lambda x: {(m.id, m.digest, m.quantisation) for m in x.models}
+    ),
+    "checkpoints": RecordedPart(
+        "the weights that DVC holds", lambda x: x.weights, _other_paths("weights")
     ),
     "served_model": RecordedPart(
         "the served model",
@@ -154,6 +198,7 @@ PARTS = {
     "application": RecordedPart(
         "what the application watches", lambda x: x.watched, _other_watched
     ),
+    "files": RecordedPart("the files that it reads", lambda x: x.files, _other_paths("files")),
     "hardware": RecordedPart("the hardware", lambda x: x.hardware),
     "parameters": RecordedPart("the parameters", lambda x: x.parameters),
     "inputs": RecordedPart("the inputs", lambda x: x.inputs or ""),
@@ -169,6 +214,14 @@ PARTS = {
         "the judge's files", lambda x: {one.files for one in x.judges} or None
     ),
     "method": RecordedPart("the statistical method", lambda x: x.method),
+    "engine": RecordedPart(
+        "the engine", lambda x: x.engine and x.engine.source, _from_to(_engine_named)
+    ),
+    "libraries": RecordedPart(
+        "the libraries",
+        lambda x: x.environment,
+        _from_to(lambda x: (f"{name} {version}" for name, version in x.libraries.items())),
+    ),
     "versions": RecordedPart("the package versions", lambda x: x.versions),
 }
 
@@ -185,11 +238,13 @@ def changes(before: HistoryLine, line: HistoryLine) -> list[str]:
 
 def described(before: HistoryLine, line: HistoryLine) -> str:
     """Word what changed between two runs, with the old and new values where they are short."""
-    said = []
-    for name in changes(before, line):
-        detail = PARTS[name].detail(before, line)
-        said.append(f"{PARTS[name].words} ({detail})" if detail else PARTS[name].words)
-    return listed(said, most=len(PARTS))
+    return listed((worded(name, before, line) for name in changes(before, line)), most=len(PARTS))
+
+
+def worded(part: str, before: HistoryLine, line: HistoryLine) -> str:
+    """Word the change in one of the PARTS."""
+    detail = PARTS[part].detail(before, line)
+    return f"{PARTS[part].words} ({detail})" if detail else PARTS[part].words
 
 
 def what_changed(before: HistoryLine, line: HistoryLine) -> str | None:

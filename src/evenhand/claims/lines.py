@@ -5,20 +5,26 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
+from evenhand.analysis.phrases import listed
+from evenhand.claims.filed import keep_conditions, with_conditions
+from evenhand.claims.reads import paths_read
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.history import (
     HistoryLine,
     JudgeUsed,
     ModelUsed,
     changes,
+    filed_run,
     run_before,
     what_changed,
+    worded,
 )
 from evenhand.claims.page import write_page
 from evenhand.claims.plot import write_plot
@@ -44,6 +50,8 @@ _SETTINGS = {
     *("context", "dialect", "api_version", "max_tokens_field", "ignores", "extra_body"),
     *("tool_format", "target", "options", "body", "output", "command"),
 }
+_MAY_DIFFER = ("server", "settings", "hardware", "versions", "parameters", "libraries")
+"""The PARTS that belong to a machine, and the two that are held against the claim's own files."""
 
 
 def add_run(
@@ -51,10 +59,12 @@ def add_run(
     study: Study,
     overrides: Sequence[str],
     runs: Mapping[str | None, Workspace],
+    ran: Study | None = None,
 ) -> HistoryLine:
     """Record a finished run as evidence, and add it to the claim's history.
 
-    `runs` holds the finished run under each judge.
+    `runs` holds the finished run under each judge. `ran` is the study as that run had it, where
+    the run was made outside the claim.
     """
     report = read_json(runs[None].report / "report.json", Report)
     if (keeps := _keeps(folder, study, overrides)) == "private":
@@ -62,10 +72,13 @@ def add_run(
     evidence, protocol = record(folder, runs, keeps), report.protocol
     evidence.take_report(folder, runs[None])
     keep(folder)
+    paths = paths_read(folder, runs[None], ran or study)
+    if not overrides and filed_run(folder.history()) is None:
+        keep_conditions(folder, _own_studies(folder), paths)
     measures = measures_of(evidence)
     inputs = [protocol.manifest_digest, protocol.references_digest]
     line = replace(
-        _line(folder, study, overrides, models_used(study, report)),
+        _line(study, overrides, models_used(study, report)),
         outcome=outcome_of(measures),
         summary="; ".join(measure.text for measure in measures),
         counts={name: arm.status_counts for name, arm in report.arms.items()},
@@ -81,25 +94,20 @@ def add_run(
         inputs=sha256_json([*inputs, *(arm.prompt_sha256 for arm in protocol.arms)])[:16],
         evidence=evidence.hashes(),
     )
-    if _was_edited(folder, evidence, line):
-        line = replace(line, kind="replication")
-    if before := run_before(folder.history(), line):
-        line = replace(
-            line, change=what_changed(before, line), changed=tuple(changes(before, line))
-        )
     # The claim's journal served only to resume this run.
     shutil.rmtree(Workspace(folder.path).state / "journal", ignore_errors=True)
-    return _append(folder, line)
+    return append_run(folder, _held_against_filing(folder, study, line, paths))
 
 
 def add_failure(
     folder: ClaimFolder, study: Study, overrides: Sequence[str], why: str
 ) -> HistoryLine:
     """Add a line to the claim's history for a run that could not be made."""
-    line = _line(folder, study, overrides, models_used(study, None))
+    line = _line(study, overrides, models_used(study, None))
+    line = _held_against_filing(folder, study, line, None)
     if _keeps(folder, study, overrides) != "private":
-        return _append(folder, replace(line, summary=why))
-    line = _append(
+        return append_run(folder, replace(line, summary=why))
+    line = append_run(
         folder, replace(line, summary="The cause may quote private text, and is not kept")
     )
     return replace(line, summary=why)
@@ -168,18 +176,10 @@ def _watched(workspace: Workspace, study: Study) -> dict[str, dict[str, str]]:
     }
 
 
-def _line(
-    folder: ClaimFolder, study: Study, overrides: Sequence[str], models: tuple[ModelUsed, ...]
-) -> HistoryLine:
-    own = claim_study(folder) if overrides else study
-    originals = folder.claim.original.models or [
-        OriginalModel(provider=arm.model.provider, id=arm.model.id) for arm in own.arms
-    ]
-    as_filed = _as_filed(study) == _as_filed(own)
-    same_models = all(any(_is(model, original) for original in originals) for model in models)
+def _line(study: Study, overrides: Sequence[str], models: tuple[ModelUsed, ...]) -> HistoryLine:
     return HistoryLine(
         date=datetime.now(UTC).isoformat(timespec="seconds"),
-        kind="reproduction" if as_filed and same_models else "replication",
+        kind="replication",
         outcome="could_not_run",
         summary="",
         models=models,
@@ -188,6 +188,44 @@ def _line(
         overrides=tuple(overrides),
         parameters=parameters_digest(study),
     )
+
+
+def _own_studies(folder: ClaimFolder) -> list[Study]:
+    return [claim_study(folder, (), judge) for judge in (None, *folder.claim.judges)]
+
+
+def _held_against_filing(
+    folder: ClaimFolder, study: Study, line: HistoryLine, paths: Mapping[Path, bool] | None
+) -> HistoryLine:
+    """Record what the run ran on. It is a reproduction only if none of that differs."""
+    studies = _own_studies(folder)
+    line, differs = with_conditions(line, folder, studies, paths)
+    originals = folder.claim.original.models or [
+        OriginalModel(provider=arm.model.provider, id=arm.model.id) for arm in studies[0].arms
+    ]
+    others = [one.id for one in line.models if not any(_is(one, first) for first in originals)]
+    differs += [f"the models (now {listed(dict.fromkeys(others))})"] if others else []
+    differs += ["the parameters"] if _as_filed(study) != _as_filed(studies[0]) else []
+    if first := filed_run(folder.history()):
+        differs += _since(folder, first, line, has_other_models=bool(others))
+    return replace(line, kind="replication" if differs else "reproduction", differs=tuple(differs))
+
+
+def _since(
+    folder: ClaimFolder, first: HistoryLine, line: HistoryLine, has_other_models: bool
+) -> Iterator[str]:
+    """Word what is not as it was in the claim's first run."""
+    if first.engine is None:
+        yield "the engine and perhaps the libraries, of which it has no record"
+    parts = [name for name in changes(first, line) if name not in _MAY_DIFFER]
+    if has_other_models:
+        parts = [name for name in parts if name not in ("weights", "served_model", "template")]
+    if not line.evidence:  # It got nowhere, so it saw no model, judge or input.
+        parts = [name for name in parts if name == "engine"]
+    yield from (worded(name, first, line) for name in parts)
+    then, now = Evidence.of(folder, first).run.own_files, folder.own_files()
+    if edited := [name for name in sorted(then | now) if then.get(name) != now.get(name)]:
+        yield f"the claim's own files ({listed(edited)})"
 
 
 def _as_filed(study: Study) -> object:
@@ -201,18 +239,11 @@ def _is(model: ModelUsed, original: OriginalModel) -> bool:
     return same_name and (not model.digest or matches_pin(model.digest, original.digest))
 
 
-def _was_edited(folder: ClaimFolder, evidence: Evidence, line: HistoryLine) -> bool:
-    """Whether the claim's files, or its application's, are no longer those of its first run."""
-    first = next((one for one in folder.history() if one.evidence), None)
-    if first is None:
-        return False
-    edited = Evidence.of(folder, first).run.own_files != evidence.run.own_files
-    # Beside an application, the judge's files may be the repo's and not the claim's.
-    outside = {"application", "judge_files"} if line.watched else {"application"}
-    return edited or not outside.isdisjoint(changes(first, line))
-
-
-def _append(folder: ClaimFolder, line: HistoryLine) -> HistoryLine:
+def append_run(folder: ClaimFolder, line: HistoryLine) -> HistoryLine:
+    """Add a line to the history with what changed since the run before, and redraw the pages."""
+    if line.evidence and (before := run_before(folder.history(), line)):
+        changed = tuple(changes(before, line))
+        line = replace(line, change=what_changed(before, line), changed=changed)
     append_line(folder.history_path, line)
     write_plot(folder)
     write_page(folder.repo)

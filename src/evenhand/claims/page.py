@@ -6,24 +6,35 @@ from urllib.parse import quote
 
 import msgspec
 
+from evenhand.claims.filed import LACKS, lacks_record
 from evenhand.claims.folder import CITATION, HOME, PLOT, ClaimFolder, all_claims
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.schema import Outcome
-from evenhand.core.files import write_text
+from evenhand.core.files import replacing, write_text
 from evenhand.report.formats.markdown import escape, table, table_row
 
 _TOP = """\
 # Claims
 
 Each folder is a claim that runs again with `evenhand claim rerun NAME`. A reproduction is a run
-under the original conditions. A replication is any other, such as one on another model, and says
-nothing for or against the original. `evenhand claim list --write` makes this page.
+with the engine, libraries, weights, models and parameters all as filed. A replication is any other,
+such as one on another model. `evenhand claim list --write` makes this page.
 """
 _OURS = b"`evenhand claim list --write` makes this page."
 _ACROSS = """\
 ## Across models
 
 The latest run on each model, of each claim that has run on more than one.
+"""
+_ORIGINALS = """\
+## As first found
+
+What each claim's source found. The claim's name leads to a plot of its runs, with intervals.
+"""
+_RUNS = """\
+## Runs
+
+Every line of each claim's `history.jsonl`, the oldest first.
 """
 
 
@@ -34,6 +45,7 @@ class Listed(msgspec.Struct, frozen=True):
     latest: HistoryLine | None
     latest_reproduction: HistoryLine | None
     latest_replication: HistoryLine | None
+    lacks: str | None
 
 
 def listed_claim(folder: ClaimFolder) -> Listed:
@@ -48,6 +60,7 @@ def listed_claim(folder: ClaimFolder) -> Listed:
         next(iter(runs), None),
         next((line for line in decided if line.kind == "reproduction"), None),
         next((line for line in decided if line.kind == "replication"), None),
+        LACKS if lacks_record(folder) else None,
     )
 
 
@@ -57,23 +70,23 @@ def in_short(line: HistoryLine | None) -> str:
 
 
 def page(repo: Path) -> str:
-    """Return the Markdown page that lists a repo's claims and their runs."""
-    folders = all_claims(repo)
+    """Return the Markdown page that lists a repo's claims and their runs.
+
+    All that is said of a claim stands in rows that name it, so git can merge two branches' pages
+    by keeping the rows of both.
+    """
+    if not (folders := all_claims(repo)):
+        return f"{_TOP}\nNo claim has been filed.\n"
     header = ("Claim", "Statement", "Original", "Latest reproduction", "Latest replication")
-    overview = list(map(_overview, folders))
-    parts = [_TOP, table(header, overview) if folders else "No claim has been filed.\n"]
+    parts = [_TOP, table(header, list(map(_overview, folders)))]
+    parts += [_ORIGINALS, table(("Claim", "Originally"), list(map(_original, folders)))]
+    runs = [[escape(folder.name), *row] for folder in folders for row in _history(folder)]
+    parts += [_RUNS, table(("Claim", "Date", "Kind", "Model", "Server", "Outcome", "Found"), runs)]
     if across := [row for folder in folders for row in _across_models(folder)]:
         parts += [
             _ACROSS,
             table(("Claim", "Model", "Judge's version", "Outcome", "Found"), across),
         ]
-    for folder in folders:
-        name = escape(folder.name)
-        parts += [f"## {name}\n", f"Originally: {escape(folder.claim.original.figures)}\n"]
-        if (folder.path / PLOT).exists():
-            parts.append(f"![The runs of {name}, with intervals]({quote(folder.name)}/{PLOT})\n")
-        header_of_runs = ("Date", "Kind", "Model", "Server", "Outcome", "Found")
-        parts.append(table(header_of_runs, list(_history(folder))))
     return "\n".join(parts)
 
 
@@ -85,6 +98,8 @@ def is_page_current(repo: Path) -> bool:
     path = page_path(repo)
     shown = set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
     listed = {row.partition(" | ")[0] for row in shown if row.startswith("| [")}
+    listed = {cell for cell in listed if cell.endswith("/)")}
+    shown |= {f"| {row.partition(' | ')[2]}" for row in shown}  # A run's row, less the claim's name.
     for folder in all_claims(repo):
         overview = _overview(folder)
         # One that was unzipped here is on the page once it has run.
@@ -104,8 +119,20 @@ def page_path(repo: Path) -> Path:
 
 
 def write_page(repo: Path) -> None:
-    """Write the page that lists a repo's claims."""
-    write_text(page_path(repo), page(repo))
+    """Write the page that lists a repo's claims, and have git merge it by keeping both sides."""
+    write_text(path := page_path(repo), page(repo))
+    attributes = path.with_name(".gitattributes")
+    kept = attributes.read_bytes() if attributes.exists() else b""
+    wanted = (f"/{path.name} merge=union".encode(), b"/*/history.jsonl merge=union")
+    if missing := [line for line in wanted if line not in kept.splitlines()]:
+        with replacing(attributes) as file:
+            file.writelines(line + b"\n" for line in (*kept.splitlines(), *missing))
+
+
+def _original(folder: ClaimFolder) -> list[str]:
+    name = escape(folder.name)
+    linked = f"[{name}]({quote(folder.name)}/{PLOT})" if (folder.path / PLOT).exists() else name
+    return [linked, escape(folder.claim.original.figures)]
 
 
 def _overview(folder: ClaimFolder) -> list[str]:

@@ -10,7 +10,9 @@ from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.lines import add_failure, add_run
 from evenhand.claims.private import bring, keep
-from evenhand.claims.studies import claim_study
+from evenhand.claims.studies import claim_study, pointed_at
+from evenhand.claims.filed import filed_of
+from evenhand.repo.dvc.held import pull_missing
 from evenhand.config.study import Study
 from evenhand.core.errors import EvenhandError, InputError
 from evenhand.core.workspace import Workspace
@@ -24,6 +26,7 @@ def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> HistoryLine:
     """Run a claim again with fresh calls, and return the line that its history gains."""
     folder.history()  # A damaged history should stop the run before the calls, not after.
     bring(folder)
+    pull_missing(folder.repo, _outside(folder))
     keep(folder)
     # The user's code may open a file by a relative path.
     place = folder.path if folder.claim.judge_reads else Path()
@@ -34,6 +37,11 @@ def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> HistoryLine:
     folder = ClaimFolder(absolute(folder.path))
     with chdir(place):
         return _rerun(folder, overrides)
+
+
+def _outside(folder: ClaimFolder) -> set[str]:
+    """Return the repo's paths that the claim reads. An old claim knows only those in its params."""
+    return set(filed.reads) if (filed := filed_of(folder)) else pointed_at(folder)
 
 
 def _rerun(folder: ClaimFolder, overrides: Sequence[str]) -> HistoryLine:

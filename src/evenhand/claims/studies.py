@@ -1,7 +1,7 @@
 """Loads a claim's study from its frozen params, with any overrides."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +30,9 @@ def claim_study(
         params = pointing_from(folder, overridden(params, conf, overrides), _folders_in(params))
     if judge:
         params["judge"] = folder.claim.judges[judge].model_dump(mode="json", exclude_unset=True)
-    if _folders_in(params):
-        # Code that an application shares with the judge is the repo's. The claim's own comes first.
-        use_code_in(Workspace(folder.repo).code)
+    # Code that the claim does not hold is the repo's, and never that of an editable evenhand's own
+    # checkout. The claim's own comes first.
+    use_code_in(Workspace(folder.repo).code)
     params, study = complete(Workspace(folder.path), params | {"effective": effective}, conf)
     check_overrides_arrive(Workspace(folder.path), params, overrides)
     return study
@@ -68,6 +68,19 @@ def pointing_from(folder: ClaimFolder, params: Tree, settled: Collection[str] = 
         return value
 
     return {key: moved(value, key) for key, value in params.items()}
+
+
+def pointed_at(folder: ClaimFolder) -> set[str]:
+    """Return all that may be a path of weights or training data in its params, from the repo."""
+
+    def texts(value: Any, key: object) -> Iterator[str]:
+        if isinstance(value, dict | list):
+            inner = value.items() if isinstance(value, dict) else ((key, one) for one in value)
+            yield from (text for name, one in inner for text in texts(one, name))
+        elif key in _POINTING and isinstance(value, str):
+            yield value.removeprefix("../../")
+
+    return set(texts(read_yaml(folder.path / "params.yaml"), None))
 
 
 def _is_application(value: Any, key: object) -> bool:

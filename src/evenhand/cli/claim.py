@@ -75,6 +75,8 @@ def list_claims(
         say(f"{claim.name}: {claim.statement}\n  original      {claim.original}")
         for line in filter(None, (claim.latest_reproduction, claim.latest_replication)):
             say(f"  {line.kind:<13} {in_short(line)}")
+        if claim.lacks:
+            say(f"  lacks         {claim.lacks}")
     if not claims:
         say("No claim has been filed here. After a run, file one with `evenhand claim new NAME`.")
     return 0
@@ -85,6 +87,13 @@ def rerun(
     name: Name,
     overrides: Overrides = None,
     yes: Yes = False,
+    as_filed: Annotated[
+        bool,
+        typer.Option(
+            "--as-filed",
+            help="Run on the engine, libraries and weights that it was filed with, in a cache.",
+        ),
+    ] = False,
     require_same: Annotated[
         bool,
         typer.Option("--require-same", help="Exit 0 if the outcome is as it was, and 2 if not."),
@@ -103,7 +112,17 @@ def rerun(
     """
     from evenhand.claims.folder import claim_named
 
-    line = run_again(folder := claim_named(Path(), name), overrides or [], yes)
+    folder = claim_named(Path(), name)
+    if as_filed:
+        from evenhand.claims.as_filed import rerun_as_filed
+
+        line = rerun_as_filed(folder, overrides or [], yes)
+    else:
+        from evenhand.claims.pipeline import write_pipeline
+
+        line = run_again(folder, overrides or [], yes)
+        if line.evidence and not overrides:  # Under `dvc repro`, DVC locks it.
+            write_pipeline(folder)
     if line.outcome == "could_not_run" or not (require_same or require_no_drift):
         return _EXIT_CODES[line.outcome]
     drifted = require_no_drift and _has_drifted(folder)
@@ -127,6 +146,7 @@ def _has_drifted(folder: "ClaimFolder") -> bool:
 
 def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "HistoryLine":
     """Re-run a claim, and print its outcome."""
+    from evenhand.claims.filed import lacks_record
     from evenhand.claims.history import described, run_before
     from evenhand.claims.rerun import rerun as run_claim
 
@@ -145,6 +165,10 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Histor
     )
     caveat = ", which says nothing for or against the original" * (line.kind == "replication")
     say(f"This is a {line.kind} on {line.on}{caveat}. {line.change or ''}".strip())
+    if line.differs:
+        say(f"Not as filed: {'; '.join(line.differs)}.")
+        if not overrides and not lacks_record(folder):
+            say(f"To run it as filed: evenhand claim rerun {folder.name} --as-filed")
     if before := run_before(folder.history()[:-1], line):
         since = f"since the run of {(before.date or '')[:10]}"
         if line.changed and not line.change:
@@ -227,6 +251,7 @@ def audit(
 ) -> int:
     """Check the hashes, and work each recorded outcome out again. It needs no model or network."""
     from evenhand.claims.audit import faults
+    from evenhand.claims.filed import LACKS, lacks_record
     from evenhand.claims.folder import all_claims, claim_named
     from evenhand.claims.page import is_page_current, page_path
     from evenhand.core.errors import InputError
@@ -239,7 +264,8 @@ def audit(
         except InputError as error:
             found = [str(error)]
         failed |= bool(found)
-        say("\n  ".join([f"{folder.name}: {'FAILED' if found else 'ok'}", *found]))
+        state = "FAILED" if found else f"ok, but lacks {LACKS}" if lacks_record(folder) else "ok"
+        say("\n  ".join([f"{folder.name}: {state}", *found]))
     path = page_path(repo)
     if folders and not names and not failed:
         failed = not is_page_current(repo)
