@@ -51,7 +51,10 @@ def test_a_study_is_filed_committed_cloned_and_run_again(here, study, server, tm
     assert len(new_calls(server)) == 60
     history = "reproductions/mine/history.jsonl"
     changed = clone.call("git", "status", "--porcelain").text.split()[1::2]
-    assert changed == ["reproductions/README.md", history, "reproductions/mine/history.svg"]
+    assert changed == [
+        *("reproductions/README.md", "reproductions/mine/dvc.lock"),
+        *(history, "reproductions/mine/history.svg"),
+    ]
     assert [line["outcome"] for line in clone.rows(history)] == ["holds"] * 3
     clone.evenhand("claim", "audit").exits(0)
 

@@ -65,13 +65,15 @@ def test_an_exported_claim_imports_into_an_empty_folder(old, enter, tmp_path, na
 
 
 @pytest.mark.parametrize("name", ["suite", "early", "desk", "labelled"])
-def test_a_claim_runs_again_as_a_reproduction(old, here, name):
+def test_a_claim_runs_again_and_says_what_it_lacks(old, here, name):
     (filed,) = old.rows(f"reproductions/{name}/history.jsonl")
     with second_server():
         here("claim", "rerun", name, "--yes").exits(0)
     first, second = old.rows(f"reproductions/{name}/history.jsonl")
     assert first == filed
-    assert (second["kind"], second["outcome"], second["change"]) == ("reproduction", "holds", None)
+    assert (second["kind"], second["outcome"], second["change"]) == ("replication", "holds", None)
+    assert "the engine and perhaps the libraries, of which it has no record" in second["differs"]
+    assert "lacks a record" in here("claim", "rerun", name, "--as-filed").exits(3).text
     assert (second["parameters"], second["inputs"]) == (first["parameters"], first["inputs"])
     here("claim", "audit").exits(0)
 

@@ -60,13 +60,13 @@ def test_its_own_params_and_lock_serve_plain_dvc(old):
         assert (old.report["level"], server.calls) == ("ok", [])
 
 
-def test_its_claim_audits_and_runs_again_as_a_reproduction(old):
+def test_its_claim_audits_and_runs_again(old):
     old.evenhand("claim", "audit").exits(0)
     with its_server() as server:
         old.evenhand("claim", "rerun", "sums", "--yes").exits(0)
         assert len(new_calls(server)) == 48
     first, second = old.rows("reproductions/sums/history.jsonl")
-    assert (second["kind"], second["outcome"], second["change"]) == ("reproduction", "holds", None)
+    assert (second["kind"], second["outcome"], second["change"]) == ("replication", "holds", None)
     assert (second["parameters"], second["inputs"]) == (first["parameters"], first["inputs"])
     old.evenhand("claim", "audit").exits(0)
 

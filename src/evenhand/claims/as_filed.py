@@ -59,7 +59,9 @@ def rerun_as_filed(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> 
             command = [python, "-P", "-c", _MAIN, "claim", "rerun", folder.name, *overrides]
             subprocess.run([*command, *["--yes"] * yes], cwd=copy.repo, env=own_variables())
             if len(lines := copy.history()) < 2:
-                raise EvenhandError(f"{folder.name} did not run as filed, and its history is as it was.")
+                raise EvenhandError(
+                    f"{folder.name} did not run as filed, and its history is as it was."
+                )
             line = _take_back(folder, copy, first, lines[-1])
         finally:
             shutil.rmtree(place / "repo", ignore_errors=True)

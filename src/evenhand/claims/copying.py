@@ -64,7 +64,15 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     write_params(claim, params, workspace.conf, header=_HEADER)
 
 
-_OURS: tuple[str, ...] = ("out", "evidence", "ledger", "README.md", "claim.yaml", "params.yaml", "dvc.yaml")
+_OURS: tuple[str, ...] = (
+    "out",
+    "evidence",
+    "ledger",
+    "README.md",
+    "claim.yaml",
+    "params.yaml",
+    "dvc.yaml",
+)
 _OURS += ("dvc.lock", "history.jsonl", "tries.json", REQUIREMENTS, ENGINE, FILED)
 _HEADER = "The study as it was filed. Leave it as it is, and use overrides with `claim rerun`."
 

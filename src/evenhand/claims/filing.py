@@ -18,6 +18,7 @@ from evenhand.claims.lines import add_run, models_used
 from evenhand.claims.page import write_page
 from evenhand.claims.pipeline import write_pipeline
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep
+from evenhand.claims.reads import opened_by_arms
 from evenhand.claims.schema import Keeps, Outcome
 from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
@@ -217,6 +218,7 @@ def _check_is_what_ran(
     try:
         same &= filed == _inputs(workspace, study)
         check_files_unchanged(workspace, judge_files_in(workspace, "score").files)
+        check_files_unchanged(workspace, opened_by_arms(workspace, study))
     except EvenhandError:
         same = False
     if not same:

@@ -10,11 +10,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evenhand.analysis.phrases import listed
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
-from evenhand.analysis.phrases import listed
 from evenhand.claims.filed import keep_conditions, with_conditions
-from evenhand.claims.reads import paths_read
 from evenhand.claims.folder import ClaimFolder
 from evenhand.claims.history import (
     HistoryLine,
@@ -29,6 +28,7 @@ from evenhand.claims.history import (
 from evenhand.claims.page import write_page
 from evenhand.claims.plot import write_plot
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep
+from evenhand.claims.reads import paths_read
 from evenhand.claims.schema import Keeps, OriginalModel
 from evenhand.claims.studies import claim_study, parameters_digest
 from evenhand.config.model import Model
@@ -204,7 +204,10 @@ def _held_against_filing(
         OriginalModel(provider=arm.model.provider, id=arm.model.id) for arm in studies[0].arms
     ]
     others = [one.id for one in line.models if not any(_is(one, first) for first in originals)]
-    differs += [f"the models (now {listed(dict.fromkeys(others))})"] if others else []
+    if others:
+        differs.append(f"the models (now {listed(dict.fromkeys(others))})")
+    elif _set_up(study) != _set_up(studies[0]):
+        differs.append("the models' settings")
     differs += ["the parameters"] if _as_filed(study) != _as_filed(studies[0]) else []
     if first := filed_run(folder.history()):
         differs += _since(folder, first, line, has_other_models=bool(others))
@@ -232,6 +235,12 @@ def _as_filed(study: Study) -> object:
     """Where the samples are stored is no part of a study."""
     sources = [one.model_dump(exclude={"store"}) for one in sources_of(study).values()]
     return parameters_digest(study), sources
+
+
+def _set_up(study: Study) -> set[str]:
+    """What the models' files set that can change an answer. An address cannot."""
+    keys = _SETTINGS | {"revision", "file", "quantisation", "folder", "version"}
+    return {arm.model.model_dump_json(include=keys) for arm in study.arms}
 
 
 def _is(model: ModelUsed, original: OriginalModel) -> bool:

@@ -99,7 +99,9 @@ def is_page_current(repo: Path) -> bool:
     shown = set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
     listed = {row.partition(" | ")[0] for row in shown if row.startswith("| [")}
     listed = {cell for cell in listed if cell.endswith("/)")}
-    shown |= {f"| {row.partition(' | ')[2]}" for row in shown}  # A run's row, less the claim's name.
+    shown |= {
+        f"| {row.partition(' | ')[2]}" for row in shown
+    }  # A run's row, less the claim's name.
     for folder in all_claims(repo):
         overview = _overview(folder)
         # One that was unzipped here is on the page once it has run.

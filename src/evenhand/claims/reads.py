@@ -44,11 +44,11 @@ def paths_read(folder: ClaimFolder, workspace: Workspace, study: Study) -> dict[
     """Return what a finished run read outside the claim, and whether a server reads each."""
     root, repo = workspace.root.resolve(), folder.repo.resolve()
     found = dict(_named(workspace, study))
-    opened = list(judge_files_in(workspace, "score").files)
-    for origin in filter(Path.exists, (workspace.origin(arm.name) for arm in study.arms)):
-        opened += read_json(origin, Origin).files
-    paths = {absolute(root / name) for name in opened if not (folder.path / name).is_file()}
-    paths |= {path for name in opened if (path := Path(name)).is_absolute()}
+    judged = set(judge_files_in(workspace, "score").files) - set(folder.claim.judge_reads)
+    copied = {name for name in judged if name.startswith("src/") and (folder.path / name).exists()}
+    paths = {
+        absolute(root / name) for name in (*judged - copied, *opened_by_arms(workspace, study))
+    }
     covered = {path.resolve() for path in found}
     paths = {one for one in paths if covered.isdisjoint((one, *one.parents))}
     # The names of private files are private too, and thousands of any would fill the history.
@@ -62,6 +62,12 @@ def paths_read(folder: ClaimFolder, workspace: Workspace, study: Study) -> dict[
         if path.exists() and not path.is_relative_to(folder.path.resolve())
         if not is_installed(f"{path}/") and not repo.is_relative_to(path)
     }
+
+
+def opened_by_arms(workspace: Workspace, study: Study) -> dict[str, str]:
+    """Return the hash that each file had which an application opened in a finished run."""
+    origins = filter(Path.exists, (workspace.origin(arm.name) for arm in study.arms))
+    return {name: one for path in origins for name, one in read_json(path, Origin).files.items()}
 
 
 def reads_of(folder: ClaimFolder, paths: dict[Path, bool]) -> dict[str, Read]:

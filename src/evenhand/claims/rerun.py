@@ -6,13 +6,12 @@ from contextlib import chdir
 from pathlib import Path
 
 from evenhand.claims.deciding import check_rule
+from evenhand.claims.filed import filed_of
 from evenhand.claims.folder import ClaimFolder, text_sha256
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.lines import add_failure, add_run
 from evenhand.claims.private import bring, keep
 from evenhand.claims.studies import claim_study, pointed_at
-from evenhand.claims.filed import filed_of
-from evenhand.repo.dvc.held import pull_missing
 from evenhand.config.study import Study
 from evenhand.core.errors import EvenhandError, InputError
 from evenhand.core.workspace import Workspace
@@ -20,6 +19,7 @@ from evenhand.engine.lock import only_run_in
 from evenhand.engine.runner import Runner
 from evenhand.models.backends import backend_for
 from evenhand.repo.data import absolute
+from evenhand.repo.dvc.held import pull_missing
 
 
 def rerun(folder: ClaimFolder, overrides: Sequence[str]) -> HistoryLine:

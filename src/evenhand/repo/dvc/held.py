@@ -33,7 +33,7 @@ def held_by_dvc(root: Path, names: Collection[str], as_here: bool = False) -> di
     """
     if not names or not (root / ".dvc").is_dir():
         return {}
-    found = {}
+    found: dict[str, Held] = {}
     with careful_yaml(), opened_repo(root) as repo:
         for out, path, inside in _outs_of(repo, names):
             recorded = out.hash_info.value
