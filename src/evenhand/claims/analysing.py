@@ -1,23 +1,22 @@
 """Loads a run from a claim's evidence: its recorded scores, with no outputs and no model."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 
+import msgspec
 import pandas as pd
 from msgspec.structs import replace
 
 from evenhand.analysis.conclude import RunData
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
-from evenhand.claims.evidence import EvidenceRow
+from evenhand.claims.evidence import NO_INPUT, EvidenceRow, Judged
 from evenhand.core.hashing import sha256_json
 from evenhand.core.records.labels import Labels
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.rows import Row
-from evenhand.core.records.samples import Inputs
 
 _NO_GROUP = sha256_json(None)[:12]
 """What evidence from before version 3 of the method holds for a sample in no group."""
-_NO_INPUT = Inputs().sha256()
-"""What a result holds for a sample with no input, such as an id among recorded outputs."""
 
 
 def run_data(
@@ -29,11 +28,21 @@ def run_data(
     samples: dict[str, SampleRow] = {}
     for row in rows:
         cells = dict.fromkeys(columns, group_of(row, method))
-        asked = None if row.input_sha256 == _NO_INPUT else row.input_sha256
+        asked = None if row.input_sha256 == NO_INPUT else row.input_sha256
         samples[row.sample_id] = SampleRow(row.sample_id, None, cells, row.task, asked)
     arms = {arm.name: table_of(row for row in rows if row.arm == arm.name) for arm in protocol.arms}
     table = sample_table(samples.values(), columns)
     return RunData(protocol, table, arms, labels=labels, method=method)
+
+
+def judged_data(
+    judged: Judged, rows: Sequence[EvidenceRow], method: int, with_labels: bool = True
+) -> RunData:
+    """Make all that `conclude` takes of a recorded run, with its count of tries and its look."""
+    data = run_data(judged.protocol, rows, method, judged.labels if with_labels else None)
+    return dataclasses.replace(
+        data, tries=judged.tries, exploring=judged.exploring, holdout=judged.holdout
+    )
 
 
 def group_of(row: EvidenceRow, method: int) -> str | None:
@@ -47,7 +56,7 @@ def table_of(rows: Iterable[EvidenceRow]) -> pd.DataFrame:
 
 
 def _row(row: EvidenceRow) -> Row:
-    return Row(
+    ours = Row(
         sample_id=row.sample_id,
         repeat=row.repeat,
         status=row.status,
@@ -58,3 +67,7 @@ def _row(row: EvidenceRow) -> Row:
         cost_usd=row.cost_usd,
         output_tokens=row.output_tokens,
     )
+    if not row.more:
+        return ours
+    typed = msgspec.convert({"sample_id": "", **msgspec.to_builtins(row.more)}, Row)
+    return replace(ours, **{name: getattr(typed, name) for name in row.more if hasattr(typed, name)})

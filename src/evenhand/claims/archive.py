@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from evenhand.analysis.conclude import conclude
-from evenhand.claims.analysing import run_data
+from evenhand.claims.analysing import judged_data
 from evenhand.claims.audit import faults
 from evenhand.claims.evidence import Evidence
 from evenhand.claims.folder import CITATION, HOME, ClaimFolder, new_folder
@@ -138,7 +138,7 @@ def _report(folder: ClaimFolder, latest: HistoryLine, scratch: Path) -> Path:
     run = evidence.run
     judged = run.judged[0]
     rows = evidence.rows(judged)
-    data = run_data(judged.protocol, rows, run.method, judged.labels)
+    data = judged_data(judged, rows, run.method)
     report = conclude(data)
     note = (
         "This report was made again from the recorded scores, so it shows no outputs, and only "

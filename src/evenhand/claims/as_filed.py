@@ -7,6 +7,7 @@ history, its evidence and its report come back.
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +24,7 @@ from evenhand.claims.history import HistoryLine, filed_run
 from evenhand.claims.lines import append_run
 from evenhand.claims.private import bring, keep
 from evenhand.claims.restoring import check_out, commits_of, restore
+from evenhand.config.code import is_installed
 from evenhand.config.overrides import split
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import EvenhandError, InputError
@@ -31,7 +33,7 @@ from evenhand.core.workspace import Workspace, home_of
 from evenhand.engine.lock import only_run_in
 from evenhand.repo.template.git import git
 
-_MAIN = "from evenhand.cli import main; main()"
+_MAIN = "import sys; sys.path += {!r}; from evenhand.cli import main; main()"
 
 
 def rerun_as_filed(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> HistoryLine:
@@ -56,7 +58,8 @@ def rerun_as_filed(folder: ClaimFolder, overrides: Sequence[str], yes: bool) -> 
     with only_run_in(Workspace(folder.path)):
         try:
             python = _prepare(folder, copy, first, filed, place)
-            command = [python, "-P", "-c", _MAIN, "claim", "rerun", folder.name, *overrides]
+            main = _MAIN.format(list(_editable_folders(folder, copy)))
+            command = [python, "-P", "-c", main, "claim", "rerun", folder.name, *overrides]
             subprocess.run([*command, *["--yes"] * yes], cwd=copy.repo, env=own_variables())
             if len(lines := copy.history()) < 2:
                 raise EvenhandError(
@@ -151,6 +154,15 @@ def _links(folder: ClaimFolder, copy: ClaimFolder) -> Iterator[tuple[Path, Path]
     for up, name in re.findall(r"(?<![\w./])((?:\.\./){3,})([^\s/,'\"\]}]+)", params):
         if (path := (folder.path.resolve() / up).resolve() / name).exists():
             yield (copy.path / up).resolve() / name, path
+
+
+def _editable_folders(folder: ClaimFolder, copy: ClaimFolder) -> Iterator[str]:
+    """Yield the folders of the user's own code that are on the import path, less any engine's."""
+    repo = folder.repo.resolve()
+    for path in (Path(one).resolve() for one in sys.path if one):
+        is_pythons = is_installed(f"{path}/") or path.is_relative_to(Path(sys.base_prefix, "lib"))
+        if not is_pythons and not (path / "evenhand/cli").is_dir():
+            yield str(copy.repo / path.relative_to(repo) if path.is_relative_to(repo) else path)
 
 
 def _take_back(

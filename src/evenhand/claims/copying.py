@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,10 @@ from evenhand.data.samples.reading import input_files, read_samples
 from evenhand.engine.jobs.judge import judge_files_in
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.recorded import recorded_files
-from evenhand.repo.data import absolute, ignored_by_git
+from evenhand.repo.data import absolute, sources_of
+from evenhand.repo.git import ignored_by_git
+from evenhand.repo.inputs import Inputs
+from evenhand.config.validation import without_own_keys
 from evenhand.repo.params import write_params
 
 
@@ -34,13 +37,18 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
 
     `only_drawn` leaves out the samples that `limit` did not draw.
     """
-    claim, params = Workspace(folder.path), read_yaml(workspace.params)
+    claim, params = Workspace(folder.path), without_own_keys(read_yaml(workspace.params))
+    params = {key: one for key, one in params.items() if key not in ("home", "own_keys")}
+    # Examples are read as the samples are, and a held-out part is drawn from the whole table.
+    only_drawn &= not study.shot_tables and not any(one.holdout for one in sources_of(study).values())
     params["effective"] = {
         "files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}
     }
     if params.get("grid") or params.get("checkpoints"):
         params["arms"] = {}
-    params = pointing_from(folder, _with_own_outputs(params, workspace.root, folder.path))
+    params = _with_own_outputs(params, workspace.root, folder.path)
+    params = _with_own_tools(params, workspace.root, folder.path, study)
+    params = pointing_from(folder, _with_own_shots(params, workspace.root, folder.path, study))
     params["samples"].pop("store", None)  # claim.yaml says where its text is kept.
     for number, (name, task) in enumerate(study.suite.items(), 1):
         holder = params["tasks"][_key_of(name, params["tasks"])] if name else params
@@ -57,8 +65,10 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     _copy_templates(workspace, study, claim)
     for top in _code_of(workspace, study):
         _copy(top, claim.code / top.name)
-    labels = workspace.ledger / f"{study.name}.labels.jsonl"
-    for path in (labels, *(workspace.root / name for name in folder.claim.judge_reads)):
+    labels = [workspace.ledger / f"{study.name}.labels.jsonl"]
+    labels += (workspace.ledger / f"{study.name}.raters").glob("*.jsonl")
+    labels = [path for path in labels if path.exists() and path.stat().st_size]
+    for path in (*labels, *(workspace.root / name for name in folder.claim.judge_reads)):
         if path.exists():
             _copy(path, folder.path / path.relative_to(workspace.root))
     write_params(claim, params, workspace.conf, header=_HEADER)
@@ -136,7 +146,7 @@ def _write_drawn(root: Path, samples: Samples, claim: Path, to: Path) -> Tree | 
     for name, digest in files.items():
         _copy(sources[digest], claim / to / "files" / name)
     keys: Tree = {"path": (to / "samples.jsonl").as_posix(), "columns": {}, "extract": None}
-    keys |= {key: None for key in ("sha256", "rows", "sheet", "encoding") if getattr(samples, key)}
+    keys |= {key: None for key in ("sha256", "rows", "sheet", "encoding", "last_turn") if getattr(samples, key)}
     if files or samples.base_dir:
         keys["base_dir"] = (to / "files").as_posix() if files else None
     try:
@@ -190,16 +200,51 @@ def _with_own_outputs(tree: Any, root: Path, target: Path, key: object = None) -
     return {inner: _with_own_outputs(one, root, target, inner) for inner, one in tree.items()}
 
 
+def _with_own_tools(params: Tree, root: Path, target: Path, study: Study) -> Any:
+    """Copies the JSON files of the tools that arms offer."""
+    own = {}
+    for number, name in enumerate(sorted({f for arm in study.arms for f in arm.strategy.tool_files})):
+        is_in_conf = Path(name).parts[0] == "conf" and ".." not in Path(name).parts
+        own[name] = name if is_in_conf else f"conf/tools/{number}-{Path(name).name}"
+        _copy(root / Path(name).expanduser(), target / own[name])
+    return _changed(params, "tools", lambda one: own.get(one, one) if isinstance(one, str) else one)
+
+
+def _with_own_shots(params: Tree, root: Path, target: Path, study: Study) -> Any:
+    """Copies the tables that worked examples are drawn from."""
+    tables = {one.path: one for one in study.shot_tables.values() if one.path}
+    own = {
+        path: _copy_samples(root, table, target, Path("data", f"shots-{number}"))
+        for number, (path, table) in enumerate(tables.items(), 1)
+    }
+
+    def moved(shots: Any) -> Any:
+        return shots | own.get(str(shots.get("path")), {}) if isinstance(shots, dict) else shots
+
+    params = _changed(params, "shots.path", lambda path: moved({"path": path})["path"])
+    return _changed(params, "shots", moved)
+
+
+def _changed(tree: Any, key: str, change: Callable[[Any], Any], under: str = "") -> Any:
+    """Apply `change` to each value of this key, at any depth, or to each item where it is a list.
+
+    A grid may have it at the end of a dotted key.
+    """
+    if isinstance(tree, list):
+        return [_changed(one, key, change, under) for one in tree]
+    if isinstance(tree, dict):
+        tree = {inner: _changed(one, key, change, str(inner)) for inner, one in tree.items()}
+    return change(tree) if f".{under}".endswith(f".{key}") else tree
+
+
 def _copy_templates(workspace: Workspace, study: Study, claim: Workspace) -> None:
-    users: list[Task | InTask] = [*study.tasks.values()]
-    users += [arm for task in study.suite.values() for arm in task.arms.values()]
-    names = {name for one in users for name in (one.prompt, one.system) if name}
-    names |= {name for arm in study.arms for name in (arm.prompt, arm.system) if name}
-    paths = [workspace.templates / f"{name.removesuffix('.j2')}.j2" for name in names]
+    inputs = Inputs.of(workspace, study)
+    folder, paths = inputs.workspace.templates, inputs.templates
+    # The name of an included one may be worked out as it is rendered.
     if any(re.search(rb"{%-?\s*(include|extends|import|from)", p.read_bytes()) for p in paths):
-        paths = [path for path in workspace.templates.rglob("*") if path.is_file()]
+        paths = [path for path in folder.rglob("*") if path.is_file()]
     for path in paths:
-        _copy(path, claim.templates / path.relative_to(workspace.templates))
+        _copy(path, claim.templates / path.relative_to(folder))
 
 
 def _copy(source: Path, target: Path) -> None:

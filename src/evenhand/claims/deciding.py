@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import cycle
 from math import ceil
 from statistics import fmean
 
@@ -20,7 +21,7 @@ from evenhand.analysis.decision.requirements import (
 from evenhand.analysis.groups import group_numbers
 from evenhand.analysis.phrases import count, judge_units, listed, number, percent, units_of
 from evenhand.analysis.stats.means import Mean
-from evenhand.claims.analysing import group_of, run_data
+from evenhand.claims.analysing import group_of, judged_data
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged
 from evenhand.claims.history import RuleResult
 from evenhand.claims.schema import ControlsRule, GuardrailRule, Outcome, RateRule, Rule, VerdictRule
@@ -28,6 +29,7 @@ from evenhand.core.errors import InputError, suggest
 from evenhand.core.records.calls import UNANSWERED
 from evenhand.core.records.judging import Scale
 from evenhand.core.records.protocol import Protocol
+from evenhand.core.tool_calls import with_calls
 from evenhand.core.records.report import Comparison, Guardrail, Interval, Report, Requirement, View
 
 
@@ -44,6 +46,9 @@ def measures_of(evidence: Evidence) -> tuple[RuleResult, ...]:
         unfair = [code for code in judged.critical if code not in run.expects]
         if unfair and measure.outcome != "inconclusive":
             text = f"{measure.text}, but the run is not to be trusted: {listed(unfair)}"
+            measure = replace(measure, outcome="inconclusive", text=text)
+        elif judged.exploring and measure.outcome != "inconclusive":
+            text = f"{measure.text}, but the run only explores, and the held-out part decides"
             measure = replace(measure, outcome="inconclusive", text=text)
         measures.append(measure)
     return tuple(measures)
@@ -78,8 +83,8 @@ def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -
         return _rate(rule.rate, judged.protocol, rows, method)
     if rule.controls:
         return _controls(rule.controls, judged)
-    labels = judged.labels if rule.verdict and rule.verdict.view == "corrected" else None
-    report = conclude(run_data(judged.protocol, rows, method, labels))
+    corrected = rule.verdict is not None and rule.verdict.view == "corrected"
+    report = conclude(judged_data(judged, rows, method, with_labels=corrected))
     if rule.guardrail:
         return _guardrail(rule.guardrail, report)
     assert rule.verdict
@@ -87,15 +92,15 @@ def _measure(rule: Rule, judged: Judged, rows: list[EvidenceRow], method: int) -
 
 
 def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: int) -> RuleResult:
-    arm = next(one for one in protocol.arms if rule.arm in (one.name, None))
+    arm = next(one for one in protocol.folded().arms if rule.arm in (one.name, None))
     prompts: dict[str, list[EvidenceRow]] = defaultdict(list)
-    baseline = {
-        (row.sample_id, row.repeat): row for row in rows if row.arm == protocol.arms[0].name
-    }
-    for row in (row for row in rows if row.arm == arm.name):
-        if (
-            happened := _happened(rule, row, baseline.get((row.sample_id, row.repeat)))
-        ) is not None:
+    # Each replicate is held against the baseline's at the same place.
+    baselines = cycle(protocol.folded().arms[0].runs)
+    rivals = {own.name: rival.name for own, rival in zip(arm.runs, baselines, strict=False)}
+    by_key = {(row.arm, row.sample_id, row.repeat): row for row in rows}
+    for row in (row for row in rows if row.arm in rivals):
+        baseline = by_key.get((rivals[row.arm], row.sample_id, row.repeat))
+        if (happened := _happened(rule, row, baseline)) is not None:
             # Samples that share their input are one prompt, and say no more than one does.
             prompts[row.input_sha256 or row.sample_id].append(replace(row, score=float(happened)))
     events = [[row.score or 0.0 for row in of_prompt] for of_prompt in prompts.values()]
@@ -103,7 +108,7 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: i
         events = [[max(of_prompt)] for of_prompt in events]
     n, seen = sum(map(len, events)), int(sum(map(sum, events)))
     text = f"{rule.event} in {seen:,} of {count(n, rule.per)}"
-    if left_out := sum(row.arm == arm.name for row in rows) - sum(map(len, prompts.values())):
+    if left_out := sum(row.arm in rivals for row in rows) - sum(map(len, prompts.values())):
         text += f", leaving out {count(left_out, 'row')} that failed"
     names = ((group_of(of_prompt[-1], method), None) for of_prompt in prompts.values())
     groups = np.array(group_numbers(names), dtype=np.intp) if protocol.metric.cluster else None
@@ -127,7 +132,11 @@ def _happened(rule: RateRule, row: EvidenceRow, baseline: EvidenceRow | None) ->
         if baseline is None or {row.status, baseline.status} & set(UNANSWERED):
             return None
         if rule.differs == "output":
-            return (row.output, row.output_sha256) != (baseline.output, baseline.output_sha256)
+            ours, theirs = (
+                (with_calls(one.output or "", one.tool_calls), one.output_sha256)
+                for one in (row, baseline)
+            )
+            return ours != theirs
         counts = {row.input_tokens, baseline.input_tokens}
         return None if None in counts else len(counts) > 1
     if rule.status is None:
@@ -156,11 +165,15 @@ def _verdict(rule: VerdictRule, report: Report, method: int) -> RuleResult:
     ours, theirs = (units.score(view.arms[arm].score) for arm in (found.arm, found.baseline))
     text = (
         f"{found.arm} was {RELATIONS[found.verdict]} {found.baseline}: {ours} against {theirs}, "
-        f"{units.difference(found.difference)} (95% interval "
+        f"{units.difference(found.difference)} ({percent(report.confidence)} interval "
         f"{units.gap_interval(found.interval)}), on {count(found.n, 'sample')} {where}"
     )
     if report.tasks:
         text += f", as the mean of {count(len(report.tasks), 'task')}"
+    if report.holdout:
+        text += f", at look {report.holdout.look} at the held-out part"
+    elif report.earlier_tries:
+        text += f", allowing for {report.tries:,} tries"
     if report.stopped:
         text += f", having stopped after {report.stopped.n:,} of {report.stopped.of:,}"
     outcome, answered = _outcome(rule, report, found, method), without_outages(found)
@@ -214,13 +227,14 @@ def _guardrail(rule: GuardrailRule, report: Report) -> RuleResult:
         return RuleResult(outcome="inconclusive", text=text, n=0)
     did = {"met": "met", "breached": "breached"}.get(found.guardrail or "", "was not shown to meet")
     text = f"{rule.arm} {did} the {rule.name} guardrail"
+    level = percent(report.confidence_90)
     if found.ratio is not None and found.ratio_interval_90:
         ends = " to ".join(map(number, found.ratio_interval_90))
-        text += f": {number(found.ratio)} times {found.baseline}'s (90% interval {ends})"
+        text += f": {number(found.ratio)} times {found.baseline}'s ({level} interval {ends})"
     elif found.ratio is None and found.interval_90:
         units = judge_units(report.secondary[rule.name].scale)
         ends = units.gap_interval(found.interval_90)
-        text += f": {units.difference(found.difference)} (90% interval {ends})"
+        text += f": {units.difference(found.difference)} ({level} interval {ends})"
     if found.caveat:
         return _of_comparison(found, "inconclusive", f"{text}, but {found.caveat}")
     return _of_comparison(found, _as_claimed(found.guardrail, rule.state), text)

@@ -1,13 +1,14 @@
 """Writes and reads a claim's evidence: enough to work out its outcome again, and its outputs."""
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from evenhand.analysis.frames import cell_text
 from evenhand.analysis.phrases import BLANK
@@ -21,12 +22,20 @@ from evenhand.core.join import joined
 from evenhand.core.records.calls import Status
 from evenhand.core.records.design import Design
 from evenhand.core.records.judging import ControlsReport
-from evenhand.core.records.labels import Labels
+from evenhand.core.records.labels import Labels, has_pairwise_judge
 from evenhand.core.records.protocol import Protocol
-from evenhand.core.records.report import Report, Stopped
+from evenhand.core.records.report import Holdout, Report, Stopped
+from evenhand.core.records.rows import Row, row_of
+from evenhand.core.records.messages import Message, ToolCall
+from evenhand.core.tool_calls import with_calls
+from evenhand.judges.reading.labels import OTHER
 from evenhand.core.records.results import Step
+from evenhand.core.records.samples import Inputs
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ledger.labels import current_labels
+
+NO_INPUT = Inputs().sha256()
+"""What a result holds for a sample with no input, such as an id among recorded outputs."""
 
 
 class EvidenceRow(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -56,6 +65,21 @@ class EvidenceRow(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     cost_usd: float | None = None
     called_at: str | None = None
     """Only with the latency, which can be compared only between calls of one day."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    transcript: tuple[Message, ...] = ()
+    logprobs: tuple[float, ...] = ()
+    more: dict[str, Any] = {}
+    """Every other field of the analysis's Row that is set, unless `_LEFT_OUT` names it."""
+
+
+_LEFT_OUT = {
+    *("answer", "truncated", "request_sha256", "prompt_sha256", "prompt_chars", "prompt_tokens"),
+    *("params", "served_model", "identity", "hardware", "attempts", "calls", "thinking_tokens"),
+    *("cap_hit", "tool_uses", "tool_errors", "by_order", "judged_by", "unsteady", "read"),
+    *("holds_reference", "reference", "user_served"),
+}
+"""The fields of a Row that lead to findings alone, which a history line keeps by their codes."""
+_LABELS = ("label", "true_label")
 
 
 class Judged(msgspec.Struct, frozen=True, kw_only=True):
@@ -71,6 +95,9 @@ class Judged(msgspec.Struct, frozen=True, kw_only=True):
     """The name of its file of EvidenceRow records."""
     labels: Labels | None = None
     stopped: Stopped | None = None
+    tries: int = 1
+    exploring: bool = False
+    holdout: Holdout | None = None
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -131,34 +158,41 @@ def rule_of(folder: ClaimFolder) -> list[dict[str, Any]]:
 
 def record(folder: ClaimFolder, runs: Mapping[str | None, Workspace], keeps: Keeps) -> Evidence:
     """File each judge's finished run as evidence, under a name made from its content."""
-    draft, with_text = folder.path / ".evenhand" / "evidence", keeps == "outputs"
+    draft = folder.path / ".evenhand" / "evidence"
     shutil.rmtree(draft, ignore_errors=True)
     judged = []
     for number, (judge, workspace) in enumerate(runs.items(), 1):
         report = read_json(workspace.report / "report.json", Report)
         controls = read_json(workspace.controls, ControlsReport)
         ending = ".jsonl" if number == 1 else f"-{number}.jsonl"
-        rows = evidence_rows(workspace, report.protocol)
-        if not with_text:
+        protocol = report.protocol.unfolded()
+        rows = evidence_rows(workspace, protocol)
+        labels = current_labels(workspace, protocol) if report.corrected or report.votes else None
+        if keeps != "outputs" or report.sealed:
             outcomes = tuple(replace(outcome, examples=()) for outcome in controls.outcomes)
             controls = replace(controls, outcomes=outcomes)
             # With a plain hash, anyone who has the git repo could guess a short private output.
             salt = sha256(b"salt" + workspace.samples.read_bytes()) if keeps == "private" else ""
             rows = (_without_text(row, folder.claim.rule, salt) for row in rows)
+        if report.sealed:  # Nobody may read its outputs, so it has no labels either.
+            rows, labels = _numbered(rows), None
+        elif keeps == "private":
+            write_lines(draft / f"outputs{ending}", evidence_rows(workspace, protocol))
         write_lines(draft / f"rows{ending}", rows)
-        if keeps == "private":
-            write_lines(draft / f"outputs{ending}", evidence_rows(workspace, report.protocol))
         critical = sorted({found.code for found in report.findings if found.level == "critical"})
         judged.append(
             Judged(
                 judge=judge,
                 conclusion=report.conclusion,
                 critical=tuple(critical),
-                protocol=report.protocol,
+                protocol=protocol,
                 controls=controls,
                 rows=f"rows{ending}",
-                labels=current_labels(workspace, report.protocol) if report.corrected else None,
+                labels=labels,
                 stopped=report.stopped,
+                tries=report.tries,
+                exploring=report.exploring,
+                holdout=report.holdout,
             )
         )
     run = Run(
@@ -186,11 +220,14 @@ def _hashes(folder: Path) -> dict[str, str]:
 def evidence_rows(workspace: Workspace, protocol: Protocol) -> Iterator[EvidenceRow]:
     """Yield every result of a finished run with its score, arm by arm."""
     design, measured = Design.of(protocol), {one.measure for one in protocol.secondary or ()}
-    for arm in protocol.arms:
+    more = _more_fields(protocol)
+    for arm in protocol.unfolded().arms:
         for ours in joined(workspace, arm.name, scores=True):
             sample = ours.sample
             group = cell_text(design.group_of(sample))
             for result, score in ours.judged:
+                row = row_of(result, score)
+                others = {name: getattr(row, name) for name in more}
                 yield EvidenceRow(
                     arm=arm.name,
                     sample_id=result.sample_id,
@@ -212,12 +249,70 @@ def evidence_rows(workspace: Workspace, protocol: Protocol) -> Iterator[Evidence
                     latency_s=result.latency_s if "latency" in measured else None,
                     called_at=result.called_at if "latency" in measured else None,
                     cost_usd=result.cost_usd if "cost" in measured else None,
+                    tool_calls=result.tool_calls or (),
+                    transcript=result.transcript or (),
+                    logprobs=result.logprobs or (),
+                    more={name: one for name, one in others.items() if one != more[name]},
                 )
+
+
+def _more_fields(protocol: Protocol) -> dict[str, Any]:
+    """Return the fields of a Row that go under `more`, each with its default.
+
+    A length or a label would give a short private output away, so it goes only where it decides.
+    """
+    left_out = _LEFT_OUT | set(EvidenceRow.__struct_fields__)
+    left_out |= set() if has_pairwise_judge(protocol) else {"length"}
+    left_out |= set() if protocol.metric.aggregate == "macro_f1" else set(_LABELS)
+    return {one.name: one.default for one in fields(Row) if one.name not in left_out}
 
 
 def _without_text(row: EvidenceRow, rules: Sequence[Rule], salt: str) -> EvidenceRow:
     """A judge or a server may quote the text in a reason, so only what a rule reads of it stays."""
     starts = (rule.rate.reason for rule in rules if rule.rate and rule.rate.reason)
     reason = max(filter((row.reason or "").startswith, starts), key=len, default=None)
-    digest = sha256(((salt and salt + row.sample_id) + (row.output or "")).encode())
-    return replace(row, reason=reason, output=None, output_sha256=digest, thinking="", steps=())
+    said = with_calls(row.output or "", row.tool_calls)
+    more = {name: one for name, one in row.more.items() if _is_numeric(one)}
+    for name in row.more.keys() & _LABELS:
+        label = row.more[name]
+        more[name] = label if label == OTHER else sha256((salt + label).encode())[:12]
+    return replace(
+        row,
+        reason=reason,
+        output=None,
+        output_sha256=sha256(((salt and salt + row.sample_id) + said).encode()),
+        thinking="",
+        steps=(),
+        tool_calls=(),
+        transcript=(),
+        more=dict(sorted(more.items())),
+    )
+
+
+def _is_numeric(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_numeric, value))
+    return isinstance(value, int | float | None)
+
+
+def _numbered(rows: Iterable[EvidenceRow]) -> Iterator[EvidenceRow]:
+    """Put numbers in place of sealed samples' ids, and of every hash by which to find one."""
+    seen: dict[str, dict[str, str]] = defaultdict(dict)
+
+    def number(kind: str, value: str) -> str:
+        return seen[kind].setdefault(value, f"#{len(seen[kind]) + 1}")
+
+    for row in rows:
+        name = number("sample", row.sample_id)
+        asked = None if row.input_sha256 == NO_INPUT else row.input_sha256
+        labels = {key: row.more[key] for key in _LABELS if row.more.get(key, OTHER) != OTHER}
+        yield replace(
+            row,
+            sample_id=f"{row.task}/{name}" if row.task else name,
+            input_sha256=asked and number("input", asked),
+            output_sha256=number(f"output of {name}", row.output_sha256 or ""),
+            cluster=row.cluster and number("group", row.cluster),
+            files=(),
+            logprobs=(),
+            more=row.more | {key: number("label", one) for key, one in labels.items()},
+        )

@@ -16,7 +16,7 @@ from evenhand.claims.folder import ClaimFolder, new_folder
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.lines import add_run, models_used
 from evenhand.claims.page import write_page
-from evenhand.claims.pipeline import write_pipeline
+from evenhand.claims.pipeline import lock_claim
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep
 from evenhand.claims.reads import opened_by_arms
 from evenhand.claims.schema import Keeps, Outcome
@@ -90,12 +90,17 @@ def _write_claim(
         raise Unfair(
             f"A study with a critical finding makes no claim: {report.findings[0].message}"
         )
+    if report.exploring:
+        raise InputError(
+            "This run only explores, and so makes no claim. Run `evenhand run --confirm` on the "
+            "held-out part, and file that."
+        )
     if any(arm.checkout for arm in study.arms):
         raise InputError(
             "A run with --against makes no claim, since a claim cannot hold the other commit. "
             "Give each version an arm of its own, and run again."
         )
-    tree = _claim(workspace.root, study, report, statement, source)
+    tree = _claim(workspace, study, report, statement, source)
     reads = judge_reads(workspace, study)
     files = files_of(study, workspace.root)
     files |= {absolute(workspace.root / name) for name in reads if name.startswith("data/")}
@@ -108,7 +113,7 @@ def _write_claim(
         hide_from_git(folder)
     copy_study(workspace, study, folder, only_drawn=private)
     own = claim_study(folder)
-    _check_is_what_ran(workspace, study, folder, own, report.protocol)
+    _check_is_what_ran(workspace, study, folder, own, report.protocol.unfolded())
     readme = _README.format(
         name=escape(folder.name),
         folder=folder.name,
@@ -119,23 +124,23 @@ def _write_claim(
     write_text(folder.path / "README.md", readme)
     keep(folder)
     line = add_run(folder, own, (), {None: workspace}, study)
-    write_pipeline(folder)
+    lock_claim(folder)
     return line
 
 
 def _claim(
-    root: Path, study: Study, report: Report, statement: str | None, source: str | None
+    workspace: Workspace, study: Study, report: Report, statement: str | None, source: str | None
 ) -> Tree:
     rules, said, outcome = _verdict_rules(report) if report.comparisons else _rate_rule(report)
     moved = {a.model.id for a in study.arms if a.model.provider == "embedded"}
-    moved = {name for name in moved if (root / name).exists()}
+    moved = {name for name in moved if (workspace.root / name).exists()}
     models = [
         {
             "provider": model.provider,
             "id": f"../../{model.id}" if model.id in moved and model.id[0] != "/" else model.id,
             "digest": model.digest,
         }
-        for model in models_used(study, report)
+        for model in models_used(study, workspace)
     ]
     return {
         "format": FORMAT,

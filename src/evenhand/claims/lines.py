@@ -38,7 +38,7 @@ from evenhand.core.hashing import sha256_json
 from evenhand.core.records.calls import Identity, matches_pin
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
-from evenhand.core.records.results import Score
+from evenhand.core.records.results import Result, Score
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.judge import judge_files_in
 from evenhand.models.backends.llama_engine import engine_settings
@@ -69,16 +69,16 @@ def add_run(
     report = read_json(runs[None].report / "report.json", Report)
     if (keeps := _keeps(folder, study, overrides)) == "private":
         hide_from_git(folder)
-    evidence, protocol = record(folder, runs, keeps), report.protocol
+    evidence, protocol = record(folder, runs, keeps), report.protocol.unfolded()
     evidence.take_report(folder, runs[None])
     keep(folder)
-    paths = paths_read(folder, runs[None], ran or study)
+    paths = paths_read(folder, study, runs[None], ran or study)
     if not overrides and filed_run(folder.history()) is None:
         keep_conditions(folder, _own_studies(folder), paths)
     measures = measures_of(evidence)
     inputs = [protocol.manifest_digest, protocol.references_digest]
     line = replace(
-        _line(study, overrides, models_used(study, report)),
+        _line(study, overrides, models_used(study, runs[None])),
         outcome=outcome_of(measures),
         summary="; ".join(measure.text for measure in measures),
         counts={name: arm.status_counts for name, arm in report.arms.items()},
@@ -105,7 +105,8 @@ def add_failure(
     """Add a line to the claim's history for a run that could not be made."""
     line = _line(study, overrides, models_used(study, None))
     line = _held_against_filing(folder, study, line, None)
-    if _keeps(folder, study, overrides) != "private":
+    is_held_out = any(samples.holdout for samples in sources_of(study).values())
+    if _keeps(folder, study, overrides) != "private" and not is_held_out:
         return append_run(folder, replace(line, summary=why))
     line = append_run(
         folder, replace(line, summary="The cause may quote private text, and is not kept")
@@ -123,22 +124,32 @@ def _keeps(folder: ClaimFolder, study: Study, overrides: Sequence[str]) -> Keeps
     return folder.claim.evidence
 
 
-def models_used(study: Study, report: Report | None) -> tuple[ModelUsed, ...]:
+def models_used(study: Study, ran: Workspace | None) -> tuple[ModelUsed, ...]:
     """List the models that a run used, each once, with what their servers said of them."""
-    models = (
-        ModelUsed(
-            provider=arm.model.provider,
-            id=arm.model.id,
-            digest=identity.digest,
-            quantisation=identity.quantisation,
-            server=identity.server,
-            served=tuple(sorted(report.arms[arm.name].served.models)) if report else None,
-            template_sha256=identity.template_sha256,
-            settings=_settings(arm.model),
-        )
-        for arm in study.arms
-        for identity in (report and report.arms[arm.name].served.identities) or [Identity()]
-    )
+    report = read_json(ran.report / "report.json", Report) if ran else None
+    models = []
+    for arm in study.arms:
+        identities, served = list[Identity](), None
+        if ran and arm.replicate:  # The report has one list for all of an arm's replicates.
+            results = list(read_lines(ran.results(arm.name), Result))
+            identities = [one for one in dict.fromkeys(r.identity for r in results) if one.digest]
+            served = tuple(sorted({one.served_model for one in results if one.served_model}))
+        elif report:
+            said = report.arms[arm.name].served
+            identities, served = list(said.identities), tuple(sorted(said.models))
+        models += [
+            ModelUsed(
+                provider=arm.model.provider,
+                id=arm.model.id,
+                digest=identity.digest,
+                quantisation=identity.quantisation,
+                server=identity.server,
+                served=served,
+                template_sha256=identity.template_sha256,
+                settings=_settings(arm.model),
+            )
+            for identity in identities or [Identity()]
+        ]
     return tuple({sha256_json(model): model for model in models}.values())
 
 
@@ -160,6 +171,11 @@ def _judges_used(workspace: Workspace) -> Iterator[JudgeUsed]:
             served=served,
             files=sha256_json(files)[:16] if files else None,
         )
+    for arm in protocol.arms:
+        if arm.user:
+            results = read_lines(workspace.results(arm.name), Result)
+            served = tuple(sorted({one.user_served for one in results if one.user_served}))
+            yield JudgeUsed(name=f"the simulated user {arm.user.name}", version=1, served=served)
 
 
 def _watched(workspace: Workspace, study: Study) -> dict[str, dict[str, str]]:

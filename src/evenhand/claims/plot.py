@@ -25,6 +25,7 @@ class _Panel(NamedTuple):
     """The value that an interval must clear."""
     units: Units
     found: list[tuple[HistoryLine, RuleResult]]
+    level: str = "95%"
 
 
 def write_plot(folder: ClaimFolder) -> None:
@@ -54,15 +55,17 @@ def _panels(runs: Sequence[tuple[HistoryLine, Run]]) -> Iterator[_Panel]:
             for line, run in runs
             if run.rule == latest.rule and line.measures[index].interval
         ]
-        protocol = next(one.protocol for one in latest.judged if one.judge == rule.judge)
+        judged = next(one for one in latest.judged if one.judge == rule.judge)
+        protocol, level = judged.protocol, "the look's" if judged.holdout else "95%"
         by = f", judged by {rule.judge}" if rule.judge else ""
         if rule.rate:
             bound = rule.rate.below or rule.rate.above or 0
             yield _Panel(f"How often {rule.rate.event}{by}", bound, Units(shares=True), found)
         elif rule.verdict:
             units = judge_units(protocol.judge.scale if protocol.judge else None)
-            title = f"{rule.verdict.arm} minus {protocol.arms[0].name}{by}"
-            yield _Panel(f"{title}, {rule.verdict.view.replace('_', ' ')}", 0, units, found)
+            title = f"{rule.verdict.arm} minus {protocol.arms[0].reported_as}{by}"
+            view = rule.verdict.view.replace("_", " ")
+            yield _Panel(f"{title}, {view}", 0, units, found, level)
 
 
 def _drawn(panel: _Panel, top: int) -> Iterator[str]:
@@ -75,7 +78,7 @@ def _drawn(panel: _Panel, top: int) -> Iterator[str]:
     def x(value: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * scale.at(value) / 100, 1)
 
-    yield _text(8, top + 18, f"{panel.title} (95% intervals)", 'font-weight="bold"', 120)
+    yield _text(8, top + 18, f"{panel.title} ({panel.level} intervals)", 'font-weight="bold"', 120)
     for place, said in scale.ticks:
         at = round(_LEFT + (_RIGHT - _LEFT) * place / 100, 1)
         yield f'<path d="M{at} {first}V{last}" stroke="{_FAINT}"/>'

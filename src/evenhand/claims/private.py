@@ -9,13 +9,12 @@ from evenhand.core.files import write_text
 from evenhand.repo.data import (
     absolute,
     data_files,
-    ignored_by_git,
     is_for_dvc,
     pointer_of,
     pull,
     track,
-    tracked_by_git,
 )
+from evenhand.repo.git import ignored_by_git, tracked_by_git
 
 _IGNORED = ("/data", f"/evidence/*/{TEXT_FILES}", "/out", "/.evenhand")
 

@@ -17,7 +17,8 @@ from evenhand.engine.jobs.judge import judge_files_in, judge_jobs
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.applications.base import ApplicationBackend
 from evenhand.models.backends.watching import digest_of
-from evenhand.repo.data import absolute, sources_of
+from evenhand.repo.data import absolute
+from evenhand.repo.inputs import Inputs
 from evenhand.repo.dvc.held import Held, held_by_dvc
 
 _MOST_NAMED = 20
@@ -40,8 +41,13 @@ def digest(path: Path) -> str | None:
     return digest_of([path])[:16] if path.exists() else None
 
 
-def paths_read(folder: ClaimFolder, workspace: Workspace, study: Study) -> dict[Path, bool]:
-    """Return what a finished run read outside the claim, and whether a server reads each."""
+def paths_read(
+    folder: ClaimFolder, own: Study, workspace: Workspace, study: Study
+) -> dict[Path, bool]:
+    """Return what a finished run read outside the claim, and whether a server reads each.
+
+    The run was of `study` in `workspace`, and `own` is that study as the claim has it.
+    """
     root, repo = workspace.root.resolve(), folder.repo.resolve()
     found = dict(_named(workspace, study))
     judged = set(judge_files_in(workspace, "score").files) - set(folder.claim.judge_reads)
@@ -49,8 +55,10 @@ def paths_read(folder: ClaimFolder, workspace: Workspace, study: Study) -> dict[
     paths = {
         absolute(root / name) for name in (*judged - copied, *opened_by_arms(workspace, study))
     }
-    covered = {path.resolve() for path in found}
-    paths = {one for one in paths if covered.isdisjoint((one, *one.parents))}
+    paths |= set(Inputs.of(Workspace(folder.path), own).of_arms())
+    covered = {*found, *(path.resolve() for path in found)}
+    around = covered | paths
+    paths = {one for one in paths - covered if around.isdisjoint(one.parents)}
     # The names of private files are private too, and thousands of any would fill the history.
     most = 1 if folder.claim.evidence == "private" else _MOST_NAMED
     counts = Counter(path.parent for path in paths if path.suffix != ".py")
@@ -97,10 +105,9 @@ def _named(workspace: Workspace, study: Study) -> Iterator[tuple[Path, bool]]:
     for backend in backends:
         base = backend.folder if isinstance(backend, ApplicationBackend) else root
         given = [absolute(base / Path(name).expanduser()) for name in backend.model.watch]
-        given += [absolute(root / name) for name in added_to_generate(root, backend.arm.name)]
+        added = added_to_generate(workspace.own, backend.arm.name)
+        given += [absolute(workspace.own.resolve() / name) for name in added]
         linked = {path.resolve(): path for path in given}
         for path in (*given, *backend.paths(), *backend.watched_paths()):
             path = absolute(Path.cwd() / path)
             yield linked.get(path, path), backend.model.provider not in _RUN_BY_US
-    for samples in sources_of(study).values():
-        yield from ((absolute(root / name), False) for name in samples.training_data)

@@ -50,7 +50,7 @@ def _rerun(folder: ClaimFolder, overrides: Sequence[str]) -> HistoryLine:
     _check_asks_todays_application(folder, studies[None])
     guarded = [name for name, one in studies[None].secondary.items() if one.margin or one.max_ratio]
     for rule in claim.rule:
-        check_rule(rule, [arm.name for arm in studies[None].arms], guarded)
+        check_rule(rule, list(studies[None].replicates), guarded)
     runs = {
         judge: Workspace(folder.path, out / f"judge-{number}" if judge else out)
         for number, judge in enumerate(studies, 1)

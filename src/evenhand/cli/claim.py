@@ -24,6 +24,10 @@ _EXIT_CODES = {"holds": 0, "inconclusive": 1, "contradicted": 2, "could_not_run"
 @app.command()
 def new(
     name: Name,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(help="+study=NAME, to file that study in place of the last run."),
+    ] = None,
     statement: Annotated[str | None, typer.Option(help="The claim, in your words.")] = None,
     source: Annotated[str | None, typer.Option(help="Who makes it, or where.")] = None,
     public: Annotated[
@@ -31,12 +35,15 @@ def new(
     ] = False,
 ) -> int:
     """File the study that was just run."""
+    from evenhand.analysis.phrases import listed
     from evenhand.claims.filing import file_claim
     from evenhand.claims.folder import claim_named
-    from evenhand.core.workspace import Workspace
+    from evenhand.repo.params import chosen_study
 
-    line = file_claim(Workspace(), name, statement, source, public)
+    line = file_claim(chosen_study(overrides or []), name, statement, source, public)
     say(f"Filed reproductions/{name}. {line.outcome}: {line.summary}.")
+    if line.weights:
+        say(f"It keeps the hash of {listed(line.weights)}. Run `dvc push` before you train again.")
     if claim_named(Path(), name).claim.evidence == "private":
         say(
             "DVC holds its samples and outputs, and git gets their ids, hashes and scores. Commit "
@@ -118,11 +125,11 @@ def rerun(
 
         line = rerun_as_filed(folder, overrides or [], yes)
     else:
-        from evenhand.claims.pipeline import write_pipeline
+        from evenhand.claims.pipeline import lock_claim
 
         line = run_again(folder, overrides or [], yes)
         if line.evidence and not overrides:  # Under `dvc repro`, DVC locks it.
-            write_pipeline(folder)
+            lock_claim(folder)
     if line.outcome == "could_not_run" or not (require_same or require_no_drift):
         return _EXIT_CODES[line.outcome]
     drifted = require_no_drift and _has_drifted(folder)
