@@ -12,6 +12,7 @@ rule:
   - rate: {arm: ollama, event: the two servers counted different input tokens, differs: input_tokens, above: 0.5}
   - rate: {arm: ollama, event: they gave different outputs, differs: output, above: 0.1}
 expects: [hidden_prompt_tokens, route_differs, truncated_outputs]
+weekly: false  # the workflow has no Ollama
 setup: |
   This claim needs Ollama, from https://ollama.com/download. In the repo's folder:
     ollama serve &

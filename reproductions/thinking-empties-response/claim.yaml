@@ -26,6 +26,7 @@ rule:
   - verdict: {arm: on-32, view: full_set, is: worse}
 expects: [thinking_ate_budget, truncated_outputs, empty_intersection, low_intersection,
   uneven_failures, policy_flips_verdict, floor_or_ceiling]
+weekly: false  # the workflow has no Ollama
 setup: |
   This claim needs Ollama, from https://ollama.com/download. In the repo's folder:
     ollama serve &

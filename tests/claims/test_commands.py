@@ -182,3 +182,20 @@ def test_the_audit_notices_a_dropped_line_and_a_stale_page_but_not_line_ends(her
     here("claim", "audit").exits(0)
     (folder / "history.jsonl").write_bytes(b"")
     assert "belongs to no line" in here("claim", "audit").exits(2).text
+
+
+@pytest.mark.parametrize("earlier", [(), (BOUNDARY,)])
+def test_two_branches_that_each_file_a_claim_merge(here, study, shipped, earlier):
+    if list(map(shipped, earlier)):
+        here("claim", "list", "--write").exits(0)
+    here("run").exits(0)
+    study.commit()
+    for name in ("one", "two"):
+        study.call("git", "checkout", "-q", "-b", name, *["one~"] * (name == "two")).exits(0)
+        here("claim", "new", name).exits(0)
+        study.commit()
+    study.call("git", "merge", "-q", "--no-edit", "one").exits(0)
+    here("claim", "audit").exits(0)
+    merged = study.read("reproductions/README.md").splitlines()
+    here("claim", "list", "--write").exits(0)
+    assert sorted(merged) == sorted(study.read("reproductions/README.md").splitlines())

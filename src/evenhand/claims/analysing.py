@@ -70,4 +70,6 @@ def _row(row: EvidenceRow) -> Row:
     if not row.more:
         return ours
     typed = msgspec.convert({"sample_id": "", **msgspec.to_builtins(row.more)}, Row)
-    return replace(ours, **{name: getattr(typed, name) for name in row.more if hasattr(typed, name)})
+    return replace(
+        ours, **{name: getattr(typed, name) for name in row.more if hasattr(typed, name)}
+    )

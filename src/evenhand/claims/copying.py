@@ -13,7 +13,7 @@ from evenhand.config.code import imports_of
 from evenhand.config.samples import Outputs, Samples
 from evenhand.config.study import Study
 from evenhand.config.targets import module_of
-from evenhand.config.tasks import InTask, Task
+from evenhand.config.validation import without_own_keys
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.core.cache import file_digest
 from evenhand.core.context import context
@@ -28,7 +28,6 @@ from evenhand.models.backends.recorded import recorded_files
 from evenhand.repo.data import absolute, sources_of
 from evenhand.repo.git import ignored_by_git
 from evenhand.repo.inputs import Inputs
-from evenhand.config.validation import without_own_keys
 from evenhand.repo.params import write_params
 
 
@@ -40,7 +39,9 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     claim, params = Workspace(folder.path), without_own_keys(read_yaml(workspace.params))
     params = {key: one for key, one in params.items() if key not in ("home", "own_keys")}
     # Examples are read as the samples are, and a held-out part is drawn from the whole table.
-    only_drawn &= not study.shot_tables and not any(one.holdout for one in sources_of(study).values())
+    only_drawn &= not study.shot_tables and not any(
+        one.holdout for one in sources_of(study).values()
+    )
     params["effective"] = {
         "files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}
     }
@@ -146,7 +147,11 @@ def _write_drawn(root: Path, samples: Samples, claim: Path, to: Path) -> Tree | 
     for name, digest in files.items():
         _copy(sources[digest], claim / to / "files" / name)
     keys: Tree = {"path": (to / "samples.jsonl").as_posix(), "columns": {}, "extract": None}
-    keys |= {key: None for key in ("sha256", "rows", "sheet", "encoding", "last_turn") if getattr(samples, key)}
+    keys |= {
+        key: None
+        for key in ("sha256", "rows", "sheet", "encoding", "last_turn")
+        if getattr(samples, key)
+    }
     if files or samples.base_dir:
         keys["base_dir"] = (to / "files").as_posix() if files else None
     try:
@@ -203,7 +208,9 @@ def _with_own_outputs(tree: Any, root: Path, target: Path, key: object = None) -
 def _with_own_tools(params: Tree, root: Path, target: Path, study: Study) -> Any:
     """Copies the JSON files of the tools that arms offer."""
     own = {}
-    for number, name in enumerate(sorted({f for arm in study.arms for f in arm.strategy.tool_files})):
+    for number, name in enumerate(
+        sorted({f for arm in study.arms for f in arm.strategy.tool_files})
+    ):
         is_in_conf = Path(name).parts[0] == "conf" and ".." not in Path(name).parts
         own[name] = name if is_in_conf else f"conf/tools/{number}-{Path(name).name}"
         _copy(root / Path(name).expanduser(), target / own[name])

@@ -29,8 +29,8 @@ from evenhand.core.errors import InputError, suggest
 from evenhand.core.records.calls import UNANSWERED
 from evenhand.core.records.judging import Scale
 from evenhand.core.records.protocol import Protocol
-from evenhand.core.tool_calls import with_calls
 from evenhand.core.records.report import Comparison, Guardrail, Interval, Report, Requirement, View
+from evenhand.core.tool_calls import with_calls
 
 
 def measures_of(evidence: Evidence) -> tuple[RuleResult, ...]:

@@ -23,16 +23,16 @@ from evenhand.core.records.calls import Status
 from evenhand.core.records.design import Design
 from evenhand.core.records.judging import ControlsReport
 from evenhand.core.records.labels import Labels, has_pairwise_judge
+from evenhand.core.records.messages import Message, ToolCall
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Holdout, Report, Stopped
-from evenhand.core.records.rows import Row, row_of
-from evenhand.core.records.messages import Message, ToolCall
-from evenhand.core.tool_calls import with_calls
-from evenhand.judges.reading.labels import OTHER
 from evenhand.core.records.results import Step
+from evenhand.core.records.rows import Row, row_of
 from evenhand.core.records.samples import Inputs
+from evenhand.core.tool_calls import with_calls
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ledger.labels import current_labels
+from evenhand.judges.reading.labels import OTHER
 
 NO_INPUT = Inputs().sha256()
 """What a result holds for a sample with no input, such as an id among recorded outputs."""

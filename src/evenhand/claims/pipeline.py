@@ -33,7 +33,9 @@ def lock_claim(folder: ClaimFolder) -> None:
     own = [folder.path / name for name in dict.fromkeys(names)]
     reads = filed.reads if (filed := filed_of(folder)) else {}
     weights = [folder.repo / name for name, read in reads.items() if read.dvc]
-    write_pipeline(path, _STARTER, {"rerun": [*filter(_holds_a_file, own), *weights]}, own, folder.repo)
+    write_pipeline(
+        path, _STARTER, {"rerun": [*filter(_holds_a_file, own), *weights]}, own, folder.repo
+    )
     if (folder.repo / ".dvc").is_dir():
         lock_stages(folder.repo, path)
 

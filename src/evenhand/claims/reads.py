@@ -18,8 +18,8 @@ from evenhand.models.backends import backend_for
 from evenhand.models.backends.applications.base import ApplicationBackend
 from evenhand.models.backends.watching import digest_of
 from evenhand.repo.data import absolute
-from evenhand.repo.inputs import Inputs
 from evenhand.repo.dvc.held import Held, held_by_dvc
+from evenhand.repo.inputs import Inputs
 
 _MOST_NAMED = 20
 _ELSEWHERE = ".../"

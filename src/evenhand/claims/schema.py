@@ -119,6 +119,8 @@ class Claim(ConfigSection):
     """`scores` keeps hashes in place of all text. `private` keeps the text too, but under DVC."""
     judge_reads: tuple[str, ...] = ()
     """The claim's copies of the files that its judge opens. It then runs in the claim's folder."""
+    weekly: bool = True
+    """Whether the weekly workflow runs it, and fails where it cannot."""
     setup: str | None = None
     """Shown when the claim could not run."""
 
