@@ -20,6 +20,8 @@ from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_lines
 from evenhand.core.records.samples import Sample
+from evenhand.config.judge import NAMED
+from evenhand.core.tool_calls import as_logged
 from evenhand.core.workspace import Workspace
 from evenhand.data.samples.reading import input_files, read_samples
 from evenhand.engine.jobs.judge import judge_files_in
@@ -42,9 +44,8 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     only_drawn &= not study.shot_tables and not any(
         one.holdout for one in sources_of(study).values()
     )
-    params["effective"] = {
-        "files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}
-    }
+    named = {key: one for key, one in params["effective"].items() if key == NAMED}
+    params["effective"] = named | {"files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}}
     if params.get("grid") or params.get("checkpoints"):
         params["arms"] = {}
     params = _with_own_outputs(params, workspace.root, folder.path)
@@ -150,7 +151,7 @@ def _write_drawn(root: Path, samples: Samples, claim: Path, to: Path) -> Tree | 
     keys |= {
         key: None
         for key in ("sha256", "rows", "sheet", "encoding", "last_turn")
-        if getattr(samples, key)
+        if getattr(samples, key, None)
     }
     if files or samples.base_dir:
         keys["base_dir"] = (to / "files").as_posix() if files else None
@@ -167,7 +168,7 @@ def _as_row(sample: Sample) -> Tree:
         "sample_id": sample.sample_id,
         "prompt": sample.prompt,
         "reference": sample.reference,
-        "messages": [{"role": turn.role, "content": turn.content} for turn in sample.messages],
+        "messages": list(map(as_logged, sample.messages)),
         "files": [file.name for file in sample.files],
     }
     unset: Tree = {"prompt": None, "reference": None, "messages": [], "files": []}

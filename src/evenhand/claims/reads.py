@@ -20,6 +20,7 @@ from evenhand.models.backends.watching import digest_of
 from evenhand.repo.data import absolute
 from evenhand.repo.dvc.held import Held, held_by_dvc
 from evenhand.repo.inputs import Inputs
+from evenhand.strategies.user import user_arm
 
 _MOST_NAMED = 20
 _ELSEWHERE = ".../"
@@ -100,6 +101,8 @@ def _named(workspace: Workspace, study: Study) -> Iterator[tuple[Path, bool]]:
     """Yield the paths that the config leads to. A link keeps its own name: DVC's files may be."""
     root = workspace.root.resolve()
     backends = [backend_for(arm, workspace) for arm in study.arms if not arm.model.outputs]
+    users = (arm.strategy.user for arm in study.arms if arm.strategy.user)
+    backends += [backend_for(user_arm(user), workspace) for user in users]
     if study.asks_a_judge:
         backends += [job.backend() for job in judge_jobs(workspace, study)]
     for backend in backends:
