@@ -37,7 +37,12 @@ def test_a_row_without_text_keeps_its_numbers_and_a_sealed_one_loses_its_id():
     (sealed,) = _numbered([private])
     assert json_line(private).count(b"secret") == 3 and b"secret" not in json_line(sealed)
     assert private.output_sha256.encode() not in json_line(sealed)
-    assert sealed.more == {"counts": (1, 2), "user_failed": True, "label": "#1", "true_label": "(other)"}
+    assert sealed.more == {
+        "counts": (1, 2),
+        "user_failed": True,
+        "label": "#1",
+        "true_label": "(other)",
+    }
     assert table_of([sealed])["true_label"][0] == "(other)"
 
 
@@ -60,7 +65,9 @@ def agrees(line, report):
 def test_a_study_with_a_home_replicates_examples_and_tools(here, study, server):
     study.write_rows("data/samples.jsonl", SAMPLES[:12])
     study.write_rows("more/train.jsonl", [{"prompt": f"{n}?", "reference": n} for n in range(9)])
-    study.write("more/tools.json", json.dumps([{"name": "look", "input_schema": {"type": "object"}}]))
+    study.write(
+        "more/tools.json", json.dumps([{"name": "look", "input_schema": {"type": "object"}}])
+    )
     study.write("conf/prompts/asks.j2", "Ask: {{ prompt }}")
     keys = {
         "name": "own",
@@ -94,6 +101,7 @@ def test_a_look_is_filed_with_no_text_or_id_and_exploring_is_not_filed(here, stu
     here("run", "++samples.holdout=0.5").exits(0, 1)
     assert "--confirm" in here("claim", "new", "mine").exits(3).text
     here("run", "++samples.holdout=0.5", "--confirm").exits(0, 1)
+    assert "held-out samples in git" in here("claim", "new", "mine", "--public").exits(3).text
     line = files_and_runs_alone(here, study)
     assert "at look 1" in line["summary"] and agrees(line, study.report)
     home = study.root / "reproductions"

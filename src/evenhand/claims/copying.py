@@ -10,6 +10,7 @@ from typing import Any
 from evenhand.claims.folder import ENGINE, FILED, REQUIREMENTS, ClaimFolder
 from evenhand.claims.studies import pointing_from
 from evenhand.config.code import imports_of
+from evenhand.config.judge import NAMED
 from evenhand.config.samples import Outputs, Samples
 from evenhand.config.study import Study
 from evenhand.config.targets import module_of
@@ -20,7 +21,6 @@ from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_lines
 from evenhand.core.records.samples import Sample
-from evenhand.config.judge import NAMED
 from evenhand.core.tool_calls import as_logged
 from evenhand.core.workspace import Workspace
 from evenhand.data.samples.reading import input_files, read_samples
@@ -45,7 +45,9 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
         one.holdout for one in sources_of(study).values()
     )
     named = {key: one for key, one in params["effective"].items() if key == NAMED}
-    params["effective"] = named | {"files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}}
+    params["effective"] = named | {
+        "files": {name: one for name, one in params["effective"]["files"].items() if "/" in name}
+    }
     if params.get("grid") or params.get("checkpoints"):
         params["arms"] = {}
     params = _with_own_outputs(params, workspace.root, folder.path)
@@ -151,7 +153,7 @@ def _write_drawn(root: Path, samples: Samples, claim: Path, to: Path) -> Tree | 
     keys |= {
         key: None
         for key in ("sha256", "rows", "sheet", "encoding", "last_turn")
-        if getattr(samples, key, None)
+        if getattr(samples, key)
     }
     if files or samples.base_dir:
         keys["base_dir"] = (to / "files").as_posix() if files else None

@@ -31,6 +31,7 @@ from evenhand.core.records.report import Report
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.freeze import freeze
+from evenhand.engine.history.filed import file_history
 from evenhand.engine.jobs.frozen import frozen_arm
 from evenhand.engine.jobs.judge import check_files_unchanged, judge_files_in
 from evenhand.engine.lock import only_run_in
@@ -95,6 +96,11 @@ def _write_claim(
             "This run only explores, and so makes no claim. Run `evenhand run --confirm` on the "
             "held-out part, and file that."
         )
+    if public and report.sealed:
+        raise InputError(
+            "--public would put the held-out samples in git, and this look has not shown them. "
+            "Leave it out, or file a run of `evenhand run --confirm --show`."
+        )
     if any(arm.checkout for arm in study.arms):
         raise InputError(
             "A run with --against makes no claim, since a claim cannot hold the other commit. "
@@ -112,6 +118,7 @@ def _write_claim(
     if private and not public:
         hide_from_git(folder)
     copy_study(workspace, study, folder, only_drawn=private)
+    file_history(workspace, report, folder.path)
     own = claim_study(folder)
     _check_is_what_ran(workspace, study, folder, own, report.protocol.unfolded())
     readme = _README.format(
