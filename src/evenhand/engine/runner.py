@@ -16,6 +16,8 @@ from evenhand.core.workspace import Workspace
 from evenhand.engine import generate, probe, score, smoke
 from evenhand.engine.freeze import prune_dropped_arms
 from evenhand.engine.guards import Unedited, edited_during_run
+from evenhand.engine.history.hiding import hiding
+from evenhand.engine.history.holdout import check_a_look_is_left
 from evenhand.engine.jobs.frozen import (
     FrozenArm,
     FrozenJob,
@@ -76,7 +78,7 @@ class Runner:
         A `gate` takes no kept answer whose source only a probe could vouch for.
         """
         pipeline, self._retry_failed = self._pipeline, retry_failed
-        with closing(pipeline):
+        with hiding(self._workspace, self._study), closing(pipeline):
             if retry_failed:
                 adopt_calls(self._workspace)
             with self._fresh_unless_stopped(fresh, keep_arms, gate):
@@ -98,7 +100,11 @@ class Runner:
 
     def smoke_only(self, fresh: bool) -> None:
         """Run as far as `smoke`, show its outputs, and stop."""
-        with closing(self._pipeline), self._fresh_unless_stopped(fresh) as call_off:
+        with (
+            hiding(self._workspace, self._study),
+            closing(self._pipeline),
+            self._fresh_unless_stopped(fresh) as call_off,
+        ):
             self._pipeline.reproduce("smoke")
             self._leave_checks()
             self._show_smoke()
@@ -128,6 +134,7 @@ class Runner:
         """
         workspace, study = self._workspace, self._study
         self._pipeline.reproduce("freeze" if fresh else "controls")
+        check_a_look_is_left(workspace, fresh)
         begin_or_resume(workspace, study)
         jobs = [*([] if keep_arms else self._arms()), *self._judge_jobs()] if fresh else []
         gated = probe.arms_for_a_gate(workspace, study) if gate else []
@@ -198,13 +205,15 @@ class Runner:
     def _confirm(self, due: Sequence[FrozenArm]) -> None:
         priced = [arm for arm in due if arm.job.arm.model.price]
         judge_is_priced = any(job.job.arm.model.price for job in self._judge_jobs())
-        if not priced and not judge_is_priced:
+        talking = [arm for arm in due if (user := arm.job.arm.strategy.user) and user.model.price]
+        if not (priced or talking or judge_is_priced):
             return
         from evenhand.engine.cost import confirm_cost
-        from evenhand.engine.jobs.unpaid import unpaid, unpaid_by_judges
+        from evenhand.engine.jobs.unpaid import unpaid, unpaid_by_judges, unpaid_by_user
         from evenhand.models.calls.unpaid import Unpaid
 
         owed = sum(map(unpaid, priced), Unpaid())
+        owed = sum((one for _, one in filter(None, map(unpaid_by_user, talking))), owed)
         if judge_is_priced:
             names = [arm.name for arm in due]
             judges = unpaid_by_judges(self._workspace, self._study, names, self._retry_failed)

@@ -109,8 +109,7 @@ def _check_can_run_apart(workspace: Workspace, arm: Arm, ref: str, is_alone: boo
             f"--against: model.folder lies outside this repository, so {ref} has no version of "
             "it. Check the other version out yourself, and give it an arm with that folder."
         )
-    checker = arm.strategy.checker
-    for target in (*arm.strategy.tools, *(checker.targets if checker else ())):
+    for target in arm.strategy.targets:
         for path in imports_of(module_of(target)).files:
             if path.is_relative_to(workspace.top) and not _is_same(path, checkout, workspace.top):
                 raise InputError(

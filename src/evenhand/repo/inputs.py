@@ -79,6 +79,7 @@ class Inputs:
             if not (arm.model.outputs and self._is_awaited(arm.model.outputs.path)):
                 paths += backend_for(arm, self.workspace).paths()
         rest = study.model_dump(mode="json", exclude={"arms", *(["samples"] * bool(study.tasks))})
+        paths += [path for backend in self._users_backends for path in backend.paths()]
         paths += _paths_in([rest, *(arm.model_dump(mode="json") for arm in arms)], root)
         for samples in (sources_of(study) | study.shot_tables).values():
             table = root / (samples.path or "data")
@@ -111,7 +112,7 @@ class Inputs:
     def can_change_unseen(self) -> bool:
         """Something that is no file of the study can change its scores, so every run must look."""
         arms = (backend_for(arm, self.workspace) for arm in self.study.arms)
-        backends = (*arms, *self._judges_backends)
+        backends = (*arms, *self._users_backends, *self._judges_backends)
         return bool(self.libraries) or any(one.can_change_unseen for one in backends)
 
     def judge_digest(self, files: Iterable[Path] = ()) -> str:
@@ -143,6 +144,14 @@ class Inputs:
     def _is_awaited(self, name: str | None) -> bool:
         path = self.workspace.root / (name or "")
         return not path.exists() and path in self.made
+
+    @cached_property
+    def _users_backends(self) -> list[Backend]:
+        if not (users := [arm.strategy.user for arm in self.study.arms if arm.strategy.user]):
+            return []
+        from evenhand.strategies.user import user_arm
+
+        return [backend_for(user_arm(user), self.workspace) for user in users]
 
     @cached_property
     def _judges_backends(self) -> list[Backend]:

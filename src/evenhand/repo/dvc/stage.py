@@ -11,6 +11,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.workspace import Workspace
 from evenhand.engine.guards import Unedited
+from evenhand.engine.history.hiding import hiding
 from evenhand.engine.jobs.frozen import begin_or_resume
 from evenhand.engine.pipeline import arm_named, run_stage
 from evenhand.models.calls.runs import end_run
@@ -30,20 +31,20 @@ WATCH = "watch"
 def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
     """Run a stage in a process of its own, under `dvc repro` or `dvc exp run`."""
     try:
-        _run(workspace, name, arm)
+        if name not in PROBES:
+            remove_report(workspace)
+        if name == "freeze" and workspace.folder:
+            # `dvc exp run -S` may have edited params.yaml, and a stage may have made new inputs.
+            check_is_current(workspace)
+            refresh_params(workspace)
+        with hiding(workspace, study := load_study(workspace)):
+            _run(workspace, study, name, arm)
     except BaseException:
         keep_outputs_ignored(workspace.root.resolve())
         raise
 
 
-def _run(workspace: Workspace, name: str, arm: str | None) -> None:
-    if name not in PROBES:
-        remove_report(workspace)
-    if name == "freeze" and workspace.folder:
-        # `dvc exp run -S` may have edited params.yaml, and a stage may have made new inputs.
-        check_is_current(workspace)
-        refresh_params(workspace)
-    study = load_study(workspace)
+def _run(workspace: Workspace, study: Study, name: str, arm: str | None) -> None:
     if name == WATCH:
         refresh_params(workspace)
         mark_watched(workspace, arm)
