@@ -1,8 +1,13 @@
+import shutil
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 import evenhand
 from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
+from evenhand.engine.history.tries import note_unrecorded_run
 from support.drafts import numbers_sent, sums
 
 BY_SPLIT = {"split": "test"}
@@ -160,3 +165,12 @@ def test_an_early_stop_goes_by_the_level_of_the_look(drafts):
     first = drafts.run("Careful", **config)
     assert first.stopped and first.decision.choose == "new"
     assert drafts.run("Careful", **config).holdout.look == 1
+
+
+def test_the_last_run_of_an_earlier_release_has_used_its_samples(drafts):
+    drafts.run("A")
+    shutil.rmtree(".evenhand/tries")
+    Path(".evenhand/studies/sums/out/frozen/inputs.json").unlink()
+    note_unrecorded_run(Workspace(home=Path(".evenhand/studies/sums")))
+    with pytest.raises(InputError, match="earlier runs have used"):
+        drafts.explore("A")

@@ -79,7 +79,7 @@ def diff_runs(workspace: Workspace, before: int, after: int, arm: str | None) ->
     versions = versions_tried(workspace, frozenset(shared.values()))
     tries = max(comb(versions, 2), old.run.listed.tries, new.run.listed.tries)
     exploring = old.run.listed.exploring or new.run.listed.exploring
-    data = RunData(protocol, samples, rows, tries=tries, exploring=exploring)
+    data = RunData(protocol, samples, rows, tries=tries, exploring=exploring, changes=changes)
     remarks = []
     if len(shared) < max(old.run.listed.n, new.run.listed.n):
         remarks.append(f"Only the {count(len(shared), 'sample')} that both runs had alike count.")
@@ -88,7 +88,7 @@ def diff_runs(workspace: Workspace, before: int, after: int, arm: str | None) ->
             f"{versions:,} versions were tried on these samples, and any two could have been "
             "picked. So each pair counts as a try."
         )
-    return Compared(replace(conclude(data), changes=changes), data, selection, tuple(remarks))
+    return Compared(conclude(data), data, selection, tuple(remarks))
 
 
 def _side(workspace: Workspace, number: int, name: str | None, folder: Path) -> _Side:

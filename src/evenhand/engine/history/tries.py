@@ -8,16 +8,22 @@ import msgspec
 from msgspec.structs import replace
 
 from evenhand.core.errors import InputError
-from evenhand.core.files import read_lines
+from evenhand.core.files import read_json, read_lines
 from evenhand.core.hashing import sha256_json
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Holdout
 from evenhand.core.records.results import Result, Score
-from evenhand.core.records.samples import ManifestRow
+from evenhand.core.records.samples import ManifestRow, Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.history.filed import as_filed
 from evenhand.engine.history.holdout import LOOKS, Parts, earlier_look
-from evenhand.engine.history.inputs import FrozenInputs, InputSet, frozen_inputs, unpacked
+from evenhand.engine.history.inputs import (
+    FrozenInputs,
+    InputSet,
+    fingerprint,
+    frozen_inputs,
+    unpacked,
+)
 from evenhand.engine.history.log import Entry, History, is_claim, new_entry, only_writer
 
 _encode = msgspec.json.Encoder(order="sorted").encode
@@ -109,6 +115,18 @@ def note_shown(workspace: Workspace, study: str, ids: Collection[str]) -> None:
         history = History(workspace)
         if history.shown_among(inputs) != inputs:
             history.add(new_entry(study, inputs), inputs)
+
+
+def note_unrecorded_run(workspace: Workspace) -> None:
+    """Record the samples of a run that a release with no history left in out/, as used."""
+    if frozen_inputs(workspace) or is_claim(workspace):
+        return
+    if not all(one.exists() for one in (workspace.samples, workspace.protocol, workspace.report)):
+        return
+    inputs = frozenset(map(fingerprint, read_lines(workspace.samples, Sample)))
+    with only_writer(workspace):
+        study = read_json(workspace.protocol, Protocol).name
+        History(workspace).add(new_entry(study, inputs), inputs)
 
 
 def versions_tried(workspace: Workspace, inputs: InputSet) -> int:
