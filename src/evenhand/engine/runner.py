@@ -18,6 +18,7 @@ from evenhand.engine.freeze import prune_dropped_arms
 from evenhand.engine.guards import Unedited, edited_during_run
 from evenhand.engine.history.hiding import hiding
 from evenhand.engine.history.holdout import check_a_look_is_left
+from evenhand.engine.history.tries import note_unrecorded_run
 from evenhand.engine.jobs.frozen import (
     FrozenArm,
     FrozenJob,
@@ -53,6 +54,7 @@ class Runner:
             expected,
             probes,
         )
+        note_unrecorded_run(workspace)
         prune_dropped_arms(workspace, study)
         self._unedited = Unedited(workspace, study)
         self._deferred: set[str] = set()
