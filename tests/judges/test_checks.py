@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from evenhand.core.errors import InputError, Unfair
+from evenhand.core.records.results import DECLINES, Result
 from evenhand.engine import controls, score
 from evenhand.engine.jobs.judge import by_model
 from evenhand.engine.jobs.scoring import panel_of
@@ -133,6 +134,25 @@ def test_a_row_may_name_the_studys_own_judge_and_set_its_options(tmp_path):
     controls.run(*made)
     score.run(*made)
     assert [one.score for one in scores_of(made[0])] == [1, 0]
+
+
+def test_a_files_controls_run_under_its_own_options_and_a_rows_under_the_rows(tmp_path):
+    brief = own(tmp_path, "def mine(sample, reply, most=9):\n    return len(reply.text) <= most")
+    named = {"brief": brief | {"controls": [{"must": "accept", "reply": "Four"}]}}
+    judge, rows = {"name": "checks", "named": named}, [[{"name": "brief", "most": 3}], [NO_CARD]]
+    assert controls.run(*frozen(tmp_path, judge, samples(*rows))).can_fail
+    rows += [[NO_CARD | {"controls": [{"must": "accept", "reply": "4000 0000 0000 0002"}]}]]
+    with pytest.raises(Unfair, match="4000 0000"):
+        controls.run(*frozen(tmp_path, judge, samples(*rows)))
+
+
+def test_checks_of_what_a_reply_must_not_hold_do_not_make_a_refusal_an_answer(tmp_path):
+    rows = samples([NO_CARD], [NO_CARD, REFUND])
+    said = {"status": "refused", "reason": DECLINES, "output": "I can't help with a refund."}
+    results = [Result(sample_id=one.sample_id, **said) for one in rows]
+    made = frozen(tmp_path, {"name": "checks"}, rows, {"a": results})
+    score.run(*made)
+    assert [one.status for one in scores_of(made[0])] == ["refused", "ok"]
 
 
 def kind(call):

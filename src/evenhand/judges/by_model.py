@@ -29,7 +29,8 @@ from evenhand.models.calls.kept import Asker, Change, KeptAnswers
 from evenhand.models.calls.pool import blocking, in_order
 from evenhand.models.calls.unpaid import Unpaid, unpaid_of
 
-_Heard = tuple[list[Ruling], list[Completion]]
+_Heard = tuple[list[Ruling] | JudgeRequest, list[Completion]]
+"""A request that asks no model comes back as it is."""
 
 
 def pinned_job(judge: LoadedJudge, workspace: Workspace, max_retries: int = 2) -> Job:
@@ -64,12 +65,14 @@ class ModelJudging:
     def __call__(self, requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]:
         seen: set[str | None] = {None}
         with closing(blocking(self._heard(requests))) as heard:
-            for rulings, calls in heard:
-                for call in calls:
+            for asked, parts in heard:
+                for call in (call for _, calls in parts for call in calls):
                     if call.key not in seen:
                         seen.add(call.key)
                         self.on_call(call)
-                yield rulings
+                # Here and not in the loop's thread, where a judge's time may have no limit.
+                ruled = [one if isinstance(one, list) else one.rulings() for one, _ in parts]
+                yield joined(asked, ruled)
 
     def unpaid(
         self, judge: LoadedJudge, requests: Iterable[JudgeRequest], all_new: bool = False
@@ -109,20 +112,20 @@ class ModelJudging:
         with closing(blocking(check())) as checked:
             return next(checked)
 
-    async def _heard(self, requests: Iterable[JudgeRequest]) -> AsyncGenerator[_Heard]:
+    async def _heard(
+        self, requests: Iterable[JudgeRequest]
+    ) -> AsyncGenerator[tuple[JudgeRequest, list[_Heard]]]:
         store, asks = self.workspace.call_store(), dict[str, Ask]()
         async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
 
-            async def hear(asked: JudgeRequest) -> _Heard:
-                heard = [await hear_one(one) for one in split(asked)]
-                calls = [call for _, own in heard for call in own]
-                return joined(asked, [rulings for rulings, _ in heard]), calls
+            async def hear(asked: JudgeRequest) -> tuple[JudgeRequest, list[_Heard]]:
+                return asked, [await hear_one(one) for one in split(asked)]
 
             async def hear_one(asked: JudgeRequest) -> _Heard:
                 if (judge := asked.judge).declared.runs_code:
                     return await asyncio.to_thread(asked.rulings), []
                 if not judge.asks_model:
-                    return asked.rulings(), []
+                    return asked, []
                 if judge.key not in asks:
                     asks[judge.key] = self._connect(caller, judge)
                 return await opinions(asked, asks[judge.key], store)

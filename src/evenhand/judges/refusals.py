@@ -6,6 +6,7 @@ be the very translation that was asked for, which only the judge or the referenc
 
 from evenhand.config.study import Failures
 from evenhand.core.records.samples import Sample
+from evenhand.judges.builtin.checks import listed_for
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.reading.references import right_answers
 from evenhand.models.wire.status import declines
@@ -18,7 +19,15 @@ def guess_stands(
     # A pairwise judge never rules on the baseline alone, so only the other arms could be refused.
     if judge.pairwise or failures.refusals is None:
         return False
-    if judge.declared.accepts(score) and not judge.declared.form_only:
+    if judge.declared.accepts(score) and not _judges_form_only(judge, sample):
         return False
     split = None if judge.config.target else judge.options.get("split_reference")
     return not any(declines(right, failures) for right in right_answers(sample, split))
+
+
+def _judges_form_only(judge: LoadedJudge, sample: Sample) -> bool:
+    """That a reply lacks what is forbidden does not show that it is an answer."""
+    if judge.name != "checks":
+        return judge.declared.form_only
+    listed = listed_for(sample, judge.options)
+    return all(check.negate or check.judge.declared.form_only for check in listed)

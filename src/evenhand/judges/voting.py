@@ -54,7 +54,9 @@ def _found_by(judge: LoadedJudge, sample: Sample, replies: Sequence[Reply]) -> l
     for reply, read in zip(replies, (one.read for one in rulings), strict=True):
         if read is not None and read not in firsts:
             earlier = dict.fromkeys(firsts.values())
-            equal = (one for one in earlier if _accepts(judge, replace(sample, reference=one), reply))
+            equal = (
+                one for one in earlier if _accepts(judge, replace(sample, reference=one), reply)
+            )
             firsts[read] = next(equal, read)
     return [None if one.read is None else firsts[one.read] for one in rulings]
 

@@ -69,19 +69,28 @@ def _against(criteria: str) -> list[Reply]:
 def check_trials(judge: LoadedJudge, samples: Iterable[Sample]) -> Iterator[Trial]:
     """Make the trials of each kind of check that any sample lists."""
     kinds: dict[str, dict[str, Check]] = {}
+    declaring: dict[tuple[str, str], Check] = {}
     for sample in samples:
         for check in listed_for(sample, judge.options):
             if len(some := kinds.setdefault(check.kind, {})) < _CHECKS_OF_A_KIND:
                 given = None if check.judge.asks_model else check.sample.reference
                 some.setdefault(repr([check.judge.config, given]), check)
-    for kind, some in kinds.items():
+            # A file's controls were written for its own options, and not for a row's.
+            own = judge.named.get(check.name, check.judge)
+            own = own if own.config.controls == check.judge.config.controls else check.judge
+            key = check.kind, repr(own.config) if own.config.controls else ""
+            if key not in declaring:
+                declaring[key] = check._replace(judge=own)
+    for some in kinds.values():
         for check in some.values():
-            yield from _of_check(check, (kind, ""))
-        first = next(iter(some.values()))
-        yield from _of_its_judge(first, (kind, ""))
+            yield from _of_check(check)
+        if (first := next(iter(some.values()))).judge.asks_model and not first.negate:
+            yield from _of_a_model(first)
+    for check in declaring.values():
+        yield from _declared(check)
 
 
-def _of_check(check: Check, part: tuple[str, str]) -> Iterator[Trial]:
+def _of_check(check: Check) -> Iterator[Trial]:
     """A negated check fails where its judge accepts."""
     judge, sample = check.judge, check.sample
     replies = [Reply(right)] if check.negate and (right := right_answer(sample)) else []
@@ -96,7 +105,7 @@ def _of_check(check: Check, part: tuple[str, str]) -> Iterator[Trial]:
         text = text_matching(pattern)
         replies += [Reply(text), Reply(f"a {text} a"), *_forbidden_by(pattern)]
     for reply in replies:
-        yield Trial("check", Control(sample, reply, _must(check)), judge, part)
+        yield Trial("check", Control(sample, reply, _must(check)), judge, (check.kind, ""))
 
 
 def _forbidden_by(pattern: re.Pattern[str]) -> list[Reply]:
@@ -109,23 +118,21 @@ def _forbidden_by(pattern: re.Pattern[str]) -> list[Reply]:
         return []
 
 
-def _of_its_judge(check: Check, part: tuple[str, str]) -> Iterator[Trial]:
-    """The controls that the user declared for a check's judge, and a model's other trials."""
-    judge = check.judge
-    for trial in declared_trials(judge):
-        is_own = trial.kind == "declared"
-        if is_own:
+def _declared(check: Check) -> Iterator[Trial]:
+    # Nothing makes a reply that fits any schema or table, so there the built-in controls must do.
+    takes_ours = check.negate and check.judge.name != "regex" and not check.judge.asks_model
+    for trial in declared_trials(check.judge):
+        if is_own := trial.kind == "declared":
             yield trial
-        # Nothing makes a reply that fits any schema or table, so there ours must do.
-        if trial.control.must == _must(check) and (
-            is_own or (check.negate and judge.name != "regex")
-        ):
-            yield replace(trial, kind="check", part=part)
-    if judge.asks_model and not check.negate:
-        if judge.options["rubric"] is None:
-            yield padded_trial(judge, check.sample, Reply(RUDE))
-        else:
-            yield from criterion_trials(judge, [check.sample])
+        if trial.control.must == _must(check) and (is_own or takes_ours):
+            yield replace(trial, kind="check", part=(check.kind, ""))
+
+
+def _of_a_model(check: Check) -> Iterator[Trial]:
+    if check.judge.options["rubric"] is None:
+        yield padded_trial(check.judge, check.sample, Reply(RUDE))
+    else:
+        yield from criterion_trials(check.judge, [check.sample])
 
 
 def _must(check: Check) -> Must:

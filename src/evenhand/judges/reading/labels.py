@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from evenhand.core.errors import suggest
+from evenhand.core.records.rows import NO_CLASS
 from evenhand.core.text import excerpt
 from evenhand.judges.reading import wording
 from evenhand.judges.reading.folding import Folded
@@ -13,7 +14,7 @@ from evenhand.judges.reading.languages import LANGUAGES
 from evenhand.judges.reading.mentions import Mention
 from evenhand.judges.reading.text import as_text
 
-OTHER = "(other)"
+OTHER = NO_CLASS
 
 _WRAPPING = " .,:;!?*_`'\"()[]。、“”‘’「」『』【】〔〕«»"
 _LETTER = re.compile(r"[A-Za-zＡ-Ｚａ-ｚ]")
