@@ -26,12 +26,14 @@ def test_a_change_to_a_file_that_rows_name_scores_again_and_calls_no_arm(here, s
     study.edit("conf/judge/brief.yaml", "40", "5")
     here(*run).exits(0, 1)
     assert study.report["arms"]["zero-shot"]["score"] == 0.5 and not server.calls
-    assert "amended" in study.findings
+    assert "protocol_amended" in study.findings
 
 
 def test_compare_reads_the_files_that_rows_name(here, study, server):
     set_up(study, server)
     for arm, output in (("old", "A refund. " * 9), ("new", "A refund.")):
         study.write_rows(f"{arm}.jsonl", (row | {"output": output} for row in ROWS))
-    evenhand.compare({"old": "old.jsonl", "new": "new.jsonl"}, judge="checks", out_dir="compared")
+    evenhand.compare(
+        arms={"old": "old.jsonl", "new": "new.jsonl"}, judge="checks", out_dir="compared"
+    )
     assert dict(evenhand.load("compared").groupby("arm")["score"].mean()) == {"old": 0, "new": 1}

@@ -151,7 +151,7 @@ def test_humanevals_canonical_solutions_all_pass_and_140_of_gpt_4s(tmp_path):
 
     arms = {"both": table("both", "canonical", "output"), "gpt": table("gpt", "output", "none")}
     out = tmp_path / "out"
-    evenhand.compare(arms, judge="python_tests", aggregate="pass_at_k", k=2, out_dir=out)
+    evenhand.compare(arms=arms, judge="python_tests", aggregate="pass_at_k", k=2, out_dir=out)
     passed = evenhand.load(out).groupby(["arm", "repeat"])["score"].sum()
     assert list(passed) == [164, 140, 140, 0]
     scores = json.loads((out / "report.json").read_text())["arms"]
