@@ -8,8 +8,10 @@ from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.labels import Labels
-from evenhand.core.records.protocol import Secondary, Task
+from evenhand.core.records.messages import Message, ToolCall
+from evenhand.core.records.protocol import Replicate, Secondary, Task
 from evenhand.core.records.report import Report
+from evenhand.core.records.results import Part, Result
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
@@ -28,20 +30,23 @@ class Shown(NamedTuple):
         return self.folder / "report.html"
 
 
-def shown(folder, samples, arms, labels=None, **protocol):
-    """`arms` holds, for each sample, the fields of its row, or a list of them for repeats."""
+def shown(folder, samples, arms, labels=None, run=None, **protocol):
+    """`arms` holds, for each sample, the fields of its row, or a list of them for repeats.
+
+    The field `result` holds those that only a result has. `run` holds more fields of RunData.
+    """
     selection, store = Selection(len(samples)), Store(folder)
     for position, sample in enumerate(samples):
         selection.add_sample(position, sample, store)
     tables = {}
     for arm, given in arms.items():
-        rows = [
-            Row(sample_id=sample.sample_id, repeat=repeat, params={"seed": 0}, **fields)
-            for sample, some in zip(samples, given, strict=True)
-            for repeat, fields in enumerate(some if isinstance(some, list) else [some])
-        ]
-        for row in rows:
-            selection.add_output(arm, row, store)
+        rows = []
+        for sample, some in zip(samples, given, strict=True):
+            for repeat, fields in enumerate(map(dict, some if isinstance(some, list) else [some])):
+                result = Result(sample_id="", status="ok", **fields.pop("result", {}))
+                row = Row(sample_id=sample.sample_id, repeat=repeat, params={"seed": 0}, **fields)
+                selection.add_output(arm, row, store, result)
+                rows.append(row)
         tables[arm] = arm_table(rows)
     rules = protocol_of(
         arms, protocol.get("metric", {}).get("looks", [len(samples)])[-1], **protocol
@@ -51,8 +56,8 @@ def shown(folder, samples, arms, labels=None, **protocol):
         for one in samples
     )
     table = sample_table(listed, rules.metric.breakdown)
-    run = RunData(rules, table, tables, labels=labels)
-    write_report(report := conclude(run), run, folder, selection)
+    data = RunData(rules, table, tables, labels=labels, **(run or {}))
+    write_report(report := conclude(data), data, folder, selection)
     return Shown(report, folder)
 
 
@@ -178,3 +183,96 @@ def two_scripts(folder):
     bad = [{"status": "ok", "score": 0.0, "output": one[3]} for one in asked]
     arms = {"النموذج القديم": bad[:12] + good[12:], "新模型": good}
     return shown(folder, samples, arms, question="هل النموذج الجديد أفضل؟")
+
+
+def drafts(folder, gain=0.04, **run):
+    """An edited prompt against the old one. `run` says which try or look it is."""
+    arms = {
+        name: [
+            reply(i, None if i == 5 else right) for i, right in enumerate(scores(name, 200, share))
+        ]
+        for name, share in (("current", 0.6), ("draft", 0.6 + gain))
+    }
+    return shown(folder, sums(200), arms, run=run, question="Is the new wording better?")
+
+
+def seeds(folder, n=150):
+    """Each arm is trained five times. One of lora's seeds fails on q3."""
+    arms, specs = {}, {}
+    for arm, share in (("full", 0.55), ("lora", 0.7)):
+        for seed in range(5):
+            name, luck = f"{arm}-{seed}", random.Random(f"{arm}{seed}").gauss(0, 0.03)
+            rights = enumerate(scores(name, n, share + luck))
+            arms[name] = [
+                reply(i, None if (name, i) == ("lora-1", 3) else one) for i, one in rights
+            ]
+            replicate = Replicate(of=arm, index=seed, label=f"seed {seed}", shared=False)
+            specs[name] = {"replicate": replicate}
+    return shown(folder, sums(n), arms, specs=specs, question="Does LoRA match full training?")
+
+
+def grid(folder, n=150, together=0.25):
+    """Steps help the large model by `together` more than they help the small one."""
+    levels = {
+        f"{model}-{prompt}": {"model": model, "prompt": prompt}
+        for model in ("small", "large")
+        for prompt in ("direct", "steps")
+    }
+    shares = dict(zip(levels, (0.4, 0.42, 0.55, 0.57 + together), strict=True))
+    arms = {
+        name: [reply(i, right) for i, right in enumerate(scores(name, n, share))]
+        for name, share in shares.items()
+    }
+    return shown(folder, sums(n), arms, grid=levels, question="Do steps help every model?")
+
+
+def desk(folder, n=30):
+    """Conversations that end in a refund, ruled by a rubric. hasty skips the check at times."""
+    opening = (Message("user", "My kettle came with a cracked lid."),)
+
+    def talk(i, checks):
+        refund = ToolCall("1", "refund", {"order": 100 + i})
+        lookup = ToolCall("0", "find_order", {"order": 100 + i})
+        looked = (Message("assistant", "", tool_calls=(lookup,)), Message("tool", '{"paid": 24}'))
+        said = "I have refunded the 24 euros." if checks else "Refunded."
+        transcript = (
+            *opening,
+            Message("assistant", "I am sorry. Which order was it?" if checks else "Order number?"),
+            Message("user", f"It is order {100 + i}."),
+            *(looked if checks else ()),
+            Message("assistant", said, tool_calls=(refund,)),
+        )
+        why = "It finds the order first." if checks else "It refunds without finding the order."
+        parts = (
+            Part("asks for the order", 1.0, "Its first reply asks."),
+            Part("checks the order", float(checks), why, weight=2),
+        )
+        return {
+            "status": "ok",
+            "score": 1.0 if checks else 1 / 3,
+            "output": said,
+            "parts": parts,
+            "secondary": {"tone": float(checks)},
+            "secondary_reasons": {"tone": "It apologises." if checks else "It is curt."},
+            "result": {"transcript": transcript, "tool_calls": (refund,)},
+        }
+
+    calls = ([{"name": "refund", "arguments": {"order": 100 + i}}] for i in range(n))
+    samples = [Sample(f"chat-{i}", None, one, opening) for i, one in enumerate(calls)]
+    arms = {
+        "hasty": [talk(i, i % 3 == 0) for i in range(n)],
+        "careful": [talk(i, i % 10 != 9) for i in range(n)],
+    }
+    secondary = (Secondary(name="tone", judge=JudgeInfo("llm")),)
+    return shown(folder, samples, arms, secondary=secondary, question="Which desk serves better?")
+
+
+def programs(folder, n=20):
+    """One arm gives a bare body, and the other a function in a fence, with prose around it."""
+    head = 'def total(numbers):\n    """Return the sum of the numbers."""\n'
+    body = "    found = 0\n    for number in numbers:\n        found += number\n    return found\n"
+    bare = {"score": 0.0, "output": body.replace("+=", "="), "reason": "AssertionError: 3 != 6"}
+    fenced = {"score": 1.0, "output": f"A loop does it:\n```python\n{head}{body}```\nIt is linear."}
+    samples = [Sample(f"task-{i}", f"# {i}\n{head}") for i in range(n)]
+    arms = {"base": [bare | {"status": "ok"}] * n, "tuned": [fenced | {"status": "ok"}] * n}
+    return shown(folder, samples, arms, judge=JudgeInfo("python_tests"))

@@ -7,14 +7,21 @@ import subprocess
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from msgspec.structs import replace
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from evenhand import compare
+from evenhand.analysis.findings import finding
 from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.core.records.labels import Labels
+from evenhand.core.records.messages import Message, ToolCall
 from evenhand.core.records.protocol import Unaligned
+from evenhand.core.records.report import Change, Holdout
+from evenhand.core.records.results import Part
 from evenhand.core.records.samples import Sample
 from support import reported, showcase
+from support.analysed import written
 from support.comparing import write_rows
 from support.reported import ARABIC, HOSTILE, finished, page_of, row, sums
 from support.servers import program
@@ -66,8 +73,13 @@ def text(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def studies(tmp_path_factory):
-    kinds = ("migration", "suite", "labelled", "many_arms")
-    return {kind: getattr(showcase, kind)(tmp_path_factory.mktemp(kind)) for kind in kinds}
+    """Each study of the showcase is made once, when it is first asked for."""
+
+    class Studies(dict):
+        def __missing__(self, kind):
+            return self.setdefault(kind, getattr(showcase, kind)(tmp_path_factory.mktemp(kind)))
+
+    return Studies()
 
 
 def listed(page):
@@ -84,6 +96,16 @@ def choose(page, menu, option):
     return listed(page)
 
 
+def download(page, button):
+    with page.expect_download() as saved:
+        page.get_by_role("button", name=button).click()
+    return saved.value.suggested_filename, saved.value.path().read_bytes().decode("utf-8-sig")
+
+
+def rows_in(content):
+    return list(csv.DictReader(io.StringIO(content, newline="")))
+
+
 def test_the_first_screen_has_the_decision_the_picture_the_findings_and_every_measure(
     visit, studies
 ):
@@ -98,6 +120,8 @@ def test_the_first_screen_has_the_decision_the_picture_the_findings_and_every_me
 def test_what_a_study_lacks_takes_no_room(visit, text):
     page = visit(text)
     ids = "#glance, #other-measures, #corrected-by-labels, #tasks, #early-stop, #task:visible"
+    ids += ", #standing, #tries, #held-out-part, #replicates, #grid, #cells, #checks-and-criteria"
+    ids += ", #length, #peoples-votes, #what-changed, #left:visible, .parts, .turn, .code"
     assert page.locator(ids).count() == 0
 
 
@@ -435,11 +459,9 @@ def test_the_filtered_samples_are_saved_as_csv_in_which_no_text_is_a_formula(vis
     }
     page = visit(showcase.shown(tmp_path, sums(35), arms).page)
     choose(page, "show", "=new regressed (34)")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save as CSV").click()
-    assert download.value.suggested_filename == "new-regressed.csv"
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        saved = [one for one in csv.DictReader(file) if one["arm"] == "'=new"]
+    name, content = download(page, "Save as CSV")
+    assert name == "new-regressed.csv"
+    saved = [one for one in rows_in(content) if one["arm"] == "'=new"]
     assert [one["sample_id"] for one in saved] == [f"q{i}" for i in range(1, 35)]
     assert [one["output"] for one in saved[6:13]] == [f"'{text}" for text in texts[:5]] + texts[5:7]
 
@@ -457,10 +479,269 @@ def test_all_the_filtered_samples_are_shown_or_printed_under_the_filters_name(vi
     assert [f"q{i}" in words for i in range(60)] == [i not in (1, 2) for i in range(60)]
 
 
-@pytest.mark.parametrize(("kind", "scheme"), [("migration", "light"), ("labelled", "dark")])
+@pytest.mark.parametrize(
+    ("kind", "scheme"),
+    [
+        ("migration", "light"),
+        ("labelled", "dark"),
+        ("desk", "light"),
+        *(
+            pytest.param(kind, "dark", marks=pytest.mark.slow)
+            for kind in ("seeds", "grid", "programs", "many_arms", "desk")
+        ),
+    ],
+)
 def test_axe_finds_nothing_serious(visit, studies, kind, scheme):
-    page = visit(studies[kind].page, scheme=scheme, view="#q=q17")
+    page = visit(studies[kind].page, scheme=scheme, view="#q=17")
     # With no preload it fetches no style sheet, which the page's policy would refuse.
     found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response
     assert found["passes"]
     assert [(one["id"], one["nodes"][0]["html"]) for one in found["violations"]] == []
+
+
+def test_back_from_a_sample_returns_to_its_place_in_the_longer_list(visit, text):
+    page = visit(text)
+    page.get_by_role("button", name="Show more").click()
+    page.locator("article").nth(39).locator("summary").first.click()
+    link = page.get_by_role("link", name="q40", exact=True)
+    link.scroll_into_view_if_needed()
+    before = link.bounding_box()["y"]
+    link.click()
+    assert listed(page) == ["q40"]
+    page.go_back()
+    expect(page.locator("article")).to_have_count(50)
+    expect(link).to_be_focused()
+    assert page.locator("details[open]").count() == 1
+    assert link.bounding_box()["y"] == pytest.approx(before, abs=2)
+    page.reload()
+    expect(page.locator("article")).to_have_count(50)
+    expect(link).to_be_in_viewport()
+
+
+def test_a_link_works_twice_and_a_search_keeps_the_reason_that_it_chose(visit, text):
+    page = visit(text)
+    for _ in range(2):
+        page.get_by_role("row", name="no reply in 120 s").get_by_role("link").click()
+        expect(page.locator("#view")).to_be_in_viewport()
+    assert search(page, "q1") == choose(page, "status", "timeout (1)") == ["q1"]
+    assert choose(page, "status", "Any status (1)") == ["q1"]
+    expect(page.locator("#view")).to_have_text("no reply in 120 s in new · search “q1”")
+
+
+def test_the_table_of_tasks_is_saved_from_the_page(visit, studies):
+    page = visit(studies["suite"].page)
+    expect(page.locator("#tasks")).to_contain_text("table.csv, table.tex and numbers.tex")
+    for name in ("table.csv", "table.tex"):
+        written = (studies["suite"].folder / name).read_text(encoding="utf-8")
+        assert download(page, f"Save {name}") == (name, written)
+
+
+def test_the_csv_of_a_judges_errors_has_the_label_and_the_samples_own_columns(visit, tmp_path):
+    samples = [Sample(f"q{i}", "Why?", columns={"topic": f"t{i}", "score": 7}) for i in range(4)]
+    arms = {name: [[showcase.reply(i, 1), showcase.reply(i, 0)] for i in range(4)] for name in "ab"}
+    given = {name: {"q1": 1.0, "q2": 1.0} for name in arms}
+    labels = Labels(scores=given, drawn=("q1", "q2"), repeats={"b": {"q1": 0, "q2": 1}})
+    page = visit(showcase.shown(tmp_path, samples, arms, labels).page, view="#show=too-low&arm=b")
+    rows = [one for one in rows_in(download(page, "Save as CSV")[1]) if one["arm"] == "b"]
+    keys = ("sample_id", "score", "label", "topic", "sample's score")
+    assert [[one[key] for key in keys] for one in rows] == [
+        ["q2", "1", "", "t2", "7"],
+        ["q2", "0", "1", "t2", "7"],
+    ]
+
+
+def test_a_figure_that_is_not_the_decisions_says_what_it_counts(visit, text, studies):
+    page = visit(text)
+    expect(page.locator("header .bar b")).to_have_text(["+30 points", "+34.5 points"])
+    expect(page.locator("#decision")).to_contain_text("(+30 points, 95% interval")
+    expect(page.locator("header figcaption")).to_contain_text("counts all 60 samples with failures")
+    expect(page.locator("header figcaption")).to_contain_text("only the 58 samples that every arm")
+    expect(page.locator("#scores")).to_contain_text("The decision's figures differ from these")
+    cost = visit(studies["migration"].page).locator("#cost")
+    expect(cost).to_contain_text("These figures count every reply that was recorded.")
+    corrected = visit(studies["labelled"].page).locator("#corrected-by-labels")
+    expect(corrected).to_contain_text("the scores need not lie that far apart")
+
+
+def test_an_arm_that_breaks_a_guardrail_is_marked_and_not_green(visit, studies):
+    bars = visit(studies["migration"].page).locator("header .bar:not(.minor)")
+    expect(bars.last).to_contain_text("breaks the format guardrail")
+    assert bars.first.locator(".flaw").count() == 0
+    red = bars.last.locator(".interval").evaluate("line => getComputedStyle(line).stroke")
+    assert red == "rgb(179, 38, 30)"
+
+
+def test_a_note_that_another_reading_changes_the_verdict_stands_open(visit, studies, tmp_path):
+    codes = ("leakage", "route_differs", "mixed_access", "single_draw", "format_decides_verdict")
+    *others, flips = (finding(code, None, f"Seen: {code}.") for code in codes)
+    findings = (*others, replace(flips, level="note"))
+    written(replace(studies["programs"].report, findings=findings), tmp_path)
+    page = visit(tmp_path / "report.html")
+    seen = [page.get_by_text(f"Seen: {code}.").is_visible() for code in codes]
+    assert seen == [True, True, False, False, True]
+
+
+def test_any_two_of_many_arms_stand_side_by_side(visit, studies):
+    page = visit(studies["many_arms"].page)
+    pair = [showcase.long_name(9), showcase.long_name(7)]
+    page.get_by_label("Set this arm").select_option(pair[0])
+    page.get_by_label("Beside this one").select_option(pair[1])
+    page.locator("#show").select_option("show=disagree")
+    page.reload()
+    assert listed(page)
+    for card in page.locator("article").all():
+        assert card.locator("h5").all_text_contents() == pair
+        assert sorted(card.locator(".badge").all_text_contents()) == ["✓ score 1", "✗ score 0"]
+    page.get_by_label("Set this arm").select_option("")
+    assert page.locator("article").first.locator("h5").count() == 12
+
+
+def test_long_chinese_folds_and_a_rows_fields_stand_by_their_arm(visit, tmp_path):
+    long = "这是一个很长的回答，没有任何空格或换行。" * 30
+    row = {"sample_id": "q0", "prompt": "为什么？", "output": long, "score": 1, "topic": "why"}
+    arms = {
+        name: write_rows(tmp_path / f"{name}.jsonl", [row | {"note": f"by {name}"}])
+        for name in "ab"
+    }
+    compare(None, arms, score="score").write(tmp_path)
+    page = visit(tmp_path / "report.html", view="#sample=q0")
+    assert len(page.locator(".output > .text").first.inner_text()) < len(long) / 2
+    for summary in page.locator("article summary").all():
+        summary.click()
+    expect(page.locator(".asked details .text")).to_have_text(["why"])
+    expect(page.locator(".arm").first).to_contain_text("by a")
+
+
+def test_a_menu_counts_within_the_other_filters(visit, text):
+    page = visit(text)
+    assert len(search(page, "q3")) == 11
+    assert len(choose(page, "show", "new improved (10)")) == 10
+    expect(page.locator("#status option").first).to_have_text("Any status (10)")
+
+
+@pytest.mark.parametrize("view", ["show=regressed&arm=nwe", "status=ok&in=nwe", "left=nwe"])
+def test_a_link_with_a_mistyped_arm_says_so_and_lists_nothing(visit, text, view):
+    page = visit(text, view=f"#{view}")
+    expect(page.locator("#view")).to_have_text("This report has no arm named “nwe”")
+    assert listed(page) == []
+
+
+def test_on_a_phone_the_focus_is_never_under_the_sticky_column(visit, studies):
+    page = visit(studies["many_arms"].page, width=360)
+    table = page.locator("#samples .scroll").first
+    first, *_, last = table.locator("tbody tr").first.get_by_role("link").all()
+    last.focus()
+    assert table.evaluate("one => one.scrollLeft") > 20
+    first.focus()
+    cover = table.locator("tbody th").first.bounding_box()
+    assert first.bounding_box()["x"] >= cover["x"] + cover["width"]
+
+
+def test_a_sections_link_takes_the_focus_there_and_keeps_the_list(visit, text):
+    page = visit(text)
+    page.get_by_role("button", name="Show more").click()
+    page.get_by_role("link", name="Full set").click()
+    expect(page.get_by_role("heading", name="Full set")).to_be_focused()
+    assert len(listed(page)) == 50
+
+
+def test_an_interval_in_the_cost_plot_shows_beyond_its_dot(visit, studies):
+    plot = visit(studies["many_arms"].page).locator("#cost figure").first
+    dot, ends = (plot.locator(one).first.bounding_box() for one in ("circle", ".ends"))
+    assert dot["width"] < ends["width"] < 20
+    assert ends["height"] > 2 * dot["height"]
+
+
+def test_show_all_builds_a_long_list_bit_by_bit_and_lays_out_only_what_is_seen(visit, studies):
+    page = visit(studies["migration"].page)
+    at_once = page.evaluate("""() => {
+        document.getElementById("all").click();
+        return document.querySelectorAll("article").length;
+    }""")
+    assert at_once < 200
+    expect(page.locator("article")).to_have_count(400)
+    last = page.locator("article h4").last
+    assert not last.evaluate("one => one.checkVisibility({contentVisibilityAuto: true})")
+    page.keyboard.press("End")
+    expect(page.locator("article").last).to_be_in_viewport()
+
+
+def test_transcripts_stand_side_by_side_with_their_calls_parts_and_reasons(visit, studies):
+    page = visit(studies["desk"].page, view="#sample=chat-1")
+    expect(page.locator(".asked .text")).to_have_text(
+        ["My kettle came with a cracked lid.", 'refund({"order":101})']
+    )
+    hasty, careful = page.locator(".arm").all()
+    assert hasty.bounding_box()["y"] == careful.bounding_box()["y"]
+    said = ["Order number?", "It is order 101.", "Refunded.", 'refund({"order":101})']
+    expect(hasty.locator(".turn .text")).to_have_text(said)
+    roles = ["assistant", "user", "assistant", "tool", "assistant"]
+    expect(careful.locator(".turn > .label")).to_have_text(roles)
+    missed = hasty.get_by_role("listitem").filter(has=page.get_by_label("not met"))
+    expect(missed).to_have_text("✗checks the order weight 2It refunds without finding the order.")
+    expect(hasty.locator(".field").last).to_have_text("toneIt is curt.")
+
+
+def test_a_parts_rate_leads_to_the_samples_that_missed_it(visit, studies):
+    page = visit(studies["desk"].page)
+    page.locator("#checks-and-criteria").get_by_role("link", name="90%").click()
+    assert listed(page) == ["chat-9", "chat-19", "chat-29"]
+    row = rows_in(download(page, "Save as CSV")[1])[1]
+    assert (row["not_met"], row["tone reason"]) == ("checks the order", "It is curt.")
+    assert (row["tool_calls"], row["prompt"][:8]) == ('refund({"order":109})', "user: My")
+
+
+def test_code_is_set_apart_from_prose_and_keeps_every_character(visit, studies):
+    page = visit(studies["programs"].page, view="#sample=task-0")
+    prompt, bare, fenced = page.locator("article .code").all_text_contents()
+    assert ("def total" in prompt, bare[:9]) == (True, "    found")
+    whole = page.locator(".output > .text").last.text_content()
+    assert whole == f"A loop does it:\n{fenced}It is linear."
+
+
+def test_new_kinds_of_text_stay_text_and_likelihoods_are_listed(visit, tmp_path):
+    call = ToolCall("1", HOSTILE, {}, malformed=HOSTILE)
+    turns = (Message("tool", HOSTILE), Message("assistant", HOSTILE, tool_calls=(call,)))
+    result = {"transcript": turns, "tool_calls": (call,), "logprobs": (-1.234, -20.0)}
+    fields = {"output": f"```{HOSTILE}\n{HOSTILE}", "parts": (Part(HOSTILE, 0.0, HOSTILE),)}
+    arms = {"a": [showcase.reply(0, 1, result=result, **fields)]}
+    page = visit(showcase.shown(tmp_path, sums(1), arms).page, width=340)
+    assert page.locator("article").text_content().count(HOSTILE) == 10
+    assert [page.locator(tag).count() for tag in ("img", "script", "style")] == [0, 2, 1]
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    expect(page.locator("article")).to_contain_text("A −1.23 · B −20.00")
+
+
+def test_replicates_are_plotted_and_each_output_names_its_own(visit, studies):
+    page = visit(studies["seeds"].page, view="#sample=q3")
+    assert page.locator("#replicates circle").count() == 10
+    lora = page.locator(".arm").last
+    lora.get_by_text("4 more replicates").click()
+    expect(lora.locator(".heading .remark")).to_have_text([f"replicate seed {i}" for i in range(5)])
+    failed = [one == "timeout" for one in lora.locator(".heading .badge").all_text_contents()]
+    assert failed == [False, True, False, False, False]
+
+
+def test_an_interaction_puts_the_grids_cells_on_the_first_screen(visit, studies):
+    page = visit(studies["grid"].page)
+    expect(page.locator("#cells h2")).to_contain_text("The effect of model depends on prompt")
+    expect(page.locator("#cells th")).to_have_text(
+        ["model", "prompt: direct", "prompt: steps", "small", "large"]
+    )
+    expect(page.locator("#cells table")).to_be_in_viewport(ratio=1)
+
+
+def test_a_sealed_look_says_which_it_is_and_leads_to_no_sample(visit, tmp_path):
+    page = visit(showcase.drafts(tmp_path, holdout=Holdout.at(2)).page, view="#sample=q7")
+    page.get_by_role("link", name="Held-out look 2 of 3: sealed").click()
+    expect(page.get_by_role("heading", name="Held-out part")).to_be_focused()
+    expect(page.locator("#outputs")).to_be_hidden()
+    assert page.locator("td a, article, nav .outputs").count() == 0
+    assert download(page, "Save table.csv")[1].startswith("task,n,current")
+
+
+def test_a_diff_strikes_what_was_taken_out_and_shows_what_was_put_in(visit, studies, tmp_path):
+    changes = (Change("prompt", "Say why.", f"Say {HOSTILE}."),)
+    written(replace(studies["programs"].report, changes=changes), tmp_path)
+    section = visit(tmp_path / "report.html").locator("#what-changed")
+    assert section.locator("del, ins").all_text_contents() == ["why", HOSTILE]

@@ -7,6 +7,7 @@ from evenhand.core.records.findings import Finding
 from evenhand.core.records.report import Report, ReportLevel
 from evenhand.core.text import visible
 from evenhand.report.sections import (
+    changes,
     conduct,
     grid,
     kept,
@@ -38,6 +39,7 @@ def summary(report: Report, is_new: bool = True) -> str:
     paragraphs = (
         [_RULE, first, _RULE],
         map(finding_line, report.findings),
+        _lines(changes.section(report)),
         _lines(measures.corrected(report)),
         _arms(report),
         _lines(replicates.spread(report)),

@@ -8,7 +8,6 @@ from math import ceil
 from evenhand.analysis.phrases import Units, units_of
 from evenhand.core.records.report import Report
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.cells import interval_title
 from evenhand.report.sections.replicates import replicates_of
 from evenhand.report.sections.results import signature
 from evenhand.report.sections.tasks import TaskLine, legend, lines
@@ -66,12 +65,12 @@ def table_tex(report: Report) -> str:
 def _spreads(report: Report, rows: Sequence[TaskLine]) -> Iterator[str]:
     """Say what follows a score."""
     if not (sd := rows[-1].sd):
-        yield f"Each score has its {interval_title(report)}."
+        yield f"Each score has its {units_of(report).wide}."
         return
     sizes = sorted({one.n for one in replicates_of(report).values()})
     yield f"Mean ± SD is over {' or '.join(map(str, sizes))} replicates."
     if len(rows) > 1 or len(sd) < len(report.arms):
-        yield f"Brackets hold a {interval_title(report)}."
+        yield f"Brackets hold a {units_of(report).wide}."
 
 
 def escape(text: str) -> str:

@@ -12,7 +12,7 @@ from msgspec import Raw
 from evenhand.analysis.conclude import RunData
 from evenhand.analysis.describe import NO_LABEL
 from evenhand.analysis.per_sample import per_sample
-from evenhand.analysis.phrases import count
+from evenhand.analysis.phrases import count, units_of
 from evenhand.core.errors import InputError, Unfair
 from evenhand.core.files import replacing
 from evenhand.core.records.findings import Finding
@@ -26,7 +26,7 @@ from evenhand.report.html.page_data import inert_json
 from evenhand.report.html.plots import foremost, plots
 from evenhand.report.html.selection import Held, Selection
 from evenhand.report.html.templates import render
-from evenhand.report.sections import cells, grid, history, measures
+from evenhand.report.sections import grid, history, measures
 from evenhand.report.sections.blocks import clipped, short
 from evenhand.report.sections.outline import opening, sections
 from evenhand.report.sections.readings import anything_failed
@@ -68,7 +68,7 @@ def write_page(
         **_findings(report),
         grid_cells=[*grid.two_way(report)] if grid.interacting(report) else [],
         interacting=grid.interacting(report),
-        interval=cells.interval_title(report),
+        interval=units_of(report).wide,
         files=list(files),
         linked=not report.sealed,
         glance=list(measures.glance(report, arms)),

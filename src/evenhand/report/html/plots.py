@@ -224,7 +224,7 @@ def _differences(report: Report) -> Iterator[Plot]:
     if len(arms) < len(report.arms):
         notes.append(f"These are the foremost of {len(report.arms):,} arms; Scores has them all.")
     title = f"Difference from the baseline, {short(first[0].baseline)}"
-    interval = cells.interval_title(report)
+    interval = units_of(report).wide
     caption = f"A line is the {interval}: the differences that the samples leave plausible."
     yield _about_zero(report, title, caption, bars, notes)
 
@@ -264,7 +264,7 @@ def _about_zero(
     if margin:
         caption += (
             f" The band is the margin, {units.gap(margin)} either way, too small to matter; the "
-            f"thick part, the {cells.interval_title(report, inner=True)}, is held against it."
+            f"thick part, the {units_of(report).narrow}, is held against it."
         )
     values = [0, *(value for one in bars for value in (one.value, *(one.interval or ())))]
     x = axis(
@@ -279,7 +279,7 @@ def _about_zero(
 def _forests(report: Report) -> Iterator[Plot]:
     arms = foremost(report, MOST_FORESTS + 1) if report.tasks else ()
     caption = (
-        f"A line is the task's own {cells.interval_title(report)}. A verdict also allows for the "
+        f"A line is the task's own {units_of(report).wide}. A verdict also allows for the "
         "number of comparisons, so a line can miss zero and yet be inconclusive."
     )
     if why := readings.why_not_deciding(report):
@@ -314,7 +314,7 @@ def _scores(report: Report) -> Iterator[Plot]:
     if 0 < len(bars) <= 2 * MOST_ARMS:
         x = _score_axis(report, "", list(report.arms.values()))
         title = "Each arm's score" + ", by the judge alone" * bool(corrected_view(report))
-        yield Intervals(title, f"A line is the {cells.interval_title(report)}.", x, bars)
+        yield Intervals(title, f"A line is the {units_of(report).wide}.", x, bars)
 
 
 def _replicates(report: Report) -> Iterator[Plot]:

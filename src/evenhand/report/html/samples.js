@@ -27,8 +27,10 @@ function itemOf([sample, recorded, failures], at) {
   const scores = arms.map((_, arm) => perSample.scores[arm]?.[at] ?? null);
   // A sample that the results carry has the other fields of the first row that named it.
   const firstArm = runs[recorded.findIndex((repeats) => repeats.length)]?.arm;
+  const shown = { sample_id: sample.id, prompt: sample.prompt, reference: sample.reference };
+  const others = (sample.columns ?? []).filter(([column, value]) => shown[column] !== value);
   const [columns, rowFields] = [false, true].map((own) =>
-    (sample.columns ?? []).filter(([column]) => data.rowFields.includes(column) === own),
+    others.filter(([column]) => data.rowFields.includes(column) === own),
   );
   const common = !failures.length;
   return { at, sample, columns, rowFields, firstArm, outputs, failures, task, scores, common };

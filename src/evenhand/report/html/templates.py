@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from evenhand.analysis.phrases import ABSENT, count
 from evenhand.core.text import visible
-from evenhand.report.sections.blocks import Bullets, Cell, Heading, Table, clipped, short
+from evenhand.report.sections.blocks import Bullets, Cell, Edited, Heading, Table, clipped, short
 
 MOST_COLUMNS = 8
 """A wider table of words, with fewer rows than columns, is turned on its side."""
@@ -60,6 +60,7 @@ def _environment() -> Environment:
     environment.tests |= {
         "table": lambda block: isinstance(block, Table),
         "bullets": lambda block: isinstance(block, Bullets),
+        "edited": lambda block: isinstance(block, Edited),
         "heading": lambda block: isinstance(block, Heading),
     }
     environment.filters |= {

@@ -39,6 +39,19 @@ class Quoting(str):
         return re.split(r"""[:"'“(]""", self, maxsplit=1)[0].strip()
 
 
+class Edited(str):
+    """A text with its changes, as `kept [-taken out-]{+put in+}`. A page strikes and underlines."""
+
+    pieces: Sequence[tuple[str, str]]
+    """Each one's kind, which is `del`, `ins` or blank, and its text."""
+
+    def __new__(cls, pieces: Sequence[tuple[str, str]]) -> Self:
+        marks = {"": "{}", "del": "[-{}-]", "ins": "{{+{}+}}"}
+        made = super().__new__(cls, "".join(marks[kind].format(text) for kind, text in pieces))
+        made.pieces = pieces
+        return made
+
+
 class Heading(str):
     """Of a part of a section."""
 

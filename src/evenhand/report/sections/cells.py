@@ -1,6 +1,6 @@
 """Makes the cells that many tables share, so that an arm or a verdict reads alike in all."""
 
-from evenhand.analysis.phrases import Units, percent
+from evenhand.analysis.phrases import Units
 from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.sections.blocks import Cell, short
 
@@ -19,11 +19,6 @@ def estimate(one: Estimate, units: Units) -> list[str]:
 def difference(one: Comparison, units: Units) -> list[str]:
     """Make the cells for a difference and its interval."""
     return [units.difference(one.difference), units.gap_interval(one.interval)]
-
-
-def interval_title(report: Report, inner: bool = False) -> str:
-    """Name a difference's interval, or the `inner` one that is held against a margin."""
-    return f"{percent(report.confidence_90 if inner else report.confidence)} interval"
 
 
 def outcome(report: Report, word: str) -> Cell:

@@ -58,7 +58,7 @@ def section(report: Report) -> Iterator[Block]:
         return
     yield from blocks
     among = f", on {readings.answered(report)}" * readings.anything_failed(report)
-    text = f"A cell is an arm's score with its {cells.interval_title(report)}{among}."
+    text = f"A cell is an arm's score with its {units_of(report).wide}{among}."
     if report.effects:
         text += (
             " A main effect is the change from a key's first level, averaged over the other keys. "
@@ -83,7 +83,7 @@ def _effects(report: Report) -> Iterator[Block]:
         for one in report.effects
     ]
     if rows:
-        interval = cells.interval_title(report)
+        interval = units_of(report).wide
         yield Table(["Effect", "Kind", "Verdict", "Difference", interval, "p (Holm)"], rows)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhand.analysis.phrases import count, percent
+from evenhand.analysis.phrases import percent
 from evenhand.core.records.report import LOOK_LEVELS, Report
 from evenhand.report.sections.blocks import Block, Cell
 
@@ -25,12 +25,13 @@ def tries(report: Report) -> Iterator[Block]:
     if not report.earlier_tries or report.holdout:
         return
     yield (
-        f"{count(report.earlier_tries, 'earlier comparison')} had this baseline and these samples, "
-        f"so this run makes {report.tries:,} tries. Among many tries one wins by luck, so a "
-        "verdict and its p-value count each earlier try as one more arm. The intervals do not, so "
-        "one can miss zero while its verdict is inconclusive."
+        f"There have been {report.tries:,} tries on these samples, of which "
+        f"{report.earlier_tries:,} came before this report. Among many tries one wins by luck, so "
+        "a verdict and its p-value count each earlier try as one more arm. The intervals do not, "
+        "so one can miss zero while its verdict is inconclusive."
     )
-    yield "To list the earlier runs, run: evenhand runs"
+    if report.answers:
+        yield "To list the earlier runs, run: evenhand runs"
 
 
 def held_out(report: Report) -> Iterator[Block]:

@@ -133,7 +133,7 @@ def secondary(report: Report) -> Iterator[Block]:
     if any(one.guardrail for _, measured in measures for one in measured.comparisons):
         yield (
             "A guardrail is a limit that an arm must keep in order to be chosen. It is met when "
-            f"the whole {cells.interval_title(report, inner=True)} is within the limit, breached "
+            f"the whole {units_of(report).narrow} is within the limit, breached "
             "when the whole of it is beyond, and else not shown."
         )
     for rule, measured in measures:
@@ -171,15 +171,15 @@ def _against(report: Report, rule: Secondary, one: SecondaryComparison) -> dict[
     if rule.measure in _AMOUNTS and rule.margin is None:
         row |= {
             "Times the baseline's": phrases.number(one.ratio),
-            cells.interval_title(report, inner=True): Units(False).gap_interval(
-                one.ratio_interval_90
-            ),
+            units_of(report).narrow: Units(False).gap_interval(one.ratio_interval_90),
         }
     else:
         ends = one.interval_90 if one.guardrail else one.interval
         row |= {
             "Difference": units.difference(one.difference),
-            cells.interval_title(report, inner=bool(one.guardrail)): units.gap_interval(ends),
+            units_of(report).narrow if one.guardrail else units_of(report).wide: units.gap_interval(
+                ends
+            ),
         }
     if rule.judge:
         view = {"arm": one.arm, "measure": rule.name}
@@ -230,7 +230,7 @@ def corrected(report: Report) -> Iterator[Block]:
 def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     units, own = units_of(report), report.full_set
     yield table(
-        ["Arm", "Corrected score", cells.interval_title(report), "By the judge alone"],
+        ["Arm", "Corrected score", units_of(report).wide, "By the judge alone"],
         (
             [cells.arm(report, arm), *cells.estimate(one, units), units.score(own.arms[arm].score)]
             for arm, one in labelled.arms.items()
@@ -244,7 +244,7 @@ def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     ]
     if rows:
         against = f"Against {short(labelled.comparisons[0].baseline)}"
-        interval = cells.interval_title(report)
+        interval = units_of(report).wide
         yield Table([against, "Reading", "Verdict", "Difference", interval], rows)
     if _scores_disagree(labelled, units):
         yield (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evenhand.core.records.report import Report
 from evenhand.report.sections import (
+    changes,
     conduct,
     grid,
     history,
@@ -19,6 +20,7 @@ from evenhand.report.sections import (
 from evenhand.report.sections.blocks import Block, Bullets, Table, clipped
 
 _MAKERS: dict[str, Callable[[Report], Iterable[Block]]] = {
+    "What changed": changes.section,
     "At a glance": measures.glance,
     "Findings": results.findings,
     "Corrected by labels": measures.corrected,

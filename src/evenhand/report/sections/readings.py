@@ -1,5 +1,6 @@
 """Says which samples a figure counts, wherever it is not the figure that decides."""
 
+from evenhand.analysis.decision.conclusion import counted_on
 from evenhand.analysis.decision.requirements import qualifying
 from evenhand.analysis.phrases import count
 from evenhand.core.records.report import Report, View
@@ -17,11 +18,6 @@ def anything_failed(report: Report) -> bool:
     )
 
 
-def outages_left_out(report: Report) -> int:
-    """Return the number of samples on which the baseline had an outage."""
-    return report.qualifying.n_baseline_outages if report.qualifying else 0
-
-
 def answered(report: Report) -> str:
     """Word the samples that the intersection counts, to follow `on`."""
     if report.n_common == report.n_manifest:
@@ -31,12 +27,9 @@ def answered(report: Report) -> str:
 
 def deciding(report: Report) -> str:
     """Word the samples that the decision counts, to follow `on`."""
-    samples = f"all {count(report.n_manifest, 'sample')}"
-    if outages := outages_left_out(report):
-        samples += f", less the baseline's outages on {outages:,}"
-    if report.n_user_failed:
-        samples += f", less the simulated user's failures on {report.n_user_failed:,}"
-    return f"{samples}, with {'other ' * bool(outages)}failures given the worst score"
+    if compared := qualifying(report).comparisons:
+        return counted_on(report, compared[0]).removeprefix("on ")
+    return f"all {count(report.n_manifest, 'sample')} with failures given the worst score"
 
 
 def why_not_deciding(report: Report) -> str:

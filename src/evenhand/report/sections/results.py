@@ -30,7 +30,7 @@ def findings(report: Report) -> Iterator[Block]:
 def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
     units, chosen = units_of(report), {"show": "all" if full else "common"}
     yield table(
-        ["Arm", "N", "Score", cells.interval_title(report)],
+        ["Arm", "N", "Score", units_of(report).wide],
         (
             [cells.arm(report, name), counted(arm.n, chosen), *cells.estimate(arm, units)]
             for name, arm in view.arms.items()
@@ -52,7 +52,7 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
         ]
         for one in view.comparisons
     )
-    header = [against, "Verdict", "Difference", cells.interval_title(report), p_name]
+    header = [against, "Verdict", "Difference", units_of(report).wide, p_name]
     yield table([*header, "Improved", "Regressed"], rows)
     if not full and (why := why_not_deciding(report)):
         yield why
@@ -74,7 +74,7 @@ def scores(report: Report) -> Iterator[Block]:
     yield (
         f"{whose} {what} on the intersection: the samples that are ok in every arm. "
         f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. "
-        f"A {cells.interval_title(report)} holds the values that the samples leave plausible."
+        f"A {units_of(report).wide} holds the values that the samples leave plausible."
     )
     view = View(arms=dict(report.arms), comparisons=report.comparisons)
     yield from _view(report, view, full=False)
@@ -83,8 +83,8 @@ def scores(report: Report) -> Iterator[Block]:
 
 def signature(report: Report) -> Iterator[str]:
     """Yield sacrebleu's signature, without which a BLEU or a chrF cannot be set beside another."""
-    if signed := getattr(report.protocol.judge, "signature", None):
-        yield f"sacrebleu's signature: {signed}"
+    if (judge := report.protocol.judge) and judge.signature:
+        yield f"sacrebleu's signature: {judge.signature}"
 
 
 def samples(report: Report) -> Iterator[Block]:
@@ -163,7 +163,7 @@ def outages(report: Report) -> Iterator[Block]:
             if found
         ]
     against = f"Against {short(view.comparisons[0].baseline)}"
-    interval = cells.interval_title(report)
+    interval = units_of(report).wide
     yield Table([against, "Outages left out", "N", "Verdict", "Difference", interval], rows)
 
 
@@ -202,7 +202,7 @@ def curve(report: Report) -> Iterator[Block]:
         for at in report.curve
     ]
     if rows:
-        yield table(["Step", "Arm", "Score", cells.interval_title(report)], rows)
+        yield table(["Step", "Arm", "Score", units_of(report).wide], rows)
 
 
 def steps(report: Report) -> Iterator[Block]:
@@ -215,7 +215,7 @@ def steps(report: Report) -> Iterator[Block]:
     ]
     if rows:
         yield "The score after each answer. A sample that stopped early keeps its last score."
-        yield table(["Arm", "Step", "Score", cells.interval_title(report)], rows)
+        yield table(["Arm", "Step", "Score", units_of(report).wide], rows)
 
 
 def labels(report: Report) -> Iterator[Block]:
@@ -264,7 +264,7 @@ def breakdown(report: Report) -> Iterator[Block]:
                 ]
                 for name, arm in part.arms.items()
             ]
-        interval = cells.interval_title(report)
+        interval = units_of(report).wide
         yield Table([short(column), "Arm", "N", "Score", "Difference", interval], rows)
 
 

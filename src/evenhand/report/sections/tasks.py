@@ -91,7 +91,7 @@ def section(report: Report) -> Iterator[Block]:
         marked = f"{MARKS[tone]} {score}" if tone else score
         return Cell(marked, "" if interval == ABSENT else interval, tone)
 
-    said = f"Each score has its {cells.interval_title(report)}. {legend(report, *MARKS.values())}"
+    said = f"Each score has its {units_of(report).wide}. {legend(report, *MARKS.values())}"
     yield f"{count(len(report.tasks), 'task')}. {said}"
     yield Table(
         ["Task", "N", *(cells.arm(report, arm) for arm in report.arms)],

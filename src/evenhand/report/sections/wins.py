@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhand.analysis.phrases import Units, count, listed, number
+from evenhand.analysis.phrases import Units, count, listed, number, units_of
 from evenhand.core.records.report import Raters, Report
 from evenhand.report.sections import cells
 from evenhand.report.sections.blocks import Block, Table, short
@@ -41,7 +41,7 @@ def votes(report: Report) -> Iterator[Block]:
             "raters alone."
         )
         yield Table(
-            ["Arm", "Samples", "Verdict", "People's win rate", cells.interval_title(report)],
+            ["Arm", "Samples", "Verdict", "People's win rate", units_of(report).wide],
             [
                 [
                     short(one.arm),
@@ -69,9 +69,9 @@ def length_rates(report: Report) -> Iterator[Block]:
     if rows:
         rates = [
             "Raw win rate",
-            cells.interval_title(report),
+            units_of(report).wide,
             "At equal length",
-            cells.interval_title(report),
+            units_of(report).wide,
         ]
         yield Table(["Arm", "Length to the baseline's", *rates], rows)
 
