@@ -10,6 +10,7 @@ from evenhand.core.records.samples import Prompt, Sample
 from evenhand.data.samples.shuffling import shuffled
 from support.comparing import sums
 from support.freezing import Freezer
+from support.studies import new_calls
 
 WORDED = {"prompt": ["asks", "tells"]}
 SEEDS = [{"model": {"id": f"seed-{k}"}} for k in range(3)]
@@ -166,7 +167,7 @@ def test_shuffled_options_show_an_arm_that_always_says_a_and_compare_agrees(free
     columns = ["sample_id", "replicate", "output", "reference"]
     arms = {name: rows[rows.arm == name][columns] for name in config["arms"]}
     compared = evenhand.compare(arms=arms, shared_replicates="replicate").report
-    assert compared.level == "ok" or compared.level == report.level
+    assert [one.code for one in compared.findings if one.level != "note"] == []
     assert compared.comparisons[0].interval == report.comparisons[0].interval
 
 
@@ -197,3 +198,21 @@ def test_the_users_own_keys_are_left_alone(freeze):
         freeze.study(train={"lr": 1})
     with pytest.raises(InputError, match='"model" is a key of evenhand'):
         freeze.study(own_keys=["model"])
+
+
+@pytest.mark.slow
+def test_dvc_calls_only_what_a_changed_replicate_or_training_table_changes(study, server, here):
+    study.write_rows("data/train.jsonl", sums(8))
+    arms = "+arms.few-shot.replicates={model.id:[seed-0,%s]}"
+    keys = ["varies=[prompt,model]", "+shots={path:data/train.jsonl,k:1}", "samples.limit=6"]
+
+    def called(second):
+        here("run", *keys, arms % second).exits(0, 1)
+        return {call.body["model"] for call in new_calls(server)}
+
+    assert len(called("seed-1")) == 3
+    assert study.report["arms"]["few-shot"]["replicates"]["names"] == ["seed-0", "seed-1"]
+    assert "with twice the replicates" in here("plan", *keys, arms % "seed-1").text
+    assert called("retrained") == {"retrained"}
+    study.write_rows("data/train.jsonl", sums(30)[20:])
+    assert len(called("retrained")) == 3

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from evenhand.analysis.decision.stopping import ASSUMED_DIFFERENCE, likely_share
 from evenhand.analysis.phrases import count, dollars, listed
 from evenhand.analysis.stats.intervals import wilson
-from evenhand.analysis.stats.power import ASSUMED_DISAGREEMENT, detectable
+from evenhand.analysis.stats.power import ASSUMED_DISAGREEMENT, detectable, more_of_what
 from evenhand.config.secrets import environment
 from evenhand.config.study import Arm, Study
 from evenhand.core.errors import InputError
@@ -131,6 +131,7 @@ def plan_text(plan: Plan) -> str:
         *_stopping(plan),
         "",
         _power(plan),
+        *_more_of_what(plan),
         *_labels(plan.labels_needed),
         *(f"{name} is not set, and `run` needs it." for name in plan.missing_keys),
         *map(finding_line, plan.frozen.findings),
@@ -222,6 +223,13 @@ def _stopping(plan: Plan) -> Iterator[str]:
 def _labels(needed: int | None) -> Iterator[str]:
     if needed:
         yield f"Labels on about {count(needed, 'more sample')} would settle the corrected verdict."
+
+
+def _more_of_what(plan: Plan) -> Iterator[str]:
+    first, counts = plan.study.arms[0].replicate, list(map(len, plan.study.replicates.values()))
+    if len(counts) > 1:
+        shared = bool(first and first.shared)
+        yield more_of_what(plan.last_report, plan.independent, counts, shared)
 
 
 def _power(plan: Plan) -> str:

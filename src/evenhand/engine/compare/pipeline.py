@@ -12,6 +12,7 @@ import pandas as pd
 from evenhand.analysis.conclude import RunData, conclude, samples_in
 from evenhand.analysis.frames import arm_table
 from evenhand.analysis.soundness import check_protocol
+from evenhand.analysis.templates import templated_samples
 from evenhand.core.batching import batched
 from evenhand.core.errors import InputError
 from evenhand.core.records.findings import Finding
@@ -139,6 +140,7 @@ def _findings(
     return [
         *known.findings,
         *known.duplicates(),
+        *templated_samples(known.samples.values(), known.design),
         *checks.unlike_setups(recordings, options.varies),
         *(one for own in alike.values() for one in other_questions(own, options.varies)),
     ]

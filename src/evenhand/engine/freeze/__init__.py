@@ -8,6 +8,7 @@ from itertools import chain
 from evenhand.analysis.findings import gravest_first
 from evenhand.analysis.preflight import audit_protocol, duplicate_samples
 from evenhand.analysis.rules import METHOD
+from evenhand.analysis.templates import templated_samples
 from evenhand.config.study import Arm, Study
 from evenhand.config.targets import code_sha256
 from evenhand.config.unused import holds_a_config, refuse, unused_keys
@@ -102,6 +103,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
             *(one for arm in study.arms for one in differences.dropped_parameters(protocol, arm)),
             *left_to_the_server(study, protocol),
             *duplicate_samples((row.sample_id, row.expected_input, s.reference) for row, s in rows),
+            *templated_samples(_samples(workspace), study.design),
             *leaks(workspace, study, forms, examples),
             *audit_protocol(protocol),
         ]
