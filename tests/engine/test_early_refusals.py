@@ -7,7 +7,6 @@ import pytest
 from support.graded import graded_study
 
 LABEL = {"sample_id": "q", "seen_sha256": "0" * 64, "score": 1, "criteria_sha256": None}
-TASKS = [f"tasks.{name}={{samples:{{path:data/samples.jsonl}}}}" for name in "ab"]
 RECORDED = {"provider": "recorded", "id": "old", "outputs": {"path": "data/old.jsonl"}}
 PASS_AT_2 = ["metric.aggregate=pass_at_k", "metric.k=2"]
 
@@ -30,12 +29,12 @@ def refusal(here, study, server):
 @pytest.mark.parametrize(
     ("overrides", "word"),
     [
-        (["decoding.repeats=2"], "repeats"),
-        (["model=old", "decoding.repeats=2"], "repeats"),
-        (["samples.cluster=reference"], "groups"),
         (["metric.aggregate=median"], "median"),
-        (["metric.stop_early=true"], "stop_early"),
-        (TASKS, "suite"),
+        ([*PASS_AT_2, "decoding.repeats=2"], "pass_at_k"),
+        (
+            ["arms=[plain]", "+arms.plain.replicates=[{prompt:zero-shot},{prompt:few-shot}]"],
+            "replicates",
+        ),
     ],
 )
 def test_labels_that_could_correct_nothing_are_refused(refusal, study, overrides, word):

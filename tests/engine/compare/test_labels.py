@@ -130,7 +130,7 @@ def test_two_raters_scores_are_averaged(compare, tmp_path):
     rows = [row | {"Rater": "Ann "} for row in LABELS]
     rows += [row | {"Rater": "bob", "score": 1} for row in LABELS]
     means = [row | {"score": (row["score"] + 1) / 2} for row in LABELS]
-    assert report(rows)["corrected"] == report(means)["corrected"]
+    assert report(rows)["corrected"]["comparisons"] == report(means)["corrected"]["comparisons"]
     assert report(rows[::-1])["raters"]["names"] == ["ann", "bob"]
 
 

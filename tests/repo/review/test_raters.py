@@ -86,7 +86,8 @@ def test_raters_who_disagree_are_kept_apart_and_averaged(tmp_path):
     assert [labels.scores["alpha"][one] for one in (first, second)] == [1 / 3, 0.5]
     assert labels.scores["omega"][last] == (int(last[1:]) >= 5)
     assert list(labels.raters) == ["", "ann", "bob"]
-    assert sum(map(len, labels.raters["ann"].values())) == 55  # Equal outputs were read once.
+    assert sum(map(len, labels.raters["ann"].values())) == 60
+    assert labels.copies == tuple(("omega", f"q{i}") for i in range(5, 10))
     assert len(labels_file(*at, "ann").read_text().splitlines()) == 55
 
 

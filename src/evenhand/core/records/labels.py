@@ -44,10 +44,9 @@ class Labels(msgspec.Struct, frozen=True, kw_only=True):
     n_outdated: int = 0
     """How many labels were of an output that is no longer there, or given under other criteria."""
     raters: dict[str, Scores] = {}
-    """Each rater's own scores, sorted by name. One who gave no name has a blank one.
-
-    An output that several arms gave was read once, and so stands here under one of them.
-    """
+    """Each rater's own scores, sorted by name. One who gave no name has a blank one."""
+    copies: tuple[tuple[str, str], ...] = ()
+    """The arm and sample id of each output that an earlier arm gave too. It was read only once."""
     repeats: dict[str, dict[str, int]] = {}
     """By arm and then sample id: the `repeat` that was drawn, where there are several."""
     votes: "Labels | None" = None

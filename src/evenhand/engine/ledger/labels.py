@@ -64,7 +64,7 @@ def _gathered(
     scores: Scores = {arm: {} for arm in arms}
     raters: dict[str, Scores] = {}
     repeats: dict[str, dict[str, int]] = {}
-    counted, read = set(drawn), set[str]()
+    counted, read, copies = set(drawn), set[str](), set[tuple[str, str]]()
     for one in (one for one in outputs if one.sample_id in counted):
         if one.repeat is not None:
             repeats.setdefault(one.arm, {})[one.sample_id] = one.repeat
@@ -78,11 +78,18 @@ def _gathered(
         }
         if given or question.is_tie:
             scores[one.arm][one.sample_id] = mean(given.values()) if given else _TIE
-        for rater, score in () if seen in read else given.items():
+        for rater, score in given.items():
             raters.setdefault(rater, {}).setdefault(one.arm, {})[one.sample_id] = score
+        if seen in read:
+            copies.add((one.arm, one.sample_id))
         read.add(seen)
-    by_name = dict(sorted(raters.items()))
-    return Labels(scores=scores, drawn=tuple(drawn), raters=by_name, repeats=repeats)
+    return Labels(
+        scores=scores,
+        drawn=tuple(drawn),
+        raters=dict(sorted(raters.items())),
+        copies=tuple(sorted(copies)),
+        repeats=repeats,
+    )
 
 
 def open_questions(
