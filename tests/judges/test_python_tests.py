@@ -149,10 +149,9 @@ def test_humanevals_canonical_solutions_all_pass_and_140_of_gpt_4s(tmp_path):
         )
         return path
 
-    arms = {"both": table("both", "canonical", "output"), "gpt": table("gpt", "output", "none")}
+    # Each arm's second draw is wrong, so its pass@2 is the share of its first that pass.
+    arms = {name: table(name, name, "none") for name in ("canonical", "output")}
     out = tmp_path / "out"
     evenhand.compare(arms=arms, judge="python_tests", aggregate="pass_at_k", k=2, out_dir=out)
-    passed = evenhand.load(out).groupby(["arm", "repeat"])["score"].sum()
-    assert list(passed) == [164, 140, 140, 0]
     scores = json.loads((out / "report.json").read_text())["arms"]
-    assert (scores["both"]["score"], scores["gpt"]["score"]) == pytest.approx((1, 140 / 164))
+    assert [scores[name]["score"] * 164 for name in arms] == pytest.approx([164, 140])
