@@ -46,8 +46,10 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
     stop_on_critical(
         undeclared_differences(read_json(workspace.protocol, Protocol), settings), expected
     )
+    hidden = is_look(workspace)
     for name, rows in results.items():
-        write_lines(workspace.smoke / f"{name}.jsonl", rows)
+        kept = [Result(sample_id="", status=row.status) for row in rows] if hidden else rows
+        write_lines(workspace.smoke / f"{name}.jsonl", kept)
     write_text(workspace.smoke / "passed", _passed(workspace))
 
 

@@ -45,7 +45,10 @@ def echoing(call):
 def for_readers(project):
     """All but the pipeline's own inputs and outputs, and the journal."""
     folders = ("out/report", "reports", "ledger", "tries", ".evenhand/runs", "moved")
+    folders += ("out/smoke",)
     paths = [path for name in folders for path in (project.root / name).rglob("*")]
+    claim = project.root / "reproductions/held"
+    paths += [path for path in claim.rglob("*") if claim / "data" not in path.parents]
     paths += [project.root / name for name in ("params.yaml", "dvc.lock")]
     return {path: path.read_bytes() for path in paths if path.is_file()}
 
@@ -67,6 +70,9 @@ def test_no_mark_reaches_a_reader_before_show(study, server, here):
     said += [here("runs").exits(0), here("diff", "1", "2", "--out-dir", "moved").exits(3)]
     said += [here("plan", "+study=sums", "judge=exact").exits(0, 1)]
     assert "uses that part up" in said[-1].text
+    said += [here("run", "+study=sums").exits(3)]
+    assert "not one number" in said[-1].text
+    said += [here("run", *keys, "--confirm").exits(0, 1), here("claim", "new", "held").exits(0, 1)]
     with pytest.raises(EvenhandError, match="show"):
         evenhand.load(study.root)
     assert [ran.text for ran in said if MARK in ran.text] == []
@@ -88,13 +94,17 @@ def crashing(sample, reply):
     return reply.text == sample.reference
 
 
+def lenient(sample, reply):
+    return MARK in reply.text
+
+
 @pytest.mark.parametrize(
     ("script", "keys", "said"),
     [
         (refusing, {}, "HTTP 400"),
         (echoing, {"judge": "number"}, "not one number"),
         (echoing, {"judge": crashing}, "ValueError"),
-        (echoing, {"judge": {"name": "regex", "pattern": MARK[:2]}}, "control"),
+        (echoing, {"judge": lenient}, "judge_failed_control"),
     ],
 )
 def test_no_error_of_a_look_holds_a_mark(drafts, capsys, script, keys, said):

@@ -47,7 +47,7 @@ def write_inputs(
         part=samples.part,
     )
     write_json(inputs_file(workspace), frozen)
-    History(workspace).entries  # noqa: B018 (it is read now, before the calls are paid for)
+    History(workspace).check_is_whole()
     check_a_look_is_left(workspace)
 
 

@@ -7,6 +7,7 @@ where they leave the run, and nothing below has to know that the samples are sea
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from evenhand.core.records.findings import Finding
 from evenhand.core.records.results import Result
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
+from evenhand.engine.history.holdout import holds_sealed
 
 _MASK = "…"
 _SPAN, _STRIDE, _LEAST = 16, 4, 4
@@ -32,13 +34,16 @@ _NOTE = "Text that may be from a held-out sample is hidden here."
 def hiding(workspace: Workspace, study: Study) -> Iterator[None]:
     """Mask the held-out samples in all that is said or raised inside the block, during a look.
 
-    This holds under `--show` too, since rows are shown only once the look is on record.
+    This holds under `--show` too, since rows are shown only once the look is on record. So it does
+    for the errors of any other run that has sealed samples and has not used them up yet.
     """
-    if not study.samples.confirm:
-        yield
-        return
     mask = _Mask(workspace, study)
-    with _masking_errors(lambda text: mask(text, outputs=True)), using(_Masked(context(), mask)):
+
+    def masked_error(text: str) -> str:
+        return mask(text, outputs=True) if _must_hide(workspace, study) else text
+
+    speaker = _Masked(context(), mask) if study.samples.confirm else context()
+    with _masking_errors(masked_error), using(speaker):
         yield
 
 
@@ -50,8 +55,11 @@ def hiding_quotes(study: Study) -> AbstractContextManager[None]:
 def hidden_findings(
     workspace: Workspace, study: Study, findings: Iterable[Finding]
 ) -> tuple[Finding, ...]:
-    """Take the samples' ids and text out of the findings that are known before a look."""
-    if not study.samples.confirm:
+    """Take the samples' ids and text out of the findings that are known before any call.
+
+    That is only where some of the frozen samples are held out.
+    """
+    if not _must_hide(workspace, study):
         return tuple(findings)
     mask = _Mask(workspace, study)
 
@@ -60,6 +68,12 @@ def hidden_findings(
         return replace(found, message=mask(text), sample_ids=())
 
     return tuple(map(hidden, findings))
+
+
+def _must_hide(workspace: Workspace, study: Study) -> bool:
+    with suppress(EvenhandError):  # A damaged history must not take the place of another error.
+        return bool(study.samples.confirm) or holds_sealed(workspace)
+    return False
 
 
 @contextmanager
@@ -94,7 +108,7 @@ class _Mask:
     """Masks what is in quotes, any stretch of a frozen sample's text, and any whole cell."""
 
     def __init__(self, workspace: Workspace, study: Study) -> None:
-        self._workspace, self._study, self._ours = workspace, study, _config_texts(study)
+        self._workspace, self._study = workspace, study
         self._read_for: object = None
         self._cells: set[str] = set()
         self._all = ""
@@ -107,12 +121,14 @@ class _Mask:
             text = re.sub(rf"(?<!\w){re.escape(cell)}(?!\w)", _MASK, text)
         return _WORD.sub(lambda word: _MASK if self._is_a_code(word[0]) else word[0], text)
 
+    @cached_property
+    def _ours(self) -> set[str]:
+        return _config_texts(self._study)
+
     def _is_a_code(self, word: str) -> bool:
         """Such as an order number, which tells even with none of the words around it."""
-        return len(word) >= _LEAST and _is_mixed(word) and self._is_secret(word)
-
-    def _is_secret(self, text: str) -> bool:
-        return text not in self._ours and text in self._all
+        is_code = len(word) >= _LEAST and _is_mixed(word) and word not in self._ours
+        return is_code and word in self._all
 
     def _without_stretches(self, text: str) -> str:
         def stands(start: int) -> bool:

@@ -91,6 +91,11 @@ class History:
         files = self._files("", _ENTRY)
         return [read_json(files[name], Entry, _RESTORE) for name in sorted(files)]
 
+    def check_is_whole(self) -> None:
+        """Stop on an entry that is damaged, or that names a set which is not there."""
+        for name in (name for one in self.entries for name in (one.inputs, one.part) if name):
+            self._path_of(name)
+
     def inputs(self, name: str) -> InputSet:
         """Return the set of inputs of this name."""
         if name in self._whole:
@@ -156,12 +161,15 @@ class History:
         vars(self).pop("_sets", None)
 
     def _listed(self, name: str) -> _Listed:
+        return read_json(self._path_of(name), _Listed, _RESTORE)
+
+    def _path_of(self, name: str) -> Path:
         if name not in self._sets:
             raise InputError(
                 f"{self._folders[0] / 'inputs'} lacks the file {name}-*.json, which lists the "
                 "inputs of an earlier run. Commit all of tries/, or restore it with git."
             )
-        return read_json(self._sets[name], _Listed, _RESTORE)
+        return self._sets[name]
 
     @cached_property
     def _sets(self) -> dict[str, Path]:
