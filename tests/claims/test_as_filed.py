@@ -95,6 +95,7 @@ def test_the_library_the_engine_and_the_checkpoint_change_and_it_runs_as_filed(t
     trained.commit()
 
     install(site, wheel(wheels, "2.0", "float(a in (b, 'dunno'))"))
+    assert "changed since the report" in trained.evenhand("claim", "new", "late").exits(3).text
     with (engine / "evenhand/core/text.py").open("a") as file:
         file.write("# edited\n")
     trained.write("src/shop.py", ARM + "# edited\n")
@@ -160,9 +161,10 @@ def test_a_clone_pulls_the_checkpoint_and_more_training_is_named(trained, enter,
         assert f"{name} does not hold" in here("claim", "audit").exits(2).text
 
 
-def test_a_checkpoint_that_changed_after_the_run_is_not_filed(trained, enter):
+@pytest.mark.parametrize("model", ["model=shop", "++model.watch=[ckpt]"])
+def test_a_checkpoint_that_changed_after_the_run_is_not_filed(trained, enter, model):
     here = enter(trained)
-    here("run", "model=shop").exits(0, 1)
+    here("run", model, "samples.limit=6").exits(0, 1)
     train(trained, 20)
     assert "changed since the report" in here("claim", "new", "mine").exits(3).text
 

@@ -199,3 +199,15 @@ def test_two_branches_that_each_file_a_claim_merge(here, study, shipped, earlier
     merged = study.read("reproductions/README.md").splitlines()
     here("claim", "list", "--write").exits(0)
     assert sorted(merged) == sorted(study.read("reproductions/README.md").splitlines())
+
+
+@pytest.mark.slow
+def test_a_rerun_takes_the_repos_package_before_that_of_an_editable_engine(here, study):
+    here("run", "samples.limit=6").exits(0, 1)
+    here("claim", "new", "mine").exits(0)
+    study.write(
+        "src/study/judges.py", "def own(sample, reply): return reply.text == sample.reference"
+    )
+    study.write("conf/judge/own.yaml", "_target_: study.judges.own")
+    study.env["PYTHONPATH"] = str(ROOT / "src")
+    assert "the judge (" in study.evenhand("claim", "rerun", "mine", "judge=own").exits(0, 1).text

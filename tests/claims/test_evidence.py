@@ -10,6 +10,7 @@ from evenhand.claims.evidence import EvidenceRow, _numbered, _without_text
 from evenhand.config.yaml import read_yaml
 from evenhand.core.files import json_line
 from evenhand.core.records.messages import Message, ToolCall
+from support.scripted import chat_reply
 from support.studies import SAMPLES, reader
 
 HISTORY = "reproductions/mine/history.jsonl"
@@ -69,6 +70,13 @@ def test_a_study_with_a_home_replicates_examples_and_tools(here, study, server):
         "more/tools.json", json.dumps([{"name": "look", "input_schema": {"type": "object"}}])
     )
     study.write("conf/prompts/asks.j2", "Ask: {{ prompt }}")
+
+    def counting_tools(call):
+        reply = chat_reply(call, reader(call))
+        reply["usage"]["prompt_tokens"] += 30 * len(call.body.get("tools", ()))
+        return reply
+
+    server.script = counting_tools
     keys = {
         "name": "own",
         "home": "studies/own",

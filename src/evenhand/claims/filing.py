@@ -22,10 +22,11 @@ from evenhand.claims.reads import opened_by_arms
 from evenhand.claims.schema import Keeps, Outcome
 from evenhand.claims.studies import claim_study
 from evenhand.config.study import Study
-from evenhand.config.yaml import Tree, yaml_text
+from evenhand.config.yaml import Tree, read_yaml, yaml_text
 from evenhand.core.errors import EvenhandError, InputError, Unfair
 from evenhand.core.files import FORMAT, read_json, read_lines, write_text
 from evenhand.core.hashing import sha256_json
+from evenhand.core.records.calls import Completion
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Report
 from evenhand.core.records.samples import Sample
@@ -36,7 +37,7 @@ from evenhand.engine.jobs.frozen import frozen_arm
 from evenhand.engine.jobs.judge import check_files_unchanged, judge_files_in
 from evenhand.engine.lock import only_run_in
 from evenhand.repo.data import absolute, sources_of
-from evenhand.repo.params import load_study
+from evenhand.repo.params import complete, load_study
 from evenhand.report.formats.markdown import escape
 
 _DRAFTS = ".claim-draft"
@@ -231,6 +232,7 @@ def _check_is_what_ran(
         same &= filed == _inputs(workspace, study)
         check_files_unchanged(workspace, judge_files_in(workspace, "score").files)
         check_files_unchanged(workspace, opened_by_arms(workspace, study))
+        same &= _has_the_same_sources(workspace, study)
     except EvenhandError:
         same = False
     if not same:
@@ -238,6 +240,22 @@ def _check_is_what_ran(
             "The samples, models, prompts or judge have changed since the report was made. "
             "Run `evenhand run` with the same overrides, and file the claim then."
         )
+
+
+def _has_the_same_sources(workspace: Workspace, study: Study) -> bool:
+    """Whether the judges' libraries and the watched files are still those that the run had.
+
+    The claim is about to record them as they are now.
+    """
+    params = read_yaml(workspace.params)
+    then, now = (
+        one["effective"]["files"]["judge"] for one in (params, complete(workspace, params)[0])
+    )
+    for arm in (one for one in study.arms if workspace.calls(one.name).exists()):
+        call = next(read_lines(workspace.calls(arm.name), Completion), None)
+        if call and (call.watched or None) != frozen_arm(workspace, study, arm).backend().watched:
+            return False
+    return bool(then == now)
 
 
 def _inputs(workspace: Workspace, study: Study) -> list[object]:

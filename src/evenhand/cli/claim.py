@@ -19,6 +19,8 @@ app = typer.Typer(
 
 Name = Annotated[str, typer.Argument(help="The claim's folder in reproductions/.")]
 _EXIT_CODES = {"holds": 0, "inconclusive": 1, "contradicted": 2, "could_not_run": 3}
+_KEPT = {"engine", "libraries", "checkpoints", "files"}
+"""The changes that --as-filed undoes."""
 
 
 @app.command()
@@ -153,8 +155,7 @@ def _has_drifted(folder: "ClaimFolder") -> bool:
 
 def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "HistoryLine":
     """Re-run a claim, and print its outcome."""
-    from evenhand.claims.filed import lacks_record
-    from evenhand.claims.history import described, run_before
+    from evenhand.claims.history import changes, described, filed_run, run_before
     from evenhand.claims.rerun import rerun as run_claim
 
     with using(Terminal(yes)):
@@ -174,7 +175,8 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Histor
     say(f"This is a {line.kind} on {line.on}{caveat}. {line.change or ''}".strip())
     if line.differs:
         say(f"Not as filed: {'; '.join(line.differs)}.")
-        if not overrides and not lacks_record(folder):
+        first = filed_run(folder.history())
+        if first and first.engine and not overrides and _KEPT.intersection(changes(first, line)):
             say(f"To run it as filed: evenhand claim rerun {folder.name} --as-filed")
     if before := run_before(folder.history()[:-1], line):
         since = f"since the run of {(before.date or '')[:10]}"
