@@ -97,7 +97,8 @@ def test_a_study_with_a_home_replicates_examples_and_tools(here, study, server):
 
 @pytest.mark.slow
 def test_a_count_of_tries_is_kept_and_a_rerun_adds_none(here, study):
-    here("run", "decoding.max_tokens=9").exits(0, 1)
+    here("run").exits(0, 1)
+    study.edit("conf/prompts/few-shot.j2", "shed", "porch")
     here("run").exits(0, 1)
     assert study.report["tries"] == 2
     ledger = {path: path.read_bytes() for path in study.root.glob("ledger/**/*.json*")}
@@ -113,7 +114,7 @@ def test_a_look_is_filed_with_no_text_or_id_and_exploring_is_not_filed(here, stu
     line = files_and_runs_alone(here, study)
     assert "at look 1" in line["summary"] and agrees(line, study.report)
     home = study.root / "reproductions"
-    paths = [*home.glob("mine/evidence/*/*"), *home.glob("mine/*.*"), home / "README.md"]
+    paths = [*home.glob("mine/evidence/*/*"), *home.glob("mine/[!.]*.*"), home / "README.md"]
     kept = b"".join(path.read_bytes() for path in paths if path.suffix != ".zip").decode()
     assert not [one for one in SAMPLES if one["sample_id"] in kept or one["prompt"] in kept]
 

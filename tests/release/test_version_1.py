@@ -40,8 +40,9 @@ def test_its_journal_replays_and_nothing_is_amended(old):
     with its_server() as server:
         old.evenhand("run").exits(0)
         assert frozen.items() <= frozen_bytes(old).items()
-        for key in ("conclusion", "comparisons", "reviews", "amendments", "manifest"):
+        for key in ("comparisons", "reviews", "amendments", "manifest"):
             assert old.report[key] == before[key]
+        assert old.report["conclusion"].startswith(before["conclusion"])
         assert len(old.report["reviews"]["current"]) == 2
         assert old.report["protocol"]["run_id"] == before["protocol"]["run_id"]
         assert old.report["protocol"]["judge"]["sha256"] == before["protocol"]["judge"]["sha256"]

@@ -270,8 +270,8 @@ def _inputs(workspace: Workspace, study: Study) -> list[object]:
 
 
 def _essence(protocol: Protocol) -> list[object]:
-    """Less the notes, and the models' ids: the path of local weights is another in a claim."""
-    arms = [msgspec.structs.replace(arm, model_id=None) for arm in protocol.arms]
+    """Less the notes, and the paths of weights and examples, which are others in a claim."""
+    arms = [msgspec.structs.replace(arm, model_id=None, shots=msgspec.UNSET) for arm in protocol.arms]
     metric = msgspec.structs.replace(protocol.metric, blind_spots=())
     rules: list[object] = [
         protocol.judge and protocol.judge.sha256,

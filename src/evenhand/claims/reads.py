@@ -10,6 +10,7 @@ from evenhand.claims.folder import ClaimFolder
 from evenhand.config.code import is_installed
 from evenhand.config.dependencies import added_to_generate
 from evenhand.config.study import Study
+from evenhand.config.targets import use_code_in
 from evenhand.core.files import read_json
 from evenhand.core.records.origin import Origin
 from evenhand.core.workspace import Workspace
@@ -50,12 +51,14 @@ def paths_read(
     The run was of `study` in `workspace`, and `own` is that study as the claim has it.
     """
     root, repo = workspace.root.resolve(), folder.repo.resolve()
+    use_code_in(workspace.code)
     found = dict(_named(workspace, study))
     judged = set(judge_files_in(workspace, "score").files) - set(folder.claim.judge_reads)
     copied = {name for name in judged if name.startswith("src/") and (folder.path / name).exists()}
     paths = {
         absolute(root / name) for name in (*judged - copied, *opened_by_arms(workspace, study))
     }
+    use_code_in(Workspace(folder.path).code)
     paths |= set(Inputs.of(Workspace(folder.path), own).of_arms())
     covered = {*found, *(path.resolve() for path in found)}
     around = covered | paths
