@@ -23,9 +23,12 @@ def test_a_clear_gain_is_stated_with_its_interval_and_its_samples():
     old, new = paired(50, 20, 2, 24)
     report = analysed({"old": [*old, 1, 1, None, None], "new": [*new, None, None, 1, 1]})
     assert report.conclusion == (
-        "new is better than old by 18.8 points (95% interval 10.3 to 28.3), "
-        "on the 96 of 100 samples that both answered."
+        "new is better than old by 16.3 points (95% interval 7.1 to 26.2), on 98 samples without "
+        "the baseline's outages, with failures given the worst score. On the 96 of 100 samples "
+        "that both answered, the difference is +18.8 points. With no replicates, it speaks only "
+        "of these checkpoints and this wording."
     )
+    assert "(+16.3 points, 95% interval 7.1 to 26.2, on 98 samples without" in report.decision.why
     assert (report.level, report.findings) == ("ok", ())
 
 
@@ -179,6 +182,11 @@ def test_labels_get_recall_macro_f1_and_confusion():
     assert labels.confusion == {"a": {"a": 2, "b": 1, "(no label)": 1}, "b": {"a": 1, "b": 1}}
     assert labels.recall == {"a": 0.5, "b": 0.5}
     assert labels.macro_f1 == approx((4 / 7 + 2 / 4) / 2)
+
+
+def test_an_answer_outside_the_labels_is_no_class():
+    arm = rows([1, 0, 1], true_label="aab".__getitem__, label=["a", "(other)", "b"].__getitem__)
+    assert analysed({"arm": arm}).arms["arm"].labels.macro_f1 == approx((2 / 3 + 1) / 2)
 
 
 def test_a_row_that_stopped_early_keeps_its_score_at_later_steps():

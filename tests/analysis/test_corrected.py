@@ -6,11 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from evenhand.analysis.stats.inference import t_of
 from evenhand.analysis.stats.labelled import powered
 from evenhand.analysis.stats.power import labels_needed
+from evenhand.analysis.stats.strata import Strata
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.labels import Labels
+from evenhand.core.records.protocol import Replicate
 from support.analysed import codes, rows
 from support.data import needs_data
 from support.measured import measured, noise, public, said
@@ -54,7 +57,7 @@ def test_xstests_labels_overturn_string_matching():
     assert ours.mean() == approx(0.0444, abs=5e-5)
     assert powered(ours[2::3], theirs, np.arange(2, 450, 3), 1).weight == approx(0.2889, abs=5e-5)
     assert (report.decision.choose, codes(report)) == ("gpt4", ["judge_biased"])
-    assert report.conclusion.endswith("drawn at random is the user's word.")
+    assert "drawn at random is the user's word." in report.conclusion
 
 
 def test_a_margin_allows_for_the_losses_that_so_few_labels_could_miss():
@@ -123,19 +126,20 @@ def test_labels_that_cannot_bear_a_correction_show_the_agreement_alone(labels, r
     assert bool(report.corrected.agreement) == bool(labels.scores)
     if reason:
         assert reason in report.corrected.withheld
-        assert report.conclusion.endswith(report.corrected.withheld)
+        assert report.corrected.withheld in report.conclusion
         assert report.decision.choose == "old"
 
 
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"specs": {"new": {"decoding": {"repeats": 2}}}}, "repeats"),
-        ({"group_of": list(range(400))}, "groups"),
         ({"metric": {"aggregate": "median"}}, "median"),
         ({"judge": JudgeInfo("llm", pairwise=True)}, "pairwise"),
-        ({"task_of": "ab" * 200}, "suite"),
-        ({"metric": {"looks": (100, 400)}}, "stop_early"),
+        ({"metric": {"aggregate": "macro_f1"}}, "macro_f1"),
+        (
+            {"specs": {"new": {"replicate": Replicate(of="n", index=0, label="", shared=False)}}},
+            "replicates",
+        ),
     ],
 )
 def test_what_labels_cannot_correct_is_refused(options, reason):
@@ -143,8 +147,8 @@ def test_what_labels_cannot_correct_is_refused(options, reason):
         harshly(labels_of(range(50)), **options)
 
 
-def test_repeats_are_refused_in_results_made_elsewhere_too():
-    with pytest.raises(InputError, match="repeats"):
+def test_a_label_must_name_the_repeat_that_was_read():
+    with pytest.raises(InputError, match="`repeat` column"):
         measured({"old": OLD, "new": rows(NEW) + rows(NEW, repeat=1)}, labels=labels_of(range(50)))
 
 
@@ -173,3 +177,61 @@ def test_a_corrected_winner_needs_enough_labelled_samples_that_differ(gained, ve
     labels = labels_of(range(40), people={"old": old, "new": new})
     [found] = measured({"old": old, "new": new}, labels=labels).corrected.comparisons
     assert (found.verdict, found.p_value >= 2 ** (1 - gained)) == (verdict, True)
+
+
+def test_the_known_answer_with_tasks_and_groups():
+    i = np.arange(60)
+    truth = 1.0 * (i % 5 < 2) - (i % 7 == 0)
+    people, judged = (
+        {"old": list(1.0 * (one < 0)), "new": list(1.0 * (one > 0))}
+        for one in (truth, np.where(i % 11, truth, 1))
+    )
+    labels = labels_of(range(0, 60, 3), people=people)
+    report = measured(
+        judged, labels=labels, task_of="a" * 20 + "b" * 40, group_of=list(map(str, i // 4))
+    )
+    [found] = report.corrected.comparisons
+    assert (found.difference, *found.interval) == approx((0.2135, -0.1097, 0.5367), abs=5e-5)
+    assert np.ptp(found.interval) / 2 / t_of(0.95, 8.1) == approx(0.1405, abs=2e-4)
+
+
+def test_a_task_with_one_label_withholds_the_correction_and_is_named():
+    report = harshly(labels_of([*range(30), 399]), task_of="a" * 200 + "b" * 200)
+    assert "1 sample in the task b" in report.corrected.withheld
+
+
+def test_a_label_is_held_against_the_judges_score_of_the_repeat_that_was_read():
+    arms = {"old": OLD, "new": rows([0] * 400) + rows(NEW, repeat=1)}
+    repeats = {"new": {f"q{i}": i % 2 for i in range(100)}}
+    people = {"old": OLD, "new": [score * (i % 2) for i, score in enumerate(NEW)]}
+    report = measured(arms, labels=labels_of(range(100), people=people, repeats=repeats))
+    [own], [found] = report.full_set.comparisons, report.corrected.comparisons
+    assert (report.corrected.agreement, found.difference) == (1, approx(own.difference))
+
+
+def test_no_arm_gains_where_the_baselines_drawn_repeat_was_an_outage():
+    lost = [None if i % 2 else score for i, score in enumerate(NEW)]
+    arms = {"old": rows(lost) + rows(NEW, repeat=1), "new": NEW}
+    repeats = {"old": {f"q{i}": 0 for i in range(200)}}
+    labels = labels_of(range(200), people={"old": lost, "new": NEW}, repeats=repeats)
+    report = measured(arms, labels=labels)
+    assert report.corrected.comparisons[0].verdict == "better"
+    assert (report.qualifying.comparisons[0].difference, report.decision.choose) == (0, "old")
+
+
+def test_labels_correct_a_study_that_stopped_early_at_that_looks_bound():
+    labels = labels_of(range(150))
+    early = harshly(labels, n_samples=1600, metric={"looks": (400, 1600)}).corrected
+    [stopped], [plain] = early.comparisons, harshly(labels).corrected.comparisons
+    assert stopped.difference == plain.difference
+    assert np.ptp(stopped.interval) > 1.6 * np.ptp(plain.interval)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_with_every_sample_labelled_a_suite_has_peoples_mean_of_means(seed):
+    rng = np.random.default_rng(seed)
+    people, judged, beside = rng.integers(-1, 2, (3, 30)).astype(float)
+    strata, at = Strata(np.repeat([0, 1, 2], (5, 10, 15))), np.arange(30)
+    assert powered(people, judged, at, 1, None, strata).values == approx(people)
+    some = powered(people[::2], judged, at[::2], 1, beside[::2], strata)
+    assert strata.means(some.values).mean() == approx(some.estimate)

@@ -48,8 +48,8 @@ def test_a_migration_chooses_the_cheaper_arm_and_says_why_not_the_cheapest():
     decision = measured(arms, secondary=(FORMAT,), metric=MARGIN).decision
     assert (decision.choose, decision.qualifies) == ("small", ("small",))
     assert decision.why == (
-        "Choose small: it is not worse than large (-0.4 points, -1.6 to 0.8), and costs 0.21 times "
-        "as much. tiny breaks the format guardrail."
+        "Choose small: it is not worse than large (-0.4 points, 90% interval -1.6 to 0.8), and "
+        "costs 0.21 times as much. tiny breaks the format guardrail."
     )
 
 

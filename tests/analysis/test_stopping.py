@@ -10,7 +10,7 @@ from evenhand.analysis.stats.intervals import p_of, tango
 from evenhand.core.errors import InputError
 from evenhand.core.records.protocol import Secondary
 from support.analysed import paired
-from support.measured import measured
+from support.measured import measured, noise
 
 LOOKS = looks(800)
 EARLY = {"n_samples": 800, "metric": {"looks": LOOKS}}
@@ -89,11 +89,28 @@ def test_a_larger_difference_is_likely_to_cost_less():
     assert likely_share((20,)) == 1
 
 
+def test_no_look_comes_before_every_task_has_had_two_groups():
+    tasks = ["rare" if i in (100, 300) else "common" for i in range(800)]
+    assert looks(800, [1] * 800, tasks) == (400, 600, 800)
+
+
+def test_a_suite_stops_at_a_look_with_that_looks_bound():
+    old, new = noise(100) < 0.3, noise(100, 1) < 0.8
+    arms, tasks = {"old": list(1.0 * old), "new": list(1.0 * new)}, "xxxy" * 25
+    report = measured(arms, task_of=tasks, n_samples=800, metric={"looks": LOOKS})
+    [stopped], [plain] = report.comparisons, measured(arms, task_of=tasks).comparisons
+    assert (report.stopped.n, stopped.verdict, stopped.difference) == (
+        100,
+        "better",
+        plain.difference,
+    )
+    assert stopped.interval[0] < plain.interval[0] - 0.1
+
+
 @pytest.mark.parametrize(
     ("arms", "options", "reason"),
     [
         ("ab", {"metric": {"looks": (2,), "aggregate": "median"}}, "the median"),
-        ("ab", {"metric": {"looks": (2,)}, "task_of": "xy"}, "a suite"),
         ("a", {"metric": {"looks": (2,)}}, "one arm"),
     ],
 )

@@ -1,13 +1,14 @@
 """Small suites, labelled studies and stopped ones, for tests of the analysis."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.analysis.rules import METHOD
-from evenhand.core.records.protocol import Task
+from evenhand.core.records.protocol import Replicate, Task
 from evenhand.core.records.rows import Row
 from support.analysed import protocol_of, rows
 from support.data import DATA
@@ -36,8 +37,21 @@ def study_of(arms, task_of=None, group_of=None, n_samples=None, n=None, **protoc
 
 
 def measured(arms, *, labels=None, method=METHOD, other_controls=(), **study):
+    history = {key: study.pop(key) for key in ("tries", "exploring", "holdout") if key in study}
     data = RunData(*study_of(arms, **study), controls=other_controls, labels=labels, method=method)
-    return conclude(data)
+    return conclude(replace(data, **history))
+
+
+def replicated(arms, shared=False, **study):
+    """Each arm is a list of replicates, and one with a single entry has none."""
+    runs, specs = {}, study.pop("specs", {})
+    for arm, each in arms.items():
+        for index, given in enumerate(each):
+            runs[name := f"{arm}--{index + 1}" if len(each) > 1 else arm] = list(given)
+            if len(each) > 1:
+                one = Replicate(of=arm, index=index, label=f"seed {index}", shared=shared)
+                specs[name] = specs.get(name, {}) | {"replicate": one}
+    return measured(runs, specs=specs, **study)
 
 
 def noise(n, seed=0):

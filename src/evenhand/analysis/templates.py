@@ -7,8 +7,8 @@ share counts for nothing.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
 from os.path import commonprefix
 from random import Random
 
@@ -18,7 +18,7 @@ from evenhand.core.records.design import Design
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.samples import Sample
 
-MOST_READ, LEAST_READ = 1_000, 100
+MOST_READ, LEAST_READ = 600, 100
 """How many samples are drawn in all, and from each task of a large suite."""
 FEWEST_SAMPLES, FEWEST_TEMPLATES, FEWEST_COPIES = 30, 3, 5
 COVERED = 0.8
@@ -87,16 +87,28 @@ def _text(sample: Sample) -> str:
 
 def _templates(texts: Sequence[Words]) -> Groups:
     """The coarsest patterns that explain the texts, the commonest first. Empty where none do."""
-    n, seen = len(texts), Counter(word for text in texts for word in set(text))
-    universal = {word for word, times in seen.items() if times >= 0.95 * n}
-    own = sum(word not in universal for text in texts for word in text)
-    # Numbers and names fill slots however often they recur.
-    frames = {word: times for word, times in seen.items() if not _fills_a_slot(word, seen)}
-    best: Groups = []
+    seen, uses = Counter(chain.from_iterable(map(set, texts))), Counter(chain.from_iterable(texts))
+    own = {word: times for word, times in seen.items() if times < 0.95 * len(texts)}
+    most_free = max(3 * len(texts), 0.4 * sum(map(uses.__getitem__, own)))
+    # Numbers and names fill slots however often they recur. But a name cannot be told from a word
+    # that only ever starts a sentence, so the texts are read both ways.
+    words = {word: times for word, times in own.items() if not word[0].isdigit()}
+    unnamed = {
+        word: times
+        for word, times in words.items()
+        if not word[0].isupper() or word.lower() in seen
+    }
+    return _patterns(texts, unnamed, uses, most_free) or _patterns(texts, words, uses, most_free)
+
+
+def _patterns(
+    texts: Sequence[Words], words: Mapping[str, int], uses: Counter[str], most_free: float
+) -> Groups:
+    """Group the texts by those of `words` that enough texts have, until too many are left out."""
+    n, best = len(texts), Groups()
     for least in _rising(FEWEST_COPIES, n // FEWEST_TEMPLATES):
-        kept = {word for word, times in frames.items() if times >= least} - universal
-        free = {word for word in frames if word not in kept} - universal
-        if sum(word in free for text in texts for word in text) > max(3 * n, 0.4 * own):
+        kept = {word for word, times in words.items() if times >= least}
+        if sum(map(uses.__getitem__, words.keys() - kept)) > most_free:
             break
         patterns = defaultdict[tuple[str, ...], list[int]](list)
         for at, text in enumerate(texts):
@@ -106,10 +118,6 @@ def _templates(texts: Sequence[Words]) -> Groups:
         if len(groups) >= FEWEST_TEMPLATES and covered >= max(COVERED * n, sum(map(len, best))):
             best = groups
     return sorted(best, key=len, reverse=True)
-
-
-def _fills_a_slot(word: str, seen: Counter[str]) -> bool:
-    return word[0].isdigit() or (word[0].isupper() and word.lower() not in seen)
 
 
 def _rising(least: int, most: int) -> Iterator[int]:

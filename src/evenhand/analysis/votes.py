@@ -32,11 +32,12 @@ def _unlike_pairs(counts: Counter[float]) -> int:
 
 def raters_of(labels: Labels) -> Raters:
     """Say who gave these labels or votes, and how far they agree."""
-    units = defaultdict[tuple[str, str], list[float]](list)
+    units, copies = defaultdict[tuple[str, str], list[float]](list), set(labels.copies)
     for of_rater in labels.raters.values():
         for arm, scores in of_rater.items():
             for sample_id, score in scores.items():
-                units[arm, sample_id].append(score)
+                if (arm, sample_id) not in copies:
+                    units[arm, sample_id].append(score)
     shared = [units[unit] for unit in sorted(units) if len(units[unit]) > 1]
     return Raters(names=tuple(sorted(labels.raters)), n_shared=len(shared), alpha=alpha(shared))
 
