@@ -8,8 +8,10 @@ import pytest
 from evenhand.core.errors import InputError, Unfair
 from evenhand.core.records.messages import Message, ToolCall
 from evenhand.engine import controls, score
+from evenhand.engine.jobs.judge import by_model
 from evenhand.judges import Reply, Sample
 from evenhand.judges.builtin.llm import requests
+from evenhand.judges.controls.checking import trials
 from evenhand.judges.reading.rubrics import criteria_of
 from support.judging import builtin, frozen, samples_of, scores_of
 from support.scripted import Scripted
@@ -162,6 +164,25 @@ def test_a_model_sees_the_calls_and_the_whole_conversation():
     assert '<reply_A>\n[tool call] refund({"order":7})\n</reply_A>' in sent
     assert "<conversation_B>\nuser: Hi.\nassistant: Yes?\n  user: Perfect." in sent
     assert requests(Sample("s"), rival, Reply(), options)
+
+
+def test_a_judge_that_passed_before_there_was_padding_pays_nothing_until_it_must(tmp_path):
+    def script(call):
+        shown = blocks(call)
+        passes = shown["reference"] in shown["reply"] or len(shown["reply"]) > 600
+        return f"VERDICT: {'PASS' if passes else 'FAIL'}"
+
+    with Scripted(script) as server:
+        workspace, study = made = frozen(tmp_path, config(server), SAMPLES)
+        every = trials(builtin(**config(server)), SAMPLES, workspace.frozen_store())
+        list(by_model(*made, "controls")(one.request for one in every if not one.unpadded))
+        paid = len(server.calls)
+        [padded] = [one for one in controls.run(workspace, study).outcomes if one.kind == "padded"]
+        assert (padded.total, len(server.calls)) == (0, paid) and "--fresh" in padded.waived
+        more = samples_of([("Is it here?", "Not yet.")])
+        for samples in (more, SAMPLES):
+            with pytest.raises(Unfair, match="padded"):
+                controls.run(*frozen(tmp_path, config(server), samples))
 
 
 @pytest.mark.parametrize("options", [{}, {"scale": [1, 9]}, {"rubric": {"a": "It is right."}}])

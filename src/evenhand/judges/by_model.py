@@ -86,6 +86,10 @@ class ModelJudging:
             owed += unpaid_of(self.workspace, job, calls, since, self._redo(model))
         return owed
 
+    def owes(self, judge: LoadedJudge, requests: Iterable[JudgeRequest]) -> bool:
+        """Return whether a judge has still to pay for a call on these requests."""
+        return self.unpaid(judge, requests).calls > 0
+
     def check_kept(
         self, work: Sequence[tuple[LoadedJudge, Callable[[], Iterable[JudgeRequest]]]], is_new: bool
     ) -> Mapping[str, Change]:

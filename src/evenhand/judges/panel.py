@@ -18,6 +18,7 @@ from evenhand.core.records.results import Result, Score
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.judges.controls.checking import face_controls, trials
+from evenhand.judges.controls.padding import unless_put_off
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.request import JudgeRequest, Judging, in_this_process, on_every_core
 from evenhand.judges.scoring import PendingScore, Rivals, Scorer, score_all
@@ -122,6 +123,7 @@ class Panel:
                     measure.waive,
                     unparsable,
                     measure.name or None,
+                    getattr(judging, "owes", None),
                 )
             except InputError as error:
                 advice = remedy.format(name=measure.name) if measure.name else ""
@@ -140,7 +142,7 @@ class Panel:
         self, results: Results, on_controls: "ModelJudging", on_rows: "ModelJudging"
     ) -> Iterator[tuple[Member, "Unpaid"]]:
         """Give each model judge with the calls that its controls and these results still need."""
-        for member, controls in self._model_judges():
+        for member, controls in self._model_judges(on_controls):
             rows = self._requests(member.judge, results)
             yield (
                 member,
@@ -155,7 +157,10 @@ class Panel:
         def requests(judge: LoadedJudge, controls: list[JudgeRequest]) -> Iterable[JudgeRequest]:
             return chain(controls, self._requests(judge, results))
 
-        work = [(one.judge, partial(requests, one.judge, own)) for one, own in self._model_judges()]
+        work = [
+            (one.judge, partial(requests, one.judge, own))
+            for one, own in self._model_judges(judging)
+        ]
         return judging.check_kept(work, is_new)
 
     def _quickest(self, judging: Judging) -> Judging:
@@ -173,13 +178,15 @@ class Panel:
             else:
                 yield member, self._samples()
 
-    def _model_judges(self) -> Iterator[tuple[Member, list[JudgeRequest]]]:
+    def _model_judges(self, judging: "ModelJudging") -> Iterator[tuple[Member, list[JudgeRequest]]]:
         """Yield each with what its controls ask of it."""
         for member, samples in self._with_samples():
             if member.judge.asks_model:
                 for sample in (samples := list(samples)):
                     member.judge.check_sample(sample)
-                yield member, [one.request for one in trials(member.judge, samples, self._store)]
+                made = trials(member.judge, samples, self._store)
+                due = unless_put_off(member.judge, made, judging.owes)
+                yield member, [one.request for one in due]
 
     def _requests(self, judge: LoadedJudge, results: Results) -> Iterator[JudgeRequest]:
         return (one.request for one in self._submissions(results()) if one.scorer.judge is judge)

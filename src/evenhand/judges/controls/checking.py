@@ -17,7 +17,13 @@ from evenhand.core.tool_calls import with_calls
 from evenhand.judges.base import Control, Must, Options, Reply, Ruling
 from evenhand.judges.builtin import ALWAYS_STRICT
 from evenhand.judges.controls.mutants import MUTATIONS, right_answer
-from evenhand.judges.controls.padding import padded_trial
+from evenhand.judges.controls.padding import (
+    PUT_OFF,
+    Owes,
+    fixed_padded_trial,
+    padded_trial,
+    unless_put_off,
+)
 from evenhand.judges.controls.parts import check_trials, criterion_trials, written_by_the_model
 from evenhand.judges.controls.trial import RUDE, Trial, declared_trials
 from evenhand.judges.loading import LoadedJudge
@@ -32,7 +38,7 @@ KINDS = (*_OF_TEXT, "call_changed", "check", "criterion", "padded")
 
 PER_KIND = 20
 PER_KIND_FOR_MODEL = 5
-_PADDED = 3
+_PADDED = 2
 _POOL = 200
 _EXAMPLES = 3
 _WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
@@ -49,13 +55,18 @@ def face_controls(
     waive: Mapping[str, str],
     unparsable: str,
     secondary: str | None = None,
+    owes: Owes | None = None,
 ) -> ControlsReport:
     """Put a judge before its controls, and return how it did.
 
     `analysis.preflight.failed_controls` says what is wrong with the outcome.
     """
     _check_waivers(waive)
-    ruled = _ruled(trials(judge, _checked(judge, samples), store), judging)
+    every = trials(judge, _checked(judge, samples), store)
+    if len(made := unless_put_off(judge, every, owes)) < len(every):
+        waive = {"padded": PUT_OFF, **waive}
+    padded = _ruled([one for one in made if one.unpadded], judging)
+    ruled = _ruled([one for one in made if not one.unpadded], judging) + padded
     ruled += _ruled(_last_trials(ruled, waive), judging)
     # A judge that only ever says "unparsable" has not shown that it can give a low score, unless
     # that gets the worst one, as it does from a secondary judge or a check.
@@ -171,6 +182,7 @@ def trials(judge: LoadedJudge, samples: Iterable[Sample], store: Store) -> list[
         made += [Trial(kind, control, judge) for control in islice(controls, limit)]
     if judge.asks_model and not judge.pairwise:
         made += [padded_trial(judge, *one) for one in _to_pad(judge, made, pool, store)]
+        made.append(fixed_padded_trial(judge))
     return made
 
 

@@ -1,9 +1,19 @@
 """Makes the controls that catch a model judge which gives more to a longer reply."""
 
+from collections.abc import Callable, Iterable, Sequence
+
 from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Control, Reply
 from evenhand.judges.controls.trial import Trial
 from evenhand.judges.loading import LoadedJudge
+from evenhand.judges.request import JudgeRequest
+
+Owes = Callable[[LoadedJudge, Iterable[JudgeRequest]], bool]
+"""Says whether a judge would have to pay for a call to rule on these requests."""
+
+PUT_OFF = "It passed its controls before this one existed. A run with --fresh tries it"
+
+_SUM = Sample("control", "What is 12 + 30?", "42")
 
 # It must add no fact, no number, no courtesy and no promise, or a judge might rightly reward it.
 _FILLER = (
@@ -26,3 +36,22 @@ def padded_trial(judge: LoadedJudge, sample: Sample, reply: Reply) -> Trial:
     """Make the trial in which this reply, padded with empty words, must score no higher."""
     padded = Reply(f"{reply.text}\n\n{_FILLER}\n\n{reply.text}", store=reply.store)
     return Trial("padded", Control(sample, padded, "reject"), judge, unpadded=reply)
+
+
+def fixed_padded_trial(judge: LoadedJudge) -> Trial:
+    """Make the padded trial that is the same whatever the samples are."""
+    plain = judge.with_options(judge.declared.control_options)
+    return padded_trial(plain, _SUM, Reply("The sum is 24."))
+
+
+def unless_put_off(judge: LoadedJudge, made: Sequence[Trial], owes: Owes | None) -> list[Trial]:
+    """Leave out the padded trials where an earlier release has paid for all the others.
+
+    So an upgrade costs nothing. They are always asked first, so the journal of a run that had them
+    cannot hold the others without the fixed one.
+    """
+    fixed = [one.request for one in made if one.control.sample is _SUM]
+    rest = [one for one in made if not one.unpadded]
+    if fixed and owes and owes(judge, fixed) and not owes(judge, (one.request for one in rest)):
+        return rest
+    return list(made)
