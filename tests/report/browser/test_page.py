@@ -540,7 +540,8 @@ def test_the_csv_of_a_judges_errors_has_the_label_and_the_samples_own_columns(vi
     samples = [Sample(f"q{i}", "Why?", columns={"topic": f"t{i}", "score": 7}) for i in range(4)]
     arms = {name: [[showcase.reply(i, 1), showcase.reply(i, 0)] for i in range(4)] for name in "ab"}
     given = {name: {"q1": 1.0, "q2": 1.0} for name in arms}
-    labels = Labels(scores=given, drawn=("q1", "q2"), repeats={"b": {"q1": 0, "q2": 1}})
+    seen = {"q1": 0, "q2": 1}
+    labels = Labels(scores=given, drawn=("q1", "q2"), repeats=dict.fromkeys(arms, seen))
     page = visit(showcase.shown(tmp_path, samples, arms, labels).page, view="#show=too-low&arm=b")
     rows = [one for one in rows_in(download(page, "Save as CSV")[1]) if one["arm"] == "b"]
     keys = ("sample_id", "score", "label", "topic", "sample's score")
@@ -677,6 +678,7 @@ def test_transcripts_stand_side_by_side_with_their_calls_parts_and_reasons(visit
     expect(hasty.locator(".turn .text")).to_have_text(said)
     roles = ["assistant", "user", "assistant", "tool", "assistant"]
     expect(careful.locator(".turn > .label")).to_have_text(roles)
+    assert "weight" not in hasty.get_by_role("listitem").first.text_content()
     missed = hasty.get_by_role("listitem").filter(has=page.get_by_label("not met"))
     expect(missed).to_have_text("✗checks the order weight 2It refunds without finding the order.")
     expect(hasty.locator(".field").last).to_have_text("toneIt is curt.")
@@ -717,9 +719,12 @@ def test_replicates_are_plotted_and_each_output_names_its_own(visit, studies):
     assert page.locator("#replicates circle").count() == 10
     lora = page.locator(".arm").last
     lora.get_by_text("4 more replicates").click()
-    expect(lora.locator(".heading .remark")).to_have_text([f"replicate seed {i}" for i in range(5)])
+    expect(lora.locator(".heading .remark")).to_have_text(
+        [f"replicate: seed {i}" for i in range(5)]
+    )
     failed = [one == "timeout" for one in lora.locator(".heading .badge").all_text_contents()]
     assert failed == [False, True, False, False, False]
+    assert "status=timeout" in counts_agree(page)
 
 
 def test_an_interaction_puts_the_grids_cells_on_the_first_screen(visit, studies):
@@ -745,3 +750,23 @@ def test_a_diff_strikes_what_was_taken_out_and_shows_what_was_put_in(visit, stud
     written(replace(studies["programs"].report, changes=changes), tmp_path)
     section = visit(tmp_path / "report.html").locator("#what-changed")
     assert section.locator("del, ins").all_text_contents() == ["why", HOSTILE]
+
+
+def test_counts_of_votes_and_of_a_corpus_metric_lead_to_their_samples(visit, tmp_path):
+    draw = random.Random(0).choice
+    wins = [showcase.reply(i, 1, score=draw([0.0, 0.5, 1.0, 1.0])) for i in range(80)]
+    voted = {"b": {f"q{i}": draw([wins[i]["score"]] * 3 + [0.0, 1.0]) for i in range(60)}}
+    labels = Labels(scores={}, drawn=(), votes=Labels(scores=voted, drawn=tuple(voted["b"])))
+    arms = {"a": [showcase.reply(i, 1, score=0.5) for i in range(80)], "b": wins}
+    shown = showcase.shown(tmp_path, sums(80), arms, labels, judge=JudgeInfo("llm", pairwise=True))
+    assert "too-high" in counts_agree(visit(shown.page))
+
+    def classed(i):
+        given = draw("xyz")
+        return showcase.reply(i, given == "xyz"[i % 3], label=given, true_label="xyz"[i % 3])
+
+    arms = {name: list(map(classed, range(60))) for name in "ab"}
+    rules = {"judge": JudgeInfo("label"), "metric": {"aggregate": "macro_f1"}}
+    assert "regressed" in counts_agree(
+        visit(showcase.shown(tmp_path, sums(60), arms, **rules).page)
+    )

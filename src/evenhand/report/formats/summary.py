@@ -92,11 +92,14 @@ def _arms(report: Report) -> Iterator[str]:
 
 
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:
+    after_table = False
     for block in blocks:
         if isinstance(block, Table):
+            yield from [""] * after_table
             yield from _columns(block)
         else:
             yield from block.items if isinstance(block, Bullets) else [block]
+        after_table = isinstance(block, Table)
 
 
 def _columns(table: Table) -> Iterator[str]:

@@ -32,7 +32,7 @@ function scoreBadge(what, score, ends) {
   if (score === undefined || score === null) return null;
   const tone = score === ends.best ? "best" : score === ends.worst ? "worst" : "plain";
   const sign = { best: "✓ ", worst: "✗ ", plain: "" }[tone];
-  const rounded = Number(score.toPrecision(6));
+  const rounded = Number.isInteger(score) ? score : Number(score.toPrecision(4));
   return element("span", `badge ${tone}`, `${sign}${what && `${visible(what)} `}${rounded}`);
 }
 
@@ -111,7 +111,7 @@ function partsView({ parts = [] }, of = "") {
     const mark = element("span", "sign", sign);
     mark.setAttribute("role", "img");
     mark.setAttribute("aria-label", said);
-    const weighs = weight !== undefined && remark(` weight ${weight}`);
+    const weighs = (weight ?? 1) !== 1 && remark(` weight ${weight}`);
     return element("li", tone, mark, element("div", "", name(part), weighs, text(reason)));
   };
   const own = parts.filter((part) => (part.of ?? "") === of);
@@ -171,7 +171,7 @@ function outputView(output, item, arm) {
   const unplaced = !output.output?.includes(output.read);
   const remarks = [
     !arm && arms.length > 1 && "baseline",
-    replicateOf(output) && `replicate ${visible(replicateOf(output))}`,
+    replicateOf(output) && `replicate: ${visible(replicateOf(output))}`,
     several && `repeat ${output.repeat ?? 0}`,
     output.tokens && plural(output.tokens, "token"),
     output.truncated && "hit the token limit",

@@ -208,12 +208,12 @@ def _differences(report: Report) -> Iterator[Plot]:
     if any(without_outages(one) is not one for one in first):
         notes.append("An arm's own outages count against it, but it is not called worse for them.")
     if twice and not corrected:
-        notes.append(f"A hollow dot counts only {readings.answered(report)}.")
+        notes.append(f"“Without failures” counts only {readings.answered(report)}.")
     if report.tasks:
-        notes.append(f"It is the mean over {phrases.count(len(report.tasks), 'task')}.")
+        notes.append(f"A difference is the mean over {phrases.count(len(report.tasks), 'task')}.")
         notes += _losses(report, [one.arm for one in first])
     if report.protocol.replicated:
-        notes.append("It is the mean over replicates, and its line allows for their spread.")
+        notes.append("The line allows for the spread between replicates.")
     if report.earlier_tries and not report.holdout:
         notes.append(
             f"A verdict also allows for all {report.tries:,} tries, so a line can miss zero and "

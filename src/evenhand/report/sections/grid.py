@@ -16,7 +16,7 @@ def interacting(report: Report) -> str:
         for one in report.effects
         if one.by_key and one.shown and report.level != "critical"
     )
-    return f"The effect of {listed(pairs)}, so go by the cells." if pairs else ""
+    return f"The effect of {listed(pairs)}, so go by the single scores." if pairs else ""
 
 
 def two_way(report: Report) -> Iterator[Block]:
@@ -62,9 +62,8 @@ def section(report: Report) -> Iterator[Block]:
     if report.effects:
         text += (
             " A main effect is the change from a key's first level, averaged over the other keys. "
-            "An interaction is how much larger that change is at another level of a second key "
-            "than at its first. An effect is shown if it is more than chance would give, allowing "
-            "for the number of levels."
+            "An interaction is how much that change grows as a second key changes too. An effect "
+            "is shown if it is more than chance would give, allowing for the number of levels."
         )
     yield text
 
@@ -73,7 +72,7 @@ def _effects(report: Report) -> Iterator[Block]:
     units = units_of(report)
     rows = [
         [
-            _named(one),
+            _named(report, one),
             one.kind,
             cells.outcome(report, "shown" if one.shown else "inconclusive"),
             units.difference(one.difference),
@@ -87,6 +86,11 @@ def _effects(report: Report) -> Iterator[Block]:
         yield Table(["Effect", "Kind", "Verdict", "Difference", interval, "p (Holm)"], rows)
 
 
-def _named(effect: Effect) -> str:
+def _named(report: Report, effect: Effect) -> str:
     name = f"{effect.key}: {effect.first_level} → {effect.level}"
-    return short(f"{name}, at {effect.by_key}: {effect.by_level}" if effect.by_key else name)
+    if effect.by_key:
+        firsts = {one.key: one.first_level for one in report.effects}
+        name += (
+            f", as {effect.by_key}: {firsts.get(effect.by_key, 'its first')} → {effect.by_level}"
+        )
+    return short(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evenhand.analysis.decision.reach import TRIES_BEFORE_ADVICE
 from evenhand.analysis.phrases import percent
 from evenhand.core.records.report import LOOK_LEVELS, Report
 from evenhand.report.sections.blocks import Block, Cell
@@ -17,7 +18,10 @@ def standing(report: Report) -> Iterator[tuple[str, Cell]]:
     elif report.exploring:
         yield HELD_OUT, Cell("Exploring", "a part is held out")
     if report.earlier_tries and not report.holdout:
-        yield TRIES, Cell(f"{report.tries:,} tries", "the verdict allows for them")
+        said = "the verdict allows for them"
+        if report.tries >= TRIES_BEFORE_ADVICE and not report.exploring:
+            said += ", but confirm it on new samples"
+        yield TRIES, Cell(f"{report.tries:,} tries", said)
 
 
 def tries(report: Report) -> Iterator[Block]:

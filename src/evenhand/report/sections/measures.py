@@ -195,19 +195,20 @@ def corrected(report: Report) -> Iterator[Block]:
     """Yield the section on the scores as people's labels correct them."""
     if (labelled := report.corrected) is None:
         return
-    samples = count(labelled.n_labelled, "sample")
+    given = "votes" if report.aggregate == "win_rate" else "labels"
+    rated = f"{given} on {count(labelled.n_labelled, 'sample')}"
     if labelled.withheld:
-        yield f"The labels on {samples} correct nothing, so the judge decides. {labelled.withheld}"
+        yield f"The {rated} correct nothing, so the judge decides. {labelled.withheld}"
     else:
         yield (
-            f"People's labels on {samples} measure how far the judge errs on each arm, and the "
+            f"People's {rated} measure how far the judge errs on each arm, and the "
             "scores of all samples are corrected by that much. The corrected verdict decides."
         )
         yield from _both_readings(report, labelled)
     if labelled.labels_needed:
         yield f"About {count(labelled.labels_needed, 'more labelled sample')} would settle it."
     if labelled.agreement is not None:
-        yield f"The judge agrees with {percent(labelled.agreement)} of the labels."
+        yield f"The judge agrees with {percent(labelled.agreement)} of the {given}."
     yield from wins.agreement(report.raters, "output")
     rows = [
         [

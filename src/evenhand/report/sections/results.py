@@ -138,12 +138,13 @@ def outages(report: Report) -> Iterator[Block]:
     view, units = report.qualifying, units_of(report)
     if not view or not view.comparisons or not had_outages(report):
         return
+    n = view.n_baseline_outages
     yield (
         "An outage is an error, a timeout, or a row or score that is absent. It says nothing about "
         "a model, so no arm may gain by another's. The decision and the gate leave out the "
-        f"baseline's outages (on {count(view.n_baseline_outages, 'sample')}), and give every other "
-        "failure the worst score. That is hard on an arm with outages of its own, so it is called "
-        "worse only if it is worse with those left out too."
+        f"baseline's outages ({'on ' + count(n, 'sample') if n else 'it had none'}), and give "
+        "every other failure the worst score. That is hard on an arm with outages of its own, so "
+        "it is called worse only if it is worse with those left out too."
     )
     rows = []
     for one in view.comparisons:
