@@ -97,9 +97,9 @@ def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
     )
     yield from outcome.format_decides_verdict(study, report)
     yield from outcome.judge_biased(report)
-    yield from outcome.length_decides_verdict(report)
     yield from outcome.protocol_amended(report.amendments)
     if deciding(report) is report.full_set:
+        yield from outcome.length_decides_verdict(report)
         yield from outcome.underpowered(report.comparisons, units_of(report))
 
 

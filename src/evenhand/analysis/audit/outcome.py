@@ -154,14 +154,13 @@ def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Fi
     first, alone = unsettled[0], len(unsettled) == 1
     largest = 1 if units.shares else inf
     sizes = [one.detectable for one in unsettled if one.detectable and one.detectable <= largest]
+    more = "replicates or samples" if first.method.endswith(OVER_REPLICATES) else "samples"
     reach = (
         f"a difference must be about {units.gap(min(sizes))} or more to be found four times in "
-        "five. Add samples to find a smaller one"
+        f"five. Add {more} to find a smaller one"
         if sizes
-        else "no difference could reliably be found. Add samples"
+        else f"no difference could reliably be found. Add {more}"
     )
-    if first.method.endswith(OVER_REPLICATES):
-        reach = reach.replace("Add samples", "Add replicates or samples")
     message = (
         f"The verdict on {listed(one.arm for one in unsettled)} is inconclusive, which does not "
         f"mean equal: with {count(first.n, 'sample')}, {reach}."

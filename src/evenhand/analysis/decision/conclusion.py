@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from evenhand.analysis.decision.beside import beside_the_verdict, by_raters, of_votes
 from evenhand.analysis.decision.reach import reach_of
 from evenhand.analysis.phrases import (
     LOST_TO_LENGTH,
@@ -11,13 +12,12 @@ from evenhand.analysis.phrases import (
     count,
     dollars,
     listed,
-    number,
     percent,
     short,
     units_of,
 )
 from evenhand.analysis.stats.intervals import ALPHA
-from evenhand.core.records.report import Comparison, Corrected, Raters, Report
+from evenhand.core.records.report import Comparison, Corrected, Report
 
 MOST_SPELT_OUT = 3
 """With more comparisons than this, arms are listed by verdict."""
@@ -42,7 +42,7 @@ def conclusion_of(report: Report) -> str:
             f"{report.n_common:,} of {count(report.n_manifest, 'sample')} are ok in every arm. "
             "Nothing was scored; compare the arms on those samples alone."
         )
-        return " ".join([unscored, *_of_votes(report)])
+        return " ".join([unscored, *of_votes(report)])
     units = units_of(report)
     corrected = report.corrected
     if corrected and not corrected.withheld:
@@ -54,7 +54,7 @@ def conclusion_of(report: Report) -> str:
         sentences = [*_judged(report, units), *_favoured(report, report.comparisons)]
         if corrected:
             sentences.append(f"People's labels do not correct this. {corrected.withheld}")
-    found = (*_of_length(report), *_of_votes(report), *_of_effects(report), *_of_suite(report))
+    found = (*beside_the_verdict(report), *_of_suite(report))
     return " ".join([*sentences, *found, *reach_of(report)])
 
 
@@ -108,7 +108,7 @@ def _corrected(report: Report, corrected: Corrected, units: Units) -> Iterator[s
     )
     yield f"By the judge alone, which agrees with {percent(corrected.agreement)} of them, {own}."
     if report.raters and report.raters.names[1:]:
-        yield _by_raters(report.raters)
+        yield by_raters(report.raters)
     if corrected.labels_needed:
         more = count(corrected.labels_needed, "more sample")
         yield f"Were the difference as seen, labels on about {more} would settle it."
@@ -146,70 +146,6 @@ def _of_suite(report: Report) -> Iterator[str]:
         seen = Counter[str](task.comparisons[index].verdict for task in report.tasks.values())
         tallies = (f"{verdict} in {seen[verdict]:,}" for verdict in RELATIONS if seen[verdict])
         yield f"Task by task, {short(one.arm)} is {listed(tallies)}."
-
-
-def _of_length(report: Report) -> Iterator[str]:
-    units = units_of(report)
-    for arm, found in (
-        report.length_control.items() if len(report.arms) <= MOST_SPELT_OUT + 1 else ()
-    ):
-        if found.controlled.interval and found.controlled != found.raw:
-            yield (
-                f"By the judge, {short(arm)} wins {units.score(found.raw.score)} of the time, with "
-                f"replies {number(found.ratio, 2)} times as long; at equal length it would win "
-                f"{units.score(found.controlled.score)} ({units.wide} "
-                f"{units.score_interval(found.controlled.interval)})."
-            )
-    if report.protocol.metric.length_counts:
-        yield "The study lets length count."
-
-
-def _of_votes(report: Report) -> Iterator[str]:
-    if not (votes := report.votes):
-        return
-    if votes.withheld:
-        yield from (
-            () if report.corrected else [f"People's votes give no win rate. {votes.withheld}"]
-        )
-        return
-    units = Units(True, confidence=report.confidence)
-    rates = (
-        f"{short(one.arm)} wins {units.score(votes.arms[one.arm].score)} of the time ({units.wide} "
-        f"{units.score_interval(votes.arms[one.arm].interval)})"
-        for one in votes.comparisons
-    )
-    first = votes.comparisons[0]
-    yield (
-        f"By people's votes against {short(first.baseline)} on {count(first.n, 'sample')}, "
-        f"{listed(rates, MOST_SPELT_OUT + 1)}."
-    )
-    yield _by_raters(votes.raters)
-
-
-def _by_raters(raters: Raters) -> str:
-    if len(raters.names) < 2:
-        return "That speaks of this one rater."
-    alpha = (
-        ""
-        if raters.alpha is None
-        else f", whose agreement (Krippendorff's alpha) is {raters.alpha:.2f}"
-    )
-    return f"That speaks of these {len(raters.names):,} raters{alpha}."
-
-
-def _of_effects(report: Report) -> Iterator[str]:
-    shown, units = [one for one in report.effects if one.shown], units_of(report)
-    pairs = dict.fromkeys((one.key, one.by_key) for one in shown if one.by_key)
-    if pairs:
-        depends = (f"what {short(key)} does depends on {short(by)}" for key, by in pairs)
-        yield f"In the grid, {listed(depends)}, so go by the single arms."
-    elif shown:
-        mains = (
-            f"{short(one.key)} {short(one.level)} gives {units.difference(one.difference)} against "
-            f"{short(one.first_level)}"
-            for one in shown
-        )
-        yield f"Averaged over the grid, {listed(mains, MOST_SPELT_OUT + 1)}."
 
 
 def opposite(common: Comparison, full: Comparison) -> bool:
