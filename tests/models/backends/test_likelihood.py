@@ -5,8 +5,10 @@ import random
 
 import pytest
 
+import evenhand
 from evenhand.config.model import Model
 from evenhand.config.yaml import read_yaml
+from evenhand.core.errors import Outage
 from evenhand.models.backends.likelihood import scored, why_not, wire_for
 from evenhand.models.backends.llama_engine import EmbeddedServer, Engine
 from evenhand.models.backends.remote import RemoteServer
@@ -142,6 +144,27 @@ def test_a_shared_start_is_asked_once_and_a_slot_serves_one_sample_at_a_time():
         samples = [body["prompt"][0] for body in steps if body["id_slot"] == slot]
         assert samples
         assert samples == sorted(samples, key=samples.index)
+
+
+def test_a_study_on_vllm_keeps_each_number_and_one_that_ignores_it_stops(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [{"prompt": f"Q{n}?", "options": ["x", "yz"], "reference": "A"} for n in range(12)]
+
+    def run(server):
+        model = {"provider": "openai", "dialect": "vllm", "id": "m", "base_url": f"{server.url}/v1"}
+        study = {"samples": {"path": rows, "choices": "options"}, "judge": "label", "model": model}
+        evenhand.run(
+            study | {"name": "toy", "arms": {"a": {}}, "strategy": {"name": "likelihood"}}, "out"
+        )
+
+    with Scripted(with_logprobs(None)) as server, pytest.raises(Outage, match="does not echo"):
+        run(server)
+    assert sum("echo" in call.body for call in server.calls) <= 3
+    with Scripted(script()) as server:
+        run(server)
+    [results] = tmp_path.glob("out/**/arms/a/results.jsonl")
+    expected = [logprob_of(tokens_of(f"Q0? {one}"), 3) for one in ("x", "yz")]
+    assert json.loads(results.read_bytes().splitlines()[0])["logprobs"] == pytest.approx(expected)
 
 
 def test_only_servers_that_can_score_a_text_are_taken():

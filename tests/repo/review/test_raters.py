@@ -308,3 +308,14 @@ def test_a_study_with_a_home_is_labelled_by_name_after_another_has_run(here, stu
     made = read_json(study.root / "studies/sums/out/report/report.json", dict)
     assert made["votes"]["raters"]["names"] == ["ann"]
     assert "would change nothing" in here("review", "+study=sums", "model=ollama").exits(3).text
+
+
+def test_votes_on_a_drawn_repeat_overturn_a_pairwise_judge_in_a_suite(tmp_path):
+    samples = [Sample(f"{task}/{i}", f"{task} {i}") for task in "st" for i in range(40)]
+    tasks = tuple(Task(name=name, n_samples=40) for name in "st")
+    arms = {"a": [[row("good", 0.5)] * 2] * 80, "b": [[row("glib", 1), row("smug", 1)]] * 80}
+    at = ran(tmp_path, arms, samples, judge=PAIRWISE, tasks=tasks)
+    give(at, lambda one: float(one.replies["Reply A"].output == "good"), "ann", True, n=40)
+    made = report.run(at[0]).report
+    assert [one.comparisons[0].verdict for one in (made, made.corrected)] == ["better", "worse"]
+    assert made.corrected.n_labelled == 40
