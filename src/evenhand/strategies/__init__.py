@@ -4,6 +4,7 @@ from importlib import import_module
 
 from evenhand.config.study import Job
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.schemas import check_schema
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
 from evenhand.strategies.base import Strategy
@@ -43,4 +44,9 @@ def load_strategy(job: Job, store: Store, workspace: Workspace | None = None) ->
     for option in config.model_dump(exclude={"name"}, exclude_defaults=True):
         if option not in kind.options:
             raise InputError(f"{key}.{option} means nothing to {config.name}. Remove it.")
+    if schema := job.arm.decoding.json_schema:
+        try:
+            check_schema(schema)
+        except ValueError as error:
+            raise InputError(f"arms.{job.arm.name}.decoding.json_schema: {error}.") from None
     return kind(job, store, workspace or Workspace())

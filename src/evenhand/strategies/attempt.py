@@ -10,6 +10,7 @@ from evenhand.config.study import Job
 from evenhand.core.records.calls import Completion, Request
 from evenhand.core.records.results import Result, Step
 from evenhand.core.records.samples import Prompt
+from evenhand.core.schemas import misfit
 from evenhand.models.calls import Ask
 from evenhand.models.wire.status import under_policy
 
@@ -91,7 +92,14 @@ class Attempt:
 
 def under_rules(job: Job, reply: Completion) -> Completion:
     """Give a reply the status that it has under the study's failure policy and schema."""
-    return under_policy(reply, job.failures)
+    reply, schema = under_policy(reply, job.failures), job.arm.decoding.json_schema
+    # Recorded outputs were made without the schema, and a tool call is not bound by it.
+    if not schema or reply.status != "ok" or reply.tool_calls or not reply.request_sha256:
+        return reply
+    if why := misfit(schema, reply.output):
+        reason = f"breaks_schema: the reply does not fit decoding.json_schema: {why}."
+        return replace(reply, status="invalid_output", reason=reason)
+    return reply
 
 
 def _total(values: Iterable[float | None]) -> float | None:

@@ -1,5 +1,6 @@
 """The wire format of Gemini's generateContent, for text and for images."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -92,6 +93,8 @@ _ENDINGS = endings(
 )
 # A reply that never ends must not be paid for without end.
 _MOST_REQUESTS = 32
+_NOT_ITS_OWN = "skip_thought_signature_validator"
+"""The signature that Google gives for a call which its model did not make."""
 
 
 class Gemini(Provider):
@@ -109,6 +112,8 @@ class Gemini(Provider):
     ) -> WireRequest:
         system, turns = system_and_turns(model, request)
         body: Json = {"contents": [_turn(turn, read) for turn in turns]}
+        if not re.search(r"gemini-[12]\b", model.id):
+            _sign_logged_calls(turns, body["contents"])
         if system:
             body["systemInstruction"] = {"parts": [{"text": each} for each in system]}
         if request.tools:
@@ -211,6 +216,14 @@ def _images(parts: list[Json]) -> list[str]:
 def _turn(messages: list[Message], read: ReadFile) -> Json:
     parts = [part for message in messages for part in message.native or _parts(message, read)]
     return {"role": "model" if messages[0].role == "assistant" else "user", "parts": parts}
+
+
+def _sign_logged_calls(turns: list[list[Message]], contents: list[Json]) -> None:
+    """From Gemini 3 on, a turn's first call needs a signature, and one from a log has none."""
+    for messages, content in zip(turns, contents, strict=True):
+        if messages[0].tool_calls and not messages[0].native:
+            first = next(part for part in content["parts"] if "functionCall" in part)
+            first["thoughtSignature"] = _NOT_ITS_OWN
 
 
 def _parts(message: Message, read: ReadFile) -> list[Json]:

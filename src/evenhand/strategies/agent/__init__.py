@@ -22,6 +22,7 @@ from evenhand.core.records.samples import Prompt
 from evenhand.core.store import Store
 from evenhand.core.text import excerpt
 from evenhand.core.workspace import Workspace
+from evenhand.judges.sandbox import check_sandbox
 from evenhand.models.backends import backend_for
 from evenhand.models.backends.threads import in_thread
 from evenhand.models.calls import Ask
@@ -67,6 +68,8 @@ class Agent(Strategy):
         return own | {"tools": sha256_json(self._format.tools)}
 
     def prepare(self, prompt: Prompt) -> Prompt:
+        if "run_python" in self._tools:
+            check_sandbox()
         if prompt.inputs.files:
             self._open_inputs(prompt)
         return replace(prompt, messages=self._format.opening(prompt.messages))

@@ -12,9 +12,10 @@ import msgspec
 from evenhand.config.strategy import TOOL_TIMEOUT_S
 from evenhand.config.targets import describe_crash, load_target
 from evenhand.core.deadlines import OutOfTime, in_thread_within
-from evenhand.core.errors import InputError, suggest
+from evenhand.core.errors import InputError, Outage, suggest
 from evenhand.core.records.messages import Tool
 from evenhand.core.records.results import Step
+from evenhand.judges import sandbox
 from evenhand.strategies.agent.folder import (
     OutsideFolder,
     encodable,
@@ -55,6 +56,20 @@ def write_file(path: Path, text: str) -> str:
     return f"Wrote {path.name}."
 
 
+def run_python(code: str) -> str:
+    """Run a Python program and get what it prints. Each run starts afresh, with no network and
+    none of your files.
+    """
+    return _in_sandbox(code, TOOL_TIMEOUT_S)
+
+
+def _in_sandbox(code: str, timeout_s: float) -> str:
+    ran = sandbox.run_python(code, sandbox.Limits(timeout_s=timeout_s))
+    if ran.failure:
+        raise ValueError(f"The program failed: {ran.failure}\n{ran.output}".rstrip())
+    return ran.output or "It printed nothing."
+
+
 def as_text(data: bytes) -> str | None:
     """Decode a file as text, or return None where it is not text."""
     # A PDF can be all ASCII, and is still not the text that it shows.
@@ -67,7 +82,7 @@ def as_text(data: bytes) -> str | None:
 
 
 SHIPPED: dict[str, Callable[..., str]] = {
-    tool.__name__: tool for tool in (list_files, read_file, write_file)
+    tool.__name__: tool for tool in (list_files, read_file, write_file, run_python)
 }
 
 
@@ -110,7 +125,12 @@ def run_tool(
         return _as_text(returned)
 
     try:
-        text = in_thread_within(timeout_s, use)
+        if function is run_python:  # The sandbox keeps the time, less any wait for a core.
+            text = _in_sandbox(**_bound(function, arguments, folder), timeout_s=timeout_s)
+        else:
+            text = in_thread_within(timeout_s, use)
+    except Outage:
+        raise
     except OutOfTime:
         reason = TIMEOUT
         text = f"The tool did not finish in {timeout_s:g} seconds, which is its time limit."
