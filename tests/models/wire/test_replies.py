@@ -128,8 +128,6 @@ def test_text_at_the_limit_is_ok_and_marked():
 @pytest.mark.parametrize(
     ("name", "body"),
     [
-        ("openai", openai(tool_calls=[{"function": {"name": "add", "arguments": '{"a":'}}])),
-        ("openai", openai(tool_calls=[CALL, {"function": {"name": "add", "arguments": "[]"}}])),
         ("openai", openai(tool_calls=[{"function": {"arguments": "{}"}}])),
         ("anthropic", anthropic("schema_enforcement_failed", USE)),
         ("anthropic", anthropic("max_tokens", USE)),
@@ -138,6 +136,14 @@ def test_text_at_the_limit_is_ok_and_marked():
 def test_a_broken_tool_call_is_invalid_and_is_not_offered_to_run(name, body):
     done = parse(name, body).completion
     assert (done.status, done.tool_calls) == ("invalid_output", ())
+
+
+@pytest.mark.parametrize("arguments", ['{"a":', "[]"])
+def test_arguments_that_are_no_json_object_are_kept_as_they_were_written(arguments):
+    body = openai(content=None, tool_calls=[{"function": {"name": "add", "arguments": arguments}}])
+    done = parse("openai", body).completion
+    assert (done.status, done.tool_calls[0].arguments) == ("ok", {})
+    assert done.tool_calls[0].malformed == arguments
 
 
 def test_a_filter_keeps_its_category_and_a_refusal_its_text():

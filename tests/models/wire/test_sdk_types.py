@@ -10,7 +10,7 @@ from evenhand.core.records.calls import Request
 from evenhand.core.records.messages import Message, Tool, ToolCall
 from evenhand.core.store import File
 from evenhand.models.wire import provider_for
-from support import agents, vendors, wire
+from support import agents, logged, vendors, wire
 from support.scripted import chat_reply
 from support.vendors import reply_faults, request_faults
 from support.wire import build, reply
@@ -58,6 +58,18 @@ def test_a_body_with_every_setting_has_the_sdks_type(provider, id):
     request = conversation(model)
     for think in (None, False, True, "minimal", "low", "medium", "high", "xhigh", "max"):
         assert request_faults(provider, build(model, request, **EVERYTHING, think=think).body) == []
+
+
+@pytest.mark.parametrize("form", logged.FORMS)
+@pytest.mark.parametrize("provider", ["openai", "openai_responses", "anthropic", "gemini"])
+def test_a_logged_conversation_has_the_sdks_type_in_every_form(provider, form):
+    model = Model(provider=provider, id="m", dialect="openai")
+    messages = logged.read(logged.FORMS[form])
+    body = build(model, Request("s1", messages, tools=(Tool("add", "", SCHEMA),))).body
+    assert request_faults(provider, body) == []
+    sent = provider_for(model).sent(model, body)
+    assert sent.texts == tuple(one.content for one in messages if one.content)
+    assert json.dumps(body).count("thoughtSignature") == (provider == "gemini")
 
 
 def test_a_body_for_an_image_has_the_sdks_type():

@@ -154,7 +154,7 @@ def _drafts(
     def conversations() -> Iterator[tuple[TableRow, tuple[Message, ...]]]:
         for row in rows():
             messages = conversation_in(row, messages_path)
-            if getattr(config, "last_turn", None):
+            if config.last_turn:
                 messages = _with_last_turn_as_reference(row, messages, option(key, "last_turn"))
             yield row, messages
 
@@ -168,9 +168,7 @@ def _drafts(
     extract_option = option(key, "reference_extract" if key.startswith("--") else "extract")
     extract = extractor(config.extract, extract_option) if config.extract else None
     # No template may read the reference under its other name, and no id may come from it.
-    holder = (
-        messages_path if getattr(config, "last_turn", None) else config.columns.get("reference", "")
-    )
+    holder = messages_path if config.last_turn else config.columns.get("reference", "")
     hidden = {*FIELDS, holder.partition(".")[0]} - {config.cluster}
     if config.choices:
         answers = (

@@ -16,7 +16,7 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.data.results.by_input import input_columns
 from evenhand.data.results.recording import Recording, Wanted
-from evenhand.data.results.result_table import ResultTable
+from evenhand.data.results.result_table import FullRow, ResultTable
 from evenhand.data.samples.attachments import find
 from evenhand.data.tables import TableRow, as_text
 from evenhand.data.tables.fetch import local_path
@@ -78,8 +78,13 @@ class RecordedBackend(Backend):
         if (played := self._row_for(call.request)) is None:
             return Completion(status="error", reason=f"{_KEY} has no row for this sample")
         row, image = played
+        played_as = as_recorded(row, needs_output=image is None)
+        if isinstance(row, FullRow) and row.result and (calls := row.result.tool_calls):
+            is_whole = (row.status or "ok").lower() == "ok" and not row.truncated
+            if is_whole and played_as.status != "error":  # It may hold nothing but the calls.
+                played_as = replace(played_as, status="ok", reason=None, tool_calls=calls)
         reply = replace(
-            as_recorded(row, needs_output=image is None),
+            played_as,
             served_model=row.served_model or self._model_for_all,
             identity=self._identity,
             params=dict(row.params or {}),
