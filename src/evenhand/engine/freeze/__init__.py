@@ -108,9 +108,9 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
             *audit_protocol(protocol),
         ]
     )
-    findings = hidden_findings(workspace, study, findings)
     write_json(workspace.protocol, protocol)
     write_inputs(workspace, study, samples, protocol, settings)
+    findings = hidden_findings(workspace, study, findings)
     write_json(workspace.frozen_findings, findings)
     return Frozen(protocol, settings, findings)
 
