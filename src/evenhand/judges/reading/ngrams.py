@@ -37,7 +37,7 @@ def counted(metric: Any, text: str, references: Sequence[str]) -> Ruling:
 def signature_of(metric: Any, references: Iterable[Sequence[str]], given: str | None) -> str:
     """Return sacrebleu's signature for these samples' references, and refuse any other `given`."""
     sizes = set(map(len, references))
-    metric.sentence_score("", ["a"])  # It has no signature before it has seen a reference.
+    metric.corpus_score([""], [["a"]])  # It has no signature before it has seen a reference.
     nrefs = f"nrefs:{sizes.pop() if len(sizes) == 1 else 'var'}"
     signature = re.sub(r"nrefs:\w+", nrefs, str(metric.get_signature()))
     if given not in (None, signature):
