@@ -10,7 +10,7 @@ import typer
 from evenhand.cli.run import conclude
 from evenhand.cli.terminal import say
 from evenhand.core.errors import InputError
-from evenhand.core.files import read_json
+from evenhand.core.files import read_json, write_text
 from evenhand.core.records.labels import has_pairwise_judge, votes_correct
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.workspace import Workspace
@@ -41,7 +41,7 @@ def review(
         if protocol.judge is None:
             raise InputError(f"{protocol.name} has no judge whose rulings could be reviewed.")
         cases = unread_cases(workspace, protocol, each)
-        with _then_reporting(workspace, study):
+        with _then_reporting(workspace, study, protocol):
             if cases:
                 saved = count(review_cases(workspace, protocol, cases), "answer")
                 say(f"\nSaved {saved} in {reviews_file(workspace, protocol)}.")
@@ -87,7 +87,7 @@ def label(
     name = "" if rater is None else rater_named(rater)
     with _finished_run(overrides, "label") as (workspace, study, protocol):
         if returned:
-            with _then_reporting(workspace, study):
+            with _then_reporting(workspace, study, protocol):
                 _import(workspace, protocol, returned, sheet, name, pairwise)
             return conclude(workspace)
         pairwise = pairwise or has_pairwise_judge(protocol)
@@ -97,7 +97,7 @@ def label(
             if not questions:
                 raise InputError(_all_labelled(protocol, n))
             return _export(workspace, protocol, questions, export, name)
-        with _then_reporting(workspace, study):
+        with _then_reporting(workspace, study, protocol):
             if questions:
                 given = label_outputs(workspace, protocol, questions, name)
                 saved = count(given, "vote" if pairwise else "label")
@@ -182,11 +182,17 @@ def _finished_run(
 
 
 @contextmanager
-def _then_reporting(workspace: Workspace, study: "Study") -> Iterator[None]:
+def _then_reporting(workspace: Workspace, study: "Study", protocol: Protocol) -> Iterator[None]:
     """The report takes in what was saved, however the labelling ends."""
+    from evenhand.engine.ledger.label_lines import raters_of
     from evenhand.repo.dvc.runner import DvcRunner
 
+    lock = workspace.own / "dvc.lock"
+    before = lock.read_bytes() if lock.exists() else None
     try:
         yield
     finally:
         DvcRunner(workspace, study).report_only()
+        # Two raters' reports would conflict there in a merge. The next run records the report.
+        if before and any(raters_of(workspace, protocol)):
+            write_text(lock, before.decode())

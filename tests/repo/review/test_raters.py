@@ -287,13 +287,16 @@ def test_two_raters_work_merges_in_git_with_no_conflict(here, study):
         assert "last run: one-word-answers" in said
         filled(study.root / f"{rater}.xlsx", lambda _, answer=answer: answer)
         here("label", f"--import={rater}.xlsx").exits(0, 1)
-        study.call("git", "checkout", "dvc.lock").exits(0)
         study.commit()
         (study.root / f"{rater}.xlsx").unlink()
     who = ("-c", "user.name=test", "-c", "user.email=test@example.com")
     study.call("git", *who, "merge", "--no-edit", "Ann").exits(0)
     here("run").exits(0, 1)
     assert study.report["raters"]["names"] == ["ann", "bob"]
+    here("label", "--rater=cy", "--export=cy.xlsx").exits(0)
+    here("label", "--import", str(filled(study.root / "cy.xlsx", lambda _: "no"))).exits(0, 1)
+    here("claim", "new", "rated").exits(0, 1)
+    assert (study.root / "reproductions/rated/ledger/one-word-answers.raters/cy.jsonl").exists()
 
 
 @pytest.mark.slow

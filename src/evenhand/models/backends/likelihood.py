@@ -160,6 +160,7 @@ class _Scorer:
 
     async def _send(self, path: str, body: Json | None) -> Delivery:
         began, data = time.monotonic(), body and msgspec.json.encode(body)
+        # With no body it is a GET.
         got = await self._server.send(WireRequest(path, body), cast(bytes, data), self._timeout_s)
         if isinstance(got, Fault):
             raise _Failed(got)
