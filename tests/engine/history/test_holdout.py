@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 import evenhand
 from evenhand.core.errors import InputError
@@ -72,8 +73,14 @@ def test_a_plain_run_explores_and_a_part_has_three_looks(drafts):
 def test_other_outputs_cannot_pass_for_the_rebuilding_of_a_look(drafts):
     drafts.confirm("A", confirm="show")
     drafts.server.script = lambda call: "7"
+    drafts.server.calls.clear()
     with pytest.raises(InputError, match="used up"):
         drafts.run("A", samples={"holdout": 0.5, "confirm": True}, fresh=True)
+    assert drafts.server.calls == []
+    for folder in ("journal", "studies"):
+        shutil.rmtree(Path(".evenhand", folder))
+    with pytest.raises(InputError, match="used up"):
+        drafts.confirm("A")
 
 
 def test_showing_the_rows_is_the_same_look_and_uses_the_part_up(drafts):
@@ -117,6 +124,7 @@ def test_new_rows_and_a_new_share_move_no_sample_across(drafts):
     assert numbers_sent(drafts.server) == set(range(60)) - explored
 
 
+@pytest.mark.slow
 def test_limit_draws_within_each_side(drafts):
     assert drafts.explore("A", limit=8).n_manifest == 8
     rest = numbers_sent(drafts.server)
@@ -139,6 +147,7 @@ def test_a_named_row_whose_input_is_among_the_rest_is_not_held_out(drafts):
     assert numbers_sent(drafts.server) == set(range(4, 40, 4))
 
 
+@pytest.mark.slow
 def test_every_task_of_a_suite_is_split_and_shares_the_looks(drafts):
     def suite(**samples):
         tasks = {
@@ -159,6 +168,7 @@ def test_every_task_of_a_suite_is_split_and_shares_the_looks(drafts):
             evenhand.run(config)
 
 
+@pytest.mark.slow
 def test_an_early_stop_goes_by_the_level_of_the_look(drafts):
     drafts.rows, early = sums(range(500)), {"stop_early": True}
     config = {"samples": {"holdout": 0.5, "confirm": True}, "metric": early}
@@ -172,5 +182,15 @@ def test_the_last_run_of_an_earlier_release_has_used_its_samples(drafts):
     shutil.rmtree(".evenhand/tries")
     Path(".evenhand/studies/sums/out/frozen/inputs.json").unlink()
     note_unrecorded_run(Workspace(home=Path(".evenhand/studies/sums")))
+    with pytest.raises(InputError, match="earlier runs have used"):
+        drafts.explore("A")
+
+
+def test_an_image_is_the_same_input_however_it_is_preprocessed(drafts):
+    for n in range(12):
+        Image.new("RGB", (16, 16), (20 * n, 0, 0)).save(f"{n}.png")
+    drafts.rows = [{"prompt": "How red?", "reference": n, "file": f"{n}.png"} for n in range(12)]
+    drafts.server.script = lambda call: "1"
+    drafts.run("A", samples={"preprocess": {"max_side": 8}})
     with pytest.raises(InputError, match="earlier runs have used"):
         drafts.explore("A")

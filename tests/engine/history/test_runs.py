@@ -1,8 +1,10 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import evenhand
 from evenhand.cli import execute
 from evenhand.engine.history import runs
 from support.drafts import sums
@@ -87,6 +89,7 @@ def test_diff_refuses_what_it_cannot_compare(drafts, command):
     assert "damaged" in command("diff", "1", "2", "--out-dir", "moved").exits(3).text
 
 
+@pytest.mark.slow
 def test_the_oldest_runs_lose_their_rows_and_then_their_place(drafts, command, monkeypatch):
     monkeypatch.setattr(runs, "MOST_BYTES", 1)
     monkeypatch.setattr(runs, "MOST_RUNS", 3)
@@ -97,3 +100,15 @@ def test_the_oldest_runs_lose_their_rows_and_then_their_place(drafts, command, m
     assert len([*Path(".evenhand/runs/files").iterdir()]) == 15
     assert "make room" in command("diff", "2", "4", "--out-dir", "moved").exits(3).text
     diffed(command, "3", "4")
+
+
+def test_replicates_are_one_try_and_a_suite_of_them_can_be_diffed(drafts, command):
+    tasks = {
+        name: {"samples": {"path": pd.DataFrame(sums(numbers))}}
+        for name, numbers in (("low", range(12)), ("high", range(20, 32)))
+    }
+    keys = {"tasks": tasks, "samples": {}, "replicates": {"system": ["Be exact", "Be quick"]}}
+    tries = [evenhand.run(drafts.config(draft) | keys).report.tries for draft in ("A", "Careful")]
+    _, report = diffed(command, "1", "2")
+    assert tries == [1, 2] and list(report["tasks"]) == ["low", "high"]
+    assert report["arms"]["new@2"]["replicates"]["scores"] == [1, 1]

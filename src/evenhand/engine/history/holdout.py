@@ -5,9 +5,11 @@ from functools import cached_property
 
 from evenhand.analysis.phrases import count
 from evenhand.core.errors import InputError
+from evenhand.core.files import read_lines
 from evenhand.core.records.report import LOOK_LEVELS
+from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
-from evenhand.engine.history.inputs import InputSet, frozen_inputs, is_look, unpacked
+from evenhand.engine.history.inputs import InputSet, fingerprint, frozen_inputs, is_look, unpacked
 from evenhand.engine.history.log import Entry, History, is_claim
 
 LOOKS = len(LOOK_LEVELS)
@@ -118,7 +120,10 @@ def holdout_lines(workspace: Workspace) -> list[str]:
 def _endangered(workspace: Workspace) -> int:
     """How many frozen inputs are in a part that still has a look."""
     parts = Parts(History(workspace))
-    if not parts.sealed or (frozen := frozen_inputs(workspace)) is None:
+    if not parts.sealed or not workspace.samples.exists():
         return 0
-    at_stake = parts.sealed.intersection(unpacked(frozen.fingerprints))
+    # A freeze that stops on an error has written the samples, and not yet their fingerprints.
+    frozen, samples = frozen_inputs(workspace), read_lines(workspace.samples, Sample)
+    inputs = unpacked(frozen.fingerprints) if frozen else map(fingerprint, samples)
+    at_stake = parts.sealed.intersection(inputs)
     return len(at_stake - parts.used_up) if at_stake else 0
