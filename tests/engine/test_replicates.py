@@ -1,15 +1,19 @@
 """Replicates, shuffled options and grids, from the config to the report."""
 
+import re
+
 import pytest
 
 import evenhand
 from evenhand.config.samples import Samples
+from evenhand.config.unused import unused_keys
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_lines
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.data.samples.shuffling import shuffled
 from support.comparing import sums
 from support.freezing import Freezer
+from support.graded import SUMS
 from support.studies import new_calls
 
 WORDED = {"prompt": ["asks", "tells"]}
@@ -84,6 +88,7 @@ def test_each_replicate_meets_the_baselines_in_the_same_place(freeze):
     [
         ({"replicates": {"prompt": ["asks"]}}, "needs at least two"),
         ({"replicates": {"prompt": "asks"}}, "replicates.prompt must be a list"),
+        ({"replicates": {"choices_seed": [1, 2]}, "choices_seed": 1}, "also set under"),
         ({"replicates": 3}, "must give a list for a key"),
         ({"replicates": {"model": ["x", "y"]}}, 'cannot share "model"'),
         ({"replicates": WORDED | {"choices_seed": [1, 2, 3]}}, "Give each as many"),
@@ -216,3 +221,33 @@ def test_dvc_calls_only_what_a_changed_replicate_or_training_table_changes(study
     assert called("retrained") == {"retrained"}
     study.write_rows("data/train.jsonl", sums(30)[20:])
     assert len(called("retrained")) == 3
+
+
+def test_keys_that_would_change_nothing_are_found(freeze):
+    shots = {"path": "samples.jsonl", "worked": True}
+    study = freeze.study(choices_seed=1, shots=shots, metric={"length_counts": True})
+    found = [one.key for one in unused_keys(study, freeze.root)]
+    assert found == ["choices_seed", "shots.worked", "metric.length_counts"]
+
+
+def test_a_pairwise_judge_sees_the_two_replies_to_one_wording(freeze, server):
+    def script(call):
+        if call.body["model"] != "grader":
+            return f"{call.body['model']} answers wording-{call.text[0]}"
+        pairs.add(tuple(re.findall(r"wording-(\w)", call.text)))
+        blocks = dict(re.findall(r"<(\w+)>\n(.*?)\n?</\1>", call.text, re.DOTALL))
+        a, b = (blocks["reference"] in blocks[f"reply_{side}"] for side in "AB")
+        return f"VERDICT: {'TIE' if a == b else 'A' if a else 'B'}"
+
+    pairs, server.script = set(), script
+    judge = {"name": "llm", "model": freeze.model | {"id": "grader"}, "criteria": "It adds up."}
+    evenhand.run(
+        {
+            "samples": SUMS[:3],
+            "model": freeze.model,
+            "arms": {"a": {}, "b": {"model": {"id": "other"}}},
+            "replicates": WORDED,
+            "judge": judge | {"pairwise": True},
+        }
+    )
+    assert pairs - {()} == {("A", "A"), ("T", "T")}

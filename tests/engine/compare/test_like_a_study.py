@@ -61,7 +61,7 @@ def test_seconds_and_dollars_are_no_percentages(compare, column, better, is_shar
         [{"sample_id": n, column: n / 100 + more} for n in range(30)] for more in (0.3, 0.1)
     )
     ran = compare("--score", column, "--better", better, old=old, new=new)
-    assert ("points" in ran.report["conclusion"]) == is_share
+    assert (" points" in ran.report["conclusion"]) == is_share
 
 
 @pytest.mark.parametrize(
