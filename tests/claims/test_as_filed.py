@@ -138,7 +138,7 @@ def test_a_clone_pulls_the_checkpoint_and_more_training_is_named(trained, enter,
     assert filed["commit"] == trained.call("git", "rev-parse", "HEAD").text.strip()
     stage = read_yaml(trained.root / "reproductions/mine/dvc.lock")["stages"]["rerun"]
     locked = {one["path"]: one["md5"] for one in (*stage["deps"], *stage["outs"])}
-    assert {"params.yaml", "data", "../../ckpt/weights.json", "out/report"} <= locked.keys()
+    assert {"params.yaml", "data", "filed.json", "out/report"} <= locked.keys()
     pointer = read_yaml(trained.root / "ckpt.dvc")["outs"][0]["md5"]
     assert pointer in trained.read("reproductions/mine/filed.json")
     requirements = trained.read("reproductions/mine/requirements.txt")
@@ -223,3 +223,33 @@ def test_another_library_of_the_same_name_and_version_is_not_taken(tmp_path, mon
     assert packed_source(engine) == running_engine().source
     with pytest.raises(InputError, match=r"tinymatch==1\.0"):
         environment_for(engine, {"tinymatch": Library("1.0", source="other")}, "")
+
+
+@pytest.mark.slow
+def test_a_private_claim_on_a_stages_checkpoint_runs_by_dvc_and_as_filed(trained, tmp_path):
+    trained.env["EVENHAND_CACHE"] = str(tmp_path / "cache")
+    (trained.root / "ckpt/weights.json").rename(trained.root / "known.json")
+    (trained.root / "ckpt.dvc").unlink()
+    stage = {"cmd": "mkdir ckpt && cp known.json ckpt/weights.json", "deps": ["known.json"]}
+    trained.edit(
+        "dvc.yaml", "stages:\n", f"stages:\n  train: {json.dumps(stage | {'outs': ['ckpt']})}\n"
+    )
+    trained.call("dvc", "repro", "train").exits(0)
+    trained.write_rows("data/private.jsonl", SAMPLES[:20])
+    private = ("++samples.store=dvc", "samples.path=data/private.jsonl")
+    trained.evenhand("run", "model=shop", *private).exits(0, 1)
+    trained.evenhand("claim", "new", "mine").exits(0)
+    trained.call("dvc", "push").exits(0)
+    trained.edit("known.json", "Vienna", "Graz")
+    trained.call("sh", "-c", "dvc repro train && dvc push").exits(0)
+    trained.commit()
+
+    clone = trained.clone(tmp_path / "clone")
+    clone.env = trained.env
+    said = clone.call("dvc", "repro", "reproductions/mine/dvc.yaml").exits(0).text
+    assert "Not as filed: the weights that DVC holds (ckpt/weights.json)." in said
+    assert (
+        "is a reproduction" in clone.evenhand("claim", "rerun", "mine", "--as-filed").exits(0).text
+    )
+    assert "Graz" in clone.read("ckpt/weights.json")
+    clone.evenhand("claim", "audit").exits(0)

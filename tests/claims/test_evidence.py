@@ -96,9 +96,10 @@ def test_a_study_with_a_home_replicates_examples_and_tools(here, study, server):
 
 
 @pytest.mark.slow
-def test_a_count_of_tries_is_kept_and_a_rerun_adds_none(here, study):
+def test_a_count_of_tries_is_kept_and_a_rerun_adds_none(here, study, server):
     here("run").exits(0, 1)
     study.edit("conf/prompts/few-shot.j2", "shed", "porch")
+    server.script = lambda call: reader(call) + "!" * (SAMPLES[1]["prompt"] in call.text)
     here("run").exits(0, 1)
     assert study.report["tries"] == 2
     ledger = {path: path.read_bytes() for path in study.root.glob("ledger/**/*.json*")}

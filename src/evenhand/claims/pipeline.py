@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from evenhand.claims.filed import filed_of
 from evenhand.claims.folder import ENGINE, FILED, REQUIREMENTS, STUDY_FILES, ClaimFolder
 from evenhand.repo.dvc.held import lock_stages
 from evenhand.repo.dvc.writing import write_pipeline
@@ -21,7 +20,7 @@ _STARTER = f"""{_WITHOUT_FILES}\
 
 
 def lock_claim(folder: ClaimFolder) -> None:
-    """Make a claim's stage depend on its own files and on its weights, and lock them as they are.
+    """Make a claim's stage depend on the claim's files, and lock them as they are.
 
     What the user has added to its dvc.yaml stays.
     """
@@ -31,11 +30,10 @@ def lock_claim(folder: ClaimFolder) -> None:
     tops = (Path(name).parts[0] for name in folder.claim.judge_reads)
     names = ("claim.yaml", *STUDY_FILES, "ledger", *tops, REQUIREMENTS, ENGINE, FILED)
     own = [folder.path / name for name in dict.fromkeys(names)]
-    reads = filed.reads if (filed := filed_of(folder)) else {}
-    weights = [folder.repo / name for name, read in reads.items() if read.dvc]
-    write_pipeline(
-        path, _STARTER, {"rerun": [*filter(_holds_a_file, own), *weights]}, own, folder.repo
-    )
+    # DVC would stop at these in a new clone, or train again, before the stage could pull them. So
+    # the weights' hashes stand in filed.json, and those of private samples in data.dvc.
+    in_git = [one for one in own if not one.with_name(f"{one.name}.dvc").exists()]
+    write_pipeline(path, _STARTER, {"rerun": list(filter(_holds_a_file, in_git))}, own, folder.repo)
     if (folder.repo / ".dvc").is_dir():
         lock_stages(folder.repo, path)
 
