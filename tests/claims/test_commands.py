@@ -211,3 +211,18 @@ def test_a_rerun_takes_the_repos_package_before_that_of_an_editable_engine(here,
     study.write("conf/judge/own.yaml", "_target_: study.judges.own")
     study.env["PYTHONPATH"] = str(ROOT / "src")
     assert "the judge (" in study.evenhand("claim", "rerun", "mine", "judge=own").exits(0, 1).text
+
+
+@pytest.mark.slow
+def test_two_branches_that_each_run_a_study_and_file_it_merge(here, study):
+    study.commit()
+    for name in ("one", "two"):
+        study.call("git", "checkout", "-q", "-b", name, *["one~"] * (name == "two")).exits(0)
+        study.write(
+            f"conf/study/{name}.yaml", f"# @package _global_\nname: {name}\nhome: at/{name}"
+        )
+        here("run", f"+study={name}", "samples.limit=12").exits(0, 1)
+        assert f"Taking the last run: {name}" in here("claim", "new", name).exits(0).text
+        study.commit()
+    study.call("git", "merge", "-q", "--no-edit", "one").exits(0)
+    here("claim", "audit").exits(0)
