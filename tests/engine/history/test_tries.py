@@ -132,3 +132,14 @@ def test_dvc_repro_queued_experiments_and_stashed_tries_all_count(study, server)
     study.evenhand("run", "+study=sums", "arms.new.prompt=d2").exits(0, 1)
     assert study.report["tries"] == 3
     assert len(json.loads(study.evenhand("runs", "--json").text)) == 3
+
+
+@pytest.mark.slow
+def test_each_run_of_a_sweep_on_other_samples_is_a_try(study, server, here):
+    in_repo(study, server, sums(range(40)))
+    here("run", "+study=sums", "-m", "samples.limit=20,30,40").exits(0, 1)
+    assert study.report["tries"] == 3
+    assert "samples: 30 to 40" in here("runs").exits(0).text
+    study.write("conf/prompts/new.j2", "Careful. {{ prompt }}")
+    here("run", "+study=sums").exits(0, 1)
+    assert "Careful" in here("diff", "3", "4", "--out-dir", "moved").exits(0, 1).text
