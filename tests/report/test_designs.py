@@ -67,6 +67,14 @@ def test_a_look_names_its_own_level_and_shows_samples_only_when_asked(tmp_path, 
         assert ("97% interval" in written[name], "95% interval" in written[name]) == (True, False)
 
 
+def test_a_run_that_explores_says_how_to_confirm(tmp_path):
+    written = texts(showcase.drafts(tmp_path, exploring=True))
+    assert "Exploring: a part is held out" in written["report.html"]
+    assert "<code>evenhand run --confirm</code> decides" in written["report.html"]
+    assert "a part is held out" in written["table.tex"]
+    assert "choose" not in json.loads(written["metrics.json"])
+
+
 def test_replicates_give_a_mean_and_sd_in_every_table(tmp_path):
     shown = showcase.seeds(tmp_path, n=40)
     written, lora = texts(shown), shown.report.arms["lora"]

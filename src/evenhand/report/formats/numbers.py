@@ -10,7 +10,7 @@ from evenhand.analysis import phrases
 from evenhand.analysis.decision.requirements import qualifying
 from evenhand.analysis.phrases import ABSENT, Units, measure_units, units_of
 from evenhand.core.hashing import sha256
-from evenhand.core.records.report import Comparison, Estimate, Interval, Report, View
+from evenhand.core.records.report import Comparison, Estimate, Interval, Report, SecondaryComparison, View
 from evenhand.report.formats.tex import escape, figure
 from evenhand.report.sections import cells
 from evenhand.report.sections.measures import declared
@@ -117,6 +117,8 @@ def _score(estimate: Estimate, units: Units) -> _Numbers:
 def _comparison(report: Report, one: Comparison, units: Units) -> _Numbers:
     yield from _difference(one.difference, one.interval, one.p_adjusted, units)
     yield "verdict", escape(cells.outcome(report, one.verdict))
+    if isinstance(one, SecondaryComparison):
+        yield "ratio", escape(phrases.number(one.ratio))
 
 
 def _difference(value: float | None, ends: Interval | None, p: float, units: Units) -> _Numbers:

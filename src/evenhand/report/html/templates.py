@@ -18,6 +18,7 @@ MOST_COLUMNS = 8
 """A wider table of words, with fewer rows than columns, is turned on its side."""
 
 _FIGURE = re.compile(rf"(?:[-+$<▲▼\d.,% ]|times|to|of|about|points?|s|{ABSENT})*")
+_COMMAND = re.compile(r"`(evenhand [-a-z ]+)`")
 _LETTERS = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+"
 _RIGHT_TO_LEFT = re.compile(rf"({_LETTERS}(?:[ _-]{_LETTERS})*(?:[_-][\w.]*\w)?)")
 
@@ -68,6 +69,7 @@ def _environment() -> Environment:
         "figures": _figures,
         "cell": _cell,
         "runs": _RIGHT_TO_LEFT.split,
+        "commands": _COMMAND.split,
         "breakable": _breakable,
         "address": _address,
         "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower().replace("'", ""))),

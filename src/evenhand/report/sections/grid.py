@@ -22,7 +22,7 @@ def interacting(report: Report) -> str:
 def two_way(report: Report) -> Iterator[Block]:
     """Yield the scores with the last key's levels as columns, and the other keys' as rows."""
     levels = report.protocol.grid or {}
-    arms = {tuple(of_arm.values()): arm for arm, of_arm in levels.items()}
+    arms = {tuple(levels[arm].values()): arm for arm in report.arms if arm in levels}
     keys = list(next(iter(levels.values()), ()))
     if len(keys) < 2 or len(arms) < len(levels) or report.scale is None:
         return

@@ -2,7 +2,7 @@
 
 from evenhand.analysis.decision.conclusion import counted_on
 from evenhand.analysis.decision.requirements import qualifying
-from evenhand.analysis.phrases import count
+from evenhand.analysis.phrases import count, units_of
 from evenhand.core.records.report import Report, View
 
 
@@ -36,7 +36,10 @@ def why_not_deciding(report: Report) -> str:
     """Say what the decision goes by, if the intersection's differences are not its own."""
     if corrected_view(report):
         return "The decision goes by the scores as labels correct them."
-    decides = [one.difference for one in qualifying(report).comparisons]
-    if decides == [one.difference for one in report.comparisons] or not anything_failed(report):
+    decides, common = (
+        [units_of(report).difference(one.difference) for one in comparisons]
+        for comparisons in (qualifying(report).comparisons, report.comparisons)
+    )
+    if decides == common or not anything_failed(report):
         return ""
     return f"The decision's figures differ from these: it counts {deciding(report)}."
