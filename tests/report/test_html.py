@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from evenhand.analysis.findings import finding
 from evenhand.cli import execute
+from evenhand.core.records.messages import Message
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
@@ -140,6 +141,17 @@ def test_the_last_row_of_a_sample_and_repeat_is_the_one_shown(tmp_path):
         chosen.add_output("a", Row(sample_id=sample_id, status="ok", output=output), store)
     written(analysed({"a": [1]}), tmp_path, chosen)
     assert data_in(tmp_path / "report.html")["samples"][0][1] == [[{"output": "last"}]]
+
+
+def test_an_output_has_its_own_reference_where_its_options_were_shuffled(tmp_path):
+    chosen, store = selection.Selection(1), Store(tmp_path)
+    chosen.add_sample(0, Sample("q0", reference="A"), store)
+    for arm in "AB":
+        row = Row(sample_id="q0", status="ok", reference=arm)
+        chosen.add_output(arm, row, store, sent=[Message("user", "Which?")])
+    written(analysed({"A": [1], "B": [1]}), tmp_path, chosen)
+    outputs = data_in(tmp_path / "report.html")["samples"][0][1]
+    assert [one.get("reference") for [one] in outputs] == [None, "B"]
 
 
 def test_compare_writes_the_same_page_anywhere_and_ends_by_naming_it(tmp_path, capsys):

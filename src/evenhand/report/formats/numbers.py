@@ -10,7 +10,14 @@ from evenhand.analysis import phrases
 from evenhand.analysis.decision.requirements import qualifying
 from evenhand.analysis.phrases import ABSENT, Units, measure_units, units_of
 from evenhand.core.hashing import sha256
-from evenhand.core.records.report import Comparison, Estimate, Interval, Report, SecondaryComparison, View
+from evenhand.core.records.report import (
+    Comparison,
+    Estimate,
+    Interval,
+    Report,
+    SecondaryComparison,
+    View,
+)
 from evenhand.report.formats.tex import escape, figure
 from evenhand.report.sections import cells
 from evenhand.report.sections.measures import declared

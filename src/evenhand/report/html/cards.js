@@ -191,6 +191,7 @@ function outputView(output, item, arm) {
     replyView(output, item.sample),
     fileViews(output),
     likelihoodView(output),
+    field("Reference, as its options were shuffled", output.reference),
     unplaced && field("The judge read", output.read),
     rulingViews(output),
     field("Revised prompt", output.revised_prompt),

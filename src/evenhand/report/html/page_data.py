@@ -58,6 +58,8 @@ class ShownOutput(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     output: str = ""
     read: str | None = None
     """What the judge took for the answer."""
+    reference: str | None = None
+    """Where it is not the sample's, because this arm was shown the options in another order."""
     label: str | None = None
     true_label: str | None = None
     secondary: tuple[tuple[str, float | None], ...] = ()
@@ -102,7 +104,7 @@ class Converter:
         return ShownSample(
             id=clipped(sample.sample_id),
             prompt=clipped(sample.prompt),
-            reference=None if sample.reference is None else clipped(as_text(sample.reference)),
+            reference=self.reference(sample.reference),
             calls=_expected_calls(sample.reference),
             turns=tuple(map(self.turn, sample.messages)),
             columns=tuple(
@@ -157,6 +159,10 @@ class Converter:
             shown.files = self._files(result.files)
             shown.revised_prompt = clipped(result.revised_prompt)
         return shown
+
+    def reference(self, reference: object) -> str | None:
+        """Convert a reference for the page."""
+        return None if reference is None else clipped(as_text(reference))
 
     def turn(self, message: Message) -> ShownTurn:
         """Convert one turn of a conversation for the page."""

@@ -30,7 +30,7 @@ function csvOf(chosen) {
   const columns = [
     ["sample_id", (_, { sample }) => sample.id],
     ["prompt", (_, { sample }) => sample.prompt ?? turnsText(sample.turns)],
-    ["reference", (_, { sample }) => sample.reference],
+    ["reference", (one, { sample }) => one.reference ?? sample.reference],
     ["arm", (_, __, arm) => arms[arm]],
     ...ifAny(["replicate", replicateOf]),
     ["repeat", (one) => one.repeat ?? 0],

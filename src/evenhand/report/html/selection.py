@@ -22,6 +22,7 @@ class Held:
     """A sample and its outputs, as JSON."""
 
     sample: bytes
+    reference: object
     outputs: dict[str, dict[int, bytes]] = field(default_factory=dict)
     """By arm and then repeat."""
     images: dict[str, tuple[File, Store]] = field(default_factory=dict)
@@ -60,7 +61,7 @@ class Selection:
         if position not in self._ids:
             return
         converter = Converter(store)
-        held = Held(inert_json(converter.sample(sample)))
+        held = Held(inert_json(converter.sample(sample)), sample.reference)
         self._ids[position], self._held[sample.sample_id] = sample.sample_id, held
         self._ever_held.add(sample.sample_id)
         self._charge(held, len(held.sample), converter.images, store)
@@ -88,6 +89,8 @@ class Selection:
             return
         converter, repeats = Converter(store), held.outputs.setdefault(arm, {})
         shown = converter.output(row, result)
+        if sent and row.reference not in (None, held.reference):
+            shown.reference = converter.reference(row.reference)
         if sent and not repeats:
             shown.sent = self._turns(arm, sent, converter)
         replaced = repeats.get(row.repeat, b"")
