@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 from aiohttp import web
+from test_docs import follow, script
 
 import evenhand
 from evenhand.config.yaml import read_yaml
@@ -16,7 +17,6 @@ from support.data import ROOT
 from support.project import Project
 from support.scripted import chat_reply
 from support.studies import new_calls
-from test_docs import follow, script
 
 __all__ = ["follow"]
 
@@ -146,6 +146,9 @@ def test_a_simulated_user_is_priced_budgeted_and_the_same_for_every_arm(study, s
     assert sum(map(is_users, server.calls)) == 12
     assert study.report["user_cost"]["usd"] == pytest.approx(0.12)
     assert {row["cost_usd"] for row in study.results("a")} == {None}
+    longer = here("plan", "+study=own", "strategy.n=4").text
+    assert "  a: 6 calls" in longer
+    assert "the user of a: 6 calls" in longer
 
 
 def test_a_simulated_user_that_has_changed_is_not_mixed_with_its_old_turns(study, server, here):
@@ -207,6 +210,7 @@ def test_a_vote_reads_labels_that_it_learnt_and_another_extract_pays_nothing(stu
     here("run", "+study=own").exits(0, 1)
     assert {(row["output"], row["calls"]) for row in study.results("b")} == {("Spam!", 5)}
     new_calls(server)
+    assert "b: 8 calls" in here("plan", "+study=own", "+arms.b.strategy.n=7").text
     here("run", "+study=own", "extract='(ham)'").exits(0, 1)
     assert {row["output"] for row in study.results("b")} == {"It is ham."}
     assert not server.calls

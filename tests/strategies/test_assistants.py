@@ -21,6 +21,7 @@ from support import logged
 from support.servers import program
 
 MODEL = {"provider": "openai", "id": "m", "base_url": "http://127.0.0.1:1", "dialect": "vllm"}
+NO_THINKING = MODEL | {"ignores": ["think"]}
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 FUNCTION = {"name": "find", "description": "Finds.", "parameters": SCHEMA}
 CALL = ToolCall("a", "find", {"n": 1})
@@ -208,6 +209,12 @@ def test_likelihood_gives_the_likeliest_options_letter(solve, normalise, letter)
         (SCRIPTED, {"sample": Sample("q", "Hi", columns={"later": "['a']"})}, "not a JSON list"),
         (SCRIPTED, {"model": {"provider": "recorded"}}, "cannot answer a new turn"),
         (SIMULATED | {"n": 1}, {}, "never speaks"),
+        (
+            SIMULATED | {"user": SIMULATED["user"] | {"model": NO_THINKING, "think": True}},
+            {},
+            "think",
+        ),
+        ({"name": "likelihood"}, {"model": {"extra_body": {"a": 1}}}, "extra_body would change"),
         ({"name": "vote"}, {"temperature": 0}, "draws one answer 5 times"),
         ({"name": "vote"}, {"top_k": 1}, "draws one answer 5 times"),
         ({"name": "vote"}, {"model": {"provider": "recorded"}}, "nothing to vote on"),

@@ -23,6 +23,8 @@ class Strategy:
     """Whether a sample's images are sent with the prompt."""
     resends_replies: ClassVar[bool] = False
     """Whether each call carries the replies before it, which are then paid for as input."""
+    draws_apart: ClassVar[bool] = False
+    """Whether its calls are all the first request, drawn again."""
 
     def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
         self.job, self.store, self.workspace = job, store, workspace
@@ -35,10 +37,6 @@ class Strategy:
     def most_calls(self) -> int:
         """For one repeat of one sample."""
         return 1
-
-    def later_turns(self, prompt: Prompt) -> tuple[int, int]:
-        """Return how many calls may follow a row's first, and the user's tokens before each."""
-        return self.most_calls - 1, 0
 
     @property
     def most_answers(self) -> int:

@@ -69,6 +69,7 @@ class BestOfN(Checked):
     """Draws `n` answers, and keeps the first of those that the checker likes best."""
 
     options = ("n", "checker")
+    draws_apart = True
 
     def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
         super().__init__(job, store, workspace)

@@ -51,8 +51,10 @@ class Conversation(Single):
             raise InputError(f"{self.key}.n is for a simulated user, and not `turns`. Remove it.")
         if config.n == 1:
             raise InputError(f"{self.key}.n: with one turn the user never speaks. Raise it.")
-        user_is_called = not config.user or backend_for(user_arm(config.user)).paid
-        if not (self._calls_something and user_is_called):
+        user = backend_for(user_arm(config.user)) if config.user else None
+        if user and (why := user.unsupported().get("think")):
+            raise InputError(f"{self.key}.user.think would not reach its model: {why}. Remove it.")
+        if not self._calls_something or (user and not user.paid):
             raise InputError(
                 f"{self.key}: recorded outputs cannot answer a new turn. Choose a model that can, "
                 "or make it `single`."
@@ -63,6 +65,7 @@ class Conversation(Single):
         return self.config.n or _TURNS
 
     def later_turns(self, prompt: Prompt) -> tuple[int, int]:
+        """Return how many replies may follow a row's first, and the user's tokens before each."""
         if user := self.config.user:
             return self.most_calls - 1, user.max_tokens
         script = self._script(prompt.as_sample())[1]
@@ -105,9 +108,11 @@ class Conversation(Single):
 
     def first_user_request(self, prompt: Prompt, repeat: int, reply: Completion) -> Request | None:
         reply = under_rules(self.job, self.read(prompt, reply))
-        if not self._goes_on(reply):
-            return None
-        return self._to_user(prompt, repeat, [*self._so_far(prompt), _turn(reply)])
+        return self.to_user_after(prompt, repeat, reply.output) if self._goes_on(reply) else None
+
+    def to_user_after(self, prompt: Prompt, repeat: int, reply: str) -> Request:
+        """Return what the simulated user is asked where the arm's first reply is this text."""
+        return self._to_user(prompt, repeat, [*self._so_far(prompt), Message("assistant", reply)])
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
         attempt, request = (

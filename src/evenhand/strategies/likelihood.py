@@ -34,6 +34,7 @@ class Likelihood(Strategy):
             raise InputError(f"{self.key}: {why}")
         unused = [f"decoding.{key}" for key in _SAMPLING_ONLY if getattr(arm.decoding, key)]
         unused += ["decoding.repeats"] * (arm.decoding.repeats > 1)
+        unused += ["model.extra_body"] * bool(arm.model.extra_body)
         for key in unused:
             raise InputError(
                 f"{self.key}: likelihood writes no text, so {key} would change nothing. "

@@ -31,6 +31,7 @@ class Vote(Single):
     """Of answers with equally many votes, the one that was drawn first wins."""
 
     options = ("n", "tools")
+    draws_apart = True
 
     def __init__(self, job: Job, store: Store, workspace: Workspace) -> None:
         super().__init__(job, store, workspace)

@@ -88,21 +88,15 @@ class FrozenArm(FrozenJob):
                 for repeat in range(self.job.arm.decoding.repeats):
                     yield strategy.job, strategy.first_request(prompt, repeat)
 
-    def user_requests(
-        self, journal: Journal, stand_in: Completion | None = None
-    ) -> Iterator[Request]:
-        """Yield the simulated user's first request in each row whose first reply is in the journal.
-
-        With a `stand_in` for that reply, yield those of the other rows instead.
-        """
+    def user_requests(self, journal: Journal) -> Iterator[Request]:
+        """Yield the simulated user's first request in each row whose first reply is kept."""
         for max_tokens, prompts in groupby(self.prompts(), lambda prompt: prompt.max_tokens):
             strategy = self.strategy(max_tokens)
             line = Channel.open(strategy.job, self.workspace, journal, self.epoch.since)
             for prompt in prompts:
                 for repeat in range(self.job.arm.decoding.repeats):
                     kept = line.kept(line.backend.call(strategy.first_request(prompt, repeat)))
-                    reply = kept if stand_in is None else None if kept else stand_in
-                    if reply and (request := strategy.first_user_request(prompt, repeat, reply)):
+                    if kept and (request := strategy.first_user_request(prompt, repeat, kept)):
                         yield request
 
     @property

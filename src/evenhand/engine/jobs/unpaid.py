@@ -1,76 +1,54 @@
 """Counts the calls that a study's arms and model judges have still to make. It calls no model."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing
 from functools import partial
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from evenhand.config.study import Arm, Study
 from evenhand.core.files import read_lines
-from evenhand.core.records.calls import Completion
-from evenhand.core.records.samples import Prompt, Sample
+from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.frozen import FrozenArm, job_of
 from evenhand.engine.jobs.judge import by_model
 from evenhand.engine.jobs.scoring import panel_of, results_of
+from evenhand.engine.jobs.unpaid_turns import unpaid_turns
 from evenhand.judges import LoadedJudge, Reply
 from evenhand.judges.request import JudgeRequest
-from evenhand.models.calls.journal import Journal
 from evenhand.models.calls.unpaid import Unpaid, unpaid_of
-from evenhand.strategies import Strategy, load_strategy
+from evenhand.strategies import load_strategy
 from evenhand.strategies.user import user_job
 
 
 def unpaid(arm: FrozenArm) -> Unpaid:
     """Count and price the calls that an arm has still to make.
 
-    A row whose first call is in the journal counts as paid. Any other makes its most calls.
+    Draws and a conversation's turns are looked up one by one. Any other row counts as paid if its
+    first call is in the journal, and else makes its most calls.
     """
+    if arm.job.arm.strategy.name == "conversation":
+        return unpaid_turns(arm)[0]
     owed, repeats = Unpaid(), range(arm.job.arm.decoding.repeats)
     for max_tokens, prompts in groupby(arm.prompts(), lambda prompt: prompt.max_tokens):
         strategy = arm.strategy(max_tokens)
-        for (later, added), alike in _by_length(strategy, prompts):
-            owed += unpaid_of(
-                arm.workspace,
-                strategy.job,
-                (strategy.first_request(prompt, repeat) for prompt in alike for repeat in repeats),
-                arm.epoch.since,
-                calls=1 + later,
-                resends_replies=strategy.resends_replies,
-                added=added,
-            )
+        firsts = (strategy.first_request(one, repeat) for one in prompts for repeat in repeats)
+        draws = strategy.most_calls if strategy.draws_apart else 1
+        owed += unpaid_of(
+            arm.workspace,
+            strategy.job,
+            (replace(first, draw=draw) for first in firsts for draw in range(draws)),
+            arm.epoch.since,
+            calls=strategy.most_calls // draws,
+            resends_replies=strategy.resends_replies,
+        )
     return owed
 
 
 def unpaid_by_user(arm: FrozenArm) -> tuple[Arm, Unpaid] | None:
-    """Count and price the calls that an arm's simulated user has still to make, if it has one.
-
-    A conversation in which it has spoken counts as paid. Any other runs to its last turn.
-    """
-    if (job := user_job(arm.job)) is None:
-        return None
-    tokens = arm.job.arm.decoding.max_tokens or 1
-    later, since = arm.strategy().most_calls - 1, arm.epoch.since
-    stand_in = Completion(status="ok", output="a" * 3 * tokens, final=True)
-    owed = Unpaid()
-    with closing(Journal(arm.workspace.journal)) as journal:
-        for is_known in (True, False):
-            requests = arm.user_requests(journal, None if is_known else stand_in)
-            from_when = since if is_known else None
-            owed += unpaid_of(arm.workspace, job, requests, from_when, None, later, True, tokens)
-    return job.arm, owed
-
-
-def _by_length(
-    strategy: Strategy, prompts: Iterable[Prompt]
-) -> Iterable[tuple[tuple[int, int], Iterable[Prompt]]]:
-    """Group prompts by their later turns, which only a script makes differ."""
-    if not strategy.config.turns:
-        return groupby(prompts, strategy.later_turns)
-    groups: dict[int, list[Prompt]] = {}
-    for prompt in prompts:
-        groups.setdefault(strategy.later_turns(prompt)[0], []).append(prompt)
-    return ((max(map(strategy.later_turns, some)), some) for some in groups.values())
+    """Count and price the calls that an arm's simulated user has still to make, if it has one."""
+    job = user_job(arm.job)
+    return (job.arm, unpaid_turns(arm)[1]) if job else None
 
 
 def unpaid_by_judges(

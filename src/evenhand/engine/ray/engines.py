@@ -90,7 +90,9 @@ class ClusterServer:
         """Return what the weights say of themselves."""
         return self._identity
 
-    async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+    async def send(
+        self, wire: WireRequest, body: bytes | None, timeout_s: float
+    ) -> Delivery | Fault:
         """Send a request to the least busy worker, and the weights too if it lacks them."""
         order = pack((self._model, wire, body))
 

@@ -41,7 +41,7 @@ class Engine:
         self._turn = asyncio.Lock()
 
     async def send(
-        self, path: Path, model: Model, wire: WireRequest, body: bytes, timeout_s: float
+        self, path: Path, model: Model, wire: WireRequest, body: bytes | None, timeout_s: float
     ) -> Delivery | Fault:
         """Answer one request, and first load these weights if others are loaded."""
         wanted = (path, Path(model.id).name, model.context or DEFAULT_CONTEXT)
@@ -153,7 +153,9 @@ class EmbeddedServer:
         """Return what the weights say of themselves."""
         return engine_identity(self._path)
 
-    async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+    async def send(
+        self, wire: WireRequest, body: bytes | None, timeout_s: float
+    ) -> Delivery | Fault:
         """Have the engine answer one request."""
         return await self._engine.send(self._path, self._model, wire, body, timeout_s)
 

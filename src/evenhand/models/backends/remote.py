@@ -39,7 +39,9 @@ class RemoteServer:
         self._identity = found
         return found
 
-    async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+    async def send(
+        self, wire: WireRequest, body: bytes | None, timeout_s: float
+    ) -> Delivery | Fault:
         """Send one request over HTTP."""
         for key, values in self._honoured.items():
             if wire.body and key in wire.body and wire.body[key] not in values:

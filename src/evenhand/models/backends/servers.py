@@ -35,7 +35,9 @@ class Server(Protocol):
     async def identify(self) -> Identity:
         """Get ready for calls, and say what is served. Raise an EvenhandError where that fails."""
 
-    async def send(self, wire: WireRequest, body: bytes, timeout_s: float) -> Delivery | Fault:
+    async def send(
+        self, wire: WireRequest, body: bytes | None, timeout_s: float
+    ) -> Delivery | Fault:
         """Send one request, and return the reply or what went wrong."""
 
     async def close(self) -> None:

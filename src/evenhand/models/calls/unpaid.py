@@ -32,12 +32,10 @@ def unpaid_of(
     redo: Redo | None = None,
     calls: int = 1,
     resends_replies: bool = False,
-    added: int = 0,
 ) -> Unpaid:
     """Count and price the calls that the journal lacks.
 
     Each request that is not kept leads to `calls` calls. With no `since`, none is kept.
-    `added` is as in `planned_cost`.
     """
     if not backend_for(job.arm).paid:
         return Unpaid()
@@ -52,5 +50,5 @@ def unpaid_of(
                     continue
                 seen.add(call.key)
             rows += 1
-            usd += planned_cost(job.arm, request, calls, resends_replies, added) or 0
+            usd += planned_cost(job.arm, request, calls, resends_replies) or 0
     return Unpaid(rows * calls, None if job.arm.model.price is None else usd)
