@@ -77,12 +77,8 @@ async def opinions(
         return calls[-1]
 
     ruled = [await function(sample, reply, rival, noting, **judge.options) for reply in replies]
-    served = " and ".join(sorted(set(filter(None, map(_served, calls))))) or None
+    served = " and ".join(sorted(set(filter(None, (call.served for call in calls))))) or None
     return [replace(opinion, served=served) for opinion in ruled], calls
-
-
-def _served(call: Completion) -> str:
-    return " ".join(filter(None, (call.served_model, (call.identity.digest or "")[:19])))
 
 
 def _bring_images(asked: JudgeRequest, store: Store) -> None:

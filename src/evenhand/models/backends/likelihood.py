@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import getitem
-from typing import Any, cast
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -159,9 +159,9 @@ class _Scorer:
         return reply
 
     async def _send(self, path: str, body: Json | None) -> Delivery:
-        began, data = time.monotonic(), body and msgspec.json.encode(body)
+        began, data = time.monotonic(), None if body is None else msgspec.json.encode(body)
         # With no body it is a GET.
-        got = await self._server.send(WireRequest(path, body), cast(bytes, data), self._timeout_s)
+        got = await self._server.send(WireRequest(path, body), data, self._timeout_s)
         if isinstance(got, Fault):
             raise _Failed(got)
         self._last = got
