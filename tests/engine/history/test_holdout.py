@@ -70,6 +70,7 @@ def test_a_plain_run_explores_and_a_part_has_three_looks(drafts):
     assert min(numbers_sent(drafts.server)) >= 40
 
 
+@pytest.mark.slow
 def test_other_outputs_cannot_pass_for_the_rebuilding_of_a_look(drafts):
     drafts.confirm("A", confirm="show")
     drafts.server.script = lambda call: "7"
@@ -113,6 +114,7 @@ def test_an_input_that_a_run_has_used_is_never_held_out(drafts):
         drafts.explore("A")
 
 
+@pytest.mark.slow
 def test_new_rows_and_a_new_share_move_no_sample_across(drafts):
     drafts.explore("A")
     rest = numbers_sent(drafts.server)
@@ -186,6 +188,7 @@ def test_the_last_run_of_an_earlier_release_has_used_its_samples(drafts):
         drafts.explore("A")
 
 
+@pytest.mark.slow
 def test_an_image_is_the_same_input_however_it_is_preprocessed(drafts):
     for n in range(12):
         Image.new("RGB", (16, 16), (20 * n, 0, 0)).save(f"{n}.png")

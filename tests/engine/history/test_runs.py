@@ -60,6 +60,7 @@ def test_diff_makes_no_call_and_allows_for_every_pair_of_versions(drafts, comman
     assert diffed(command, "1", "2", "--arm", "old")[1]["comparisons"][0]["difference"] == 0
 
 
+@pytest.mark.slow
 def test_diff_takes_the_samples_that_both_runs_had_alike(drafts, command):
     drafts.run()
     drafts.rows = sums(range(5, 50), hint=lambda n: "Count on")
@@ -102,6 +103,7 @@ def test_the_oldest_runs_lose_their_rows_and_then_their_place(drafts, command, m
     diffed(command, "3", "4")
 
 
+@pytest.mark.slow
 def test_replicates_are_one_try_and_a_suite_of_them_can_be_diffed(drafts, command):
     tasks = {
         name: {"samples": {"path": pd.DataFrame(sums(numbers))}}

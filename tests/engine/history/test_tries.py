@@ -20,12 +20,14 @@ def test_each_new_draft_is_a_try_under_any_name_and_keeps_its_count(drafts):
     assert drafts.run("Draft 0", baseline="Sum").tries == 1
 
 
+@pytest.mark.slow
 def test_other_rules_or_ids_or_order_make_no_try(drafts):
     drafts.run("Draft 0")
     drafts.rows = [row | {"sample_id": f"x{n}"} for n, row in enumerate(drafts.rows[::-1])]
     assert drafts.run("Draft 0", judge="exact", metric={"margin": 0.1}).tries == 1
 
 
+@pytest.mark.slow
 def test_fresh_calls_are_a_try_only_where_the_outputs_differ(drafts):
     drafts.run("Draft 0")
     assert drafts.run("Draft 0", fresh=True).tries == 1
