@@ -1,6 +1,5 @@
 # Composed from conf/ by `evenhand run`. Edit conf/, since this file is written anew.
 name: one-word-answers              # amendments are tracked per name, so a new name starts afresh
-home: null                          # studies/${name} gives the study its own pipeline, lock and outputs
 question: Do worked examples help a small model to give one-word answers?  # heads the report
 mode: model_only                    # or end_to_end, where resizing and the like count against an arm
 varies: [prompt]                    # all that arms may differ in: model, route, options, system, prompt, decoding.KEY, ...
@@ -10,8 +9,6 @@ samples:                            # docs/samples.md has more keys
   columns: {}                       # where the file has other names: {prompt: question, reference: answer}
   extract: null                     # a regex that takes the reference out of a longer text
   limit: null                       # a seeded draw of this many
-  where: null                       # only the rows with these values: {split: dev}
-  holdout: null                     # a part that is set aside for `run --confirm`: 0.5, or {split: test}
   store: dvc                        # or git. DVC keeps samples that git does not track already
   source: data/samples.jsonl was written by a model for this template  # where the samples come from, for the report
   leakage: data/samples.jsonl is newer than SmolLM2's training data  # whether a model may have seen them, for the report
@@ -23,12 +20,10 @@ arms:                               # each holds only what differs from the keys
     prompt: few-shot                # conf/prompts/few-shot.j2
 grid: null                          # in place of arms, every combination: {system: [a, b], model: [x, y]}
 checkpoints: null                   # in place of arms, one for each checkpoint in a folder or list
-replicates: null                    # versions that all arms share: {prompt: [a, b, c]}
-shots: null                         # worked examples for each sample: {path: data/train.jsonl, k: 5, seed: 0}
 prompt: plain                       # conf/prompts/plain.j2, over the sample's columns
 system: null                        # another file there, sent as the system message
 strategy:                           # how an answer is reached
-  name: single                      # or self_critique, best_of_n, reask, agent, edit_chain, resize_only
+  name: single                      # or likelihood, vote, conversation, self_critique, best_of_n, reask, agent, ...
 extract: null                       # a regex that takes the answer out of an output
 extract_match: last                 # or first, for a model that writes on after its answer
 secondary:                          # more measures, and guardrails: {speed: {measure: latency, max_ratio: 1.2}}
@@ -37,7 +32,7 @@ secondary:                          # more measures, and guardrails: {speed: {me
 controls:                           # replies that the judge must accept or reject before any call
   waive: {}                         # a kind that it need not reject, and why: {swapped_rows: order is free}
 metric:                             # how scores become a verdict
-  aggregate: mean                   # or median, win_rate, pass_at_k, pass_all_k
+  aggregate: mean                   # or median, win_rate, pass_at_k, pass_all_k, bleu, chrf, macro_f1
   k: null                           # of pass_at_k and pass_all_k
   margin: null                      # a difference too small to matter, such as 0.05; allows "equivalent"
   stop_early: false                 # stop at the first of a few planned looks that decides
@@ -55,7 +50,6 @@ calls:                              # changing these runs nothing again
   judge_timeout_s: 60               # for a judge's code, on one reply
   requests_per_minute: null         # for each endpoint
   budget_usd: null                  # stop before this study has paid more
-own_keys: []                        # top-level keys that are yours, for your own stages: [train]
 model:
   provider: embedded                # llama.cpp, inside the evenhand process
   id: HuggingFaceTB/SmolLM2-135M-Instruct  # a hub repo, or the path of a GGUF file
@@ -82,7 +76,7 @@ effective:                          # worked out from the rest, for dvc.yaml
   watched: []                       # all else that the study reads from outside data/ and src/study/
   after: conf                       # what orders the watch stages before freeze
   outside_stamp: null               # changes with any file that is read from outside data/
-  keys_digest: 8d8154d21d90549b     # changes with any key that decides what is frozen
+  keys_digest: 02a561669ab0e628     # changes with any key that decides what is frozen
   recheck: []                       # a stage that runs every time, if a source can change unseen by DVC
   probed: out/probe                 # what orders that stage, or else probe, before smoke
   files:                            # the files that are named above, and a hash of all that the judge reads
@@ -93,4 +87,4 @@ effective:                          # worked out from the rest, for dvc.yaml
       split_reference: null
     judge: 200d1e119f58ed23
   conf: [arms/few-shot.yaml, arms/zero-shot.yaml, config.yaml, decoding/greedy.yaml, executor/local.yaml, judge/contains.yaml, judge/one-word.yaml, model/smollm2.yaml, secondary/one-word.yaml]  # the files of conf/ that this was composed from
-  conf_digest: b8f176423c3de00b     # stops `dvc repro` once one of those has changed
+  conf_digest: 7301af0fa4174b37     # stops `dvc repro` once one of those has changed

@@ -36,7 +36,7 @@ checkpoints: null               # in place of arms, one for each checkpoint in a
 prompt: plain                   # conf/prompts/plain.j2, over the sample's columns
 system: null                    # another file there, sent as the system message
 strategy:                       # how an answer is reached
-  name: single                  # or self_critique, best_of_n, reask, agent, edit_chain, resize_only
+  name: single                  # or likelihood, vote, conversation, self_critique, best_of_n, reask, agent, ...
 extract: null                   # a regex that takes the answer out of an output
 extract_match: last             # or first, for a model that writes on after its answer
 secondary: {}                   # more measures, and guardrails: {speed: {measure: latency, max_ratio: 1.2}}
@@ -44,7 +44,7 @@ secondary: {}                   # more measures, and guardrails: {speed: {measur
 controls:                       # replies that the judge must accept or reject before any call
   waive: {}                     # a kind that it need not reject, and why: {swapped_rows: order is free}
 metric:                         # how scores become a verdict
-  aggregate: mean               # or median, win_rate, pass_at_k, pass_all_k
+  aggregate: mean               # or median, win_rate, pass_at_k, pass_all_k, bleu, chrf, macro_f1
   k: null                       # of pass_at_k and pass_all_k
   margin: null                  # a difference too small to matter, such as 0.05; allows "equivalent"
   stop_early: false             # stop at the first of a few planned looks that decides

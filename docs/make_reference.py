@@ -13,7 +13,7 @@ import typer
 
 from evenhand.analysis.findings import LEVELS
 from evenhand.cli.app import app
-from evenhand.config import calls, judge, model, samples, secondary, strategy, study, tasks
+from evenhand.config import calls, judge, model, samples, secondary, shots, strategy, study, tasks
 from evenhand.config.validation import ITEMS
 from evenhand.config.yaml import read_yaml
 from evenhand.core.records.calls import STATUSES
@@ -29,6 +29,8 @@ SECTIONS = {
     "model.price": model.Price,
     "decoding": model.Decoding,
     "strategy": strategy.StrategyConfig,
+    "strategy.user": strategy.SimulatedUser,
+    "shots": shots.Shots,
     "judge": judge.Judge,
     "controls": judge.Controls,
     "secondary": secondary.Secondary,
@@ -134,12 +136,12 @@ def keys(schema, prefix="", without=()):
 
 
 def key_lines():
-    yield keys(study.Study, without=("arms", "tasks")) + listed("keys", NOTES["keys"])
+    yield keys(study.Study, without=("arms", "tasks", "levels")) + listed("keys", NOTES["keys"])
     yield (
         "An arm may set its own `model`, `decoding`, `strategy`, `extract_match`, and these. "
         "All but the last two can be set for the whole study."
     )
-    yield keys(study.Arm, without=("name",))
+    yield keys(study.Arm, without=("name", "replicate"))
     for name, schema in SECTIONS.items():
         yield f"### {HEADINGS.get(name, f'`{name}`')}"
         yield OPENINGS.get(name)

@@ -18,6 +18,7 @@ keys:
   arms: By name, each with what differs from the study's keys. The first is the baseline.
   grid: In place of `arms`, one for every combination of its lists.
   checkpoints: In place of `arms`, one for each checkpoint in a folder or list.
+  replicates: "Versions that all arms share, as `{prompt: [a, b, c]}`, or an arm's own, as a list. See [Replicates](replicates.md)."
   extract_match: By default `last`, or `first` for a model that writes on after its answer.
 
 items:
@@ -26,6 +27,7 @@ items:
   quantisation, template, tokenizer: The weights' properties. Between checkpoints each must be named.
   extra_body, options, tool_format: That key of the model. `options` stands for all of an application's settings.
   prompt, system: That template's content.
+  shots: The drawn examples. `shots.k` and `shots.seed` are each one key of them.
   strategy: The strategy and its options, but for the next three.
   tools, max_steps, max_total_tokens, tool_timeout_s: An agent's tools and caps.
   decoding: Every decoding key. `decoding.KEY` is one.
@@ -56,6 +58,9 @@ findings:
   policy_flips_verdict: The full set and the intersection give different verdicts.
   judge_biased: The judge's difference lies outside the interval that people's labels give.
   format_decides_verdict: Under `exact`, a verdict would change if containing the reference counted. A note where a secondary judge is declared.
+  length_decides_verdict: Under a pairwise judge, an arm's win does not survive the control for length.
+  repeats_differ: An arm's repeats differ by more than chance, so they should be `replicates`.
+  templated_samples: The samples look made from a few templates, and no `cluster` groups them.
   arm_at_floor: On 20 or more samples, one arm always gets the worst score and another does not.
   tied_medians: The scores take too few values for a median.
   low_intersection: The intersection holds under 80% of the samples.

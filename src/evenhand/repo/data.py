@@ -19,9 +19,7 @@ from evenhand.repo.dvc.own_stages import Outputs
 from evenhand.repo.dvc.pipeline import beside_running_dvc, ensure_git, opened_repo
 from evenhand.repo.dvc.pointers import check_is_not_stale, note_agreement
 from evenhand.repo.dvc.yaml_files import careful_yaml
-from evenhand.repo.git import files_named, is_linked
-from evenhand.repo.git import ignored_by_git as ignored_by_git
-from evenhand.repo.git import tracked_by_git as tracked_by_git
+from evenhand.repo.git import files_named, ignored_by_git, is_linked, tracked_by_git
 
 _NOT_DATA = ("conf", "src", "out", "ledger", "reports", "reproductions")
 _MOST_LOOSE = 20

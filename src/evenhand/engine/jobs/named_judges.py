@@ -1,4 +1,4 @@
-"""Finds the files of conf/judge/ that the samples' checks name, which are then part of the study."""
+"""Finds the files of conf/judge/ that the samples' checks name, and makes them the study's."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -22,7 +22,7 @@ _SYSTEM = (
 def packages() -> list[str]:
     """Return the folders of the installed packages, which the code may import."""
     found = (os.path.realpath(folder) for folder in site.getsitepackages())
-    return [folder for folder in dict.fromkeys(found) if os.path.isdir(folder)]
+    return [folder for folder in dict.fromkeys(found) if Path(folder).is_dir()]
 
 
 def in_bubblewrap(command: list[str], disk_bytes: int) -> tuple[list[str], list[str]]:

@@ -6,6 +6,7 @@ only the standard library. Its arguments are the paths that the sandbox needs, `
 
 import os
 import sys
+from pathlib import Path
 
 NOBODY = 65534
 _CLONE_NEWNS, _MS_BIND, _MS_REC, _MS_PRIVATE = 0x20000, 0x1000, 0x4000, 0x40000
@@ -28,9 +29,8 @@ def main() -> None:
 
 def _closed_folder_above(path: str) -> str | None:
     """The first folder on the way that other users cannot enter, such as /root."""
-    names = path.split("/")
-    above = ("/".join(names[:depth]) for depth in range(2, len(names)))
-    return next((folder for folder in above if not os.stat(folder).st_mode & 0o001), None)
+    above = reversed(Path(path).parents[:-1])
+    return next((str(folder) for folder in above if not folder.stat().st_mode & 0o001), None)
 
 
 def _open_up(closed: dict[str, str]) -> None:
@@ -57,9 +57,10 @@ def _open_up(closed: dict[str, str]) -> None:
     for folder in set(closed.values()):
         mount("tmpfs", folder, b"tmpfs", 0)
     for path, source in sorted(held.items()):
-        os.makedirs(path if os.path.isdir(source) else os.path.dirname(path), exist_ok=True)
-        if not os.path.exists(path):
-            os.close(os.open(path, os.O_CREAT))
+        place = Path(path)
+        (place if Path(source).is_dir() else place.parent).mkdir(parents=True, exist_ok=True)
+        if not place.exists():
+            place.touch()
         mount(source, path, None, _MS_BIND | _MS_REC)
 
 

@@ -23,7 +23,9 @@ _NEVER_MERGED = (
     "params.yaml",
     "dvc.lock",
     "ledger/*.jsonl",
+    "tries/*",
     "reproductions/README.md",
+    "reproductions/.gitattributes",
     STAMP,
     RECORD,
 )
