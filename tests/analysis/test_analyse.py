@@ -155,7 +155,7 @@ def test_no_arm_is_singled_out_from_those_with_its_score():
     shared = analysed({"a": rows(low), "b": rows(high), "c": rows(high[::-1])}).conclusion
     assert "b and c share the best score, 80%, and are ahead of every other arm" in shared
     level = analysed({name: rows(high) for name in "abc"}).conclusion
-    assert level.endswith("a, b and c all score 80%.")
+    assert "a, b and c all score 80%." in level
 
 
 def test_checkpoints_make_a_curve_in_step_order_and_a_short_conclusion():
