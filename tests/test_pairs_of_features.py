@@ -14,7 +14,7 @@ import pytest
 
 import evenhand
 from evenhand.analysis.conclude import conclude
-from evenhand.claims.analysing import run_data
+from evenhand.claims.analysing import judged_data
 from evenhand.claims.evidence import Evidence
 from evenhand.claims.folder import claim_named
 from evenhand.config.yaml import read_yaml
@@ -229,6 +229,6 @@ def test_two_features_give_one_result_by_every_way_in(pair, project, enter, serv
     (line,) = (folder := claim_named(project.root, "pair")).history()
     evidence = Evidence.of(folder, line)
     (judged,) = evidence.run.judged
-    filed = conclude(run_data(judged.protocol, evidence.rows(judged), line.method, judged.labels))
+    filed = conclude(judged_data(judged, evidence.rows(judged), line.method))
     assert outcome(filed) == outcome(report)
     assert set(line.findings) == {one.code for one in report.findings}

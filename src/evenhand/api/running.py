@@ -49,7 +49,7 @@ def run_study(
     if not isinstance(config, Mapping):
         raise InputError('Give the study as a dict: {"samples": frame, "arms": {...}}.')
     name = name_for(config)
-    workspace = Workspace(home=Path(".evenhand", "studies", name))
+    workspace = Workspace(standalone=Path(".evenhand", "studies", name))
 
     workspace.make_state()
     workspace.own.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,7 @@ from evenhand.config.overrides import split
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import EvenhandError, InputError
 from evenhand.core.hashing import sha256_json
-from evenhand.core.workspace import Workspace, home_of
+from evenhand.core.workspace import Workspace, original_of
 from evenhand.engine.lock import only_run_in
 from evenhand.repo.template.git import git
 
@@ -148,7 +148,7 @@ def _links(folder: ClaimFolder, copy: ClaimFolder) -> Iterator[tuple[Path, Path]
     """Yield what the copy shares with this machine: the keys, and paths that leave the repo."""
     repo = folder.repo.resolve()
     own = [repo / name for name in (".env", ".venv", "node_modules")]
-    for path in filter(Path.exists, [*own, home_of(repo) / ".env"]):
+    for path in filter(Path.exists, [*own, original_of(repo) / ".env"]):
         yield copy.repo / path.name, path
     params = Workspace(folder.path).params.read_text(encoding="utf-8")
     for up, name in re.findall(r"(?<![\w./])((?:\.\./){3,})([^\s/,'\"\]}]+)", params):

@@ -124,7 +124,7 @@ def _write_claim(
     _check_is_what_ran(workspace, study, folder, own, report.protocol.unfolded())
     readme = _README.format(
         name=escape(folder.name),
-        folder=folder.name,
+        home=folder.name,
         statement=escape(tree["statement"]),
         conclusion=escape(report.conclusion),
         models=escape(listed(dict.fromkeys(arm.model.id for arm in study.arms))),
@@ -271,7 +271,9 @@ def _inputs(workspace: Workspace, study: Study) -> list[object]:
 
 def _essence(protocol: Protocol) -> list[object]:
     """Less the notes, and the paths of weights and examples, which are others in a claim."""
-    arms = [msgspec.structs.replace(arm, model_id=None, shots=msgspec.UNSET) for arm in protocol.arms]
+    arms = [
+        msgspec.structs.replace(arm, model_id=None, shots=msgspec.UNSET) for arm in protocol.arms
+    ]
     metric = msgspec.structs.replace(protocol.metric, blind_spots=())
     rules: list[object] = [
         protocol.judge and protocol.judge.sha256,

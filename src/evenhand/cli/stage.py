@@ -18,7 +18,7 @@ def stage(name: str, arm: str | None = None) -> int:
     # DVC starts a home's stage in that folder, and the user's code is run from the root.
     around = workspace_around(Path.cwd())
     with chdir(around.root):
-        run_for_dvc(workspace := Workspace(folder=around.folder), name, arm)
+        run_for_dvc(workspace := Workspace(home=around.home), name, arm)
         if name == "report":
             from evenhand.cli.run import conclude
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from evenhand.config.model import Model
 from evenhand.core.errors import InputError
-from evenhand.core.workspace import home_of
+from evenhand.core.workspace import original_of
 
 PLACEHOLDER = "{api_key}"
 """Stands for the key in a base_url, a header or a body that has to hold it."""
@@ -39,7 +39,9 @@ def environment(root: Path) -> dict[str, str]:
             pairs = (*found.items(), *os.environ.items())
             return {name: value for name, value in pairs if value}
         if (folder / ".dvc").is_dir():
-            return dict(os.environ) if (home := home_of(folder)) == folder else environment(home)
+            return (
+                dict(os.environ) if (first := original_of(folder)) == folder else environment(first)
+            )
     return dict(os.environ)
 
 

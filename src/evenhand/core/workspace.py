@@ -17,16 +17,16 @@ class Workspace:
     scratch: Path | None = None
     """Takes all outputs, for a run that must leave the study's own out/ and ledger/ alone."""
 
-    home: Path | None = None
+    standalone: Path | None = None
     """For a study that is run from Python: takes all that it writes, and leaves `root` alone."""
 
-    folder: Path | None = None
-    """The study's `home`, from `root`: its pipeline, params and outputs. All else is the repo's."""
+    home: Path | None = None
+    """From `root`, the folder of its pipeline, params and outputs. All else is the repo's."""
 
     @property
     def own(self) -> Path:
         """The folder that holds the study's params and outputs."""
-        return self.home or self.root / (self.folder or "")
+        return self.standalone or self.root / (self.home or "")
 
     @property
     def pipeline(self) -> Path:
@@ -42,7 +42,7 @@ class Workspace:
 
     @property
     def templates(self) -> Path:
-        return (self.home or self.conf) / "prompts"
+        return (self.standalone or self.conf) / "prompts"
 
     @property
     def code(self) -> Path:
@@ -52,12 +52,12 @@ class Workspace:
     @property
     def ledger(self) -> Path:
         """Earlier protocols and reviews. They are git files, since DVC deletes outputs."""
-        return (self.scratch or self.home or self.root) / "ledger"
+        return (self.scratch or self.standalone or self.root) / "ledger"
 
     @property
     def state(self) -> Path:
         """This machine's own files, which neither git nor DVC keeps."""
-        return self.home / "state" if self.home else self.root / ".evenhand"
+        return self.standalone / "state" if self.standalone else self.root / ".evenhand"
 
     @property
     def journal(self) -> Path:
@@ -65,7 +65,7 @@ class Workspace:
         if chosen := os.environ.get("EVENHAND_JOURNAL"):
             return Path(chosen)
         own = Workspace(self.root).state / "journal"
-        return own if own.is_dir() else Workspace(home_of(self.root)).state / "journal"
+        return own if own.is_dir() else Workspace(original_of(self.root)).state / "journal"
 
     @property
     def top(self) -> Path:
@@ -206,7 +206,7 @@ class Workspace:
         return Store(self.arm(arm) / "files", self.frozen / "files")
 
 
-def home_of(root: Path) -> Path:
+def original_of(root: Path) -> Path:
     """Return the study's own folder, where `root` is a DVC experiment's copy of it or a git
     worktree.
 
@@ -217,7 +217,7 @@ def home_of(root: Path) -> Path:
         return root
     for above in folder.parents:
         if above.parts[-3:] == (".dvc", "tmp", "exps"):
-            return home_of(above.parents[2])
+            return original_of(above.parents[2])
     top = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
     if not (top / ".git").is_file():
         return root

@@ -15,7 +15,7 @@ def only_run_in(workspace: Workspace) -> Iterator[None]:
 
     The system frees the lock when its holder dies, so a kill leaves none behind.
     """
-    if not (workspace.home or workspace.conf).is_dir():
+    if not (workspace.standalone or workspace.conf).is_dir():
         raise InputError(
             "There is no conf/ here. Go to a study's folder, or start one with `evenhand init DIR`."
         )

@@ -52,7 +52,7 @@ def check_samples_are_here(workspace: Workspace, study: Study, made: Outputs) ->
                         f"{key}.path: there is no {name}. Give it from the study's folder."
                     )
     # At the root, `freeze` depends on all of data/, so DVC wants another study's samples too.
-    for pointer in () if workspace.folder else _pointers_in(root / "data"):
+    for pointer in () if workspace.home else _pointers_in(root / "data"):
         if not pointer.with_suffix("").exists():
             name = pointer.relative_to(root).as_posix()
             raise InputError(

@@ -18,7 +18,7 @@ _TAKEN = ("conf", "data", "src", "out", "ledger", "reports", "reproductions", "m
 def at_home(workspace: Workspace, params: Tree) -> Workspace:
     """Return the workspace of the study that these params describe."""
     if (home := params.get("home")) is None:
-        return replace(workspace, folder=None)
+        return replace(workspace, home=None)
     folder = Path(str(home))
     is_plain = all(re.fullmatch(r"\w[\w.-]*", part) for part in folder.parts)
     if not (isinstance(home, str) and folder.parts and is_plain):
@@ -33,7 +33,7 @@ def at_home(workspace: Workspace, params: Tree) -> Workspace:
         )
     if any((workspace.root / one).is_file() for one in (folder, *folder.parents)):
         raise InputError(f"home cannot be {home}, since a file has that name. Choose another.")
-    return replace(workspace, folder=folder)
+    return replace(workspace, home=folder)
 
 
 def check_is_free(workspace: Workspace, params: Tree) -> None:
@@ -73,19 +73,19 @@ def homes_in(root: Path) -> Iterator[tuple[Workspace, Tree]]:
 def workspace_around(folder: Path) -> Workspace:
     """Return the workspace of the dvc.yaml in this folder, with an absolute root."""
     root = next((one for one in (folder, *folder.parents) if (one / ".dvc").is_dir()), folder)
-    return Workspace(root, folder=None if root == folder else folder.relative_to(root))
+    return Workspace(root, home=None if root == folder else folder.relative_to(root))
 
 
 def note_last_run(workspace: Workspace) -> None:
     """Record that this study was the last to run on this machine."""
-    write_text(_last_run(workspace.root), (workspace.folder or Path()).as_posix())
+    write_text(_last_run(workspace.root), (workspace.home or Path()).as_posix())
 
 
 def last_run(root: Path) -> Workspace:
     """Return the study that ran last on this machine or, in a new clone, the only finished one."""
     if (note := _last_run(root)).exists():
         folder = Path(note.read_text(encoding="utf-8"))
-        if (last := Workspace(root, folder=folder if folder.parts else None)).params.exists():
+        if (last := Workspace(root, home=folder if folder.parts else None)).params.exists():
             return last
     studies = [Workspace(root), *(workspace for workspace, _ in homes_in(root))]
     finished = [one for one in studies if one.report.exists()]

@@ -50,11 +50,11 @@ def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree,
     tree = compose(workspace.conf, overrides)
     workspace = at_home(workspace, tree)
     effective: Tree = {"conf": files_behind(workspace.conf, overrides)}
-    if workspace.folder:
+    if workspace.home:
         shared = own_keys_read(Workspace(workspace.root), tree)
         effective["overrides"] = [one for one in overrides if _top_key(one) not in shared]
     params, study = as_composed(workspace, tree | {"effective": effective}, overrides)
-    if workspace.folder:
+    if workspace.home:
         check_is_free(workspace, params)
         check_have_one_value(workspace, shared, params["effective"].get("study"))
     return params, study
@@ -99,9 +99,7 @@ def chosen_study(overrides: Sequence[str] = ()) -> Workspace:
     if any(given.get(key, value) != value for key, value in held.items()):
         raise InputError(
             f"{workspace.out} does not hold that study. Run `evenhand run {shlex.join(overrides)}`"
-            " first."
-            + " Give it a `home`, and no other study replaces it."
-            * (not workspace.folder)
+            " first." + " Give it a `home`, and no other study replaces it." * (not workspace.home)
         )
     return workspace
 
@@ -151,7 +149,7 @@ def refresh_params(workspace: Workspace) -> bool:
 def write_study(workspace: Workspace, params: Tree) -> Workspace:
     """Write a study's params into its home, or else at the root, and return that workspace."""
     workspace, root = at_home(workspace, params), Workspace(workspace.root)
-    if workspace.folder:
+    if workspace.home:
         share_own_keys(root, params)
         params = without_the_roots_keys(workspace, params)
     else:  # A home's config may be all that holds a key which the root's stages read.
@@ -188,7 +186,7 @@ def write_params(
     workspace: Workspace, params: Tree, conf: Path | None = None, header: str = _HEADER
 ) -> None:
     """Write params.yaml, with each key's comment from `conf`, and a home's dvc.yaml."""
-    if workspace.folder:
+    if workspace.home:
         write_home(workspace, params, _params_in(workspace))
     text = with_comments(yaml_text(params), conf or workspace.conf)
     write_text(workspace.params, f"# {header}\n{text}")
@@ -212,7 +210,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     use_code_in(workspace.code)
     make_checkouts(workspace, study)
     inputs, read = Inputs.of(workspace, study), _conf_files(workspace, before, files)
-    if workspace.folder:
+    if workspace.home:
         last = before if "reads" in before else _params_in(workspace).get("effective", {})
         own, judge = for_a_home(inputs, read or (), last)
     else:
@@ -267,7 +265,7 @@ def load_study(workspace: Workspace) -> Study:
         return dict(effective["files"][path])
 
     study = study_of(params, workspace.root, read_group)
-    same_table = workspace.folder or main_table(study) == effective["samples"]
+    same_table = workspace.home or main_table(study) == effective["samples"]
     if [arm.name for arm in study.arms] != effective["arms"] or not same_table:
         raise _out_of_step(workspace, params)
     use_code_in(workspace.code)
@@ -286,7 +284,7 @@ def _read(conf: Path, group: str, name: str) -> Tree:
 
 
 def _remedy(workspace: Workspace, params: Tree) -> str:
-    given = (params.get("effective") or {}).get("overrides", ()) if workspace.folder else ()
+    given = (params.get("effective") or {}).get("overrides", ()) if workspace.home else ()
     run = shlex.join(["evenhand", "run", *given])
     return f"Run `{run}`, or `evenhand compose` and then `dvc repro` again."
 

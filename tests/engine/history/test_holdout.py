@@ -183,7 +183,7 @@ def test_the_last_run_of_an_earlier_release_has_used_its_samples(drafts):
     drafts.run("A")
     shutil.rmtree(".evenhand/tries")
     Path(".evenhand/studies/sums/out/frozen/inputs.json").unlink()
-    note_unrecorded_run(Workspace(home=Path(".evenhand/studies/sums")))
+    note_unrecorded_run(Workspace(standalone=Path(".evenhand/studies/sums")))
     with pytest.raises(InputError, match="earlier runs have used"):
         drafts.explore("A")
 

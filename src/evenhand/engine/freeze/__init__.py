@@ -87,7 +87,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         for name, strategy in strategies.items()
     }
     protocol = protocol_of(workspace, study, samples, judges, prompts, strategies)
-    if workspace.home or holds_a_config(workspace.conf):  # A claim stands as it was filed.
+    if workspace.standalone or holds_a_config(workspace.conf):  # A claim stands as it was filed.
         refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
         check_budget(workspace, study)
     check_replicates(study, prompts, judges)

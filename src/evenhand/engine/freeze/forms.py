@@ -129,7 +129,10 @@ def forms_of(workspace: Workspace, study: Study) -> Forms:
         for arm in study.arms:
             own, shared = task.arms[arm.name], arm.replicate
             load = partial(
-                template, Workspace(workspace.root_in(arm.checkout), home=workspace.home).templates
+                template,
+                Workspace(
+                    workspace.root_in(arm.checkout), standalone=workspace.standalone
+                ).templates,
             )
             places = {f"tasks.{name}.prompt": task.prompt, "replicates": shared and shared.prompt}
             inner = {key: one for key, one in places.items() if one and one != own.prompt}

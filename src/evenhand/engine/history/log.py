@@ -19,7 +19,7 @@ from filelock import FileLock
 from evenhand.config.unused import holds_a_config
 from evenhand.core.errors import InputError
 from evenhand.core.files import FORMAT, read_json, write_json
-from evenhand.core.workspace import Workspace, home_of
+from evenhand.core.workspace import Workspace, original_of
 from evenhand.engine.history.inputs import InputSet, name_of, packed, unpacked
 
 _ENTRY = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{8}\.json")
@@ -63,13 +63,13 @@ def is_claim(workspace: Workspace) -> bool:
 
 def local_state(workspace: Workspace) -> Path:
     """Return the folder that a repo shares with its worktrees and its DVC experiments."""
-    return Workspace(home_of(workspace.root)).state
+    return Workspace(original_of(workspace.root)).state
 
 
 @contextmanager
 def only_writer(workspace: Workspace) -> Iterator[None]:
     """Wait until no other run of this repo is adding to the history or to the kept runs."""
-    Workspace(home_of(workspace.root)).make_state()
+    Workspace(original_of(workspace.root)).make_state()
     with FileLock(local_state(workspace) / "history.lock"):
         yield
 
@@ -82,7 +82,7 @@ class History:
         if holds_a_config(workspace.conf):
             # A queued experiment's own folder is deleted when it ends.
             is_copy = "/.dvc/tmp/exps/" in root.resolve().as_posix()
-            folders.insert(0, (home_of(root) if is_copy else root) / "tries")
+            folders.insert(0, (original_of(root) if is_copy else root) / "tries")
         self._folders = [] if is_claim(workspace) else folders
         self._whole: dict[str, InputSet] = {}
 

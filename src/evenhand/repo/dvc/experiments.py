@@ -34,10 +34,10 @@ class _Command(NamedTuple):
 def effective_for(tree: Tree, arguments: Sequence[str]) -> Tree:
     """Return `effective` for what DVC has composed. `arguments` are those of the DVC command."""
     workspace = workspace_around(Path.cwd())
-    if workspace.folder:
+    if workspace.home:
         raise InputError(
             "Here, `dvc exp run` would overwrite params.yaml with the study of conf/config.yaml. "
-            f"Go to the top of the repo, and run {_remedy(workspace.folder)}."
+            f"Go to the top of the repo, and run {_remedy(workspace.home)}."
         )
     command = _command_of(arguments)
     _check_reaches_its_study(workspace, tree, command)
@@ -72,7 +72,7 @@ def _remedy(home: Path) -> str:
 
 def _check_reaches_its_study(workspace: Workspace, tree: Tree, command: _Command) -> None:
     """DVC composes only the root's params.yaml, and by default runs only the root's dvc.yaml."""
-    homes = [one.folder for one, _ in homes_in(workspace.root) if one.folder]
+    homes = [one.home for one, _ in homes_in(workspace.root) if one.home]
     for home in homes:
         if home / "params.yaml" in command.other_files and not command.targets:
             raise InputError(f"That would change {home} and not run it. Run {_remedy(home)}.")
@@ -80,7 +80,7 @@ def _check_reaches_its_study(workspace: Workspace, tree: Tree, command: _Command
     ours = [one for one in command.overrides if split(one)[1].partition(".")[0] not in shared]
     runs_the_root = not command.targets or command.runs(Path())
     has_study = b"evenhand stage" in workspace.pipeline.read_bytes()
-    composed = at_home(workspace, tree).folder
+    composed = at_home(workspace, tree).home
     if composed and (ours or (runs_the_root and has_study)):
         home, given = composed, " ".join(["evenhand compose", *command.overrides])
         first = "" if composed in homes else f"`{given}`, and then "

@@ -73,7 +73,7 @@ def _build(workspace: Workspace, *paths: Path) -> bool:
 
 def _check_has_our_stages(workspace: Workspace) -> None:
     path = workspace.pipeline
-    if not workspace.folder and path.is_file() and b"evenhand stage" not in path.read_bytes():
+    if not workspace.home and path.is_file() and b"evenhand stage" not in path.read_bytes():
         raise InputError(
             f"{path} has none of evenhand's stages, so no study can run at the root. Name a study "
             "with +study=NAME, or give this one a folder with 'home=studies/${name}'."

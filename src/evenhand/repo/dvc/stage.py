@@ -33,7 +33,7 @@ def run_for_dvc(workspace: Workspace, name: str, arm: str | None) -> None:
     try:
         if name not in PROBES:
             remove_report(workspace)
-        if name == "freeze" and workspace.folder:
+        if name == "freeze" and workspace.home:
             # `dvc exp run -S` may have edited params.yaml, and a stage may have made new inputs.
             check_is_current(workspace)
             refresh_params(workspace)
