@@ -41,17 +41,9 @@ class Terminal(Context):
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
-        """Show a bar on a terminal, and ten lines in a log."""
+        """Show a bar on a terminal, and nothing in a log."""
         if not sys.stderr.isatty():
-            done = 0
-
-            def count() -> None:
-                nonlocal done
-                done += 1
-                if total >= 50 and done * 10 // total > (done - 1) * 10 // total:
-                    complain(f"{label} [{'#' * (done * 10 // total):<10}] {done}/{total}")
-
-            yield count
+            yield lambda: None
             return
 
         from rich import progress as bars
