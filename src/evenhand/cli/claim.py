@@ -40,7 +40,7 @@ def new(
     from evenhand.analysis.phrases import listed
     from evenhand.claims.filing import file_claim
     from evenhand.claims.folder import claim_named
-    from evenhand.repo.params import chosen_study
+    from evenhand.repo.studies import chosen_study
 
     line = file_claim(chosen_study(overrides or []), name, statement, source, public)
     say(f"Filed reproductions/{name}. {line.outcome}: {line.summary}.")

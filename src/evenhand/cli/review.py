@@ -166,7 +166,8 @@ def _finished_run(
 ) -> Iterator[tuple[Workspace, "Study", Protocol]]:
     from evenhand.engine.history.inputs import is_sealed
     from evenhand.engine.lock import only_run_in
-    from evenhand.repo.params import chosen_study, load_study
+    from evenhand.repo.params import load_study
+    from evenhand.repo.studies import chosen_study
 
     workspace = chosen_study(overrides or [])
     with only_run_in(workspace):

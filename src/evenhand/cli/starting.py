@@ -46,7 +46,8 @@ def compose(overrides: Overrides = None) -> int:
     from evenhand.core.workspace import Workspace
     from evenhand.engine.lock import only_run_in
     from evenhand.repo.dvc.pipeline import ensure_git
-    from evenhand.repo.params import compose_stale_homes, compose_study, write_study
+    from evenhand.repo.params import compose_study
+    from evenhand.repo.studies import compose_stale_homes, write_study
 
     repo = Workspace()
     with only_run_in(repo):
@@ -141,7 +142,8 @@ def settle(keep: Annotated[bool, typer.Option("--keep")] = False) -> int:
     """
     from evenhand.claims.page import page_path, write_page
     from evenhand.core.workspace import Workspace
-    from evenhand.repo.params import compose_study, refresh_params, write_study
+    from evenhand.repo.params import compose_study, refresh_params
+    from evenhand.repo.studies import write_study
 
     workspace = Workspace()
     try:

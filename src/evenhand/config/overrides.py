@@ -19,6 +19,11 @@ def split(override: str) -> tuple[str, str, str | None]:
     return parts[1], parts[2], parts[3]
 
 
+def top_key(override: str) -> str:
+    """Return the top-level key that an override sets something under."""
+    return split(override)[1].partition(".")[0]
+
+
 def names_a_group(key: str, conf: Path) -> bool:
     """Return whether an override's key is a folder of conf/."""
     return "." not in key.partition("@")[0] and (conf / key.partition("@")[0]).is_dir()

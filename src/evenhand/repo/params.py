@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evenhand.config.arms import is_set_aside
 from evenhand.config.comments import with_comments
-from evenhand.config.overrides import split
+from evenhand.config.overrides import split, top_key
 from evenhand.config.secrets import check_no_key_in
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
@@ -21,7 +21,6 @@ from evenhand.config.unused import (
 )
 from evenhand.config.validation import study_of, without_own_keys
 from evenhand.config.yaml import Tree, read_yaml, yaml_text
-from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.hashing import sha256, sha256_json
@@ -30,13 +29,11 @@ from evenhand.engine.jobs.named_judges import study_with_named_judges
 from evenhand.engine.ray import check_installed
 from evenhand.repo.checkouts import make_checkouts
 from evenhand.repo.dvc.home import for_a_home, write_home
-from evenhand.repo.homes import at_home, check_is_free, homes_in, last_run
+from evenhand.repo.homes import at_home, check_is_free
 from evenhand.repo.inputs import Inputs, for_the_root, main_table
 from evenhand.repo.own_keys import (
     check_have_one_value,
     own_keys_read,
-    with_own_keys,
-    without_the_roots_keys,
 )
 
 _HEADER = "Composed from conf/ by `evenhand run`. Edit conf/, since this file is written anew."
@@ -52,7 +49,7 @@ def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree,
     effective: Tree = {"conf": files_behind(workspace.conf, overrides)}
     if workspace.home:
         shared = own_keys_read(Workspace(workspace.root), tree)
-        effective["overrides"] = [one for one in overrides if _top_key(one) not in shared]
+        effective["overrides"] = [one for one in overrides if top_key(one) not in shared]
     params, study = as_composed(workspace, tree | {"effective": effective}, overrides)
     if workspace.home:
         check_is_free(workspace, params)
@@ -67,41 +64,6 @@ def as_composed(workspace: Workspace, tree: Tree, overrides: Sequence[str]) -> t
     params, study = complete(workspace, tree | {"effective": effective})
     check_overrides_arrive(workspace, params, overrides)
     return params, study
-
-
-def _top_key(override: str) -> str:
-    return split(override)[1].partition(".")[0]
-
-
-def chosen_study(overrides: Sequence[str] = ()) -> Workspace:
-    """Return the workspace of the study that `+study=NAME` names, or else of the last run.
-
-    The last run is named to the user.
-    """
-    workspace = Workspace()
-    if not overrides:
-        if (workspace := last_run(workspace.root)).report.exists():
-            name = read_yaml(workspace.params).get("name")
-            context().tell(f"Taking the last run: {name}, in {workspace.out}.")
-        return workspace
-    from evenhand.config.compose import compose
-
-    if others := [one for one in overrides if _top_key(one) not in ("study", "name", "home")]:
-        raise InputError(
-            f"{others[0]} would change nothing, since the study is taken as it last ran. Name it "
-            "with +study=NAME, and `name` or `home` if you gave those."
-        )
-    wanted = compose(workspace.conf, overrides)
-    workspace = at_home(workspace, wanted)
-    there = read_yaml(workspace.params) if workspace.params.exists() else {}
-    given = {key: value for _, key, value in map(split, overrides)}
-    held = {"study": (there.get("effective") or {}).get("study"), "name": there.get("name")}
-    if any(given.get(key, value) != value for key, value in held.items()):
-        raise InputError(
-            f"{workspace.out} does not hold that study. Run `evenhand run {shlex.join(overrides)}`"
-            " first." + " Give it a `home`, and no other study replaces it." * (not workspace.home)
-        )
-    return workspace
 
 
 def check_overrides_arrive(workspace: Workspace, params: Tree, overrides: Sequence[str]) -> None:
@@ -146,37 +108,8 @@ def refresh_params(workspace: Workspace) -> bool:
     return changed
 
 
-def write_study(workspace: Workspace, params: Tree) -> Workspace:
-    """Write a study's params into its home, or else at the root, and return that workspace."""
-    workspace, root = at_home(workspace, params), Workspace(workspace.root)
-    if workspace.home:
-        share_own_keys(root, params)
-        params = without_the_roots_keys(workspace, params)
-    else:  # A home's config may be all that holds a key which the root's stages read.
-        kept = own_keys_read(root, _params_in(root))
-        params = with_own_keys(params, {key: kept[key] for key in kept if key not in params})
-    write_params(workspace, params)
-    return workspace
-
-
-def share_own_keys(root: Workspace, params: Tree) -> None:
-    """Give the root's params.yaml the values of a study's own keys that the root's stages read."""
-    if keys := own_keys_read(root, params):
-        before = _params_in(root)
-        if (now := with_own_keys(before, keys)) != before:
-            write_params(root, now)
-
-
-def compose_stale_homes(root: Path) -> list[Workspace]:
-    """Compose again, each with its last overrides, the homes whose config has changed."""
-    stale = [params for one, params in homes_in(root) if not is_current(one, params)]
-    overrides = [params["effective"].get("overrides", ()) for params in stale]
-    return [
-        write_study(Workspace(root), compose_study(Workspace(root), one)[0]) for one in overrides
-    ]
-
-
-def _params_in(workspace: Workspace) -> Tree:
+def params_in(workspace: Workspace) -> Tree:
+    """Read a workspace's params.yaml, or return nothing where it is missing or spoilt."""
     with suppress(InputError):  # It is about to be written anew.
         return read_yaml(workspace.params)
     return {}
@@ -187,7 +120,7 @@ def write_params(
 ) -> None:
     """Write params.yaml, with each key's comment from `conf`, and a home's dvc.yaml."""
     if workspace.home:
-        write_home(workspace, params, _params_in(workspace))
+        write_home(workspace, params, params_in(workspace))
     text = with_comments(yaml_text(params), conf or workspace.conf)
     write_text(workspace.params, f"# {header}\n{text}")
 
@@ -211,7 +144,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     make_checkouts(workspace, study)
     inputs, read = Inputs.of(workspace, study), _conf_files(workspace, before, files)
     if workspace.home:
-        last = before if "reads" in before else _params_in(workspace).get("effective", {})
+        last = before if "reads" in before else params_in(workspace).get("effective", {})
         own, judge = for_a_home(inputs, read or (), last)
     else:
         own, judge = for_the_root(inputs)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evenhand.config.overrides import split
+from evenhand.config.overrides import top_key
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.core.context import context
 from evenhand.core.errors import InputError
@@ -77,7 +77,7 @@ def _check_reaches_its_study(workspace: Workspace, tree: Tree, command: _Command
         if home / "params.yaml" in command.other_files and not command.targets:
             raise InputError(f"That would change {home} and not run it. Run {_remedy(home)}.")
     shared = own_keys_read(workspace, tree)
-    ours = [one for one in command.overrides if split(one)[1].partition(".")[0] not in shared]
+    ours = [one for one in command.overrides if top_key(one) not in shared]
     runs_the_root = not command.targets or command.runs(Path())
     has_study = b"evenhand stage" in workspace.pipeline.read_bytes()
     composed = at_home(workspace, tree).home
@@ -113,7 +113,7 @@ def _check_nothing_is_forgotten(workspace: Workspace, new: Tree, command: _Comma
             f"Move it and its entry in `own_keys` to conf/config.yaml, {_AS_COMPOSED}."
         )
     if is_current(workspace, old) and before.get("study") == now.get("study"):
-        given = {"effective", *(split(one)[1].partition(".")[0] for one in command.overrides)}
+        given = {"effective", *(top_key(one) for one in command.overrides)}
         if keys := [key for key in new if key not in given and old.get(key) != new[key]]:
             context().warn(
                 f"Running {new['name']} as conf/ and -S give it. params.yaml had other values for "

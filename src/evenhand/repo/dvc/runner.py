@@ -16,7 +16,8 @@ from evenhand.repo.dvc.own_stages import pipelines_with_own_stages
 from evenhand.repo.dvc.pipeline import DvcPipeline
 from evenhand.repo.dvc.stage import PROBES, WATCH, mark_probed, mark_watched, remove_report
 from evenhand.repo.homes import note_last_run
-from evenhand.repo.params import refresh_params, share_own_keys, write_study
+from evenhand.repo.params import refresh_params
+from evenhand.repo.studies import share_own_keys, write_study
 
 
 class DvcRunner(Runner):

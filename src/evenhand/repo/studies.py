@@ -1,0 +1,79 @@
+"""Writes a composed study into its folder, and finds the study that a command is about."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from evenhand.config.overrides import split, top_key
+from evenhand.config.yaml import Tree, read_yaml
+from evenhand.core.context import context
+from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
+from evenhand.repo.homes import at_home, homes_in, last_run
+from evenhand.repo.own_keys import (
+    own_keys_read,
+    with_own_keys,
+    without_the_roots_keys,
+)
+from evenhand.repo.params import compose_study, is_current, params_in, write_params
+
+
+def chosen_study(overrides: Sequence[str] = ()) -> Workspace:
+    """Return the workspace of the study that `+study=NAME` names, or else of the last run.
+
+    The last run is named to the user.
+    """
+    workspace = Workspace()
+    if not overrides:
+        if (workspace := last_run(workspace.root)).report.exists():
+            name = read_yaml(workspace.params).get("name")
+            context().tell(f"Taking the last run: {name}, in {workspace.out}.")
+        return workspace
+    from evenhand.config.compose import compose
+
+    if others := [one for one in overrides if top_key(one) not in ("study", "name", "home")]:
+        raise InputError(
+            f"{others[0]} would change nothing, since the study is taken as it last ran. Name it "
+            "with +study=NAME, and `name` or `home` if you gave those."
+        )
+    wanted = compose(workspace.conf, overrides)
+    workspace = at_home(workspace, wanted)
+    there = read_yaml(workspace.params) if workspace.params.exists() else {}
+    given = {key: value for _, key, value in map(split, overrides)}
+    held = {"study": (there.get("effective") or {}).get("study"), "name": there.get("name")}
+    if any(given.get(key, value) != value for key, value in held.items()):
+        raise InputError(
+            f"{workspace.out} does not hold that study. Run `evenhand run {shlex.join(overrides)}`"
+            " first." + " Give it a `home`, and no other study replaces it." * (not workspace.home)
+        )
+    return workspace
+
+
+def write_study(workspace: Workspace, params: Tree) -> Workspace:
+    """Write a study's params into its home, or else at the root, and return that workspace."""
+    workspace, root = at_home(workspace, params), Workspace(workspace.root)
+    if workspace.home:
+        share_own_keys(root, params)
+        params = without_the_roots_keys(workspace, params)
+    else:  # A home's config may be all that holds a key which the root's stages read.
+        kept = own_keys_read(root, params_in(root))
+        params = with_own_keys(params, {key: kept[key] for key in kept if key not in params})
+    write_params(workspace, params)
+    return workspace
+
+
+def share_own_keys(root: Workspace, params: Tree) -> None:
+    """Give the root's params.yaml the values of a study's own keys that the root's stages read."""
+    if keys := own_keys_read(root, params):
+        before = params_in(root)
+        if (now := with_own_keys(before, keys)) != before:
+            write_params(root, now)
+
+
+def compose_stale_homes(root: Path) -> list[Workspace]:
+    """Compose again, each with its last overrides, the homes whose config has changed."""
+    stale = [params for one, params in homes_in(root) if not is_current(one, params)]
+    overrides = [params["effective"].get("overrides", ()) for params in stale]
+    return [
+        write_study(Workspace(root), compose_study(Workspace(root), one)[0]) for one in overrides
+    ]
