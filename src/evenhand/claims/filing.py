@@ -124,7 +124,7 @@ def _write_claim(
     _check_is_what_ran(workspace, study, folder, own, report.protocol.unfolded())
     readme = _README.format(
         name=escape(folder.name),
-        home=folder.name,
+        folder=folder.name,
         statement=escape(tree["statement"]),
         conclusion=escape(report.conclusion),
         models=escape(listed(dict.fromkeys(arm.model.id for arm in study.arms))),
