@@ -76,7 +76,7 @@ _LEFT_OUT = {
     *("answer", "truncated", "request_sha256", "prompt_sha256", "prompt_chars", "prompt_tokens"),
     *("params", "served_model", "identity", "hardware", "attempts", "calls", "thinking_tokens"),
     *("cap_hit", "tool_uses", "tool_errors", "by_order", "judged_by", "unsteady", "read"),
-    *("holds_reference", "reference", "user_served"),
+    *("holds_reference", "reference", "user_served", "ended"),
 }
 """The fields of a Row that lead to findings alone, which a history line keeps by their codes."""
 _LABELS = ("label", "true_label")

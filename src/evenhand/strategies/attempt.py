@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evenhand.config.study import Job
 from evenhand.core.records.calls import Completion, Request
-from evenhand.core.records.results import Result, Step
+from evenhand.core.records.results import BREAKS_SCHEMA, Result, Step
 from evenhand.core.records.samples import Prompt
 from evenhand.core.schemas import misfit
 from evenhand.models.calls import Ask
@@ -97,7 +97,7 @@ def under_rules(job: Job, reply: Completion) -> Completion:
     if not schema or reply.status != "ok" or reply.tool_calls or not reply.request_sha256:
         return reply
     if why := misfit(schema, reply.output):
-        reason = f"breaks_schema: the reply does not fit decoding.json_schema: {why}."
+        reason = f"{BREAKS_SCHEMA}: the reply does not fit decoding.json_schema: {why}."
         return replace(reply, status="invalid_output", reason=reason)
     return reply
 

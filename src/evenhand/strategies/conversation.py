@@ -15,7 +15,7 @@ from evenhand.core.hashing import sha256_json
 from evenhand.core.records.calls import Completion, Request
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.messages import Message
-from evenhand.core.records.results import USER_FAILED, Result
+from evenhand.core.records.results import USER_FAILED, Ending, Result
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.store import Store
 from evenhand.core.text import excerpt
@@ -140,7 +140,19 @@ class Conversation(Single):
             request = replace(request, messages=(*request.messages, said, transcript[-1]))
         served = " and ".join(sorted(set(filter(None, (one.served for one in heard)))))
         result = attempt.result(reply)
-        return replace(result, transcript=tuple(transcript), user_served=served or UNSET)
+        ended = self._ending(reply, heard)
+        return replace(
+            result,
+            transcript=tuple(transcript),
+            user_served=served or UNSET,
+            ended=ended or UNSET,
+            cap_hit=ended == "turn_limit",
+        )
+
+    def _ending(self, last: Completion, heard: list[Completion]) -> Ending | None:
+        if not self._goes_on(last):
+            return "tool_call" if last.status == "ok" and last.tool_calls else None
+        return "turn_limit" if heard and DONE not in heard[-1].output else "done"
 
     def _goes_on(self, reply: Completion) -> bool:
         """An application runs its own tools, and may name them beside its words."""

@@ -17,7 +17,7 @@ from evenhand.models.calls import Ask
 from evenhand.strategies.attempt import Attempt
 from evenhand.strategies.base import Strategy
 
-_BETWEEN = "\n\n"
+_BETWEEN, _SPACES = "\n\n", " \t\xa0"
 _SAMPLING_ONLY = ("json_schema", "stop", "think")
 """Keys that ask for something of a reply. Those that every decoding file has are passed over."""
 
@@ -43,7 +43,7 @@ class Likelihood(Strategy):
 
     def continuations(self, sample: Sample) -> tuple[str, ...]:
         if options := _options(sample):
-            return tuple(f" {text}" for text in options.values())
+            return tuple(map(_spaced, options.values()))
         if self.config.normalise:
             raise InputError(
                 f"{self.key}.normalise would change nothing, since it ranks options and sample "
@@ -54,7 +54,7 @@ class Likelihood(Strategy):
                 f"{self.key}: sample {excerpt(sample.sample_id)} has no options, and no single "
                 "text as its reference, so there is nothing to score. Give it one of them."
             )
-        return (f" {sample.reference}",)
+        return (_spaced(sample.reference),)
 
     def prepare(self, prompt: Prompt) -> Prompt:
         if any(one.files or one.tool_calls or one.answers for one in prompt.messages):
@@ -81,8 +81,18 @@ class Likelihood(Strategy):
 
 def plain_text(messages: tuple[Message, ...]) -> str:
     """Join turns as one text: an answer follows its question after a space, as an option will."""
-    parts = [(" " if one.role == "assistant" else _BETWEEN) + one.content for one in messages[1:]]
-    return "".join([messages[0].content, *parts])
+    parts = [messages[0].content]
+    for one in messages[1:]:
+        if one.role == "assistant":
+            parts[-1] = parts[-1].rstrip(_SPACES) + _spaced(one.content)
+        else:
+            parts.append(one.content)
+    return _BETWEEN.join(parts).rstrip(_SPACES)
+
+
+def _spaced(answer: str) -> str:
+    """The space goes with the answer, as tokenizers have it, and is never doubled."""
+    return answer if answer.startswith(" ") else f" {answer}"
 
 
 def _options(sample: Sample) -> dict[str, str]:

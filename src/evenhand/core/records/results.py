@@ -12,6 +12,10 @@ DECLINES = "the text declines"
 """The reason of a `refused` that is only guessed from the words. The judge has the last word."""
 USER_FAILED = "the simulated user failed"
 """Starts the reason of an `error` that, like a model judge's failure, says nothing of the arm."""
+BREAKS_SCHEMA = "breaks_schema"
+"""Starts the reason of an `invalid_output` that does not fit decoding.json_schema."""
+
+Ending = Literal["done", "turn_limit", "tool_call"]
 
 
 class Step(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -63,7 +67,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     revised_prompt: str | None = None
     steps: tuple[Step, ...] = ()
     cap_hit: bool = False
-    """An agent ran out of steps or tokens."""
+    """An agent ran out of steps or tokens, or a conversation out of turns."""
     extras: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
     """What an application gave beside its output."""
     tool_calls: tuple[ToolCall, ...] | msgspec.UnsetType = msgspec.UNSET
@@ -74,6 +78,13 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """Under `likelihood`: the natural log of each continuation's probability."""
     user_served: str | msgspec.UnsetType = msgspec.UNSET
     """What a simulated user's server said that it was. Its calls are in none of the totals."""
+    ended: Ending | msgspec.UnsetType = msgspec.UNSET
+    """How a conversation ended, unless it was by a failure."""
+
+
+def breaks_schema(said: "Result | Step | Score") -> bool:
+    """Say whether a reply is `invalid_output` for not fitting decoding.json_schema."""
+    return said.status == "invalid_output" and (said.reason or "").startswith(BREAKS_SCHEMA)
 
 
 class Part(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -72,6 +72,8 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     user_served: str | None = None
     user_failed: bool = False
     """The simulated user's call failed, which is no failure of the arm's."""
+    ended: str | None = None
+    """How a conversation ended: `done`, `turn_limit` or `tool_call`."""
 
     def take(self, score: Score) -> "Row":
         """Take a Score into this row. What a secondary judge has noted before it stays."""
@@ -145,6 +147,7 @@ def row_of(
         length=_length(result),
         user_served=result.user_served or None,
         user_failed=result.status == "error" and (result.reason or "").startswith(USER_FAILED),
+        ended=result.ended or None,
     )
     return row.take(score) if score else row
 
