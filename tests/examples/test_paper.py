@@ -52,7 +52,7 @@ def test_one_command_rebuilds_it_and_a_retrained_model_changes_only_its_own(pape
 
     clone.edit("conf/config.yaml", "runs: {length: 3}", "runs: {length: 2}")
     clone.evenhand("compose").exits(0)
-    clone.call("dvc", "repro", "-R", ".").exits(0)
+    assert "are not used" not in clone.call("dvc", "repro", "-R", ".").exits(0).text
     changed = {name for name, one in outputs(clone).items() if one != before[name]}
     parts = ("arms/runs/results.jsonl", "report/report.json")
     assert changed == {"figure.svg"} | {f"studies/{n}/out/{p}" for n in STUDIES[:2] for p in parts}

@@ -71,9 +71,10 @@ def test_a_stage_makes_the_samples_and_reads_the_user_s_own_key(here, study, ser
     add_preparing(study)
     words = ["samples.path=data/made.jsonl", "samples.store=dvc", f"home={home or 'null'}"]
     here("compose", *words).exits(0)
+    assert "A stage of yours makes data/made.jsonl" in here("plan", *words).exits(3).text
     here("run", *words).exits(0, 1)
     assert len(new_calls(server)) == 16
-    here("run", *words, "prepare.rows=9").exits(0, 1)
+    assert "has a new prepare" in here("run", *words, "prepare.rows=9").exits(0, 1).text
     assert len(new_calls(server)) == 2
     assert json.loads(study.read(f"{home or '.'}/out/report/report.json"))["n_manifest"] == 9
     study.commit()

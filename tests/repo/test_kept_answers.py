@@ -305,6 +305,54 @@ def test_a_function_is_called_again_when_a_file_that_it_read_changes(project, ru
     assert scores(project) == {"plain": 0}
 
 
+TWO_MODELS = """\
+from functools import cache
+from pathlib import Path
+
+def read(name):
+    return int(Path(name).read_text())
+
+kept = cache(read)
+
+def answer(request, weights):
+    return str(int(request.prompt.split()[0]) + kept(weights))
+
+def one(request):
+    return str(int(request.prompt.split()[0]) + READ("a.txt"))
+
+def other(request):
+    return str(int(request.prompt.split()[0]) + READ("b.txt") + SHARED)
+"""
+
+
+@pytest.mark.parametrize(
+    ("by_option", "read", "shared", "called"),
+    [
+        (True, "kept", "0", 40),
+        (False, "read", "0", 40),
+        (False, "kept", 'kept("a.txt") - 100', 80),
+    ],
+    ids=["weights by an option", "read on every call", "kept for the other arm"],
+)
+def test_arms_of_one_module_are_called_again_for_their_own_files(
+    project, run, by_option, read, shared, called
+):
+    project.write("two.py", TWO_MODELS.replace("READ", read).replace("SHARED", shared))
+    arms = {}
+    for name, function in (("a", "one"), ("b", "other")):
+        project.write(f"{name}.txt", "100")
+        own = {"_target_": "two.answer", "options": {"weights": f"{name}.txt"}}
+        model = own if by_option else {"_target_": f"two.{function}"}
+        arms[name] = {
+            "model": {"provider": "python", "id": name, "watch": [f"{name}.txt"], **model}
+        }
+    sums_study(project, arms["a"]["model"], arms, varies=["model"])
+    run().exits(0, 1)
+    project.write("a.txt", "1")
+    assert f"Generated {called} rows" in run().exits(0, 1).text
+    assert scores(project) == {"a": 0, "b": 40 * (called == 40)}
+
+
 def test_a_guardrail_on_latency_calls_the_arms_again_side_by_side(project, server, run):
     slow = {"slow": {"measure": "latency", "max_ratio": 1.2}}
     sums_study(project, on(server, version="a"), secondary=slow)

@@ -222,3 +222,11 @@ def test_a_judge_that_answers_at_random_is_flagged(here, study):
     own_judge(study, chance)
     here("run").exits(1)
     assert "judge_unsteady" in study.findings
+
+
+def test_a_corpus_metric_s_judge_takes_effect(here, study):
+    here("run", "judge=bleu", "samples.limit=6", "metric.aggregate=chrf").exits(0, 1)
+    by_chrf = study.rows("out/scores/zero-shot.jsonl")
+    here("run", "judge=bleu", "samples.limit=6").exits(0, 1)
+    assert study.report["controls"]["judge"]["name"] == "bleu"
+    assert study.rows("out/scores/zero-shot.jsonl") != by_chrf

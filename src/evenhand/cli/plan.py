@@ -13,11 +13,13 @@ def plan(overrides: Overrides = None) -> int:
     from evenhand.core.workspace import Workspace
     from evenhand.engine.plan import plan_of, plan_text
     from evenhand.repo.homes import at_home
+    from evenhand.repo.inputs import Inputs
     from evenhand.repo.params import compose_study
     from evenhand.report.formats.summary import exit_code
 
     workspace = Workspace()
     params, study = compose_study(workspace, overrides or [])
-    planned = plan_of(at_home(workspace, params), study)
+    Inputs.of(workspace := at_home(workspace, params), study).check_are_made()
+    planned = plan_of(workspace, study)
     say(plan_text(planned))
     return exit_code(level_of(planned.frozen.findings))

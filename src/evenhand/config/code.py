@@ -33,6 +33,9 @@ _noting: ContextVar[tuple[dict[Path, str | None], ...] | None] = ContextVar("not
 _threaded: dict[str, int] = {}
 """The modules that may start threads of their own, each with the thread that is ours."""
 _databases: set[Path] = set()
+_of_the_call: ContextVar[set[Path] | None] = ContextVar("of_the_call", default=None)
+opened_outside_calls: set[Path] = set()
+"""The files that were opened on import, in a thread of the code's own, or by a judge."""
 
 
 class Imports(NamedTuple):
@@ -71,12 +74,13 @@ def noting_files(module: str, work: Callable[P, T], /, *args: P.args, **kwargs: 
 
 
 @contextmanager
-def noting(module: str) -> Iterator[None]:
-    """Put each file that this thread or task opens down to `module`."""
-    token = _noting.set((_files_of(module),))
+def noting(module: str, opened: set[Path] | None = None) -> Iterator[None]:
+    """Put each file that this thread or task opens down to `module`, and into one call's set."""
+    token, call = _noting.set((_files_of(module),)), _of_the_call.set(opened)
     try:
         yield
     finally:
+        _of_the_call.reset(call)
         _noting.reset(token)
 
 
@@ -188,6 +192,7 @@ def _on_event(event: str, details: tuple[Any, ...]) -> None:
     token = _noting.set(())  # Hashing the file opens it too.
     try:
         if path := _own_file(os.fsdecode(details[0]), Path.cwd()):
+            (opened_outside_calls if (own := _of_the_call.get()) is None else own).add(path)
             if event != "open":
                 _databases.add(path)
             for files in users:

@@ -61,8 +61,12 @@ def is_behind_the_probe(workspace: Workspace) -> bool:
 
 def _passed(workspace: Workspace) -> str:
     """Constant until a source changes, so that adding an arm runs no other arm's stage again."""
-    outdated = workspace.probe.read_text(encoding="utf-8") if workspace.probe.exists() else ""
-    return f"passed\n{outdated}"
+    return f"passed\n{last_outdated(workspace)}"
+
+
+def last_outdated(workspace: Workspace) -> str:
+    """Return the probe's line on when results were last found to be outdated, or nothing."""
+    return workspace.probe.read_text(encoding="utf-8").lstrip() if workspace.probe.exists() else ""
 
 
 async def _smoke(

@@ -15,6 +15,7 @@ from evenhand.config.study import Study
 from evenhand.config.targets import library_versions, module_of
 from evenhand.config.yaml import Tree
 from evenhand.core.cache import file_digest
+from evenhand.core.errors import InputError
 from evenhand.core.files import read_json
 from evenhand.core.hashing import sha256_json
 from evenhand.core.records.judging import JudgeFiles
@@ -118,7 +119,7 @@ class Inputs:
     def judge_digest(self, files: Iterable[Path] = ()) -> str:
         """Hash these files with the judges' libraries, evenhand's version and the later keys."""
         digests = [file_digest(file) for file in file_stamps(files)]
-        rules = [*digests, *self.libraries, *_rules(self.study), version("evenhand")]
+        rules = [*digests, *self.libraries, _rules(self.study), version("evenhand")]
         return sha256_json(rules)[:16]
 
     def here_or_made(self, paths: Iterable[Path]) -> list[Path]:
@@ -140,6 +141,15 @@ class Inputs:
         paths = {next((one for one in path.parents if one in full), path) for path in paths}
         outermost = (path for path in paths if paths.isdisjoint(path.parents))
         return sorted(name_from_root(path, self.workspace.root) for path in outermost)
+
+    def check_are_made(self) -> None:
+        """Stop where a stage of the user's has still to make one of the arms' inputs."""
+        for path in (path for path in self.of_arms() if not path.exists()):
+            name = name_from_root(path, self.workspace.root)
+            raise InputError(
+                f"A stage of yours makes {name}, and has not run yet. Run it with `dvc repro "
+                "STAGE`, or use `evenhand run --smoke-only`, which builds what is missing."
+            )
 
     def _is_awaited(self, name: str | None) -> bool:
         path = self.workspace.root / (name or "")
@@ -189,15 +199,15 @@ def for_the_root(inputs: Inputs) -> tuple[Tree, str]:
     return keys, inputs.judge_digest(judged)
 
 
-def _rules(study: Study) -> list[str]:
+def _rules(study: Study) -> str:
     """What the scores depend on that an earlier dvc.yaml has no key for."""
-    rules = study.model_dump(mode="json", include={"secondary", "tasks"}, exclude_defaults=True)
+    # The judge too, since a corpus metric may have put another in the place of the config's.
+    keys = {"judge", "secondary", "tasks"}
+    rules = study.model_dump(mode="json", include=keys, exclude_defaults=True)
     if any(one.name in ("json_schema", "checks") for one in study.judges.values()):
         rules["schemas"] = [arm.decoding.json_schema for arm in study.arms]
     versions = [VERSIONS[one.name] for one in study.judges.values() if one.name in VERSIONS]
-    return (
-        [sha256_json([rules, list(rules.get("tasks", ())), versions])] if rules or versions else []
-    )
+    return sha256_json([rules, list(rules.get("tasks", ())), versions])
 
 
 def _paths_in(config: Any, root: Path) -> Iterator[Path]:

@@ -68,6 +68,11 @@ def share_own_keys(root: Workspace, params: Tree) -> None:
         before = params_in(root)
         if (now := with_own_keys(before, keys)) != before:
             write_params(root, now)
+            if changed := [key for key in keys if before.get(key, keys[key]) != keys[key]]:
+                context().tell(
+                    f"{root.params} has a new {', '.join(changed)}, for stages that serve every "
+                    "study. `dvc repro -R .` brings the others up to date."
+                )
 
 
 def compose_stale_homes(root: Path) -> list[Workspace]:

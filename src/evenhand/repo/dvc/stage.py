@@ -14,6 +14,7 @@ from evenhand.engine.guards import Unedited
 from evenhand.engine.history.hiding import hiding
 from evenhand.engine.jobs.frozen import begin_or_resume
 from evenhand.engine.pipeline import arm_named, run_stage
+from evenhand.engine.smoke import last_outdated
 from evenhand.models.calls.runs import end_run
 from evenhand.repo.data import track_samples
 from evenhand.repo.dvc.own_stages import keep_outputs_ignored
@@ -128,8 +129,8 @@ def mark_watched(workspace: Workspace, number: str | None) -> None:
 
 def mark_probed(workspace: Workspace, stage: str) -> None:
     """Write the output by which DVC puts this stage before `smoke`."""
-    outdated = workspace.probe.read_text(encoding="utf-8") if workspace.probe.exists() else ""
-    write_text(workspace.out / stage, outdated)
+    # DVC warns of an empty output.
+    write_text(workspace.out / stage, last_outdated(workspace) or "\n")
 
 
 def remove_report(workspace: Workspace) -> None:

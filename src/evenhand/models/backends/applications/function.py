@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import msgspec
@@ -22,6 +23,7 @@ from evenhand.config.code import (
 from evenhand.config.targets import describe_crash, load_target, module_of
 from evenhand.core.records.calls import Completion
 from evenhand.models.backends.applications.base import ApplicationBackend
+from evenhand.models.backends.applications.opened import Opened, opened_by
 from evenhand.models.backends.base import Call, Place
 from evenhand.models.backends.fleet import Fleet
 from evenhand.models.backends.threads import SideLoop, in_thread
@@ -43,6 +45,8 @@ class FunctionRequest(dict[str, Any]):
 class FunctionBackend(ApplicationBackend):
     _function: Callable[..., Any]
     _files_told = 0
+    _held_back: Mapping[Path, str] = MappingProxyType({})
+    """The module's files that so far seem to be another arm's."""
 
     @property
     def route(self) -> str:
@@ -67,12 +71,19 @@ class FunctionBackend(ApplicationBackend):
 
     def files_used(self, last: bool = False) -> Mapping[Path, str | None]:
         module = module_of(self._target)
-        if (count := count_of_files_used(module)) == self._files_told and not last:
+        told, self._files_told = self._files_told, count_of_files_used(module)
+        if told == self._files_told and not (last or self._held_back):
             return {}
-        told, self._files_told = self._files_told, count
-        if last:
-            return {**files_used(module), **dict.fromkeys(files_written(module))}
-        return files_used(module, after=told)
+        files = {**self._held_back, **files_used(module, after=0 if last else told)}
+        self._held_back = {
+            path: digest for path, digest in files.items() if self._opened.is_anothers(path, last)
+        }
+        own = {path: digest for path, digest in files.items() if path not in self._held_back}
+        return {**own, **dict.fromkeys(files_written(module) if last else ())}
+
+    @cached_property
+    def _opened(self) -> Opened:
+        return opened_by(self.source, self.model, self.folder)
 
     async def place(self, call: Call, fleet: Fleet) -> Place:
         if not self._loading.done():
@@ -84,28 +95,31 @@ class FunctionBackend(ApplicationBackend):
         request = FunctionRequest(msgspec.json.decode(call.body))
         options = request.pop("options", {})
         try:
-            async with asyncio.timeout(timeout_s):
-                got = await in_thread(self._started, request, options)
-                return got if isinstance(got, Completion | Fault) else await self._finished(got)
+            with self._opened.call() as opened:
+                async with asyncio.timeout(timeout_s):
+                    got = await in_thread(self._started, request, options, opened)
+                    if isinstance(got, Completion | Fault):
+                        return got
+                    return await self._finished(got, opened)
         except TimeoutError:
             await _LOOP.leave_if_stuck()
             return self.timed_out(timeout_s)
 
     def _started(
-        self, request: FunctionRequest, options: Any
+        self, request: FunctionRequest, options: Any, opened: set[Path]
     ) -> Completion | Fault | Awaitable[Any]:
         """Only its result shows that a function is async, since a decorator may hide it."""
         try:
-            with noting(module_of(self._target)):
+            with noting(module_of(self._target), opened):
                 value = self._function(request, **options)
             return value if inspect.isawaitable(value) else self.answers.of_value(value)
         except BaseException as error:
             return self._raised(error)
 
-    async def _finished(self, pending: Awaitable[Any]) -> Completion | Fault:
+    async def _finished(self, pending: Awaitable[Any], opened: set[Path]) -> Completion | Fault:
         async def finish() -> Completion | Fault:
             try:
-                with noting(module_of(self._target)):
+                with noting(module_of(self._target), opened):
                     value = await pending
                 return self.answers.of_value(value)
             except BaseException as error:  # SystemExit would end the loop.
