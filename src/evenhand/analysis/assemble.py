@@ -16,14 +16,14 @@ from evenhand.analysis.describe import describe, replicates_of, step_estimates
 from evenhand.analysis.effects import effects
 from evenhand.analysis.findings import gravest_first, level_of
 from evenhand.analysis.parts import part_reports
-from evenhand.analysis.phrases import listed, units_of
+from evenhand.analysis.phrases import listed
 from evenhand.analysis.preflight import audit_protocol, failed_controls, judge_named
 from evenhand.analysis.scores import as_aggregated, both_sets, judged, with_lengths, worst_score
 from evenhand.analysis.secondary import secondary_report
 from evenhand.analysis.stats.corrected import correct
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.analysis.stats.length import HeldToLength
-from evenhand.analysis.stats.outages import Outages, qualifying
+from evenhand.analysis.stats.outages import Outages, qualifying, with_details
 from evenhand.analysis.stats.pairs import rank_intervals
 from evenhand.analysis.votes import raters_of, votes_report
 from evenhand.core.errors import InputError
@@ -63,6 +63,7 @@ def analyse(
         common, full = both_sets(study, protocol.judge.scale)
         report, outages = compared(report, study, common, full, _correcting(protocol, labels))
         report = _detailed(report, study, as_aggregated(study, common))
+        report = replace(report, qualifying=with_details(report, outages))
         found += outcome.tied_medians(common if common.tied else full)
     found = list(gravest_first([*found, *_of_verdicts(report, study)]))
     report = replace(report, findings=tuple(found), level=level_of(found))
@@ -100,7 +101,7 @@ def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
     yield from outcome.protocol_amended(report.amendments)
     if deciding(report) is report.full_set:
         yield from outcome.length_decides_verdict(report)
-        yield from outcome.underpowered(report.comparisons, units_of(report))
+        yield from outcome.underpowered(report)
 
 
 def compared(
@@ -154,7 +155,7 @@ def _detailed(report: Report, study: Aligned, common: Estimator) -> Report:
             for name, arm in report.arms.items()
         },
         tasks=verdicts.by_task(study, common),
-        ranking=verdicts.ranking(common),
+        ranking=verdicts.ranking(common, ranks),
         curve=tuple(sorted(curve, key=lambda point: point.step)),
         breakdown=tuple(verdicts.breakdown(study, common)),
         effects=tuple(effects(study.protocol.grid or {}, common)),

@@ -108,6 +108,7 @@ def _begun(run: RunData) -> Report:
         manifest=run.protocol.manifest_digest,
         n_manifest=len(run.samples),
         n_common=int(study.common.sum()),
+        n_groups=None if study.groups is None else len(set(study.groups.tolist())),
         n_user_failed=int(study.user_failed.sum()),
         tries=study.protocol.comparisons + study.rules.earlier_tries,
         exploring=run.exploring,

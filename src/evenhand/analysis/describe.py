@@ -1,5 +1,6 @@
 """Describes one arm by itself: statuses, cost, what served it, labels and steps."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from evenhand.analysis.align import Aligned, AlignedArm, tally
 from evenhand.analysis.params import Params
-from evenhand.analysis.phrases import setting, short
+from evenhand.analysis.phrases import OTHER_REASONS, kind_of, setting, short
 from evenhand.analysis.scores import all_right_or_wrong
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.core.records.calls import Usage
@@ -38,6 +39,8 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
         params=_shown(arm.params[0]) if arm.params else None,
         row_counts=tally(arm.rows["status"]),
         reasons=dict(list(tally(arm.rows["reason"]).items())[:MOST_REASONS]),
+        failure_kinds=_failure_kinds(arm),
+        repeats=int(np.bincount(arm.cells).max(initial=1)),
         cost=cost_of(arm.found),
         served=Served(models=arm.served_models, identities=arm.identities, hardware=arm.hardware),
         labels=_labels(study, arm),
@@ -87,6 +90,18 @@ def replicates_of(arm: AlignedArm, scores: Estimator | None = None) -> Replicate
     each = each if len(each) == len(names) else []
     sd = float(np.std(each, ddof=1)) if each[1:] else None
     return Replicates(n=len(names), names=names, scores=tuple(each), sd=sd)
+
+
+def _failure_kinds(arm: AlignedArm) -> dict[str, int]:
+    """A row with no reason goes by its status, and the rarest kinds share one count."""
+    failed, kinds = arm.rows[["status", "reason"]][~arm.ok_rows], Counter[str]()
+    for status in tally(failed["status"]):
+        reasons = failed["reason"][failed["status"] == status]
+        kinds[status] += int(reasons.isna().sum())
+        for reason, rows in tally(reasons).items():
+            kinds[kind_of(reason) or status] += rows
+    commonest = Counter(dict((+kinds).most_common(MOST_REASONS)))
+    return dict(commonest + Counter({OTHER_REASONS: kinds.total() - commonest.total()}))
 
 
 def _shown(params: Params) -> Params:

@@ -4,18 +4,23 @@ All of it is plain text: whoever shows it escapes it.
 """
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from math import floor, log10
+from math import ceil, floor, log10
 from typing import SupportsIndex
 
 from evenhand.core.records.judging import Scale
+from evenhand.core.records.labels import has_pairwise_judge
 from evenhand.core.records.protocol import Metric, Secondary
 from evenhand.core.records.report import Interval, Report
 
 ABSENT = "n/a"
 
 BLANK, OTHER = "(blank)", "(all other values)"
+OTHER_REASONS = "All other reasons"
+FEW_GROUPS = 10
+"""With fewer, an interval says little of how many more would be enough."""
 
 LOST_TO_LENGTH = "win rate, tested at equal length"
 """The method of a comparison whose p-value is that of the length-controlled win rate."""
@@ -57,6 +62,11 @@ def setting(value: object, limit: int = 60) -> str:
     return short(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str), limit)
 
 
+def kind_of(reason: str) -> str:
+    """Return a reason's first words, such as `HTTP 400`, before it may go on to quote a sample."""
+    return re.split(r"""[:"'“(]""", reason, maxsplit=1)[0].strip()
+
+
 def in_task(task: str | None) -> str:
     """Return the words ` in the task NAME`, or nothing outside a suite."""
     return f" in the task {short(task)}" if task else ""
@@ -88,7 +98,9 @@ def dollars(usd: float | None) -> str:
 
 
 def p_value(p: float) -> str:
-    """Word a p-value to three decimals."""
+    """Word a p-value to three decimals, or four where that would hide that it is under 0.05."""
+    if 0.0495 <= p < 0.05:
+        return f"{min(p, 0.0499):.4f}"
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
@@ -179,6 +191,32 @@ def units_of(report: Report) -> Units:
     """Return the units of a report's scores. A win rate is a share, whatever the judge's scale."""
     units = Units(True) if report.aggregate == "win_rate" else judge_units(report.scale)
     return replace(units, confidence=report.confidence)
+
+
+def ratings(report: Report) -> str:
+    """Return the word for what people gave to correct the judge: `votes` or `labels`."""
+    return "votes" if has_pairwise_judge(report.protocol) else "labels"
+
+
+def lacks_groups(report: Report) -> bool:
+    """Return whether the samples fall into so few groups that more of them would help little."""
+    return (report.n_groups or FEW_GROUPS) < min(FEW_GROUPS, report.n_manifest)
+
+
+def enough(report: Report, samples: int) -> str:
+    """Word how much would settle a verdict: `about 590 samples`, or the groups that it takes."""
+    if lacks_groups(report):
+        return f"more groups of samples than these {report.n_groups}"
+    if not report.n_groups:
+        return f"about {samples:,} samples"
+    groups = ceil(samples * report.n_groups / report.n_manifest)
+    return f"about {samples:,} samples in {count(groups, 'group')}"
+
+
+def which_try(report: Report) -> str:
+    """Word a report's place among the tries, which later ones do not change: `tries 4 to 6`."""
+    first = report.earlier_tries + 1
+    return f"tries {first:,} to {report.tries:,}" if first < report.tries else f"try {first:,}"
 
 
 def lower_is_better(report: Report) -> bool:

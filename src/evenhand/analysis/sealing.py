@@ -47,7 +47,7 @@ def _finding(found: Finding) -> Finding:
 
 def _arm(arm: ArmReport) -> ArmReport:
     labels = arm.labels and LabelMetrics(macro_f1=arm.labels.macro_f1, recall={}, confusion={})
-    return replace(arm, unknown_sample_ids=(), reasons={}, labels=labels)
+    return replace(arm, unknown_sample_ids=(), reasons={}, failure_kinds={}, labels=labels)
 
 
 def _without_ids(view: Compared) -> Compared:

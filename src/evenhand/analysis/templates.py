@@ -98,7 +98,12 @@ def _templates(texts: Sequence[Words]) -> Groups:
         for word, times in words.items()
         if not word[0].isupper() or word.lower() in seen
     }
-    return _patterns(texts, unnamed, uses, most_free) or _patterns(texts, words, uses, most_free)
+    for fixed in (unnamed, words):
+        if found := _patterns(texts, fixed, uses, most_free):
+            # A slot may hold one of a few phrases, which leaves more to fill in than a word does.
+            coarser = _patterns(texts, fixed, uses, 0.6 * sum(map(uses.__getitem__, own)))
+            return min(found, coarser or found, key=len)
+    return []
 
 
 def _patterns(

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,7 +18,7 @@ from evenhand.report.formats.tex import table_tex
 from evenhand.report.html.page import write_page
 from evenhand.report.html.selection import Selection
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.tasks import TaskLine, lines
+from evenhand.report.sections.tasks import TaskLine, layout
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -61,20 +61,23 @@ def table_csv(report: Report) -> str:
     """Return the table of tasks and arms as CSV.
 
     `shown` is `better` or `worse` where an arm is shown to differ from the baseline. `sd` is
-    there only with replicates.
+    there only with replicates. `left out` is there only where `n` is not all of a line's samples.
+    A grid has a line for each level of its first keys, and the last key's levels for arms.
     """
-    rows = lines(report)
-    parts = ["", " low", " high", " shown", *[" sd"] * bool(rows[-1].sd)]
+    table = layout(report)
+    parts = ["", " low", " high", " shown", *[" sd"] * any(line.sd for line in table.lines)]
+    left_out = ["left out"] * any(line.left_out for line in table.lines)
 
-    def cells(line: TaskLine, arm: str) -> Sequence[object]:
-        return [*_ends(line.estimates[arm]), line.shown.get(arm), line.sd.get(arm)][: len(parts)]
+    def cells(line: TaskLine) -> Iterator[object]:
+        for arm in table.columns:
+            figures = [*_ends(line.estimates[arm]), line.shown.get(arm), line.sd.get(arm)]
+            yield from figures[: len(parts)]
+        yield from [line.left_out] * len(left_out)
 
+    arms = (short(arm) + part for arm in table.columns for part in parts)
     return _csv(
-        ["task", "n", *(short(arm) + part for arm in report.arms for part in parts)],
-        (
-            [line.name, line.n, *(cell for arm in report.arms for cell in cells(line, arm))]
-            for line in rows
-        ),
+        ["task", *table.keys, "n", *arms, *left_out],
+        ([line.name, *line.levels, line.n, *cells(line)] for line in table.lines),
     )
 
 

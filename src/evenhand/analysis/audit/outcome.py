@@ -13,12 +13,13 @@ from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import (
     LOST_TO_LENGTH,
     OVER_REPLICATES,
-    Units,
     count,
     in_task,
+    lacks_groups,
     listed,
     number,
     percent,
+    ratings,
     units_of,
 )
 from evenhand.analysis.scores import as_aggregated, both_sets
@@ -132,29 +133,34 @@ def judge_biased(report: Report) -> Iterator[Finding]:
         return
     (own, true), units = biased[0], units_of(report)
     agrees = (
-        f"{percent(corrected.errors[arm].agreement)} in {arm}" for arm in (own.arm, own.baseline)
+        f"{percent(corrected.errors[arm].agreement)} in {arm}"
+        for arm in (own.arm, own.baseline)
+        if corrected.errors[arm].n
     )
     more = f" The same goes for {listed(one.arm for one, _ in biased[1:])}." if biased[1:] else ""
     message = (
         f"For {own.arm} against {own.baseline}, the judge gives a difference of "
-        f"{units.difference(own.difference)}, outside the interval that people's labels give "
-        f"({units.gap_interval(true.interval)}). Its agreement with them is {listed(agrees)}."
-        f"{more} More samples would not mend that. Go by the corrected verdict, and correct the "
-        "judge."
+        f"{units.difference(own.difference)}, outside the interval that people's "
+        f"{ratings(report)} give ({units.gap_interval(true.interval)}). Its agreement with them "
+        f"is {listed(agrees) or 'not known'}.{more} More samples would not mend that. Go by the "
+        "corrected verdict, and correct the judge."
     )
     yield finding("judge_biased", None if more else own.arm, message)
 
 
-def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Finding]:
+def underpowered(report: Report) -> Iterator[Finding]:
     """Report the verdicts that are inconclusive for lack of samples, all in one note."""
-    unsettled = [one for one in comparisons if one.verdict == "inconclusive" and one.n]
+    unsettled = [one for one in report.comparisons if one.verdict == "inconclusive" and one.n]
     unsettled = [one for one in unsettled if one.method != LOST_TO_LENGTH]
     if not unsettled:
         return
-    first, alone = unsettled[0], len(unsettled) == 1
+    first, alone, units = unsettled[0], len(unsettled) == 1, units_of(report)
     largest = 1 if units.shares else inf
     sizes = [one.detectable for one in unsettled if one.detectable and one.detectable <= largest]
-    more = "replicates or samples" if first.method.endswith(OVER_REPLICATES) else "samples"
+    more = "groups" if lacks_groups(report) else "samples"
+    more = f"replicates or {more}" if first.method.endswith(OVER_REPLICATES) else more
+    size = count(first.n, "sample")
+    size += f" in {count(report.n_groups, 'group')}" if report.n_groups else ""
     reach = (
         f"a difference must be about {units.gap(min(sizes))} or more to be found four times in "
         f"five. Add {more} to find a smaller one"
@@ -163,7 +169,7 @@ def underpowered(comparisons: Sequence[Comparison], units: Units) -> Iterator[Fi
     )
     message = (
         f"The verdict on {listed(one.arm for one in unsettled)} is inconclusive, which does not "
-        f"mean equal: with {count(first.n, 'sample')}, {reach}."
+        f"mean equal: with {size}, {reach}."
     )
     yield finding("underpowered", first.arm if alone else None, message)
 

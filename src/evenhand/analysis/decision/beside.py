@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhand.analysis.phrases import Units, count, listed, number, short, units_of
+from evenhand.analysis.phrases import Units, count, listed, number, ratings, short, units_of
 from evenhand.core.records.report import Raters, Report
 
 MOST_NAMED = 4
@@ -10,15 +10,20 @@ MOST_NAMED = 4
 
 def beside_the_verdict(report: Report) -> Iterator[str]:
     """Yield a sentence or two for each of these that the report has."""
-    yield from _of_length(report)
-    yield from of_votes(report)
+    if report.corrected and report.corrected.arms and ratings(report) == "votes":
+        # The corrected verdict has said what the votes show, and length has no part in it.
+        yield from [by_raters(report.votes.raters)] if report.votes else ()
+    else:
+        yield from _of_length(report)
+        yield from of_votes(report)
     yield from _of_effects(report)
 
 
 def _of_length(report: Report) -> Iterator[str]:
     units = units_of(report)
+    said = {one.arm for one in report.comparisons if one.at_equal_length}
     for arm, found in report.length_control.items() if len(report.arms) <= MOST_NAMED else ():
-        if found.controlled.interval and found.controlled != found.raw:
+        if arm not in said and found.controlled.interval and found.controlled != found.raw:
             yield (
                 f"By the judge, {short(arm)} wins {units.score(found.raw.score)} of the time, with "
                 f"replies {number(found.ratio, 2)} times as long; at equal length it would win "

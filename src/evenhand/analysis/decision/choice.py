@@ -14,7 +14,7 @@ from evenhand.analysis.decision.requirements import (
     without_outages,
 )
 from evenhand.analysis.decision.verdicts import tied_with
-from evenhand.analysis.phrases import count, listed, number, short, units_of
+from evenhand.analysis.phrases import count, listed, number, ratings, short, units_of
 from evenhand.analysis.stats.outages import Outages
 from evenhand.core.records.calls import UNANSWERED
 from evenhand.core.records.report import Comparison, Decision, Report
@@ -78,6 +78,9 @@ def _choose(
     cheaper = sorted((arm for arm in rest if _cheaper(report, arm, best)), key=price)
     choice = next(filter(displaces_best, cheaper), best)
     tied, against = {best, *tied_with(best, pairs, scores)}, {}
+    if deciding(report) is report.full_set and not report.excluded:
+        # The ranking is then of the same scores, and allows for more pairs.
+        tied |= {rank.arm for rank in report.ranking if rank.tied_with_best}
     for arm in (arm for arm in losses if arm != choice):
         if arm not in tied:
             against[arm] = f"qualifies too, but is behind {short(best)}"
@@ -109,7 +112,11 @@ def _by_length(report: Report, arm: str) -> float:
 def _chosen(report: Report, comparison: Comparison) -> str:
     units, better = units_of(report), comparison.verdict == "better"
     ends = comparison.interval if better else comparison.interval_90
-    by = "" if deciding(report) is report.full_set else "as people's labels correct the judge, "
+    by = (
+        ""
+        if deciding(report) is report.full_set
+        else f"as people's {ratings(report)} correct the judge, "
+    )
     [common] = (one for one in report.comparisons if one.arm == comparison.arm)
     counts = "" if by or counts_alike(common, comparison) else f", {counted_on(report, comparison)}"
     text = (

@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import asdict, replace
+
 from evenhand.analysis.decision.beside import beside_the_verdict, by_raters, of_votes
 from evenhand.analysis.decision.reach import reach_of
 from evenhand.analysis.phrases import (
-    LOST_TO_LENGTH,
     Units,
     aggregate_name,
     count,
     dollars,
+    enough,
+    lacks_groups,
     listed,
     percent,
+    ratings,
     short,
     units_of,
 )
@@ -55,7 +59,8 @@ def conclusion_of(report: Report) -> str:
         if corrected:
             sentences.append(f"People's labels do not correct this. {corrected.withheld}")
     found = (*beside_the_verdict(report), *_of_suite(report))
-    return " ".join([*sentences, *found, *reach_of(report)])
+    start = ["Provisional, as this run only explores:"] * report.exploring
+    return " ".join([*start, *sentences, *found, *reach_of(report)])
 
 
 def critical_codes(report: Report) -> list[str]:
@@ -67,7 +72,7 @@ def _judged(report: Report, units: Units) -> Iterator[str]:
     pairs = list(zip(report.comparisons, report.full_set.comparisons, strict=True))
     if not pairs:
         yield _one_arm(report, units)
-    elif len(pairs) > MOST_SPELT_OUT:
+    elif len(pairs) > MOST_SPELT_OUT or report.effects:
         yield _by_verdict(report, pairs)
     else:
         yield from (_spelt_out(report, units, common, full) for common, full in pairs)
@@ -78,7 +83,7 @@ def _judged(report: Report, units: Units) -> Iterator[str]:
         "chrf",
     ):
         yield f"A score is a mean over replies. For the corpus's, set metric.aggregate={name}."
-    yield from _unsettled(pairs)
+    yield from _unsettled(report, pairs)
     if report.ranking and not any(opposite(*pair) for pair in pairs):
         yield _best(report, units)
     if pairs and (arms := report.protocol.resize_only):
@@ -87,23 +92,22 @@ def _judged(report: Report, units: Units) -> Iterator[str]:
 
 
 def _corrected(report: Report, corrected: Corrected, units: Units) -> Iterator[str]:
-    def said(comparisons: Sequence[Comparison]) -> str:
-        if len(comparisons) > MOST_SPELT_OUT:
+    def said(comparisons: Sequence[Comparison], most: int = MOST_SPELT_OUT) -> str:
+        if len(comparisons) > most:
             verdicts = [(one.arm, str(one.verdict)) for one in comparisons]
             return f"against {short(comparisons[0].baseline)}: {_by_outcome(verdicts)}"
         return "; ".join(
             statement(one, units, report.protocol.metric.margin) for one in comparisons
         )
 
-    ours, own = said(corrected.comparisons), said(report.full_set.comparisons)
+    ours, own = said(corrected.comparisons), said(report.full_set.comparisons, 1)
     if not corrected.comparisons:
         [(name, arm)] = corrected.arms.items()
         interval = units.score_interval(arm.interval)
         ours = f"{short(name)} scores {units.score(arm.score)} ({units.wide} {interval})"
         own = f"it scores {units.score(report.full_set.arms[name].score)}"
-    by = "votes" if report.aggregate == "win_rate" else "labels"
     yield (
-        f"Corrected by people's {by} on {corrected.n_labelled:,} of "
+        f"Corrected by people's {ratings(report)} on {corrected.n_labelled:,} of "
         f"{count(report.n_manifest, 'sample')}, {ours}."
     )
     yield f"By the judge alone, which agrees with {percent(corrected.agreement)} of them, {own}."
@@ -153,6 +157,12 @@ def opposite(common: Comparison, full: Comparison) -> bool:
     return {common.verdict, full.verdict} == {"better", "worse"}
 
 
+def as_tested(comparison: Comparison) -> Comparison:
+    """Return a comparison with the difference and the interval that gave its verdict."""
+    held = comparison.at_equal_length
+    return replace(comparison, **asdict(held)) if held else comparison
+
+
 def statement(comparison: Comparison, units: Units, margin: float | None) -> str:
     """Word one comparison as a sentence with no full stop."""
     arm, baseline = short(comparison.arm), short(comparison.baseline)
@@ -169,6 +179,16 @@ def statement(comparison: Comparison, units: Units, margin: float | None) -> str
         return (
             f"{start}{within} (difference {units.difference(comparison.difference)}, "
             f"{units.narrow} {units.gap_interval(comparison.interval_90)})"
+        )
+    if held := comparison.at_equal_length:
+        there = (
+            f"{units.difference(held.difference)}, {units.wide} {units.gap_interval(held.interval)}"
+            if held.interval
+            else "too few pairs to tell"
+        )
+        return (
+            f"{start} once the replies' lengths are allowed for (at equal length {there}; as "
+            f"judged {units.difference(comparison.difference)})"
         )
     if comparison.verdict == "inconclusive":
         low, high = comparison.interval or (0, 0)
@@ -187,8 +207,6 @@ def statement(comparison: Comparison, units: Units, margin: float | None) -> str
 def _despite_its_interval(comparison: Comparison) -> str:
     if comparison.p_adjusted < ALPHA:
         return ", since the gap may come from its own outages"
-    if comparison.method == LOST_TO_LENGTH:
-        return " once the replies' lengths are allowed for"
     if comparison.p_value < ALPHA:
         return " once the number of comparisons is allowed for"
     return ", since they differ too seldom to rule out chance"
@@ -224,20 +242,24 @@ def _one_arm(report: Report, units: Units) -> str:
     return f"{text} With failures given the worst score, it scores {units.score(full)}."
 
 
-def _spelt_out(report: Report, units: Units, common: Comparison, full: Comparison) -> str:
-    margin = report.protocol.metric.margin
+def _leading(report: Report, common: Comparison) -> Comparison:
+    """The comparison that decides on the same arm, where it has any sample."""
     deciding = report.qualifying.comparisons if report.qualifying else ()
-    lead = next((one for one in deciding if one.arm == common.arm and one.n), common)
+    return next((one for one in deciding if one.arm == common.arm and one.n), common)
+
+
+def _spelt_out(report: Report, units: Units, common: Comparison, full: Comparison) -> str:
+    margin, lead = report.protocol.metric.margin, _leading(report, common)
     if counts_alike(common, lead):
         named = common.verdict != full.verdict or common is report.comparisons[0]
         text = statement(common, units, margin) + (f", {_answered(report)}." if named else ".")
     else:
-        there = f"the difference is {units.difference(common.difference)}"
-        there = there if common.verdict == lead.verdict else statement(common, units, margin)
-        text = (
-            f"{statement(lead, units, margin)}, {counted_on(report, lead)}. "
-            f"{_answered(report).capitalize()}, {there}."
-        )
+        text = f"{statement(lead, units, margin)}, {counted_on(report, lead)}."
+        answered = _answered(report).capitalize()
+        if common.verdict != lead.verdict:
+            text += f" {answered}, {statement(common, units, margin)}."
+        elif len(report.comparisons) == 1 and not common.at_equal_length:
+            text += f" {answered}, the difference is {units.difference(common.difference)}."
     if full.verdict not in (common.verdict, lead.verdict):
         text += (
             f" On all {full.n:,}, with failures given the worst score, "
@@ -248,7 +270,7 @@ def _spelt_out(report: Report, units: Units, common: Comparison, full: Compariso
     return text
 
 
-def _unsettled(pairs: list[tuple[Comparison, Comparison]]) -> list[str]:
+def _unsettled(report: Report, pairs: list[tuple[Comparison, Comparison]]) -> list[str]:
     """Of several inconclusive comparisons, the one that is nearest to being settled."""
     steady = (common for common, full in pairs if common.verdict == full.verdict)
     needed = {one.arm: one.samples_needed for one in steady if one.samples_needed}
@@ -256,22 +278,29 @@ def _unsettled(pairs: list[tuple[Comparison, Comparison]]) -> list[str]:
         return []
     arm = min(needed, key=needed.__getitem__)
     which = "That" if len(pairs) == 1 else f"The verdict on {short(arm)}"
+    if lacks_groups(report):
+        return [
+            f"{which} is inconclusive for lack of groups: there are only {report.n_groups}, and "
+            "more samples in them would help little."
+        ]
     return [
-        f"{which} is inconclusive; were the difference as seen, about {needed[arm]:,} samples "
+        f"{which} is inconclusive; were the difference as seen, {enough(report, needed[arm])} "
         "would settle it."
     ]
 
 
 def _by_verdict(report: Report, pairs: list[tuple[Comparison, Comparison]]) -> str:
-    outcomes = []
-    for common, full in pairs:
-        outcome: str = common.verdict
+    leads, outcomes = [_leading(report, common) for common, _ in pairs], []
+    for lead, (common, full) in zip(leads, pairs, strict=True):
+        outcome: str = lead.verdict
         if opposite(common, full):
             outcome = "no single winner, as the treatment of failures decides"
-        elif common.verdict != full.verdict:
-            outcome += f", but {full.verdict} with failures given the worst score"
+        elif common.verdict != lead.verdict:
+            outcome += f", but {common.verdict} on the samples that every arm answered"
         outcomes.append((common.arm, outcome))
-    return f"Against {short(pairs[0][0].baseline)}, {_answered(report)}: {_by_outcome(outcomes)}."
+    alike = all(map(counts_alike, report.comparisons, leads))
+    counted = _answered(report) if alike else counted_on(report, leads[0])
+    return f"Against {short(leads[0].baseline)}, {counted}: {_by_outcome(outcomes)}."
 
 
 def _by_outcome(outcomes: list[tuple[str, str]]) -> str:
@@ -295,12 +324,11 @@ def _best(report: Report, units: Units) -> str:
     if len(best) == len(report.ranking):
         return f"{names} all score {score}."
     has, it, is_ = ("has", "it", "is") if len(best) == 1 else ("share", "them", "are")
-    rest = (
-        f"but {listed(map(priced, tied))} cannot be told from {it}"
-        if tied
-        else f"and {is_} ahead of every other arm"
-    )
+    lowest = max((report.arms[name].rank_interval or (1, 1))[1] for name in best)
+    rest = f", and {is_} ahead of every other arm" * (lowest <= len(best))
+    if tied:
+        rest = f", but {listed(map(priced, tied))} cannot be told from {it}"
     return (
-        f"Of {len(report.ranking)} arms, {names} {has} the best score, {score}, {rest}. "
+        f"Of {len(report.ranking)} arms, {names} {has} the best score, {score}{rest}. "
         "The best of many is flattered by chance, so expect less on new samples."
     )

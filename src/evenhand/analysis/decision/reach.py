@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhand.analysis.phrases import count, listed, percent, short
+from evenhand.analysis.phrases import count, listed, percent, short, which_try
 from evenhand.core.records.report import LOOK_LEVELS, Report
 
 TRIES_BEFORE_ADVICE = 5
@@ -38,8 +38,8 @@ def _of_tries(report: Report) -> Iterator[str]:
         yield f"The verdict allows for the {report.tries:,} pairs that could have been compared."
     else:
         yield (
-            f"There have been {report.tries:,} tries against {short(report.protocol.arms[0].name)} "
-            "on these samples, and the verdict allows for them all."
+            f"This was {which_try(report)} against {short(report.protocol.arms[0].name)} on these "
+            "samples, and the verdict allows for the tries up to then."
         )
     if report.tries >= TRIES_BEFORE_ADVICE and not report.exploring:
         yield (
@@ -50,10 +50,7 @@ def _of_tries(report: Report) -> Iterator[str]:
 
 def _of_holdout(report: Report) -> Iterator[str]:
     if report.exploring:
-        yield (
-            "This run only explores. To confirm a result on the held-out part, run "
-            "`evenhand run --confirm`."
-        )
+        yield "To confirm it on the held-out part, run `evenhand run --confirm`."
     if look := report.holdout:
         yield (
             f"This is look {look.look} of {len(LOOK_LEVELS)} at the held-out part, so a verdict "

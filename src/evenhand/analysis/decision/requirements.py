@@ -6,6 +6,7 @@ from evenhand.analysis.decision.conclusion import critical_codes, opposite
 from evenhand.analysis.phrases import (
     LOST_TO_LENGTH,
     count,
+    enough,
     listed,
     lower_is_better,
     short,
@@ -191,7 +192,7 @@ def _short_by_guardrails(report: Report, arm: str) -> list[str]:
         does = "breaks" if state == "breached" else "is not shown to meet"
         needed = [of_arm[name].samples_needed or 0 for name in names]
         if not caveat and state == "not_shown" and all(needed) and few:
-            caveat = f"about {max(needed):,} samples would settle it"
+            caveat = f"{enough(report, max(needed))} would settle it"
         which = f"the {listed(names)} guardrail{'s' * (len(names) > 1)}"
         said.append(f"{does} {which} ({caveat})" if caveat else f"{does} {which}")
     return said

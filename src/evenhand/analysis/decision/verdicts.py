@@ -85,9 +85,10 @@ def tied_with(best: str, others: Mapping[str, Estimator], study: Estimator) -> l
 
 
 def by_task(study: Aligned, scores: Estimator) -> dict[str, TaskReport]:
-    """Estimate and compare the arms within each task. `scores` is on the intersection."""
-    places = np.cumsum(study.common) - 1
-    parts = [scores.where(places[task[study.common[task]]]) for task in study.tasks.values()]
+    """Estimate and compare the arms within each task, on those samples that `scores` has."""
+    places = np.full(len(study.samples), -1)
+    places[scores.in_manifest(np.arange(scores.n))] = np.arange(scores.n)
+    parts = [scores.where(places[task][places[task] >= 0]) for task in study.tasks.values()]
     views = views_of(parts, study.protocol.metric.margin)
     return {
         name: TaskReport(
@@ -121,19 +122,16 @@ def with_regressed(view: View, scores: Estimator, study: Aligned) -> View:
     return replace(view, comparisons=tuple(comparisons))
 
 
-def ranking(scores: Estimator) -> tuple[Rank, ...]:
-    """Rank three or more arms, and mark those that are not shown to be behind the best."""
-    if len(scores.ranked) < 3 or not scores.n:
-        return ()
-    merit = {arm: scores.sign * scores.score(arm) for arm in scores.ranked}
-    best, *rest = ordered = sorted(merit, key=lambda arm: -merit[arm])
-    tied = {best, *tied_with(best, dict.fromkeys(rest, scores), scores)}
+def ranking(scores: Estimator, intervals: Mapping[str, tuple[int, int]]) -> tuple[Rank, ...]:
+    """Rank the arms that have `intervals` of ranks, and mark those that could be the best."""
+    merit = {arm: scores.sign * scores.score(arm) for arm in intervals}
+    ordered = sorted(merit, key=lambda arm: -merit[arm])
     rising = sorted(merit.values())
     return tuple(
         Rank(
             arm=arm,
             rank=1 + len(rising) - bisect_right(rising, merit[arm]),
-            tied_with_best=arm in tied,
+            tied_with_best=intervals[arm][0] == 1,
         )
         for arm in ordered
     )
@@ -178,8 +176,10 @@ def _comparison(
         n_improved=int((gains > 0).sum()),
         n_regressed=int((gains < 0).sum()),
     )
-    if comparison.verdict != "inconclusive" or comparison.method == LOST_TO_LENGTH:
+    if comparison.verdict != "inconclusive":
         return comparison
+    if comparison.method == LOST_TO_LENGTH:
+        return replace(comparison, at_equal_length=inference.at_equal_length)
     return _with_power(comparison, scores, comparisons, margin)
 
 

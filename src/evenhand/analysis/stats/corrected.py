@@ -117,7 +117,9 @@ def _outputs(
     read = np.isfinite(given)
     each = [given_in(own) for own in labels.raters.values()]
     # A mean of ratings is no score that a judge could give, so each rater is held against it.
-    each.append(np.where(np.isfinite(each).any(axis=0), np.nan, given))
+    # A vote that is no rater's is a tie between equal replies, which nobody was asked about.
+    if not (each and full.against_baseline):
+        each.append(np.where(np.isfinite(each).any(axis=0), np.nan, given))
     gaps = np.concatenate([minus(judged, own)[read & np.isfinite(own)] for own in each])
     return Outputs(judged, np.where(read, given, judged), ok & ~read, outage, _agreement(gaps))
 

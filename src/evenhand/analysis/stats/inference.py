@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from evenhand.analysis.rules import USUAL, Rules
 from evenhand.analysis.stats.intervals import edge, tango, tango_p, wilson, z_of
-from evenhand.core.records.report import Interval
+from evenhand.core.records.report import Difference, Interval
 
 Values = NDArray[np.float64]
 Groups = NDArray[np.intp] | None
@@ -28,6 +28,8 @@ class Inference:
     interval: Interval | None = None
     interval_90: Interval | None = None
     p_value: float = 1.0
+    at_equal_length: Difference | None = None
+    """What the p-value is of, where that is not the judge's own difference."""
 
 
 TOO_FEW = Inference("too few samples")

@@ -26,7 +26,7 @@ from evenhand.analysis.stats.inference import (
 )
 from evenhand.analysis.stats.means import Mean
 from evenhand.analysis.stats.replicates import between, widened_by_scores
-from evenhand.core.records.report import Estimate, Interval, LengthControl
+from evenhand.core.records.report import Difference, Estimate, Interval, LengthControl
 
 RIDGE = 0.01
 FEWEST_PAIRS = 5
@@ -115,6 +115,9 @@ class HeldToLength(Mean):
             raw.interval,
             hull(raw.interval_90, held.interval_90),
             max(raw.p_value, p_value),
+            Difference(difference=held.interval and difference, interval=held.interval)
+            if lost
+            else None,
         )
 
     def differs(self, arm: str) -> bool:

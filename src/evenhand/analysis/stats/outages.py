@@ -8,12 +8,21 @@ import numpy as np
 from msgspec.structs import asdict
 
 from evenhand.analysis.align import Aligned, AlignedArm, Mask
-from evenhand.analysis.decision.verdicts import against_baseline, view_of
+from evenhand.analysis.decision.verdicts import against_baseline, by_task, view_of
+from evenhand.analysis.describe import replicates_of
 from evenhand.analysis.scores import as_aggregated, passes
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.analysis.stats.inference import Values
 from evenhand.core.records.protocol import OVER_REPEATS
-from evenhand.core.records.report import Comparison, Qualifying, QualifyingComparison, Verdict, View
+from evenhand.core.records.report import (
+    Comparison,
+    Qualifying,
+    QualifyingComparison,
+    Report,
+    TaskReport,
+    Verdict,
+    View,
+)
 
 
 @dataclass(frozen=True)
@@ -120,6 +129,29 @@ def qualifying(outages: Outages, on_all: View) -> Qualifying:
         n_baseline_outages=int(outages.of(outages.study.arms[0]).sum()),
         lost_tasks=outages.lost_tasks,
     )
+
+
+def with_details(report: Report, outages: Outages) -> Qualifying | None:
+    """Add the tasks and the replicates' spread to what decides, so that a table can show it."""
+    scores, study = outages.cautious, outages.study
+    if not report.qualifying or not scores.n or (report.corrected and report.corrected.arms):
+        return report.qualifying
+
+    def fair(task: TaskReport, answered: TaskReport) -> TaskReport:
+        comparisons = tuple(
+            msgspec.structs.replace(one, verdict=_verdict(one.verdict, even.verdict))
+            if outages.struck(one.arm)
+            else one
+            for one, even in zip(task.comparisons, answered.comparisons, strict=True)
+        )
+        return msgspec.structs.replace(task, comparisons=comparisons)
+
+    tasks = report.tasks
+    if tasks and (study.user_failed.any() or any(arm.failed.any() for arm in study.arms)):
+        tasks = {name: fair(one, tasks[name]) for name, one in by_task(study, scores).items()}
+    each = {arm.name: replicates_of(arm, scores) for arm in study.arms}
+    sd = {arm: one.sd for arm, one in each.items() if one and one.sd is not None}
+    return msgspec.structs.replace(report.qualifying, tasks=tasks, sd=sd)
 
 
 def _verdict(cautious: Verdict, answered: Verdict) -> Verdict:

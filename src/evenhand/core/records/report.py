@@ -34,6 +34,11 @@ class Estimate(msgspec.Struct, frozen=True, kw_only=True):
     interval: Interval | None = None
 
 
+class Difference(msgspec.Struct, frozen=True, kw_only=True):
+    difference: float | None
+    interval: Interval | None
+
+
 class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     arm: str
     baseline: str
@@ -56,6 +61,8 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     """If inconclusive: the smallest difference that this n finds four times in five."""
     samples_needed: int | None = None
     """If inconclusive: about how many would settle it, were the difference as seen."""
+    at_equal_length: Difference | None = None
+    """Where length control leaves it inconclusive: the figures that gave that verdict."""
 
 
 class View(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,6 +70,13 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
 
     arms: dict[str, Estimate] = {}
     comparisons: tuple[Comparison, ...] = ()
+
+
+class TaskReport(View, frozen=True, kw_only=True):
+    """One task's samples. Its verdicts allow for the number of tasks and arms."""
+
+    n: int
+    n_manifest: int
 
 
 class QualifyingComparison(Comparison, frozen=True, kw_only=True):
@@ -87,6 +101,10 @@ class Qualifying(View, frozen=True, kw_only=True):
     """The samples on which the baseline had one. A sample's other repeats still count."""
     lost_tasks: tuple[str, ...] = ()
     """The tasks in which the baseline had nothing but outages, so that no mean can be given."""
+    tasks: dict[str, TaskReport] = {}
+    """Each task, counted in the same way. Empty where labels correct the scores."""
+    sd: dict[str, float] = {}
+    """Over the replicates of each arm that has several."""
 
 
 class LabelMetrics(msgspec.Struct, frozen=True, kw_only=True):
@@ -140,6 +158,10 @@ class ArmReport(Estimate, frozen=True, kw_only=True):
     """The statuses of rows, one for each repeat."""
     reasons: dict[str, int] = {}
     """The commonest reasons for a failure."""
+    failure_kinds: dict[str, int] = {}
+    """All failed rows, by the first words of their reasons, such as `HTTP 400`."""
+    repeats: int = 1
+    """The most that it has of one sample."""
     cost: Cost = Cost()
     served: Served = Served()
     labels: LabelMetrics | None = None
@@ -156,7 +178,7 @@ class Rank(msgspec.Struct, frozen=True, kw_only=True):
     arm: str
     rank: int
     tied_with_best: bool
-    """It is the best, or cannot be told from it."""
+    """It could be the best: its `rank_interval` starts at 1."""
 
 
 class Slice(View, frozen=True, kw_only=True):
@@ -229,13 +251,6 @@ class Corrected(View, frozen=True, kw_only=True):
     n_outdated: int = 0
     withheld: str | None = None
     """Why the labels cannot bear a correction."""
-
-
-class TaskReport(View, frozen=True, kw_only=True):
-    """One task's intersection. Its verdicts allow for the number of tasks and arms."""
-
-    n: int
-    n_manifest: int
 
 
 class Stopped(msgspec.Struct, frozen=True, kw_only=True):
@@ -335,8 +350,10 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     manifest: str
     n_manifest: int
     n_common: int
+    n_groups: int | None = None
+    """How many groups the samples fall into. None where each stands alone."""
     tries: int = 1
-    """How many comparisons were made against this baseline on these samples, this run's too."""
+    """The comparisons against this baseline on these samples, up to this one's first run."""
     exploring: bool = False
     """A part of the samples is held out, and this run is on the rest. It chooses no arm."""
     holdout: Holdout | None = None
@@ -359,6 +376,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     effects: tuple[Effect, ...] = ()
     parts: tuple[PartReport, ...] = ()
     tasks: dict[str, TaskReport] = {}
+    """On the intersection."""
     stopped: Stopped | None = None
     scale: Scale | None = None
     """None where nothing was scored."""

@@ -12,6 +12,7 @@ from evenhand.report.sections.outline import opening, sections
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|#$|(?<=www)\.|:(?=//)")
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _SIGNED = re.compile(r"^\\([+-]\d)")
+_CODE = re.compile(r"(?<![^ (])\\`([-a-z][-a-z0-9_.= ]{0,80})\\`(?![^ ).,;:])")
 
 
 def markdown(report: Report) -> str:
@@ -19,7 +20,7 @@ def markdown(report: Report) -> str:
     parts = [f"# {escape(short(report.protocol.name))}"]
     if report.protocol.question:
         parts.append(escape(clipped(report.protocol.question)))
-    first, *rest = map(escape, opening(report))
+    first, *rest = map(_prose, opening(report))
     parts += [f"**{first}**", *rest]
     for section in sections(report):
         parts += [f"## {section.title}", *map(_block, section.blocks)]
@@ -33,8 +34,13 @@ def escape(text: str) -> str:
     return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def _prose(text: str) -> str:
+    """A command or a key in backticks stays code, since it holds nothing that could be markup."""
+    return _CODE.sub(r"`\1`", escape(text))
+
+
 def _cell(text: str) -> str:
-    return escape(text.kind if isinstance(text, Quoting) else text)
+    return _prose(text.kind if isinstance(text, Quoting) else text)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -53,4 +59,4 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         header, *rows = (list(map(_cell, row)) for row in (block.header, *block.rows))
         return table(header, rows).removesuffix("\n")
-    return f"### {escape(block)}" if isinstance(block, Heading) else escape(block)
+    return f"### {escape(block)}" if isinstance(block, Heading) else _prose(block)

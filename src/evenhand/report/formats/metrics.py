@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evenhand.analysis.decision.conclusion import as_tested
 from evenhand.analysis.decision.requirements import qualifying
 from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.sections.cells import outcome
@@ -16,7 +17,7 @@ def metrics(report: Report) -> dict[str, Any]:
     Where the verdicts rest on other figures than the intersection's, `deciding` holds those.
     """
     decides, corrected = qualifying(report).comparisons, corrected_view(report)
-    deciding = _differences(decides)
+    deciding = _differences([as_tested(one) for one in decides])
     made = {
         "n": report.n_common,
         **_scored(report.arms, report.comparisons),

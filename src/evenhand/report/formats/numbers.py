@@ -4,11 +4,12 @@ A number's name is made of its own study, arm and key alone, so no re-run or add
 """
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from evenhand.analysis import phrases
+from evenhand.analysis.decision.conclusion import as_tested
 from evenhand.analysis.decision.requirements import qualifying
-from evenhand.analysis.phrases import ABSENT, Units, measure_units, units_of
+from evenhand.analysis.phrases import measure_units, units_of
 from evenhand.core.hashing import sha256
 from evenhand.core.records.report import (
     Comparison,
@@ -18,10 +19,11 @@ from evenhand.core.records.report import (
     SecondaryComparison,
     View,
 )
-from evenhand.report.formats.tex import escape, figure
-from evenhand.report.sections import cells
+from evenhand.report.formats.tex import Figures, escape
+from evenhand.report.sections import cells, names
+from evenhand.report.sections.blocks import short
 from evenhand.report.sections.measures import declared
-from evenhand.report.sections.tasks import reversed_by_failures, tabled
+from evenhand.report.sections.tasks import reversed_by_failures, tabled_tasks
 
 MOST_NAME_CHARS = 200
 
@@ -71,71 +73,89 @@ def _of_study(report: Report) -> _Numbers:
     """These have no arm."""
     yield "tries", str(report.tries)
     yield "confidence", phrases.percent(report.confidence).removesuffix("%")
+    yield "metric", escape(names.metric(report))
+    for rule, _ in declared(report):
+        name = (rule.judge and names.sentence_level(rule.judge)) or rule.name
+        yield f"measure/{typable(rule.name)}/metric", escape(short(name))
+    figure = Figures.of(units_of(report), qualifying(report))
     for one in report.effects:
         levels = [(one.key, one.level), *([(one.by_key, one.by_level)] if one.by_key else [])]
         name = "/".join(typable(f"{key}={level}") for key, level in levels)
-        numbers = _difference(one.difference, one.interval, one.p_adjusted, units_of(report))
+        numbers = (*_difference(one.difference, one.interval, figure), *_p(one.p_adjusted))
         yield from _under(f"effect/{name}", numbers)
 
 
 def _of_arm(report: Report, arm: str) -> _Numbers:
-    """The keys with no prefix are the numbers of table.tex."""
-    units, shares = units_of(report), Units(True)
-    for key, value in _of_view(report, tabled(report), arm, units):
+    """The keys with no prefix are the numbers of the decision, and of table.tex."""
+    decides, shares = qualifying(report), Figures(True)
+    figure = Figures.of(units_of(report), decides)
+    for key, value in _of_view(report, decides, arm, figure):
         yield key, "withheld" if key == "verdict" and arm in reversed_by_failures(report) else value
-    views: dict[str, tuple[View, Units]] = {
-        "deciding": (qualifying(report), units),
-        "intersection": (View(arms=dict(report.arms), comparisons=report.comparisons), units),
-        "full": (report.full_set, units),
+    views: dict[str, tuple[View, Figures]] = {
+        "intersection": (View(arms=dict(report.arms), comparisons=report.comparisons), figure),
+        "full": (report.full_set, figure),
     }
-    views |= {f"task/{typable(name)}": (task, units) for name, task in report.tasks.items()}
+    for name, task in tabled_tasks(report).items():
+        views[f"task/{typable(name)}"] = task, figure
     for rule, measured in declared(report):
         view = View(arms=measured.arms, comparisons=measured.comparisons)
-        views[f"measure/{typable(rule.name)}"] = view, Units(measure_units(rule).shares)
+        views[f"measure/{typable(rule.name)}"] = view, Figures.of(measure_units(rule), view)
     if report.votes:
         views["votes"] = report.votes, shares
-    for prefix, (view, its_units) in views.items():
-        yield from _under(prefix, _of_view(report, view, arm, its_units))
+    for prefix, (view, its_figure) in views.items():
+        yield from _under(prefix, _of_view(report, view, arm, its_figure))
+    yield "repeats", str(report.arms[arm].repeats)
     if replicates := report.arms[arm].replicates:
-        yield from (("sd", figure(replicates.sd, units)), ("replicates", str(replicates.n)))
+        yield "sd", figure(report.qualifying.sd.get(arm) if report.qualifying else None)
+        yield "replicates", str(replicates.n)
     if control := report.length_control.get(arm):
         yield from _under("equal-length", _score(control.controlled, shares))
+        for one in (one for one in decides.comparisons if one.arm == arm):
+            yield from _under("any-length", _difference(one.difference, one.interval, shares))
+    of_steps = Figures.of(phrases.judge_units(report.scale), decides)
     for step, estimate in enumerate(report.arms[arm].steps, 1):
-        yield from _under(f"step/{step}", _score(estimate, phrases.judge_units(report.scale)))
+        yield from _under(f"step/{step}", _score(estimate, of_steps))
 
 
-def _under(prefix: str, numbers: _Numbers) -> _Numbers:
+def _under(prefix: str, numbers: Iterable[tuple[str, str]]) -> _Numbers:
     return ((f"{prefix}/{key}", value) for key, value in numbers)
 
 
-def _of_view(report: Report, view: View, arm: str, units: Units) -> _Numbers:
-    yield from _score(view.arms.get(arm, Estimate()), units)
+def _of_view(report: Report, view: View, arm: str, figure: Figures) -> _Numbers:
+    yield from _score(view.arms.get(arm, Estimate()), figure)
     for one in view.comparisons:
         if one.arm == arm:
-            yield from _comparison(report, one, units)
+            yield from _comparison(report, as_tested(one), figure)
 
 
-def _score(estimate: Estimate, units: Units) -> _Numbers:
+def _score(estimate: Estimate, figure: Figures) -> _Numbers:
     yield "n", f"{estimate.n:,}".replace(",", "{,}")
-    yield "score", figure(estimate.score, units)
-    yield from _under("score", _interval(estimate.interval, units))
+    yield "score", figure(estimate.score)
+    yield from _under("score", _interval(estimate.interval, figure))
 
 
-def _comparison(report: Report, one: Comparison, units: Units) -> _Numbers:
-    yield from _difference(one.difference, one.interval, one.p_adjusted, units)
+def _comparison(report: Report, one: Comparison, figure: Figures) -> _Numbers:
+    yield from _difference(one.difference, one.interval, figure)
+    yield from _p(one.p_adjusted)
     yield "verdict", escape(cells.outcome(report, one.verdict))
     if isinstance(one, SecondaryComparison):
-        yield "ratio", escape(phrases.number(one.ratio))
+        yield "ratio", Figures(False, 2)(one.ratio)
 
 
-def _difference(value: float | None, ends: Interval | None, p: float, units: Units) -> _Numbers:
-    yield "difference", r"\ensuremath{+}" * ((value or 0) > 0) + figure(value, units)
-    yield "difference/size", figure(value and abs(value), units)
-    yield from _under("difference", _interval(ends, units))
-    yield "p", phrases.p_value(p).replace("< ", r"\ensuremath{<}")
+def _difference(value: float | None, ends: Interval | None, figure: Figures) -> _Numbers:
+    yield "difference", r"\ensuremath{+}" * ((value or 0) > 0) + figure(value)
+    yield "difference/size", figure(value and abs(value))
+    yield from _under("difference", _interval(ends, figure))
 
 
-def _interval(interval: Interval | None, units: Units) -> _Numbers:
-    low, high = (figure(end, units) for end in interval or (None, None))
+def _p(p: float) -> _Numbers:
+    text = phrases.p_value(p)
+    yield "p", text.replace("< ", r"\ensuremath{<}")
+    yield "p/statement", f"\\ensuremath{{p {text if '<' in text else f'= {text}'}}}"
+
+
+def _interval(interval: Interval | None, figure: Figures) -> _Numbers:
+    low, high = (figure(end) for end in interval or (None, None))
     yield from (("low", low), ("high", high))
-    yield "interval", f"{low} to {high}" if interval else ABSENT
+    # The braces keep a minus that follows the box from being spaced as a subtraction.
+    yield "interval", f"{low}\\mbox{{ to }}{{{high}}}" if interval else figure(None)

@@ -12,10 +12,10 @@ from evenhand.report.sections import (
     grid,
     kept,
     measures,
+    names,
     parts,
     readings,
     replicates,
-    results,
     tasks,
     wins,
 )
@@ -88,7 +88,8 @@ def _arms(report: Report) -> Iterator[str]:
             statuses = (f"{n:,} {short(status)}" for status, n in arm.status_counts.items())
             line += f"  [{', '.join(statuses)}]"
         yield line
-    yield from results.signature(report)
+    yield from names.signature(report)
+    yield from readings.repeats(report)
 
 
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:

@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from math import ceil
+from dataclasses import dataclass
+from math import ceil, floor, log10
+from typing import Self
 
-from evenhand.analysis.phrases import Units, units_of
-from evenhand.core.records.report import Report
+from evenhand.analysis.decision.requirements import qualifying
+from evenhand.analysis.phrases import ABSENT, Units, units_of
+from evenhand.core.records.report import Report, View
+from evenhand.report.sections import names
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.replicates import replicates_of
-from evenhand.report.sections.results import signature
-from evenhand.report.sections.tasks import TaskLine, legend, lines
+from evenhand.report.sections.tasks import Layout, TaskLine, layout, legend
 
 MOST_ARMS = 3
 MOST_LINES = 44
@@ -46,30 +48,58 @@ _SYMBOLS = {
 _MARKS = {"better": "↑", "worse": "↓"}
 
 
+@dataclass(frozen=True)
+class Figures:
+    """Sets one measure's numbers with the same decimals and no unit, for text or mathematics."""
+
+    shares: bool
+    decimals: int = 1
+
+    @classmethod
+    def of(cls, units: Units, view: View) -> Self:
+        """Choose the decimals that give the largest of a view's scores four figures."""
+        largest = max((abs(one.score or 0) for one in view.arms.values()), default=0)
+        return cls(units.shares, max(3 - floor(log10(largest or 1)), 0))
+
+    def __call__(self, value: float | None) -> str:
+        if value is None:
+            return f"\\mbox{{{ABSENT}}}"
+        text = f"{value + 0.0:,.{self.decimals}f}"
+        # A share is in per cent, and what would be rounded to 0 keeps its figures.
+        if self.shares or (value and not text.strip("-0.")):
+            text = Units(self.shares).score(value)
+            text = text.replace("%", "" if "." in text else ".0")
+        return text.replace("-", "\\ensuremath{-}").replace(",", "{,}")
+
+
 def table_tex(report: Report) -> str:
     """Return the text of table.tex."""
-    rows, arms = lines(report), list(report.arms)
+    table, units = layout(report), units_of(report)
     blocks = [
         block
-        for first in range(0, len(arms), MOST_ARMS)
-        for block in _tabulars(report, arms[first : first + MOST_ARMS], rows)
+        for first in range(0, len(table.columns), MOST_ARMS)
+        for block in _tabulars(report, table, table.columns[first : first + MOST_ARMS])
     ]
-    note = " ".join([*_spreads(report, rows), legend(report, *_MARKS.values())])
-    if units_of(report).shares:
-        note += " Scores are in per cent."
-    note = " ".join([note, *signature(report)])
+    said = [f"A score is the {names.metric(report)}{', in per cent' * units.shares}."]
+    if units.lower_is_better:
+        said.append("Lower is better.")
+    if table.keys:
+        levels = (report.protocol.grid or {})[report.protocol.arms[0].name].items()
+        said.append(f"The baseline is {', '.join(short(f'{key}={at}') for key, at in levels)}.")
+    said += [*_spreads(report), legend(report, *_MARKS.values()), *names.signature(report)]
+    note = " ".join(said) if report.scale else "Nothing was scored."
     body = "\n\\par\\medskip\n".join([*blocks, f"{escape(note)}\\par"])
     return f"{_HEAD}\n{body}\n\\endgroup\n"
 
 
-def _spreads(report: Report, rows: Sequence[TaskLine]) -> Iterator[str]:
+def _spreads(report: Report) -> Iterator[str]:
     """Say what follows a score."""
-    if not (sd := rows[-1].sd):
+    if not (sd := report.qualifying and report.qualifying.sd):
         yield f"Each score has its {units_of(report).wide}."
         return
-    sizes = sorted({one.n for one in replicates_of(report).values()})
+    sizes = sorted({one.n for arm in report.arms.values() if (one := arm.replicates)})
     yield f"Mean ± SD is over {' or '.join(map(str, sizes))} replicates."
-    if len(rows) > 1 or len(sd) < len(report.arms):
+    if report.tasks or len(sd) < len(report.arms):
         yield f"Brackets hold a {units_of(report).wide}."
 
 
@@ -88,26 +118,30 @@ def _letter(letter: str) -> str:
     return f"\\evenhandletter{{{letter if letter.isprintable() else '?'}}}{{{ord(letter):04X}}}"
 
 
-def _tabulars(report: Report, arms: Sequence[str], rows: Sequence[TaskLine]) -> Iterator[str]:
+def _tabulars(report: Report, table: Layout, arms: Sequence[str]) -> Iterator[str]:
     room = PAGE_CHARS - 8 - (ARM_CHARS + 1) * len(arms)
     baseline = report.comparisons[0].baseline if report.comparisons else None
-    names = (
+    titles = (
         _name(short(arm, MOST_NAME_CHARS) + " (baseline)" * (arm == baseline), ARM_CHARS, "b")
         for arm in arms
     )
     head = [f"\\begin{{tabular}}{{@{{}}lr{'l' * len(arms)}@{{}}}}", r"\toprule"]
-    head += [_row(["Task", "$N$", *names]), r"\midrule"]
+    by_task = bool(report.tasks) or not table.keys
+    stub = short(", ".join(["Task"] * by_task + table.keys), MOST_NAME_CHARS)
+    head += [_row([_name(stub, room, "b"), "$N$", *titles]), r"\midrule"]
+    figure = Figures.of(units_of(report), qualifying(report))
+    first_mean = next((row for row in table.lines if row.is_mean), None)
     blocks: list[list[str]] = [[]]
     used = 0
-    for row in rows:
-        name = short(row.name, MOST_NAME_CHARS)
+    for row in table.lines:
+        name = short(", ".join([*[row.name] * by_task, *row.levels]), MOST_NAME_CHARS)
         used += (height := ceil(_width(name) / room))
-        if row.is_mean:
+        if row is first_mean:
             blocks[-1].append(r"\midrule")
         elif used > MOST_LINES:
             blocks.append([])
             used = height
-        scores = (_cell(report, row, arm) for arm in arms)
+        scores = (_cell(figure, row, arm) for arm in arms)
         blocks[-1].append(_row([_name(name, room, "t"), f"{row.n:,}", *scores]))
     return ("\n".join([*head, *block, r"\bottomrule", r"\end{tabular}"]) for block in blocks)
 
@@ -130,20 +164,14 @@ def _name(name: str, room: int, aligned: str) -> str:
     return f"\\parbox[{aligned}]{{{room / 2}em}}{{\\raggedright\\strut {text}\\strut}}"
 
 
-def figure(value: float | None, units: Units) -> str:
-    """Set a number with no unit, for text or mathematics. A share is in per cent."""
-    text = units.score(value).replace("-", "\\ensuremath{-}").replace(",", "{,}")
-    return text.replace("%", "" if "." in text else ".0")
-
-
-def _cell(report: Report, row: TaskLine, arm: str) -> str:
-    estimate, units = row.estimates[arm], units_of(report)
+def _cell(figure: Figures, row: TaskLine, arm: str) -> str:
+    estimate = row.estimates[arm]
     if estimate.score is None:
         return "--"
-    text = figure(estimate.score, units)
+    text = figure(estimate.score)
     if arm in row.sd:
-        text += f"\\,{escape('±')}\\,{figure(row.sd[arm], units)}"
+        text += f"\\,{escape('±')}\\,{figure(row.sd[arm])}"
     elif estimate.interval:
-        ends = ", ".join(figure(end, units) for end in estimate.interval)
+        ends = ", ".join(map(figure, estimate.interval))
         text += f" {{\\scriptsize[{ends}]}}"
     return f"{text}\\,{escape(_MARKS[row.shown[arm]])}" if arm in row.shown else text

@@ -169,7 +169,8 @@ def _bar(
 ) -> Iterator[Bar]:
     if one.difference is not None:
         said = cells.outcome(report, one.verdict)
-        text = Cell(units_of(report).difference(one.difference), said)
+        held = " at equal length" if one.at_equal_length else ""
+        text = Cell(units_of(report).difference(one.difference), said + held)
         inner = one.interval_90 if report.protocol.metric.margin else None
         yield Bar(name, text, one.difference, one.interval, inner, said.tone, reading, role)
 
@@ -202,7 +203,8 @@ def _differences(report: Report) -> Iterator[Plot]:
         return
     notes = []
     if corrected:
-        notes.append("The verdict that decides is the judge's as people's labels correct it.")
+        given = phrases.ratings(report)
+        notes.append(f"The verdict that decides is the judge's as people's {given} correct it.")
     if readings.anything_failed(report):
         notes.append(f"The decision counts {readings.deciding(report)}.")
     if any(without_outages(one) is not one for one in first):
@@ -216,8 +218,8 @@ def _differences(report: Report) -> Iterator[Plot]:
         notes.append("The line allows for the spread between replicates.")
     if report.earlier_tries and not report.holdout:
         notes.append(
-            f"A verdict also allows for all {report.tries:,} tries, so a line can miss zero and "
-            "yet be inconclusive."
+            f"A verdict also allows for the {report.tries:,} tries up to this one, so a line can "
+            "miss zero and yet be inconclusive."
         )
     elif len(report.comparisons) > 1:
         notes.append("A verdict also allows for the number of arms.")

@@ -1,11 +1,10 @@
 """Defines the parts of a section. All their text is plain: whoever lays it out escapes it."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from evenhand.analysis.phrases import ABSENT
+from evenhand.analysis.phrases import ABSENT, kind_of
 
 MOST_CHARS = 10_000
 """Of one text. A longer one loses its middle, since an answer often stands last."""
@@ -36,7 +35,7 @@ class Quoting(str):
     @property
     def kind(self) -> str:
         """Its first words, such as `HTTP 400`, for a format that holds no outputs."""
-        return re.split(r"""[:"'“(]""", self, maxsplit=1)[0].strip()
+        return kind_of(self)
 
 
 class Edited(str):

@@ -1,5 +1,6 @@
 """Makes the cells that many tables share, so that an arm or a verdict reads alike in all."""
 
+from evenhand.analysis.decision.conclusion import as_tested
 from evenhand.analysis.phrases import Units
 from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.sections.blocks import Cell, short
@@ -17,8 +18,10 @@ def estimate(one: Estimate, units: Units) -> list[str]:
 
 
 def difference(one: Comparison, units: Units) -> list[str]:
-    """Make the cells for a difference and its interval."""
-    return [units.difference(one.difference), units.gap_interval(one.interval)]
+    """Make the cells for the difference and the interval that gave a verdict."""
+    one, aside = as_tested(one), "at equal length" if one.at_equal_length else ""
+    size = units.difference(one.difference)
+    return [Cell(size, aside) if aside else size, units.gap_interval(one.interval)]
 
 
 def outcome(report: Report, word: str) -> Cell:

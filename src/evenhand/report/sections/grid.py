@@ -19,12 +19,18 @@ def interacting(report: Report) -> str:
     return f"The effect of {listed(pairs)}, so go by the single scores." if pairs else ""
 
 
-def two_way(report: Report) -> Iterator[Block]:
-    """Yield the scores with the last key's levels as columns, and the other keys' as rows."""
+def places(report: Report) -> tuple[list[str], dict[tuple[str, ...], str]]:
+    """Return a grid's keys, and its arms by their levels. Both are empty with under two keys."""
     levels = report.protocol.grid or {}
     arms = {tuple(levels[arm].values()): arm for arm in report.arms if arm in levels}
     keys = list(next(iter(levels.values()), ()))
-    if len(keys) < 2 or len(arms) < len(levels) or report.scale is None:
+    return ([], {}) if len(keys) < 2 or len(arms) < len(levels) else (keys, arms)
+
+
+def two_way(report: Report) -> Iterator[Block]:
+    """Yield the scores with the last key's levels as columns, and the other keys' as rows."""
+    keys, arms = places(report)
+    if not keys or report.scale is None:
         return
     units = units_of(report)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evenhand.analysis.decision.reach import TRIES_BEFORE_ADVICE
-from evenhand.analysis.phrases import percent
+from evenhand.analysis.phrases import percent, which_try
 from evenhand.core.records.report import LOOK_LEVELS, Report
 from evenhand.report.sections.blocks import Block, Cell
 
@@ -18,10 +18,10 @@ def standing(report: Report) -> Iterator[tuple[str, Cell]]:
     elif report.exploring:
         yield HELD_OUT, Cell("Exploring", "a part is held out")
     if report.earlier_tries and not report.holdout:
-        said = "the verdict allows for them"
+        said = "the verdict allows for those up to then"
         if report.tries >= TRIES_BEFORE_ADVICE and not report.exploring:
             said += ", but confirm it on new samples"
-        yield TRIES, Cell(f"{report.tries:,} tries", said)
+        yield TRIES, Cell(which_try(report).capitalize(), said)
 
 
 def tries(report: Report) -> Iterator[Block]:
@@ -29,13 +29,13 @@ def tries(report: Report) -> Iterator[Block]:
     if not report.earlier_tries or report.holdout:
         return
     yield (
-        f"There have been {report.tries:,} tries on these samples, of which "
-        f"{report.earlier_tries:,} came before this report. Among many tries one wins by luck, so "
-        "a verdict and its p-value count each earlier try as one more arm. The intervals do not, "
-        "so one can miss zero while its verdict is inconclusive."
+        f"This was {which_try(report)} on these samples. Among many tries one wins by luck, so a "
+        "verdict and its p-value count each earlier try as one more arm. The intervals do not, so "
+        "one can miss zero while its verdict is inconclusive. A comparison keeps the count of its "
+        "first run, so there may have been more tries since."
     )
     if report.answers:
-        yield "To list the earlier runs, run: evenhand runs"
+        yield "To list all the runs, run: evenhand runs"
 
 
 def held_out(report: Report) -> Iterator[Block]:
@@ -43,7 +43,8 @@ def held_out(report: Report) -> Iterator[Block]:
     if report.exploring:
         yield (
             "A part of the samples is held out, and this run is on the rest. Read these outputs "
-            "and edit as often as you like: no arm is chosen on them. To decide on the held-out "
+            "and edit as often as you like: their verdicts are provisional, and no arm is "
+            "chosen on them. To decide on the held-out "
             "part, run again with --confirm."
         )
     if not (look := report.holdout):
@@ -54,11 +55,9 @@ def held_out(report: Report) -> Iterator[Block]:
         f"interval is a {percent(report.confidence)} one, which is wider than the usual 95%."
     )
     if report.sealed:
-        left = len(LOOK_LEVELS) - look.look
         yield (
             "The report shows none of their text, ids or outputs, so that no arm can be fitted to "
-            f"them. Looks left: {left or 'none'}. Adding --show to --confirm shows the samples, "
-            "and uses the part up."
+            "them. Adding --show to --confirm shows the samples, and uses the part up."
         )
     else:
         yield "The samples are shown, so the part is used up. Another look needs new samples."

@@ -1,16 +1,12 @@
 """Makes the sections on what stands beside the judge: other measures, and people's labels."""
 
 from collections.abc import Collection, Iterator, Mapping
-from importlib import import_module
-from inspect import getdoc
 
 from evenhand.analysis import phrases
 from evenhand.analysis.decision.requirements import qualifying
 from evenhand.analysis.phrases import ABSENT, Units, count, measure_units, percent, units_of
-from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.protocol import Secondary
 from evenhand.core.records.report import Report, SecondaryComparison, SecondaryReport, View
-from evenhand.judges.builtin import NAMES
 from evenhand.report.sections import cells, readings, wins
 from evenhand.report.sections.blocks import (
     Block,
@@ -22,6 +18,7 @@ from evenhand.report.sections.blocks import (
     short,
     table,
 )
+from evenhand.report.sections.names import judge_meaning, sentence_level
 from evenhand.report.sections.readings import corrected_view
 
 _AMOUNTS: dict[str | None, str] = {
@@ -37,24 +34,12 @@ def declared(report: Report) -> list[tuple[Secondary, SecondaryReport]]:
     return [(rule, report.secondary[rule.name]) for rule in rules if rule.name in report.secondary]
 
 
-def judge_meaning(judge: JudgeInfo) -> str:
-    """Say in a sentence what a judge checks.
-
-    Scores that came with the results have no hash, and may share a built-in judge's name.
-    """
-    if judge.criteria:
-        return f"{judge.model} judges by: {short(judge.criteria)}"
-    if judge.sha256 and judge.name in NAMES:
-        module = import_module(f"evenhand.judges.builtin.{judge.name}")
-        if doc := getdoc(getattr(module, judge.name)):
-            return " ".join(doc.partition("\n\n")[0].replace("`", "").split())
-    return f"It rests on {judge.operands}."
-
-
 def meaning(rule: Secondary, measured: SecondaryReport) -> str:
     """Say what a secondary measure measures, and what an arm must show of it."""
     if rule.judge:
         text = judge_meaning(rule.judge)
+        if rule.judge.signature:
+            text += f" sacrebleu's signature is {rule.judge.signature}."
     elif rule.measure == "failures":
         text = "The share of replies that failed."
     else:
@@ -86,9 +71,9 @@ def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Bloc
     names = [name for name in report.arms if arms is None or name in arms]
     view, units = qualifying(report), units_of(report)
     primary = short(report.protocol.metric.primary or judge.name)
-    meant = "Each task has its own judge." if report.tasks else judge_meaning(judge)
+    meant = "Each task has its own judge." if report.tasks else judge_meaning(judge, report)
     if corrected_view(report):
-        meant += " Corrected by labels."
+        meant += f" Corrected by {phrases.ratings(report)}."
     if readings.anything_failed(report):
         meant += f" It counts {readings.deciding(report)}."
     scores = {name: units.score(one.score) for name, one in view.arms.items()}
@@ -111,7 +96,8 @@ def _named(rule: Secondary) -> str:
 
 def _title(rule: Secondary) -> Cell:
     guards = rule.margin is not None or rule.max_ratio is not None
-    return Cell(short(rule.name), "guardrail" if guards else "shown only")
+    level = ", sentence-level" if rule.judge and sentence_level(rule.judge) else ""
+    return Cell(short(rule.name) + level, "guardrail" if guards else "shown only")
 
 
 def _beside(report: Report, values: dict[str, str], words: Mapping[str, str]) -> dict[str, str]:
@@ -187,7 +173,7 @@ def _against(report: Report, rule: Secondary, one: SecondaryComparison) -> dict[
         row["Regressed"] = counted(one.n_regressed, {"show": "regressed", **view})
     needed = one.samples_needed if one.guardrail == "not_shown" else None
     return row | {
-        "Samples that would settle it": f"about {needed:,}" if needed else "",
+        "What would settle it": phrases.enough(report, needed) if needed else "",
     }
 
 
@@ -195,7 +181,7 @@ def corrected(report: Report) -> Iterator[Block]:
     """Yield the section on the scores as people's labels correct them."""
     if (labelled := report.corrected) is None:
         return
-    given = "votes" if report.aggregate == "win_rate" else "labels"
+    given = phrases.ratings(report)
     rated = f"{given} on {count(labelled.n_labelled, 'sample')}"
     if labelled.withheld:
         yield f"The {rated} correct nothing, so the judge decides. {labelled.withheld}"
@@ -219,6 +205,7 @@ def corrected(report: Report) -> Iterator[Block]:
             counted(one.too_low, {"show": "too-low", "arm": arm}),
         ]
         for arm, one in labelled.errors.items()
+        if one.n or given == "labels"
     ]
     if rows:
         yield Table(["Arm", "Labelled", "Agreement", "Judged too high", "Judged too low"], rows)

@@ -1,8 +1,10 @@
 """Says which samples a figure counts, wherever it is not the figure that decides."""
 
+from collections.abc import Iterator
+
 from evenhand.analysis.decision.conclusion import counted_on
 from evenhand.analysis.decision.requirements import qualifying
-from evenhand.analysis.phrases import count, units_of
+from evenhand.analysis.phrases import count, ratings, units_of
 from evenhand.core.records.report import Report, View
 
 
@@ -32,10 +34,17 @@ def deciding(report: Report) -> str:
     return f"all {count(report.n_manifest, 'sample')} with failures given the worst score"
 
 
+def repeats(report: Report) -> Iterator[str]:
+    """Yield how many repeats a sample has, if it has several."""
+    least, *_, most = sorted([arm.repeats for arm in report.arms.values()] * 2)
+    if most > 1:
+        yield f"A sample has {most if least == most else f'{least} to {most}'} repeats in an arm."
+
+
 def why_not_deciding(report: Report) -> str:
     """Say what the decision goes by, if the intersection's differences are not its own."""
     if corrected_view(report):
-        return "The decision goes by the scores as labels correct them."
+        return f"The decision goes by the scores as {ratings(report)} correct them."
     decides, common = (
         [units_of(report).difference(one.difference) for one in comparisons]
         for comparisons in (qualifying(report).comparisons, report.comparisons)

@@ -3,22 +3,28 @@
 from collections.abc import Iterator
 
 from evenhand.analysis import phrases
-from evenhand.analysis.phrases import ABSENT, BLANK, OTHER, count, listed, percent, units_of
-from evenhand.core.records.report import Comparison, Qualifying, Report, Slice, View
-from evenhand.report.sections import cells
+from evenhand.analysis.phrases import (
+    ABSENT,
+    BLANK,
+    OTHER,
+    count,
+    kind_of,
+    listed,
+    percent,
+    units_of,
+)
+from evenhand.core.records.report import ArmReport, Comparison, Qualifying, Report, Slice, View
+from evenhand.report.sections import cells, names
 from evenhand.report.sections.blocks import Block, Heading, Quoting, Table, counted, short, table
-from evenhand.report.sections.readings import anything_failed, why_not_deciding
+from evenhand.report.sections.readings import (
+    anything_failed,
+    corrected_view,
+    repeats,
+    why_not_deciding,
+)
 
 MOST_CLASSES = 20
 """A wider confusion matrix cannot be read, and is left to report.json."""
-_AGGREGATES = {
-    "win_rate": "win rate",
-    "pass_at_k": "chance that one of {k} tries is right (pass@{k})",
-    "pass_all_k": "chance that all of {k} tries are right",
-    "bleu": "BLEU of the whole corpus",
-    "chrf": "chrF of the whole corpus",
-    "macro_f1": "macro-F1 of all samples together",
-}
 
 
 def findings(report: Report) -> Iterator[Block]:
@@ -69,22 +75,18 @@ def scores(report: Report) -> Iterator[Block]:
     if report.scale is None or not report.n_common:
         return
     better = "Lower" if phrases.lower_is_better(report) else "Higher"
-    what = _AGGREGATES.get(report.aggregate, report.aggregate).format(k=report.protocol.metric.k)
+    what, several = names.aggregate(report), "".join(f"{one} " for one in repeats(report))
+    if several and anything_failed(report):
+        several += "It is ok if any of them is, so it can count here though a row of it failed. "
     whose = "The judge's own" if report.corrected else "The"
     yield (
-        f"{whose} {what} on the intersection: the samples that are ok in every arm. "
+        f"{whose} {what} on the intersection: the samples that are ok in every arm. {several}"
         f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. "
         f"A {units_of(report).wide} holds the values that the samples leave plausible."
     )
     view = View(arms=dict(report.arms), comparisons=report.comparisons)
     yield from _view(report, view, full=False)
-    yield from signature(report)
-
-
-def signature(report: Report) -> Iterator[str]:
-    """Yield sacrebleu's signature, without which a BLEU or a chrF cannot be set beside another."""
-    if (judge := report.protocol.judge) and judge.signature:
-        yield f"sacrebleu's signature: {judge.signature}"
+    yield from names.signature(report)
 
 
 def samples(report: Report) -> Iterator[Block]:
@@ -94,6 +96,8 @@ def samples(report: Report) -> Iterator[Block]:
         "The manifest lists the study's samples, and each ends in a status on every arm. "
         "Any status but ok is a failure."
     )
+    for said in repeats(report):
+        yield f"{said} Each is a row, and the sample is ok if any of them is."
     yield Table(
         ["Arm", "Manifest", "ok", *map(short, words), "Retried", "Intersection"],
         [
@@ -111,12 +115,23 @@ def samples(report: Report) -> Iterator[Block]:
         ],
     )
     reasons = [
-        [cells.arm(report, name), Quoting(reason), counted(rows, {"reason": reason, "in": name})]
+        [cells.arm(report, name), *_failures(name, arm, kind)]
         for name, arm in report.arms.items()
-        for reason, rows in arm.reasons.items()
+        for kind in arm.failure_kinds
     ]
     if reasons:
         yield Table(["Arm", "Reason for a failure", "Rows"], reasons)
+
+
+def _failures(name: str, arm: ArmReport, kind: str) -> list[str]:
+    """The reason and the count of one kind of failure. Only the page shows more than the kind."""
+    rows = arm.failure_kinds[kind]
+    reason = next((one for one in arm.reasons if kind_of(one) == kind), None)
+    if reason is None:
+        return [kind, f"{rows:,}"]
+    if arm.reasons[reason] == rows:
+        return [Quoting(reason), counted(rows, {"reason": reason, "in": name})]
+    return [Quoting(f"{kind} (such as {reason})"), f"{rows:,}"]
 
 
 def full_set(report: Report) -> Iterator[Block]:
@@ -188,6 +203,10 @@ def ranking(report: Report) -> Iterator[Block]:
         ]
         for rank in report.ranking
     )
+    if corrected_view(report):
+        yield f"These ranks are by the judge alone. {why_not_deciding(report)}"
+    if report.length_control and not report.protocol.metric.length_counts:
+        yield "A score is the raw win rate, but a lead counts only if it holds at equal length."
     yield (
         "The best and the worst rank that the intersection allows each arm. "
         "The best of many is flattered by chance."
@@ -221,20 +240,23 @@ def steps(report: Report) -> Iterator[Block]:
 
 def labels(report: Report) -> Iterator[Block]:
     """Yield the section on each arm's confusion of labels."""
-    for name, arm in report.arms.items():
-        if arm.labels is None:
-            continue
-        confusion = arm.labels.confusion
+    labelled = {name: arm.labels for name, arm in report.arms.items() if arm.labels}
+    if labelled and report.sealed:
+        rows = [[cells.arm(report, name), f"{one.macro_f1:.3f}"] for name, one in labelled.items()]
+        yield Table(["Arm", "Macro-F1"], rows)
+        return
+    for name, found in labelled.items():
+        confusion = found.confusion
         given = list(dict.fromkeys([*confusion, *(to for row in confusion.values() for to in row)]))
         given = given if len(given) <= MOST_CLASSES else []
-        yield Heading(f"{cells.arm(report, name)}: macro-F1 {arm.labels.macro_f1:.3f}")
+        yield Heading(f"{cells.arm(report, name)}: macro-F1 {found.macro_f1:.3f}")
         chosen = {"show": "common", "in": name}
         yield Table(
             ["True label", "Recall", *(f"Given {short(label)}" for label in given)],
             [
                 [
                     short(true),
-                    percent(arm.labels.recall[true]),
+                    percent(found.recall[true]),
                     *(
                         counted(row.get(to, 0), {**chosen, "truth": true, "given": to})
                         for to in given
