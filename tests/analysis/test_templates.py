@@ -18,8 +18,14 @@ FRAMES = {
         "A bus takes {name} {n} miles in {m} hours. How fast does it go?",
         "{name} shares {n} cakes among {m} friends. How many does each get?",
     ],
+    "phrases that recur": [
+        "Hello, my order {n} has a problem: {phrase}. Please help.",
+        "Order {n}: customer reports that {phrase}. Route this ticket.",
+        "URGENT!! {phrase} and I bought it only last week, number {n}",
+    ],
     "Chinese": ["{n}加{m}等于多少？", "{n}的一半是多少？", "请判断{n}是不是质数。"],
 }
+PHRASES = ("the lid broke", "a hinge fell", "the box never came", "my mail never loads", "it hums")
 
 
 def word(draw):
@@ -30,6 +36,7 @@ def made(frames, n=240, before="", **columns):
     draw = Random(n)
     for i in range(n):
         slots = {"n": draw.randrange(999), "m": draw.randrange(99), "word": word(draw)}
+        slots["phrase"] = PHRASES[i % len(PHRASES)]
         text = frames[i % len(frames)].format(name=draw.choice(["Ana", "Bo", "Cy"]), **slots)
         yield Sample(
             f"t/{i}", before + text, columns={name: one(i) for name, one in columns.items()}

@@ -30,7 +30,7 @@ def test_each_earlier_try_counts_as_one_more_arm():
     assert fourth.comparisons[0].interval == own.interval
     assert [one.decision.choose for one in (first, third, fourth)] == ["new", "new", "old"]
     assert (first.tries, fourth.tries, "tries" in first.conclusion) == (1, 4, False)
-    assert "4 tries against old on these samples, and the verdict allows" in fourth.conclusion
+    assert "try 4 against old on these samples, and the verdict allows" in fourth.conclusion
     assert "luck of a choice among 4 tries" in fourth.decision.why
 
 

@@ -1,17 +1,21 @@
 """Votes, raters, length control and parts. The votes made up here stand for people's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
+from evenhand.analysis.conclude import conclude
 from evenhand.analysis.votes import alpha
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.labels import Labels
 from evenhand.core.records.protocol import Secondary
 from evenhand.core.records.results import Part
+from evenhand.report.formats.markdown import markdown
 from evenhand.report.gate import gate
-from support.analysed import JUDGE, codes, rows
+from support.analysed import JUDGE, codes, macros_of, rows, run_of
 from support.measured import measured, noise, replicated, said
 
 PAIRWISE = JudgeInfo("llm", pairwise=True)
@@ -114,7 +118,13 @@ def test_a_taste_for_length_names_no_winner_either_way(shift):
     }
     assert (codes(report), report.decision.choose) == (["length_decides_verdict"], "old")
     assert "once the replies' lengths are allowed for" in report.conclusion
-    assert "at equal length it would win" in report.conclusion
+    [found], held = report.comparisons, report.length_control["new"].controlled
+    assert found.at_equal_length.difference == approx(held.score - 0.5)
+    size, raw = (f"{100 * one.difference:+.1f}" for one in (found.at_equal_length, found))
+    assert f"(at equal length {size} points" in report.conclusion
+    assert f"| inconclusive | {size} points (at equal length) |" in markdown(report)
+    macros = macros_of(report)
+    assert (macros["new", "difference"], macros["new", "any-length/difference"]) == (size, raw)
     assert not gate(report, "better").passed
 
 
@@ -211,3 +221,23 @@ def test_the_simulated_user_is_audited_like_a_judge():
     report = measured(arms, specs={"old": {"user": user, "family": "Qwen"}, "new": {"user": user}})
     for code in ("served_model_changed", "judge_same_family"):
         assert "The simulated user" in said(report, code).message
+
+
+def test_votes_that_correct_the_judge_are_said_once_and_ties_unasked_are_no_agreement():
+    ids = tuple(f"q{i}" for i in range(40))
+    cast = {arm: dict.fromkeys(ids[:30], 1.0) for arm in ("new", "other")}
+    scores = {arm: dict.fromkeys(ids, 0.5) | own for arm, own in cast.items()}
+    votes = Labels(scores=scores, drawn=ids, raters={"r": cast})
+    judged = [0.0] * 30 + [0.5] * 10 + [0.0] * 20
+    arms = {"old": [0.5] * 60, "new": judged, "other": judged}
+    run = replace(run_of(arms, judge=PAIRWISE), labels=Labels(scores={}, drawn=(), votes=votes))
+    report = conclude(run)
+    assert (report.corrected.agreement, report.corrected.errors["new"].n) == (0, 30)
+    assert (report.conclusion.count("people's votes"), "wins" in report.conclusion) == (1, False)
+    text = markdown(report)
+    assert "These ranks are by the judge alone." in text
+    assert ("is 0% in new." in text, "n/a in" in text, "labels" in report.decision.why) == (
+        True,
+        False,
+        False,
+    )

@@ -52,8 +52,8 @@ def test_the_terminal_says_what_the_scores_count_where_the_decision_counts_more(
 def test_the_tenth_try_is_named_wherever_a_verdict_stands(tmp_path):
     written = texts(showcase.drafts(tmp_path, tries=10))
     assert json.loads(written["metrics.json"])["tries"] == 10
-    assert "10 tries on these samples, of which 9 came before" in written["report.md"]
-    assert "10 tries: the verdict allows for them" in written["report.html"]
+    assert "This was try 10 on these samples" in written["report.md"]
+    assert "Try 10: the verdict allows for those up to then" in written["report.html"]
     assert "allowing for the number of tries" in written["table.tex"]
 
 
@@ -78,14 +78,18 @@ def test_a_run_that_explores_says_how_to_confirm(tmp_path):
 def test_replicates_give_a_mean_and_sd_in_every_table(tmp_path):
     shown = showcase.seeds(tmp_path, n=40)
     written, lora = texts(shown), shown.report.arms["lora"]
-    mean, sd = (f"{100 * value:.1f}" for value in (lora.score, lora.replicates.sd))
+    decides = shown.report.qualifying
+    assert decides.sd["lora"] != lora.replicates.sd, "one of its rows failed"
+    mean, sd = (f"{100 * value:.1f}" for value in (decides.arms["lora"].score, decides.sd["lora"]))
     assert rf"{mean}\,\ensuremath{{\pm}}\,{sd}" in written["table.tex"]
     assert "SD is over 5 replicates" in written["table.tex"]
     assert rf"{{lora}}{{sd}}{{{sd}}}" in written["numbers.tex"]
     [row] = csv.DictReader(written["table.csv"].splitlines())
-    assert float(row["lora sd"]) == lora.replicates.sd
+    assert float(row["lora sd"]) == decides.sd["lora"]
     assert "| Replicate | full (baseline) | lora |" in written["report.md"]
-    assert re.search(rf"\nlora +5 +[\d.]+% +{sd.removesuffix('.0')} points", summary(shown.report))
+    assert re.search(
+        rf"\nlora +5 +[\d.]+% +{100 * lora.replicates.sd:.1f} points", summary(shown.report)
+    )
 
 
 @pytest.mark.parametrize(("together", "cells_first"), [(0.25, True), (0, False)])

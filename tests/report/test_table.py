@@ -93,14 +93,15 @@ def test_a_paper_takes_its_numbers_from_two_studies_and_follows_a_re_run(tmp_pat
     body = r"""
         \section{Up \evenhand{tone}{<5C>input<7B>x<7D>}{difference}}
         A\evenhand{tone}{a_b 5<25> & c}{score}, B$\evenhand{tone}{café_α}{score/low}$,
-        C\evenhand{tone}{[1] *<23>$<5E>~<3C>|>--}{difference/interval},
-        D\evenhand{tone}{café_α}{deciding/verdict}, E\evenhand{len_2}{café_α}{difference},
-        F\evenhand{tone}{模型 <20>2}{n}.\par\input{t/table}"""
+        C$\evenhand{tone}{[1] *<23>$<5E>~<3C>|>--}{difference/interval}$,
+        D\evenhand{tone}{café_α}{verdict}, E\evenhand{len_2}{café_α}{difference},
+        F\evenhand{tone}{模型 <20>2}{n}.
+        G$\evenhand{tone}{café_α}{p/statement}$\par\input{t/table}"""
     inputs = r"\input{t/numbers}\input{l/numbers}\input{t/numbers}"
     run("tone", 25)
     run("len_2", 0)
     text = typeset(tmp_path, body, inputs)
-    assert re.search(r"Up\+20.0A45.0,B55.3,C−(\d.\d)to\1,Dbetter,E−5.0,F100\.", text), text
+    assert re.search(r"Up\+20.0A45.0,B55.3,C−(\d.\d)to\1,Dbetter,E−5.0,F100\.Gp=0.001", text), text
     assert "65.0[55.3,73.6]" in text
     run("tone", 6)
     text = typeset(tmp_path, body, inputs)

@@ -1,11 +1,14 @@
 """Small studies for tests of the analysis and the report."""
 
+import re
+
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.analysis.frames import SampleRow, arm_table, sample_table
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.protocol import ArmProtocol, Metric, Protocol
 from evenhand.core.records.rows import Row
 from evenhand.report.files import write_report
+from evenhand.report.formats.numbers import numbers_tex
 
 JUDGE = JudgeInfo("exact")
 
@@ -71,6 +74,13 @@ def run_of(arms, n=None, columns=None, findings=(), controls=None, amendments=()
 
 def codes(report):
     return [finding.code for finding in report.findings]
+
+
+def macros_of(report):
+    """The values in numbers.tex by arm and key, with their signs as plain text."""
+    text = re.sub(r"\\ensuremath{([-+])}", r"\1", numbers_tex(report))
+    found = re.findall(r"^\\evenhandset{.*?}{(.*?)}{(.*?)}{(.*)}%$", text, re.M)
+    return {(arm, key): value for arm, key, value in found}
 
 
 def written(report, folder, selection=None):

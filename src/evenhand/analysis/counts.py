@@ -64,10 +64,17 @@ def counted(study: Aligned) -> Counted:
 def _of_ngrams(study: Aligned, known: dict[str, Mask]) -> tuple[dict[str, Counts], Counts]:
     """Each arm's rows, and what each of all those rows would be as a failure."""
     lists = [arm.rows["counts"][known[arm.name]] for arm in study.arms if known[arm.name].any()]
+    metric, widths = study.protocol.metric.aggregate, {len(row) for rows in lists for row in rows}
+    if any(n != 2 + 2 * BLEU_ORDERS if metric == "bleu" else not n or n % 3 for n in widths):
+        raise InputError(
+            f"metric.aggregate={metric} cannot use the counts in these scores, which another judge "
+            f"gave. Score the outputs with the judge {OVER_CORPUS[metric]}, or change the "
+            "aggregate."
+        )
     # A suite's tasks may count more orders or fewer, and an order with no n-gram adds nothing.
     counts = pd.DataFrame([row for rows in lists for row in rows]).fillna(0).to_numpy(np.float64)
     failures = counts.copy()
-    if study.protocol.metric.aggregate == "bleu":
+    if metric == "bleu":
         failures[:, 0], failures[:, 2 : 2 + BLEU_ORDERS] = counts[:, 1], 0
         failures[:, 2 + BLEU_ORDERS :] = (counts[:, [1]] - np.arange(BLEU_ORDERS)).clip(0)
     else:

@@ -44,6 +44,7 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
         cost=cost_of(arm.found),
         served=Served(models=arm.served_models, identities=arm.identities, hardware=arm.hardware),
         labels=_labels(study, arm),
+        endings=_endings(arm),
         cap_hit_rate=float(arm.rows["cap_hit"].mean()) if is_agent and len(arm.rows) else None,
         tool_error_rate=(errors or 0) / uses if uses else None,
         replicates=replicates_of(arm),
@@ -102,6 +103,14 @@ def _failure_kinds(arm: AlignedArm) -> dict[str, int]:
             kinds[kind_of(reason) or status] += rows
     commonest = Counter(dict((+kinds).most_common(MOST_REASONS)))
     return dict(commonest + Counter({OTHER_REASONS: kinds.total() - commonest.total()}))
+
+
+def _endings(arm: AlignedArm) -> dict[str, int]:
+    """A conversation that a failure cut short has no ending of its own."""
+    if "ended" not in arm.rows:
+        return {}
+    ended = arm.rows["ended"]
+    return dict(Counter(ended.dropna()) + Counter(failed=int((ended.isna() & ~arm.ok_rows).sum())))
 
 
 def _shown(params: Params) -> Params:

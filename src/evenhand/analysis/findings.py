@@ -41,6 +41,7 @@ LEVELS: dict[str, Level] = {
     "identical_arms": "warning",
     "duplicate_samples": "warning",
     "leakage": "warning",
+    "holdout_used_up": "warning",
     "questions_differ": "warning",
     "unknown_ids": "warning",
     "conflicting_rows": "warning",

@@ -166,6 +166,7 @@ for a few outputs, and `secondary:NAME` for each secondary judge's scores."""
 SELDOM: dict[str, Column] = {
     "length": _COUNT,
     "counts": _objects,
+    "ended": _objects,
     "parts": _part_scores,
     "secondary_parts": _secondary_part_scores,
 }

@@ -138,10 +138,16 @@ def failed_controls(controls: ControlsReport) -> list[Finding]:
         )
         found.append(finding("judge_failed_control", None, message + _HINTS.get(outcome.kind, "")))
     if not controls.can_fail and not found:
+        example = (
+            "`controls: [{must: reject, reply: a worse reply, against: a better reply}]`"
+            if controls.judge.pairwise
+            else "`controls: [{must: reject, reply: a wrong reply}]`, or give the samples "
+            "references"
+        )
         message = (
             f"No control shows that the judge {judge} can score a reply as wrong, under this "
             "study's options and with its waivers. Declare one among the judge's keys, such as "
-            "`controls: [{must: reject, reply: a wrong reply}]`, or give the samples references."
+            f"{example}."
         )
         found.append(finding("judge_failed_control", None, message))
     return found

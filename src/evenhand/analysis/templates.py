@@ -7,7 +7,7 @@ share counts for nothing.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, groupby
 from os.path import commonprefix
 from random import Random
@@ -22,6 +22,8 @@ MOST_READ, LEAST_READ = 600, 100
 """How many samples are drawn in all, and from each task of a large suite."""
 FEWEST_SAMPLES, FEWEST_TEMPLATES, FEWEST_COPIES = 30, 3, 5
 COVERED = 0.8
+FEWEST_SHARED, ALIKE = 4, 0.6
+"""Two patterns are one if they share this many words, and this much of the shorter one's."""
 LONGEST = 1_000
 SLOT = "…"
 
@@ -98,12 +100,24 @@ def _templates(texts: Sequence[Words]) -> Groups:
         for word, times in words.items()
         if not word[0].isupper() or word.lower() in seen
     }
-    for fixed in (unnamed, words):
-        if found := _patterns(texts, fixed, uses, most_free):
-            # A slot may hold one of a few phrases, which leaves more to fill in than a word does.
-            coarser = _patterns(texts, fixed, uses, 0.6 * sum(map(uses.__getitem__, own)))
-            return min(found, coarser or found, key=len)
-    return []
+    found = _patterns(texts, unnamed, uses, most_free) or _patterns(texts, words, uses, most_free)
+    return _merged(texts, found, own.keys())
+
+
+def _merged(texts: Sequence[Words], groups: Groups, words: Set[str]) -> Groups:
+    """Join the groups whose patterns differ only by words that stood in a slot."""
+    frames: list[tuple[set[str], list[int]]] = []
+    for group in groups:
+        fixed = set(words).intersection(*(texts[at] for at in group))
+        for frame, members in frames:
+            if len(frame & fixed) >= max(FEWEST_SHARED, ALIKE * min(len(frame), len(fixed))):
+                frame &= fixed
+                members += group
+                break
+        else:
+            frames.append((fixed, list(group)))
+    merged = sorted((members for _, members in frames), key=len, reverse=True)
+    return merged if len(merged) >= FEWEST_TEMPLATES else groups
 
 
 def _patterns(

@@ -186,9 +186,12 @@ def statement(comparison: Comparison, units: Units, margin: float | None) -> str
             if held.interval
             else "too few pairs to tell"
         )
+        low, high = held.interval or (0, 0)
+        flips = (low > 0 or high < 0) and low * (comparison.difference or 0) < 0
+        why = ", which turns the difference round" * flips
         return (
-            f"{start} once the replies' lengths are allowed for (at equal length {there}; as "
-            f"judged {units.difference(comparison.difference)})"
+            f"{start} once the replies' lengths are allowed for{why} (at equal length {there}; "
+            f"as judged {units.difference(comparison.difference)})"
         )
     if comparison.verdict == "inconclusive":
         low, high = comparison.interval or (0, 0)

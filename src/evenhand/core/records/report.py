@@ -167,6 +167,8 @@ class ArmReport(Estimate, frozen=True, kw_only=True):
     labels: LabelMetrics | None = None
     steps: tuple[Estimate, ...] = ()
     """The score after each round of self_critique or edit in a chain, on the intersection."""
+    endings: dict[str, int] = {}
+    """Its conversations by how they ended: `done`, `turn_limit`, `tool_call` or `failed`."""
     cap_hit_rate: float | None = None
     tool_error_rate: float | None = None
     rank_interval: tuple[int, int] | None = None

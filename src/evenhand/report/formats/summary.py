@@ -43,6 +43,7 @@ def summary(report: Report, is_new: bool = True) -> str:
         _lines(measures.corrected(report)),
         _arms(report),
         _lines(replicates.spread(report)),
+        _lines(conduct.conversations(report)),
         _lines(grid.figures(report)),
         _lines(wins.length_rates(report)),
         _lines(wins.votes(report)),

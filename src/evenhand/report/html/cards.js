@@ -175,7 +175,8 @@ function outputView(output, item, arm) {
     several && `repeat ${output.repeat ?? 0}`,
     output.tokens && plural(output.tokens, "token"),
     output.truncated && "hit the token limit",
-    output.cap_hit && "hit a cap",
+    output.cap_hit && (output.ended ? "cut off at the turn limit" : "hit a cap"),
+    output.ended === "tool_call" && "ended on a tool call",
   ];
   return element(
     "div",

@@ -76,6 +76,7 @@ class ShownOutput(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     sent: tuple[ShownTurn | None, ...] = ()
     """None stands for the turn in the same place of the arm's first prompt."""
     cap_hit: bool = False
+    ended: str | None = None
     revised_prompt: str = ""
     steps: tuple[ShownStep, ...] = ()
     files: tuple[ShownFile, ...] = ()
@@ -134,6 +135,7 @@ class Converter:
             truncated=row.truncated,
             tokens=row.output_tokens,
             cap_hit=row.cap_hit,
+            ended=row.ended,
         )
         if row.secondary:
             shown.secondary = tuple((short(name), score) for name, score in row.secondary.items())

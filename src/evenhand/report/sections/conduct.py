@@ -12,6 +12,27 @@ from evenhand.core.records.report import Cost, Report
 from evenhand.report.sections import cells
 from evenhand.report.sections.blocks import Block, Bullets, Cell, Table, short, table
 
+_ENDINGS = {
+    "done": "Done",
+    "turn_limit": "Cut off at the turn limit",
+    "tool_call": "Ended on a tool call",
+    "failed": "Failed",
+}
+
+
+def conversations(report: Report) -> Iterator[Block]:
+    """Yield the section on how each arm's conversations ended."""
+    arms = {name: arm.endings for name, arm in report.arms.items() if arm.endings}
+    if not arms:
+        return
+    rows = [
+        [cells.arm(report, name), *(_whole(endings.get(kind, 0)) for kind in _ENDINGS)]
+        for name, endings in arms.items()
+    ]
+    yield Table(["Conversations of", *_ENDINGS.values()], rows)
+    if any("turn_limit" in endings for endings in arms.values()):
+        yield "One that was cut off is judged as it stood. To allow more turns, raise strategy.n."
+
 
 def cost(report: Report) -> Iterator[Block]:
     """Yield the section on each arm's calls, tokens, cost and latency."""
@@ -159,7 +180,7 @@ def protocol(report: Report) -> Iterator[Block]:
         "Preprocessing": rules.preprocess and _settings(rules.preprocess),
         "Judge": judge and not apart and f"{judge.name}, over {judge.operands}",
         "The judge's model": judge and judge.model,
-        "The judge's criteria": judge and judge.criteria,
+        "The judge's criteria": judge and " ".join((judge.criteria or "").split()),
         "Margin": metric.margin and units_of(report).gap(metric.margin),
         "Planned looks": metric.looks and f"after {listed(map(_whole, metric.looks))} samples",
         "Samples are grouped by": metric.cluster,

@@ -52,7 +52,7 @@ def judge_meaning(judge: JudgeInfo, report: Report | None = None) -> str:
     Scores that came with the results have no hash, and may share a built-in judge's name.
     """
     if judge.criteria:
-        return f"{judge.model} judges by: {short(judge.criteria)}"
+        return f"{judge.model} judges by: {short(' '.join(judge.criteria.split()))}"
     if report and report.aggregate in _OF_A_CORPUS:
         return f"The {aggregate(report)}, from 0 to 100."
     if name := sentence_level(judge):

@@ -36,6 +36,7 @@ _MAKERS: dict[str, Callable[[Report], Iterable[Block]]] = {
     "Checks and criteria": parts.section,
     "Other measures": measures.secondary,
     "Samples": results.samples,
+    "Conversations": conduct.conversations,
     "Full set": results.full_set,
     "Outages": results.outages,
     "Ranking": results.ranking,

@@ -14,6 +14,7 @@ from evenhand.analysis.phrases import (
     units_of,
 )
 from evenhand.core.records.report import ArmReport, Comparison, Qualifying, Report, Slice, View
+from evenhand.core.records.results import BREAKS_SCHEMA
 from evenhand.report.sections import cells, names
 from evenhand.report.sections.blocks import Block, Heading, Quoting, Table, counted, short, table
 from evenhand.report.sections.readings import (
@@ -121,6 +122,11 @@ def samples(report: Report) -> Iterator[Block]:
     ]
     if reasons:
         yield Table(["Arm", "Reason for a failure", "Rows"], reasons)
+    if any(BREAKS_SCHEMA in arm.failure_kinds for arm in report.arms.values()):
+        yield (
+            "To score a reply that breaks the schema as wrong, set failures.unparsable=wrong. "
+            "That makes no new call."
+        )
 
 
 def _failures(name: str, arm: ArmReport, kind: str) -> list[str]:
