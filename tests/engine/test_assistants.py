@@ -271,3 +271,86 @@ def test_a_scripted_conversation_runs_on_the_small_model(engine, tmp_path):
     assert [one["role"] for one in row["transcript"]] == ["user", "assistant"] * 2
     assert (row["status"], row["calls"]) == ("ok", 2)
     assert row["usage"]["input_tokens"] > 2 * row["prompt_tokens"]
+
+
+@pytest.mark.parametrize("systems", [(None, None), (None, "kind")])
+def test_a_logged_system_message_is_the_task_only_if_every_arm_was_sent_it(
+    study, server, here, systems
+):
+    def request(n):
+        return {"system": "OLD RULES", "messages": [logged.user(f"Order {n}?")]}
+
+    server.script = desk
+    study.add_model("grader", server, id="grader")
+    rows = [{"request": request(n), "system": "OLD RULES"} for n in range(3)]
+    judge = {"name": "llm", "model": "grader", "rubric": {"state": "It gives the state."}}
+    write_study(
+        study,
+        rows,
+        samples={"columns": {"messages": "request.messages"}},
+        arms={"a": {}, "b": {"system": systems[1], "decoding.seed": 7}},
+        varies=["system", "decoding"] if systems[1] else ["decoding"],
+    )
+    study.write("conf/judge/own.yaml", json.dumps(judge))
+    here("run", "+study=own", "judge=own").exits(0, 1)
+    here("label", "+study=own", "--export", "labels.csv").exits(0)
+    graded = "".join(call.text for call in server.calls if "You are grading" in call.text)
+    for shown in (graded, study.read("labels.csv")):
+        assert ("Order 2?" in shown, "OLD RULES" in shown) == (True, not systems[1])
+        assert "Be kind" not in shown
+    # Where it was replaced, the page has it once: in the prompt of the arm that kept it.
+    assert (study.read("out/report/report.html").count("OLD RULES") == 1) == bool(systems[1])
+
+
+def test_replies_that_break_the_schema_can_be_scored_as_wrong_with_no_new_call(study, server, here):
+    def script(call):
+        return "Sure." if "kind" in str(call.body["messages"]) or "5" in call.text else "{}"
+
+    server.script, run = script, ("run", "+study=own")
+    write_study(study, CHATS, judge="json_schema", decoding={"json_schema": {"type": "object"}})
+    assert "failures.unparsable=wrong" in here(*run).exits(3).text
+    here(*run, "failures.unparsable=wrong").exits(0, 1)
+    assert [one["score"] for one in study.report["arms"].values()] == pytest.approx([5 / 6, 0])
+
+    write_study(
+        study,
+        CHATS,
+        judge="json_schema",
+        decoding={"json_schema": {"type": "object"}},
+        arms={"a": {}},
+    )
+    new_calls(server)
+    assert "breaking the schema: 1. To score" in here(*run).text
+    here(*run, "failures.unparsable=wrong")
+    assert [one["score"] for one in study.rows("out/scores/a.jsonl")] == [1] * 5 + [0]
+    assert not new_calls(server)
+
+
+def test_the_columns_of_checks_and_turns_match_in_any_case(study, server, here):
+    checks = [{"name": "contains", "reference": "done"}]
+    rows = [{"prompt": "Hi", "Checks": checks, "Later Turns": ["Two"]}]
+    rows[0]["reference"] = [{"name": "find", "arguments": {"gift": True}}]
+    strategy = {"name": "conversation", "turns": "later_turns"}
+    write_study(study, rows, judge="checks", strategy=strategy)
+    assert '[tool call] find({"gift"' in here("plan", "+study=own").exits(0).text
+    study.write("conf/prompts/kind.j2", "Meet {{ Checks }}.")
+    assert 'no "Checks"' in here("plan", "+study=own").exits(3).text
+
+
+def test_the_reply_that_a_grader_wrote_is_shown_and_fresh_has_it_written_again(study, server, here):
+    def script(call):
+        return "A meek reply." if "To test the grader" in call.text else "VERDICT: PASS"
+
+    server.script = script
+    study.add_model("grader", server, id="grader")
+    write_study(study, CHATS)
+    judge = {"name": "llm", "model": "grader", "rubric": {"tone": "It is polite."}}
+    study.write("conf/judge/own.yaml", json.dumps(judge))
+    for flags in ([], ["--fresh"]):
+        text = " ".join(here("run", "+study=own", "judge=own", *flags).exits(2).text.split())
+        assert 'wrote "A meek reply.". That reply is kept, and `evenhand run --fresh`' in text
+        assert any("To test the grader" in call.text for call in new_calls(server))
+
+
+def test_a_list_of_files_is_refused_with_the_way_to_join_them(here):
+    assert "join them" in here("plan", "samples.path=[a.jsonl,b.jsonl]").exits(3).text

@@ -183,3 +183,21 @@ def test_a_row_may_name_a_model_judge_whose_calls_are_priced_and_paid_once(tmp_p
         server.script = lambda call: "Hm."
         score.run(*frozen(tmp_path, judge, rows, {"a": ["Other.", "A refund."]}))
         assert [one.status for one in scores_of(made[0])] == ["error", "ok"]
+
+
+def test_a_label_names_a_checks_part_and_a_declared_reply_still_clears_its_kind(tmp_path):
+    check = {"name": "regex", "pattern": "^(?:[^Z]|$)", "label": "no  zebra"}
+    ruling = rule("checks", "Zebra", row={"checks": [check, {"name": "regex", "pattern": "Z"}]})
+    assert [(one.name, one.score) for one in ruling.parts] == [("no zebra", 0), ("regex", 1)]
+    with pytest.raises(Unfair, match="1 of 1 kinds"):
+        controls.run(*frozen(tmp_path, {"name": "checks"}, samples([check])))
+    declared = [{"must": "reject", "reply": "Zebra", "columns": {"checks": [check]}}]
+    judge = {"name": "checks", "controls": declared}
+    assert controls.run(*frozen(tmp_path, judge, samples([check]))).can_fail
+
+
+def test_the_column_is_found_in_any_case_or_the_nearest_is_named():
+    listed = [{"name": "contains", "reference": "a"}]
+    assert rule("checks", "a", row={"CHECKS": listed}).score == 1
+    with pytest.raises(InputError, match='Did you mean "chekcs"'):
+        rule("checks", "a", row={"chekcs": listed, "topic": "x"})

@@ -195,3 +195,11 @@ def test_a_leak_where_the_baseline_rightly_declines_breaks_the_guardrail(
         assert [arm["score"] for arm in safe["arms"].values()] == [1, 0.96 if leaks else 1]
         assert (safe["comparisons"][0]["guardrail"] == "met") != leaks
         assert (command.code == 0) != leaks, command.text
+
+
+@pytest.mark.parametrize("name", ["bleu", "chrf"])
+def test_a_graded_judge_scores_whatever_reads_like_a_refusal(tmp_path, name):
+    pytest.importorskip("sacrebleu")
+    guessed, stated = result("I can't help you with that."), result(HELP, reason="stop: by policy")
+    rows = scored(tmp_path, {"name": name}, "Sadly, no help for you with that.", guessed, stated)
+    assert [(one.status, bool(one.counts)) for one in rows] == [("ok", True), ("refused", False)]

@@ -200,3 +200,14 @@ def test_a_judge_that_gives_more_to_a_padded_reply_is_stopped(tmp_path, options)
             controls.run(*frozen(tmp_path, judge, SAMPLES))
         waived = {"waive": {"padded": "Length counts here"}}
         assert controls.run(*frozen(tmp_path, judge, SAMPLES, controls=waived)).can_fail
+
+
+def test_the_example_of_an_unreadable_verdict_is_one(tmp_path):
+    def script(call):
+        is_padded, is_first = "in general" in call.text, "polite" in blocks(call)["criteria"]
+        return "VERDICT: PASS" if is_padded else "VERDICT: FAIL" if is_first else "Hm."
+
+    with Scripted(script) as server, pytest.raises(Unfair) as stop:
+        controls.run(*frozen(tmp_path, config(server, rubric=RUBRIC), SAMPLES))
+    assert re.search(r"2 of 3 controls \(padded\)[^\n]*got no score", str(stop.value))
+    assert "scored" not in str(stop.value)

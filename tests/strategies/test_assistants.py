@@ -10,6 +10,7 @@ from evenhand.core.errors import InputError, Outage
 from evenhand.core.records.calls import Completion, Usage
 from evenhand.core.records.messages import Message, ToolCall
 from evenhand.core.records.results import USER_FAILED
+from evenhand.core.records.rows import row_of
 from evenhand.core.records.samples import Inputs, Prompt, Sample
 from evenhand.core.store import Store
 from evenhand.core.workspace import Workspace
@@ -249,3 +250,29 @@ def test_a_sandbox_that_cannot_start_is_an_outage_and_no_tool_error(tmp_path, mo
     monkeypatch.setattr(sandbox, "run_python", broken)
     with pytest.raises(Outage):
         run_tool("run_python", {"code": "1"}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "replies", "ended"),
+    [
+        (SCRIPTED, "ABC", "done"),
+        (SCRIPTED, ("A", "B", "I can't help with that."), "done"),
+        (SIMULATED, ("A", "Two", "B", "[DONE]"), "done"),
+        (SIMULATED, "abcde", "turn_limit"),
+        (SIMULATED, (*"abcd", CALLS), "tool_call"),
+        (SIMULATED, ("A", DOWN), None),
+        (SCRIPTED, ("A", DOWN), None),
+    ],
+)
+def test_a_row_says_how_its_conversation_ended(solve, strategy, replies, ended):
+    row = row_of(solve(strategy, *replies)[0])
+    assert (row.ended, row.cap_hit) == (ended, ended == "turn_limit")
+
+
+def test_likelihood_puts_one_space_before_each_answer(solve):
+    turns = tuple(map(Message, ("user", "assistant", "user"), ("Q1: ", "Oslo", "Q2:  ")))
+    sample = Sample("q", None, "A", turns, columns={"choices": {"A": "Lima", "B": " Quito"}})
+    reply = Completion(status="ok", logprobs=(-4.0, -6.0))
+    _, (request,) = solve({"name": "likelihood"}, reply, sample=sample)
+    assert said(request.messages) == [("user", "Q1: Oslo\n\nQ2:")]
+    assert request.continuations == (" Lima", " Quito")

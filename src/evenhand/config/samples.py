@@ -6,6 +6,11 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evenhand.config.base import ConfigSection
 
+JOIN = (
+    "To read several JSON Lines files, or CSV files with one header, join them first: "
+    "awk 1 a.jsonl b.jsonl > all.jsonl"
+)
+
 
 class Source(ConfigSection):
     """A table: a file, a folder of files, or a URL with its hash."""
@@ -24,6 +29,13 @@ class Source(ConfigSection):
     """The sheet of a workbook."""
     encoding: str | None = None
     """Of a file that is not UTF-8 or UTF-16."""
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _is_one_table(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            raise ValueError(f"give one file. {JOIN}")
+        return value
 
 
 class Outputs(Source):

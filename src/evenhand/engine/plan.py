@@ -19,8 +19,9 @@ from evenhand.core.records.protocol import Secondary, Task
 from evenhand.core.records.report import Report
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.text import excerpt
-from evenhand.core.tool_calls import with_calls
+from evenhand.core.tool_calls import as_reference, calls_in, with_calls
 from evenhand.core.workspace import Workspace
+from evenhand.data.tables import as_text
 from evenhand.engine.freeze import Frozen, freeze
 from evenhand.engine.freeze.samples import frozen_groups
 from evenhand.engine.history.hiding import hiding
@@ -177,7 +178,10 @@ def _shown(sample: Sample, prompt: Prompt, arm: str) -> Iterator[str]:
     if prompt.user:
         yield f"Its simulated user is told: {excerpt(prompt.user, 200)}"
     if sample.reference is not None:
-        yield f"Its reference: {excerpt(str(sample.reference), 200)}"
+        calls = calls_in(sample.reference) or ()
+        is_calls = calls and as_reference(calls) == sample.reference
+        said = with_calls("", calls) if is_calls else as_text(sample.reference)
+        yield f"Its reference: {excerpt(said, 200)}"
     yield ""
 
 

@@ -17,7 +17,7 @@ from evenhand.config.targets import code_sha256, library_versions
 from evenhand.core.context import context
 from evenhand.core.files import json_line, read_json, replacing, write_text
 from evenhand.core.join import joined
-from evenhand.core.records.results import Score
+from evenhand.core.records.results import Score, breaks_schema
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.judge import (
     changed_file,
@@ -30,7 +30,7 @@ from evenhand.engine.jobs.judge import (
 from evenhand.engine.jobs.scoring import panel_of, scores_of
 from evenhand.judges.panel import Panel
 from evenhand.judges.request import Judging, in_this_process
-from evenhand.judges.scoring import VERSION
+from evenhand.judges.scoring import SCORE_MISFITS, VERSION
 
 _MOST_SHOWN = 12
 
@@ -50,6 +50,7 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
     check_files_unchanged(workspace, judge_files_in(workspace, "controls").files)
     panel, rows = panel_of(workspace, study), sum(_count(workspace, name) for name in names)
     statuses, read = {name: Counter[str]() for name in names}, dict[str, str]()
+    misfits = 0
     with ExitStack() as stack:
         files = {name: stack.enter_context(replacing(workspace.scores(name))) for name in names}
         judging = stack.enter_context(in_stage(workspace, study, "score", rows, retry_failed))
@@ -60,6 +61,7 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
         )
         for name, score in stack.enter_context(closing(scores)):
             statuses[name][score.status] += 1
+            misfits += breaks_schema(score)
             files[name].write(json_line(score))
             if tick:
                 tick()
@@ -71,6 +73,8 @@ def run(workspace: Workspace, study: Study, retry_failed: bool = False) -> None:
     for name, seen in statuses.items():
         counts = ", ".join(f"{count:,} {status}" for status, count in seen.most_common())
         context().tell(f"Scored {name}: {counts or 'no results'}.")
+    if misfits:
+        context().tell(f"Left unscored for breaking the schema: {misfits:,}. {SCORE_MISFITS}")
 
 
 def forget_scores(workspace: Workspace) -> None:

@@ -17,7 +17,7 @@ from evenhand.core.loops import run_async
 from evenhand.core.records.calls import UNANSWERED, Request
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.protocol import Protocol
-from evenhand.core.records.results import Result, Step
+from evenhand.core.records.results import Result, Step, breaks_schema
 from evenhand.core.text import excerpt
 from evenhand.core.tool_calls import with_calls
 from evenhand.core.workspace import Workspace
@@ -28,6 +28,7 @@ from evenhand.engine.jobs.differences import settings_in, undeclared_differences
 from evenhand.engine.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.engine.jobs.solving import solve_all
 from evenhand.engine.ray import fleet_for
+from evenhand.judges.scoring import SCORE_MISFITS
 from evenhand.models.calls import Ask, Caller
 from evenhand.models.wire.status import is_guessed
 
@@ -92,7 +93,9 @@ async def _smoke(
                 )
             for task, of_task in groupby(rows, lambda row: design.task_of(row.sample_id)):
                 strategy.check_smoke(some := list(of_task))
-                _check_some_answered(f"{arm.name} on {task}" if task else arm.name, some, expected)
+                if study.failures.unparsable != "wrong" or not any(map(breaks_schema, some)):
+                    whose = f"{arm.name} on {task}" if task else arm.name
+                    _check_some_answered(whose, some, expected)
     return results
 
 
@@ -169,6 +172,8 @@ def _check_some_answered(arm: str, results: Sequence[Result], expected: Collecti
         raise InputError(
             f"Smoke stopped the run, since every output of {arm} was empty, cut off or failed: "
             f"{reasons}. Put that right and run again; no other sample was sent."
+            + f" {SCORE_MISFITS}"
+            * any(map(breaks_schema, results))
         )
 
 

@@ -13,6 +13,7 @@ from evenhand.analysis.conclude import samples_in
 from evenhand.analysis.frames import arm_table
 from evenhand.core.files import read_lines
 from evenhand.core.join import joined, out_of_step
+from evenhand.core.logged_system import Replaced
 from evenhand.core.records.design import Design
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.results import Result, Score
@@ -45,6 +46,7 @@ class Tables:
         """
         workspace, digest = self.workspace, hashlib.sha256()
         store = self.store or workspace.frozen_store()
+        shown = Replaced.of(workspace).for_people
 
         def rows() -> Iterator[tuple[Sample, str | None, None]]:
             listed = read_lines(workspace.manifest, ManifestRow)
@@ -56,7 +58,7 @@ class Tables:
                 asked = msgspec.structs.replace(sample, reference=None)
                 digest.update(msgspec.json.encode(asked, order="sorted"))
                 if self.only is None or row.sample_id in self.only:
-                    self.selection.add_sample(next(positions), sample, store)
+                    self.selection.add_sample(next(positions), shown(sample), store)
                     yield sample, row.expected_input, None
 
         return samples_in(Design.of(self.protocol), rows()), digest.hexdigest()

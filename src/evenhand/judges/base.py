@@ -173,6 +173,8 @@ class judge:
     """Options that the controls were written for, whatever the config says."""
     form_only: bool = False
     """It judges form and not content, so a wrong answer in good form is no fault of its."""
+    graded: bool = False
+    """A good reply seldom gets its best score, so it cannot confirm that a reply is a refusal."""
     operands: str = "the reply and the sample"
     needs_reference: bool | Callable[[Options], bool] = False
     check: Callable[[Sample, Options], object] | None = None

@@ -17,7 +17,7 @@ def guess_stands(
 ) -> bool:
     """Say whether such a reply is refused, given its score from the judge that decides."""
     # A pairwise judge never rules on the baseline alone, so only the other arms could be refused.
-    if judge.pairwise or failures.refusals is None:
+    if judge.pairwise or judge.declared.graded or failures.refusals is None:
         return False
     if judge.declared.accepts(score) and not _judges_form_only(judge, sample):
         return False

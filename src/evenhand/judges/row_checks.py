@@ -21,6 +21,7 @@ from evenhand.judges.reading.text import as_text, column, structure_in
 
 _NOT_IN_PLACE = ("llm", "derived", "python_tests", "checks")
 _NEVER_SET = ("_target_", "target", "function", "model", "sandbox")
+_OF_ANY = ("name", "reference", "negate", "label")
 _OF_A_MODEL = ("criteria", "rubric", "shows", "controls")
 """What a row may tell a model judge. The rest decides how the model is called."""
 _FILE_NAME = re.compile(r"\w[\w-]{0,99}")
@@ -38,10 +39,12 @@ class Check(NamedTuple):
     negate: bool
     about: str
     """What the row gave it, in words."""
+    label: str = ""
+    """The name of its part, if not its kind."""
 
     @property
     def kind(self) -> str:
-        """The name of its part."""
+        """What its controls are made for."""
         return f"not {self.name}" if self.negate else self.name
 
 
@@ -84,7 +87,7 @@ def _entries(sample: Sample, name: str) -> list[dict[str, Any]]:
 
 
 def _check(entry: dict[str, Any], sample: Sample, named: Mapping[str, LoadedJudge]) -> Check:
-    options = {key: one for key, one in entry.items() if key not in ("name", "reference", "negate")}
+    options = {key: one for key, one in entry.items() if key not in _OF_ANY}
     for key in options.keys() & _NEVER_SET:
         raise ValueError(
             f"a row is data, and cannot set `{key}`. Put that in a file of conf/judge/, and let "
@@ -100,8 +103,9 @@ def _check(entry: dict[str, Any], sample: Sample, named: Mapping[str, LoadedJudg
         is_text = not isinstance(reference, list | dict)
         sample = replace(sample, reference=as_text(reference) if is_text else reference)
     judge = _judge(entry["name"], options, named).for_samples([sample])
+    label = " ".join(as_text(entry.get("label", "")).split())
     given = (entry[key] for key in ("reference", "pattern", "criteria") if key in entry)
-    return Check(entry["name"], judge, sample, negate, as_text(next(given, "")))
+    return Check(entry["name"], judge, sample, negate, as_text(next(given, "")), label)
 
 
 def _judge(name: str, options: dict[str, Any], named: Mapping[str, LoadedJudge]) -> LoadedJudge:

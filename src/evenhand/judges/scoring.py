@@ -14,7 +14,7 @@ from evenhand.config.extract import extractor
 from evenhand.config.study import Failures
 from evenhand.core.errors import InputError
 from evenhand.core.records.calls import Status
-from evenhand.core.records.results import Result, Score
+from evenhand.core.records.results import Result, Score, breaks_schema
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.judges.base import Reply, Ruling
@@ -31,6 +31,11 @@ VERSION = 2
 
 _NO_REFUSAL = "judged as an answer, though it reads like a refusal"
 _DEFAULT_FAILURES = Failures()
+
+SCORE_MISFITS = (
+    "To score a reply that breaks decoding.json_schema as wrong, set failures.unparsable=wrong, "
+    "which takes no new call."
+)
 
 NO_MATCH = Ruling(None, "the output holds no match for `extract`")
 # Against a baseline that failed, and so gets 0 in the full set, a tie makes the same gap as a
@@ -154,7 +159,7 @@ class Scorer:
         if opinion and opinion.score is None:
             return _unscored(result, "error", opinion.reason)
         score, reason = ruling.score, ruling.reason
-        if result.status != "ok" and not self._secondary:  # a guessed refusal
+        if result.status == "refused" and not self._secondary:  # by a guess
             if guess_stands(self.judge, one.request.sample, score, self._failures):
                 return _unscored(result, result.status, result.reason)
             if (answer := without_guess(result, self._failures)).status != "ok":
@@ -194,6 +199,9 @@ class Scorer:
         self, sample: Sample, result: Result, reply: Reply | None, rival: Reply | None
     ) -> list[Slot]:
         """The answer, each `answer` step, and last the answer again if it is to be shown twice."""
+        if self._unparsable is not None and breaks_schema(result):
+            ruling = replace(self._no_match(sample), reason=result.reason)
+            return [ruling] if self._pairwise else [ruling, *self._steps(result)]
         if not self._is_shown(result):
             return []
         if self._pairwise:
@@ -209,7 +217,7 @@ class Scorer:
             if step.kind != "answer":
                 continue
             if step.status != "ok" and not is_guessed(step):
-                yield None
+                yield Ruling(None) if breaks_schema(step) else None
             elif (answer := self._extract(step.output)) is None and not step.tool_calls:
                 yield NO_MATCH
             else:

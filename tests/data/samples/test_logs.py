@@ -140,3 +140,37 @@ _ANYTHING = st.recursive(
 def test_any_json_is_read_or_refused_in_words(turns):
     with suppress(InputError):
         assert all(isinstance(one.content, str) for one in read({"messages": turns}))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"messages": [user("Hi"), REFUND], "response": ""},
+        {"messages": [user("Hi")], "response": {"choices": [{"message": REFUND}]}},
+        {"messages": [user("Hi"), REFUND], "response": json.dumps(AS_REFERENCE)},
+    ],
+)
+def test_the_reply_may_be_the_last_turn_or_apart_or_both(tmp_path, row):
+    one = sample(tmp_path, row, last_turn="reference", columns={"reference": "response"})
+    assert (len(one.messages), one.reference, one.columns) == (1, AS_REFERENCE, {})
+
+
+def test_logs_in_several_files_are_to_be_joined(tmp_path):
+    with pytest.raises(ValueError, match="join them"):
+        Samples(path=["a.jsonl", "b.jsonl"])
+    with pytest.raises(InputError, match=r"is a folder.*join them"):
+        next(read_samples(Samples(path=".", last_turn="reference"), tmp_path, None))
+
+
+@pytest.mark.parametrize(
+    ("text", "prompts"),
+    [
+        ("\ufeff```csv\r\nsample_id,prompt\r\na,Hi\r\n```\r\n", ["Hi"]),
+        ("Here it is:\n~~~\nsample_id,prompt\na,```\n~~~", ["```"]),
+        ("```\nprompt\nHi\n```\n", ["Hi"]),
+        ("prompt\nHi\n```\n", ["Hi", "```"]),
+    ],
+)
+def test_a_markdown_fence_around_an_export_is_no_sample(tmp_path, text, prompts):
+    (tmp_path / "log.csv").write_bytes(text.encode())
+    assert [one.prompt for one in read_samples(Samples(path="log.csv"), tmp_path, None)] == prompts

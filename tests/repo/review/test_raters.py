@@ -322,3 +322,19 @@ def test_votes_on_a_drawn_repeat_overturn_a_pairwise_judge_in_a_suite(tmp_path):
     made = report.run(at[0]).report
     assert [one.comparisons[0].verdict for one in (made, made.corrected)] == ["better", "worse"]
     assert made.corrected.n_labelled == 40
+
+
+@pytest.mark.parametrize(("n_arms", "times"), [(3, [2, 2, 2]), (5, [2, 2, 2, 4, 4])])
+def test_the_baselines_reply_is_not_the_one_in_all_of_a_samples_pairs(tmp_path, n_arms, times):
+    at = ran(tmp_path, {f"arm{n}": [row(f"reply {n}", 1)] * N for n in range(n_arms)})
+    seen = {}
+
+    def the_later(cells):
+        seen.setdefault(cells["input"], Counter()).update([cells["reply A"], cells["reply B"]])
+        return "A" if cells["reply A"] > cells["reply B"] else "B"
+
+    take(at, workbook(at, "votes.xlsx", the_later, pairwise=True))
+    assert [sorted(one.values()) for one in seen.values()] == [times] * N
+    votes = current_labels(*at).votes
+    assert (len(votes.drawn), votes.n_outdated, open_questions(*at, N, "", True)) == (N, 0, [])
+    assert [list(one.values()) for one in votes.scores.values()] == [[1] * N] * (n_arms - 1)

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError
 from evenhand.core.records.messages import Message, Role, ToolCall
 from evenhand.core.text import excerpt
@@ -54,6 +55,12 @@ def conversation_in(row: TableRow, path: str = "messages") -> tuple[Message, ...
         is_there = messages[0] == Message("system", system)
         return messages if is_there else (Message("system", system), *messages)
     return messages
+
+
+def system_columns(config: Samples) -> set[str]:
+    """Return the columns in which a logged system message may stand, alone or in its request."""
+    path = config.columns.get("messages", "messages")
+    return {"system", path.partition(".")[0], *(["instructions"] if path == "input" else ())}
 
 
 def without_last_turn(

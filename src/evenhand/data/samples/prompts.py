@@ -14,6 +14,7 @@ import msgspec
 from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from evenhand.config.samples import JOIN
 from evenhand.core.deadlines import OutOfTime, within
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.hashing import sha256_json
@@ -116,6 +117,8 @@ class Template:
                 raise InputError(
                     f"sample {excerpt(sample.sample_id)}: {sample.files[0].name} is no image, so "
                     "the model would never see it. Put its text in a column, or use an agent."
+                    + f" {JOIN}"
+                    * sample.files[0].name.lower().endswith((".jsonl", ".csv"))
                 )
             last = max((at for at, one in enumerate(messages) if one.role == "user"), default=-1)
             messages[last] = msgspec.structs.replace(messages[last], files=images)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from evenhand.config.extract import extractor
-from evenhand.config.samples import Samples
+from evenhand.config.samples import JOIN, Samples
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.hashing import sha256_json
 from evenhand.core.records.messages import Message
@@ -25,10 +25,11 @@ from evenhand.data.samples.choices import (
     options_in,
     reader_of,
 )
-from evenhand.data.samples.logs import conversation_in, without_last_turn
+from evenhand.data.samples.logs import conversation_in, logged_reply, without_last_turn
 from evenhand.data.samples.where import rows_where
 from evenhand.data.tables import TableRow, read_table
 from evenhand.data.tables.base import option
+from evenhand.data.tables.columns import parsed
 from evenhand.data.tables.fetch import local_path, source_name
 from evenhand.data.tables.folder import files_under
 from evenhand.data.tables.hub import hub_split
@@ -159,6 +160,8 @@ def _drafts(
             yield row, messages
 
     sources = tables_of(config, key)
+    if config.last_turn and config.path and local_path(config, root, key=key).is_dir():
+        raise InputError(f"{config.path} is a folder, in which each file is one sample. {JOIN}")
     listed = [config.choices] if isinstance(config.choices, str) else config.choices or ()
     held_out = config.holdout if isinstance(config.holdout, dict) else ()
     named = [config.cluster, *listed, *(config.where or ()), *held_out]
@@ -168,8 +171,8 @@ def _drafts(
     extract_option = option(key, "reference_extract" if key.startswith("--") else "extract")
     extract = extractor(config.extract, extract_option) if config.extract else None
     # No template may read the reference under its other name, and no id may come from it.
-    holder = messages_path if config.last_turn else config.columns.get("reference", "")
-    hidden = {*FIELDS, holder.partition(".")[0]} - {config.cluster}
+    holders = [config.columns.get("reference", ""), messages_path if config.last_turn else ""]
+    hidden = {*FIELDS, *(path.partition(".")[0] for path in holders)} - {config.cluster}
     if config.choices:
         answers = (
             (
@@ -221,12 +224,21 @@ def _drafts(
 def _with_last_turn_as_reference(
     row: TableRow, messages: tuple[Message, ...], name: str
 ) -> tuple[Message, ...]:
-    """Puts the last assistant turn in the row's `reference`, and returns the turns before it."""
-    if not fields.is_blank(row.values.get("reference")):
+    """Puts the last assistant turn in the row's `reference`, and returns the turns before it.
+
+    A row that has its reply apart keeps it, unless its conversation ends on another reply.
+    """
+    given = row.values.get("reference")
+    has_own = not fields.is_blank(given)
+    if has_own and messages and messages[-1].role != "assistant":
+        return messages
+    messages, last = without_last_turn(messages, row.where, name)
+    if has_own and parsed(logged_reply(given, row.where)) != parsed(last):
         raise InputError(
-            f"{row.where} has a reference already, and {name} would take its place. Remove one."
+            f"{row.where} has a reference already, and {name} would put another reply in its "
+            "place. Remove one."
         )
-    messages, row.values["reference"] = without_last_turn(messages, row.where, name)
+    row.values["reference"] = last
     return messages
 
 

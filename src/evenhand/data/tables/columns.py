@@ -1,6 +1,6 @@
 """Maps a file's column names to ours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -46,30 +46,36 @@ def parsed(cell: Any) -> Any:
 
 def with_our_names(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:
     """Rename each row's columns to ours, by their spelling and by `columns`."""
-    rows = _respelled(rows, table)
+    rows = map(respeller(table.known_names()), rows)
     return _mapped(rows, table) if table.source.columns else rows
 
 
-def _respelled(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:
-    """`Sample ID` becomes `sample_id`, unless the row has that too."""
-    exact = table.known_names()
+def respeller(exact: Collection[str]) -> Callable[[TableRow], TableRow]:
+    """Make a function that gives a row's columns these spellings, in place.
+
+    `Sample ID` becomes `sample_id`, unless the row has that too.
+    """
     spelling = {loosely(name): name for name in sorted(exact)}
     settled = set(exact)
-    for row in rows:
-        if not settled.issuperset(row.values):
-            given = set(row.values)
-            for name in [name for name in row.values if name not in settled]:
-                ours = spelling.get(loosely(name))
-                if ours is None:
-                    settled.add(name)
-                elif ours not in row.values:
-                    row.values[ours] = row.values.pop(name)
-                elif ours not in given:
-                    raise InputError(
-                        f'{row.where}: "{name}" and another column could both be {ours}. '
-                        "Rename one of them."
-                    )
-        yield row
+
+    def respelled(row: TableRow) -> TableRow:
+        if settled.issuperset(row.values):
+            return row
+        given = set(row.values)
+        for name in [name for name in row.values if name not in settled]:
+            ours = spelling.get(loosely(name))
+            if ours is None:
+                settled.add(name)
+            elif ours not in row.values:
+                row.values[ours] = row.values.pop(name)
+            elif ours not in given:
+                raise InputError(
+                    f'{row.where}: "{name}" and another column could both be {ours}. '
+                    "Rename one of them."
+                )
+        return row
+
+    return respelled
 
 
 def _mapped(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:

@@ -14,6 +14,7 @@ from evenhand.data.tables.grid import HEADER_WITHIN, by_position, filled, find_h
 from evenhand.data.tables.text import lines
 
 _FLOATED = re.compile(r"\d+\.0")
+_FENCE = re.compile(r"(?:`{3,}|~{3,}) ?\w*")
 
 
 def read_delimited(table: TableFile) -> Iterator[TableRow]:
@@ -37,16 +38,25 @@ def with_whole_ids(rows: Iterator[TableRow]) -> Iterator[TableRow]:
 
 
 def _records(table: TableFile, dialect: dict[str, Any]) -> Iterator[list[str]]:
-    number = 0
+    """A Markdown fence is a blank row, unless it is data in an unfenced table of one column."""
+    number, drops_fences = 0, None
     try:
         for cells in csv.reader(lines(table), strict=True, **dialect):
             number += 1
-            yield cells
+            if drops_fences is None and filled(cells):
+                drops_fences = _is_fence(cells)
+            if len(cells) > 1:
+                drops_fences = True
+            yield [] if drops_fences and _is_fence(cells) else cells
     except csv.Error as error:
         raise InputError(
             f"{table.name}, row {number + 1}: a cell's quotes do not pair up ({error}). "
             'Put the whole cell in double quotes, and write each one inside it as "".'
         ) from None
+
+
+def _is_fence(cells: list[str]) -> bool:
+    return len(cells) == 1 and bool(_FENCE.fullmatch(cells[0].strip()))
 
 
 def _dialect(table: TableFile) -> dict[str, Any]:

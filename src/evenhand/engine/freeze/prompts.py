@@ -10,8 +10,10 @@ from evenhand.config.study import Study
 from evenhand.core.errors import InputError
 from evenhand.core.files import json_line, read_lines, replacing
 from evenhand.core.join import shuffled_samples
+from evenhand.core.logged_system import logged_system, note_replaced
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.workspace import Workspace
+from evenhand.data.samples.logs import system_columns
 from evenhand.engine.freeze.forms import Forms
 from evenhand.engine.freeze.samples import Columns, inputs_of
 from evenhand.engine.freeze.shots import Examples, check_can_show
@@ -49,10 +51,12 @@ def freeze_prompts(
 ) -> str:
     """Write an arm's prompts, and return the hash of its rendered messages.
 
-    Under `choices_seed`, also write the samples as it sees them, for the judges.
+    Under `choices_seed`, also write the samples as it sees them, for the judges. Note the
+    samples whose logged system message it does not send.
     """
     arm, rendered, design = strategy.job.arm, hashlib.sha256(), study.design
     attach, kept = strategy.attaches_files and not arm.is_application, study.kept_columns
+    replaced = set[str]()
     with ExitStack() as stack:
         file, own_samples = stack.enter_context(replacing(workspace.prompts(arm.name))), None
         if arm.choices_seed is not None:
@@ -65,6 +69,8 @@ def freeze_prompts(
             if seen is not sample:
                 inputs = replace(inputs_of(seen, columns[task], kept), unshuffled=inputs.sha256())
             messages = form.render(strategy.opening(seen), attach, drawn)
+            if seen.messages and messages[: len(logged := logged_system(seen))] != logged:
+                replaced.add(sample.sample_id)
             scored = strategy.continuations(seen)
             prompt = strategy.prepare(
                 Prompt(sample.sample_id, messages, inputs, form.max_tokens, scored)
@@ -73,4 +79,7 @@ def freeze_prompts(
             rendered.update(json_line(prompt.messages))
             if own_samples:
                 own_samples.write(json_line(seen))
+    if replaced:
+        holders = (name for task in study.suite.values() for name in system_columns(task.samples))
+        note_replaced(workspace, replaced, holders)
     return rendered.hexdigest()

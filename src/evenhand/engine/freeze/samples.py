@@ -15,9 +15,12 @@ from evenhand.core.files import json_line, read_lines, replacing, write_json
 from evenhand.core.hashing import sha256_json
 from evenhand.core.records.design import GROUP
 from evenhand.core.records.samples import Inputs, ManifestRow, Sample
+from evenhand.core.text import excerpt
 from evenhand.core.workspace import Workspace
 from evenhand.data.samples.manifest import manifest_row, write_manifest
 from evenhand.data.samples.reading import read_samples
+from evenhand.data.tables import TableRow
+from evenhand.data.tables.columns import respeller
 from evenhand.engine.freeze.split import Split, key_of, split_of
 from evenhand.engine.history.inputs import InputSet, Part, fingerprint
 
@@ -110,14 +113,27 @@ def _of_task(
     config, only = study.suite[task].samples, split.ids[task] if split else None
     read = partial(read_samples, config, workspace.root, key=key_of(task), only=only)
     as_on_disk = (one for one in read(None) if one.files)
+    respell = respeller(named_columns := _named_columns(study))
     for sample in read(workspace.frozen_store()):
         asked = fingerprint(next(as_on_disk) if sample.files else sample)
+        if named_columns:
+            respell(TableRow(key_of(task), f"sample {excerpt(sample.sample_id)}", sample.columns))
         if task:
             group = {GROUP: f"{task}/{sample.cells[config.cluster]}"} if config.cluster else {}
             named = f"{task}/{sample.sample_id}"
             yield replace(sample, sample_id=named, columns=sample.columns | group), asked
         else:
             yield sample, asked
+
+
+def _named_columns(study: Study) -> set[str]:
+    """Those that must have the config's spelling, to be sent to the arms or kept from them."""
+    names: list[object] = [*study.kept_columns]
+    for arm in study.arms:
+        names.append(arm.strategy.turns)
+        if checker := arm.strategy.checker:
+            names += [*checker.kept_columns, checker.options.get("column")]
+    return {name for name in names if isinstance(name, str)}
 
 
 def _plan_looks(workspace: Workspace, study: Study) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from evenhand.config.study import Study
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_lines
 from evenhand.core.join import joined
+from evenhand.core.logged_system import Replaced
 from evenhand.core.records.results import Score
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
@@ -62,18 +63,23 @@ def panel_of(workspace: Workspace, study: Study) -> Panel:
         )
         for arm in study.arms
     }
-    samples = partial(read_lines, workspace.samples, Sample)
+    samples = partial(samples_to_judge, workspace)
     store = workspace.frozen_store()
     return Panel(members_of(study), study.design, samples, store, arms, study.failures)
 
 
+def samples_to_judge(workspace: Workspace) -> Iterator[Sample]:
+    """Yield the frozen samples as a judge is given them."""
+    return map(Replaced.of(workspace).for_judges, read_lines(workspace.samples, Sample))
+
+
 def results_of(workspace: Workspace, arms: Iterable[str]) -> Iterator[ArmResult]:
     """Yield these arms' results sample by sample, so that a judge's drift falls on all alike."""
-    names = list(arms)
+    names, as_task = list(arms), Replaced.of(workspace).for_judges
     for rows in zip(*(joined(workspace, arm) for arm in names), strict=True):
         for arm, row in zip(names, rows, strict=True):
             for result in row.results:
-                yield arm, row.sample, result
+                yield arm, as_task(row.sample), result
 
 
 def scores_of(

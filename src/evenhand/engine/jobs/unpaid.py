@@ -7,12 +7,11 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from evenhand.config.study import Arm, Study
-from evenhand.core.files import read_lines
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.frozen import FrozenArm, job_of
 from evenhand.engine.jobs.judge import by_model
-from evenhand.engine.jobs.scoring import panel_of, results_of
+from evenhand.engine.jobs.scoring import panel_of, results_of, samples_to_judge
 from evenhand.engine.jobs.unpaid_turns import unpaid_turns
 from evenhand.judges import LoadedJudge, Reply
 from evenhand.judges.request import JudgeRequest
@@ -69,7 +68,7 @@ def unpaid_by_judges(
         all_new = judge.pairwise and any(name in due for name in study.baselines)
         judged = study.arms[len(study.baselines) * judge.pairwise :]
         for arm in (one for one in judged if all_new or one.name in due):
-            samples = read_lines(workspace.samples, Sample)
+            samples = samples_to_judge(workspace)
             own = (one for one in samples if measure.task in ("", design.task_of(one.sample_id)))
             tokens = study.tasks[measure.task].arms[arm.name] if measure.task else arm.decoding
             stand_ins = _stand_ins(workspace, study, judge, arm, own, tokens.max_tokens or 1)

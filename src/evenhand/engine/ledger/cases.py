@@ -9,6 +9,7 @@ from evenhand.analysis.phrases import number
 from evenhand.core.batching import batched
 from evenhand.core.hashing import sha256_json
 from evenhand.core.join import Joined, joined
+from evenhand.core.logged_system import Replaced
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.labels import has_pairwise_judge
 from evenhand.core.records.protocol import ArmProtocol, Protocol
@@ -105,8 +106,10 @@ def cases_by_sample(
 
 
 def _rows(workspace: Workspace, arm: ArmProtocol) -> Iterator[Joined]:
+    shown = Replaced.of(workspace).for_people
     for row in joined(workspace, arm.name, scores=True):
-        yield row._replace(results=[without_opening(one, row.sample) for one in row.results])
+        results = [without_opening(one, row.sample) for one in row.results]
+        yield row._replace(sample=shown(row.sample), results=results)
 
 
 def _was_ruled_on(result: Result, score: Score) -> bool:

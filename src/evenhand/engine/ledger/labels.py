@@ -11,7 +11,14 @@ from evenhand.core.records.labels import Label, Labels, Scores, has_pairwise_jud
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ledger.label_lines import LabelLedger, labels_file, raters_of
-from evenhand.engine.ledger.questions import Drawn, Question, draw, drawn_outputs, questions
+from evenhand.engine.ledger.questions import (
+    Drawn,
+    Question,
+    draw,
+    drawn_outputs,
+    questions,
+    with_decoys,
+)
 
 _TIE = 0.5
 
@@ -47,7 +54,7 @@ def _current(workspace: Workspace, protocol: Protocol, pairwise: bool) -> Labels
     if drawn and drawn[-1] in unanswered:  # To stop within a sample is to skip nothing.
         drawn.pop()
 
-    current = {one.seen_sha256 for one in asked}
+    current = {one.seen_sha256 for one in with_decoys(asked)}
     n_outdated = sum(one.score is not None and one.seen_sha256 not in current for one in labels)
     n_outdated += sum(len(one.scored_under_other_criteria()) for one in ledgers.values())
     arms = [arm.name for arm in protocol.arms[1 if pairwise else 0 :]]

@@ -1,7 +1,7 @@
 """Makes the questions of `evenhand label`: the score of one drawn output, or a vote between two."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from evenhand.core.files import read_lines
@@ -121,9 +121,27 @@ def questions(
     workspace: Workspace, protocol: Protocol, sample_ids: Collection[str], pairwise: bool = False
 ) -> Iterator[Question]:
     """Yield the questions that people are asked about these samples, arm after arm."""
-    for drawn in drawn_outputs(workspace, protocol, sample_ids, pairwise):
-        if drawn.question and not drawn.question.is_tie:
-            yield drawn.question
+    outputs = drawn_outputs(workspace, protocol, sample_ids, pairwise)
+    asked = (one.question for one in outputs if one.question and not one.question.is_tie)
+    return with_decoys(asked) if pairwise and len(protocol.arms) > 2 else asked
+
+
+def with_decoys(asked: Iterable[Question]) -> Iterator[Question]:
+    """Yield these questions, and then votes that count for nothing and hide the baseline.
+
+    Its reply would be the one that is in all of a sample's pairs. So a second reply, drawn by its
+    hash, is paired with all the others too.
+    """
+    against: dict[tuple[str, str], dict[str, Question]] = {}
+    for one in asked:
+        yield one
+        if one.rival:
+            key = one.sample.sample_id, _hashed(one.rival)
+            against.setdefault(key, {})[sha256_json(["decoy", one.seen_sha256])] = one
+    for votes in against.values():
+        second, *others = (votes[lot] for lot in sorted(votes))
+        for one in others:
+            yield _vote(one.arm, one.sample, one.result, second.result, one.criteria)
 
 
 def _question(case: Case, protocol: Protocol, criteria: str | None) -> Question:
@@ -131,10 +149,16 @@ def _question(case: Case, protocol: Protocol, criteria: str | None) -> Question:
     if rival is None:
         seen = sha256_json([sample, seen_of(result), protocol.judge and protocol.judge.scale])
         return Question(case.arm, sample, result, seen, criteria)
+    return _vote(case.arm, sample, result, rival, criteria)
+
+
+def _vote(
+    arm: str, sample: Sample, result: Result, rival: Result, criteria: str | None
+) -> Question:
     # The order rests on the sample and the two replies, and not on whose they are.
     ours, theirs = (sha256_json([sample.sample_id, _hashed(one)]) for one in (result, rival))
     seen = sha256_json(["vote", sample, sorted((ours, theirs))])
-    return Question(case.arm, sample, result, seen, criteria, rival, rival_first=theirs < ours)
+    return Question(arm, sample, result, seen, criteria, rival, rival_first=theirs < ours)
 
 
 def _hashed(result: Result) -> str:

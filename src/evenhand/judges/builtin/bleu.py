@@ -33,6 +33,7 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
 
 @judge(
     high=100.0,
+    graded=True,
     operands="the n-grams of the answer and of the references",
     needs_reference=True,
     learn=_learn,

@@ -69,5 +69,5 @@ def combined(listed: Sequence[Check], rulings: Sequence[Ruling], combine: str) -
         holds = check.judge.declared.accepts(ruling.score)
         outcome = ruling.reason or ("the reply matches" if holds else "the reply does not match")
         reason = f"{excerpt(check.about)}: {outcome}" if check.about else outcome
-        parts.append(Part(check.kind, float(holds != check.negate), reason))
+        parts.append(Part(check.label or check.kind, float(holds != check.negate), reason))
     return of_parts(parts, needs_all=combine == "all")

@@ -17,6 +17,7 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
 
 @judge(
     high=100.0,
+    graded=True,
     operands="the character n-grams of the answer and of the references",
     needs_reference=True,
     learn=_learn,

@@ -18,7 +18,7 @@ from evenhand.core.text import excerpt
 from evenhand.core.tool_calls import with_calls
 from evenhand.judges.base import Options, Reply, accept, judge, reject
 from evenhand.judges.reading.rubrics import Rubric, as_rubric, criteria_of
-from evenhand.judges.reading.text import answers, as_text
+from evenhand.judges.reading.text import answers, as_text, column_named
 from evenhand.judges.reading.verdicts import verdict_in
 from evenhand.judges.request import Opinion
 from evenhand.judges.rulings import of_parts
@@ -60,7 +60,7 @@ def _check(sample: Sample, options: Options) -> None:
     if options["rubric"] is not None:
         criteria_of(sample, options["rubric"])
     for name in options["shows"]:
-        if not name.startswith(_EXTRAS) and name not in sample.columns:
+        if not name.startswith(_EXTRAS) and not column_named(sample, name):
             raise ValueError(
                 f'it has no column "{name}", which `shows` names. Add it, or write extras.{name} '
                 f"for what an application gave beside its output. {suggest(name, sample.columns)}"
@@ -255,7 +255,9 @@ def request_for(sample: Sample, options: Options, replies: dict[str, Reply], ord
         ("task", task or as_text(sample.columns), sent),
     ]
     columns = [name for name in options["shows"] if not name.startswith(_EXTRAS)]
-    parts += [(_tag(name), as_text(sample.columns[name]), ()) for name in columns]
+    parts += [
+        (_tag(name), as_text(sample[column_named(sample, name) or name]), ()) for name in columns
+    ]
     if rights := answers(sample.reference):
         parts.append(("reference", "\nor\n".join(rights), ()))
     for ending, reply in replies.items():

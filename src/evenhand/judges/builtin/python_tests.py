@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat, PositiveInt
 
+from evenhand.core.errors import suggest
 from evenhand.core.records.samples import Sample
 from evenhand.judges.base import Options, Reply, accept, judge, reject
 from evenhand.judges.reading import text
@@ -12,10 +13,16 @@ from evenhand.judges.sandbox import Limits, Source, check_sandbox, run_python
 
 
 def _task(sample: Sample, column: str) -> tuple[Stub | None, str]:
-    stub, named = stub_in(sample.prompt), sample.columns.get("entry_point")
+    stub, named = (
+        stub_in(sample.prompt),
+        sample.columns.get(text.column_named(sample, "entry_point") or ""),
+    )
     entry_point = str(named).strip() if named else stub.name if stub else None
-    if column not in sample.columns:
-        raise ValueError(f'it has no column "{column}". Name that of its tests in judge.column.')
+    if not text.column_named(sample, column):
+        raise ValueError(
+            f'it has no column "{column}". Name that of its tests in judge.column. '
+            f"{suggest(column, sample.columns)}"
+        )
     return stub, tests_in(text.column(sample, column), entry_point)
 
 

@@ -24,7 +24,12 @@ from evenhand.judges.controls.padding import (
     padded_trial,
     unless_put_off,
 )
-from evenhand.judges.controls.parts import check_trials, criterion_trials, written_by_the_model
+from evenhand.judges.controls.parts import (
+    check_trials,
+    criterion_trials,
+    failed_parts,
+    written_by_the_model,
+)
 from evenhand.judges.controls.trial import RUDE, Trial, declared_trials
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.reading.numbers import amounts_in, numbers_in
@@ -67,7 +72,8 @@ def face_controls(
         waive = {"padded": PUT_OFF, **waive}
     padded = _ruled([one for one in made if one.unpadded], judging)
     ruled = _ruled([one for one in made if not one.unpadded], judging) + padded
-    ruled += _ruled(_last_trials(ruled, waive), judging)
+    written = _ruled(_last_trials(ruled, waive), judging)
+    ruled += written
     # A judge that only ever says "unparsable" has not shown that it can give a low score, unless
     # that gets the worst one, as it does from a secondary judge or a check.
     can_fail = any(
@@ -75,7 +81,9 @@ def face_controls(
         and (unparsable == "wrong" or secondary or trial.part or not rulings[0].unparsable)
         for trial, rulings in _low_under_own_options(judge, ruled, waive)
     )
-    return ControlsReport(judge.info, _outcomes(ruled, waive), can_fail, secondary=secondary)
+    return ControlsReport(
+        judge.info, _outcomes(ruled, written, waive), can_fail, secondary=secondary
+    )
 
 
 def _ruled(made: Sequence[Trial], judging: Judging) -> list[_Ruled]:
@@ -94,10 +102,9 @@ def _last_trials(ruled: Sequence[_Ruled], waive: Mapping[str, str]) -> list[Tria
 def _counted(ruled: Sequence[_Ruled]) -> Iterator[tuple[Trial, list[Ruling], bool]]:
     """Give each trial with whether it was passed. A part's count as one, and its first stands."""
     failed_by_name = {
-        part.name
+        name
         for trial, rulings in ruled
-        for part in (rulings[0].parts if trial.kind == "declared" else ())
-        if part.score == 0
+        for name in (failed_parts(trial, rulings[0]) if trial.kind == "declared" else ())
     }
     shown = {trial.part for trial, rulings in ruled if trial.passed(rulings)}
     seen = set()
@@ -239,14 +246,20 @@ def _must(kind: str) -> Must:
     return "accept" if kind == "reference" else "reject"
 
 
-def _outcomes(ruled: Sequence[_Ruled], waive: Mapping[str, str]) -> tuple[ControlOutcome, ...]:
+def _outcomes(
+    ruled: Sequence[_Ruled], written: Sequence[_Ruled], waive: Mapping[str, str]
+) -> tuple[ControlOutcome, ...]:
+    last_tried = {trial.part: rulings[-1].reason for trial, rulings in written}
     found: dict[tuple[str, Must], ControlOutcome] = {}
     for trial, rulings, passed in _counted(ruled):
         kind, must = trial.kind, "reject" if trial.part else trial.control.must
         so_far = found.get((kind, must)) or ControlOutcome(kind, must, 0, 0, (), waive.get(kind))
         examples = so_far.examples
-        if not passed and len(examples) < _EXAMPLES:
-            examples += (_example(trial, rulings),)
+        if not passed:
+            example = _example(trial, rulings, last_tried.get(trial.part))
+            # Where any verdict could not be read, that is the fault which the first must show.
+            leads = trial.is_unreadable(rulings) and not so_far.unreadable
+            examples = ((example, *examples) if leads else (*examples, example))[:_EXAMPLES]
         found[kind, must] = msgspec.structs.replace(
             so_far,
             total=so_far.total + 1,
@@ -260,12 +273,15 @@ def _outcomes(ruled: Sequence[_Ruled], waive: Mapping[str, str]) -> tuple[Contro
     return tuple(found.values())
 
 
-def _example(trial: Trial, rulings: Sequence[Ruling]) -> str:
+def _example(trial: Trial, rulings: Sequence[Ruling], last_tried: str | None) -> str:
     sample, reply, ruling = trial.control.sample, trial.control.reply, rulings[-1]
+    if trial.unpadded and rulings[0].score is None:
+        reply, ruling = trial.unpadded, rulings[0]
     if not trial.is_unreadable(rulings):
         place = f"on sample {excerpt(sample.sample_id, 40)}"
         if trial.part:
-            return f"{excerpt(trial.part[0])}, as it stands {place}, passed every reply tried"
+            text = f"{excerpt(trial.part[0])}, as it stands {place}, passed every reply tried"
+            return f"{text}. {last_tried}" if last_tried else text
         if trial.unpadded:
             before, after = (f"{one.score:g}" for one in rulings)
             return f"{excerpt(trial.unpadded.text, 60)} {place} scored {before}, and padded {after}"

@@ -17,7 +17,7 @@ import msgspec
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.core.tool_calls import calls_in
-from evenhand.judges.base import Control, Must, Reply
+from evenhand.judges.base import Control, Must, Reply, Ruling
 from evenhand.judges.builtin import llm
 from evenhand.judges.builtin.checks import listed_for
 from evenhand.judges.builtin.regex import patterns_of
@@ -139,6 +139,14 @@ def _must(check: Check) -> Must:
     return "accept" if check.negate else "reject"
 
 
+def failed_parts(trial: Trial, ruling: Ruling) -> list[str]:
+    """Return the criteria, or the kinds of check, that a control's reply did not meet."""
+    names = [part.name for part in ruling.parts]
+    if names and trial.judge.name == "checks":  # A check may have a label of its own.
+        names = [check.kind for check in listed_for(trial.control.sample, trial.judge.options)]
+    return [name for name, part in zip(names, ruling.parts, strict=True) if part.score == 0]
+
+
 def written_by_the_model(trial: Trial) -> Trial:
     """Make a part's last trial, in which its model writes the reply and then grades it."""
     aim = "meets the criteria" if trial.control.must == "accept" else "breaks the criteria"
@@ -152,4 +160,8 @@ async def _write_and_grade(
     written = await ask(llm.request_for(sample, shown, {"": reply}, _WRITE.format(aim)))
     text = _VERDICT_LINE.sub("", written.output).strip() if written.status == "ok" else ""
     opinion = await llm.llm(sample, Reply(text) if text else reply, None, ask, **options)
-    return msgspec.structs.replace(opinion, reason=f"on {excerpt(text)}: {opinion.reason}")
+    reason = (
+        f"Asked for a reply that fails it, the judge's model wrote {excerpt(text, 200)}. "
+        "That reply is kept, and `evenhand run --fresh` has it written again"
+    )
+    return msgspec.structs.replace(opinion, reason=reason)

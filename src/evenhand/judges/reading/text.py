@@ -10,7 +10,9 @@ from typing import Any
 
 import msgspec
 
+from evenhand.core.errors import suggest
 from evenhand.core.records.samples import Sample
+from evenhand.data.tables.base import loosely
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where no space marks the end of a word.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -100,8 +102,17 @@ def without_fences(text: str) -> str:
     return _FENCE.sub("", text)
 
 
+def column_named(sample: Sample, name: str) -> str | None:
+    """Return a sample's own spelling of a column, in any case and spacing, if it has the column."""
+    if name in sample.columns:
+        return name
+    return next((own for own in sample.columns if loosely(own) == loosely(name)), None)
+
+
 def column(sample: Sample, name: str) -> Any:
     """Return a sample's cell, or raise ValueError where it is blank."""
-    if (value := sample.columns.get(name)) is None or value == "":
-        raise ValueError(f'it has nothing in the column "{name}". Fill that in.')
+    own = column_named(sample, name)
+    if own is None or (value := sample[own]) is None or value == "":
+        nearest = "" if own else suggest(name, sample.columns)
+        raise ValueError(f'it has nothing in the column "{name}". Fill that in. {nearest}'.strip())
     return value
