@@ -1,5 +1,6 @@
 """Defines the keys that say where samples come from, and how they are prepared."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -33,7 +34,9 @@ class Source(ConfigSection):
     @field_validator("path", mode="before")
     @classmethod
     def _is_one_table(cls, value: Any) -> Any:
-        if isinstance(value, list | tuple):
+        # On the command line, a list comes as its text.
+        is_text_of_a_list = isinstance(value, str) and re.fullmatch(r"\[[^,]*,.*\]", value)
+        if isinstance(value, list | tuple) or is_text_of_a_list:
             raise ValueError(f"give one file. {JOIN}")
         return value
 

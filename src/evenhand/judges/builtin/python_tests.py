@@ -13,10 +13,8 @@ from evenhand.judges.sandbox import Limits, Source, check_sandbox, run_python
 
 
 def _task(sample: Sample, column: str) -> tuple[Stub | None, str]:
-    stub, named = (
-        stub_in(sample.prompt),
-        sample.columns.get(text.column_named(sample, "entry_point") or ""),
-    )
+    stub = stub_in(sample.prompt)
+    named = sample[own] if (own := text.column_named(sample, "entry_point")) else None
     entry_point = str(named).strip() if named else stub.name if stub else None
     if not text.column_named(sample, column):
         raise ValueError(
