@@ -103,7 +103,7 @@ def test_a_count_of_tries_is_kept_and_a_rerun_adds_none(here, study, server):
     here("run").exits(0, 1)
     assert study.report["tries"] == 2
     ledger = {path: path.read_bytes() for path in study.root.glob("ledger/**/*.json*")}
-    assert "try 2" in files_and_runs_alone(here, study)["summary"]
+    assert "2 tries" in files_and_runs_alone(here, study)["summary"]
     assert ledger == {path: path.read_bytes() for path in study.root.glob("ledger/**/*.json*")}
 
 
