@@ -75,6 +75,7 @@ findings:
   identical_arms: Two arms sent the same requests to the same model, or all their long outputs are the same.
   duplicate_samples: Several samples have one input.
   leakage: A prompt's examples or `samples.training_data` hold a sample's input.
+  holdout_used_up: This run took inputs that an earlier one [held out](tries.md#the-held-out-part), and so used that part up.
   questions_differ: In `compare`, two arms hold different questions under one id, in a column of any name.
   unknown_ids: Rows have ids outside the manifest, and are left out.
   conflicting_rows: One id and repeat has `ok` rows that disagree. The last is used.

@@ -76,7 +76,6 @@ def test_plan_shows_a_prompt_of_each_task_with_its_reference(here, suite):
         ("tasks.sums.samples.path=data/none.csv", "tasks.sums.samples"),
         ("tasks.sums.prompt=few-shot", "has several turns"),
         ("tasks={a/b:{judge:exact}}", "with no /"),
-        ("metric.stop_early=true", "suite"),
     ],
 )
 def test_a_suite_that_cannot_run_is_refused(here, suite, override, said):

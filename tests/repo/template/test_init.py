@@ -59,7 +59,7 @@ def test_a_new_study_runs_outside_the_checkout(template, server, tmp_path, origi
         p.name for p in (*study.root.glob("*"), *study.root.glob("conf/*"))
     }
     assert (study.root / ".git").is_dir()
-    groups = {path.name for path in (ROOT / "conf").iterdir()} - {"study"}
+    groups = {path.name for path in (ROOT / "conf").iterdir()} - {"study", "tools"}
     assert {path.name for path in (study.root / "conf").iterdir()} == groups
     on_server(study, server).edit("conf/config.yaml", "store: git ", "store: dvc ")
     assert "few-shot is better" in study.call(evenhand, "run").exits(0).text
