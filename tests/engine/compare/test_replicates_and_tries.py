@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.comparing import answers, scores, sums, write_rows
+from support.logged import assistant, user
 
 
 def table(right, column="seed", values=(0, 1, 2)):
@@ -33,6 +34,52 @@ def test_known_answers_whatever_the_column_is_called(compare, flag, interval, co
     (found,) = ran.report["comparisons"]
     assert found["interval"] == pytest.approx(interval, abs=1e-4) and ran.codes == set()
     assert ran.report["arms"]["new"]["replicates"]["n"] == 3
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [("seed", (13, 42, 7)), ("Run", (1, 2)), ("checkpoint", "abc"), ("Variante", ("kurz", "lang"))],
+)
+def test_a_column_that_tells_rows_apart_must_be_named(compare, column, values):
+    arms = {"old": table(old, column, values), "new": table(new, column, values)}
+    arms["old"].append(arms["old"][0])
+    ways = (f"--replicates {column}", f"--shared-replicates {column}", f"repeat={column}")
+    compare(**arms).refused(*ways)
+    assert compare("--where", f"{column}={values[0]}", **arms).codes == set()
+
+
+@pytest.mark.parametrize("column", ["seed", "Seed", "run"])
+def test_such_rows_may_be_repeats(compare, column):
+    arms = {"old": table(old, column, (13, 42, 7)), "new": table(new, column, (13, 42, 7))}
+    ran = compare("--columns", f"repeat={column}", **arms)
+    means = [sum(row["score"] for row in rows) / 180 for rows in arms.values()]
+    assert ran.scores == pytest.approx(means) and ran.codes == set()
+
+
+def test_a_second_such_column_is_not_lost_either(compare):
+    rows = [row | {"wording": word} for word in "ab" for row in table(old if word < "b" else new)]
+    compare(old=rows, new=rows).refused('"seed" tells apart')
+    compare("--replicates", "seed", old=rows, new=rows).refused('"wording"', "holds both")
+
+
+@pytest.mark.parametrize(("column", "n"), [("attempt", 120), ("finished_at", 120), ("run", 75)])
+def test_of_rows_that_were_run_again_the_last_counts(compare, column, n):
+    rows = [row | {"model": "m", "took": i} for i, row in enumerate(table(new, column)[:n])]
+    ran = compare(old=scores([0, 1] * 30), new=rows[1:60] + rows[61:])
+    assert "conflicting_rows" in ran.codes
+
+
+def test_a_logs_last_turn_is_the_reference(compare):
+    logs = [
+        {
+            "sample_id": row["sample_id"],
+            "messages": [user(row["prompt"]), assistant(row["reference"])],
+        }
+        for row in sums()
+    ]
+    flags, arms = ("--last-turn", "reference"), {"old": answers(20), "new": answers(30)}
+    assert compare(*flags, "--judge", "exact", samples=logs, **arms).scores == [0.5, 0.75]
+    compare(*flags, **arms).refused("Give that file too")
 
 
 def test_one_file_may_hold_all_arms_and_one_of_them_no_replicates(compare, tmp_path):

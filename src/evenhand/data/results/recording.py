@@ -83,6 +83,8 @@ class Recording:
     rows: Callable[[], Iterator[Row]]
     samples: Callable[[], Iterator[Sample]]
     """The samples as far as the results hold them, perhaps more than once each."""
+    cells: Callable[[], Iterator[TableRow]] | None = None
+    """For a plain table: each of its draws with all its columns, under our names."""
     holds_inputs: bool = False
     """Whether those are the inputs themselves, before any prompt was built around them."""
     lacks_ids: bool = False

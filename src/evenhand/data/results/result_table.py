@@ -218,6 +218,7 @@ def read_reshaped(wanted: Wanted, reshape: Reshape | None = None) -> Recording:
         source=str(wanted.path),
         rows=lambda: map(table.row, table.draws(cells())),
         samples=lambda: map(_sample, cells()) if wanted.with_samples else _samples(cells()),
+        cells=None if reshape else lambda: table.draws(cells()),
         lacks_ids=bool(inputs),
         remarks=tuple(remarks),
     )

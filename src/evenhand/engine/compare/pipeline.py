@@ -31,7 +31,7 @@ from evenhand.engine.compare.options import Options
 from evenhand.engine.compare.outcomes import Entries, Settle
 from evenhand.engine.compare.protocol import protocol_of
 from evenhand.engine.compare.questions import other_questions
-from evenhand.engine.compare.replicates import Arms, arms_of
+from evenhand.engine.compare.replicates import Arms, arms_of, check_none_is_lost
 from evenhand.engine.compare.sample_set import SampleSet, gather
 from evenhand.engine.compare.sources import check_names, wanted_of
 from evenhand.engine.result import Compared
@@ -109,6 +109,8 @@ def compare_files(
     known.samples.clear()  # The analysis needs only the tables, and can use this memory.
     known.input_hashes.clear()
     report = conclude(run)
+    if any(found.code == "conflicting_rows" for found in report.findings):
+        check_none_is_lost(arms, recordings)
     remarks += tuple(_unanswered(report, options))
     decided = gate(report, options.require) if options.require else None
     return Compared(report, run, selection, remarks, decided, scratch)

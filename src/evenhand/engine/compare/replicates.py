@@ -1,5 +1,6 @@
 """Makes an arm of each replicate in a comparison's results, as a study does."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -7,8 +8,8 @@ from evenhand.analysis.phrases import listed
 from evenhand.config.replicates import replicate_name
 from evenhand.core.errors import InputError
 from evenhand.core.records.protocol import Replicate
-from evenhand.data.results.recording import Wanted
-from evenhand.data.results.replicates import by_replicate
+from evenhand.data.results.recording import Recording, Wanted
+from evenhand.data.results.replicates import by_replicate, telling_column
 from evenhand.engine.compare.options import Options
 from evenhand.models.backends.logs import read_results
 
@@ -73,6 +74,27 @@ def arms_of(wanted: Mapping[str, Wanted], options: Options) -> Arms:
     alone = [arm for arm, own in parts.items() if len(own) < 2]
     remarks = (f'There are no replicates by "{column}" in {listed(alone)}.',) if alone else ()
     return Arms(runs, replicates, remarks)
+
+
+def check_none_is_lost(arms: Arms, recordings: Mapping[str, Recording]) -> None:
+    """Stop where a column tells apart a sample's rows, of which only the last would count."""
+    for arm, recording in recordings.items():
+        read = ("sample_id", *arms.wanted[arm].source.columns.values())
+        if not (recording.cells and (column := telling_column(recording.cells(), read))):
+            continue
+        named = shlex.quote(column)
+        ways = (
+            "Only one column can name the replicates, so make one that holds both."
+            if arms.replicates
+            else f"If each arm has its own, as with training seeds, give --replicates {named}. If "
+            f"all arms share them, as with wordings, give --shared-replicates {named}."
+        )
+        raise InputError(
+            f"{recording.source} has several rows of {arms.reported_as(arm)} for each sample, "
+            f'which the column "{column}" tells apart. {ways} If they are draws of one model, '
+            f"numbered 1, 2 and so on, give --columns repeat={named}. To keep only one of them, "
+            f"give --where {named}=VALUE. If the later rows are retries, rename the column attempt."
+        )
 
 
 def _check_all_alike(parts: Mapping[str, Mapping[str, Wanted]], column: str) -> None:
