@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 
 def runs(
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[+study=NAME]", help="Only this study's runs. By default, all."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
     clear: Annotated[
         bool, typer.Option("--clear", help="Remove the kept runs. The count of tries stays.")
@@ -28,17 +32,23 @@ def runs(
 
     if clear and as_json:
         raise InputError("--clear lists nothing. Leave --json out.")
+    if clear and overrides:
+        raise InputError(f"--clear removes the runs of every study. Leave {overrides[0]} out.")
     if clear:
         say(f"Removed {count(clear_runs(Workspace()), 'run')}. The tries are still counted.")
         return 0
-    listed = [run.listed for run in kept_runs(Workspace())]
+    study = _name_of_study(overrides) if overrides else None
+    listed = [run.listed for run in kept_runs(Workspace()) if study in (None, run.listed.study)]
     if as_json:
         import json
 
         say(json.dumps(msgspec.to_builtins(listed), indent=2))
     else:
         lines = [line for run in listed for line in _lines(run)]
-        say("\n".join(lines) or "No run is kept here. Each `evenhand run` adds one.")
+        if any(run.failed for run in listed):
+            lines.append("Each score is over all the samples, with the worst score for a failure.")
+        whose = f" of {study}" if study else ""
+        say("\n".join(lines) or f"No run{whose} is kept here. Each `evenhand run` adds one.")
     return 0
 
 
@@ -62,6 +72,16 @@ def diff(
     return exit_code(compared.report.level)
 
 
+def _name_of_study(overrides: list[str]) -> str:
+    from evenhand.config.compose import compose
+    from evenhand.config.overrides import split
+
+    given = {key: value for _, key, value in map(split, overrides)}
+    if not given.keys() <= {"study", "name"}:
+        raise InputError("`runs` takes only +study=NAME or name=NAME, to list one study's runs.")
+    return str(given.get("name") or compose(Workspace().conf, overrides).get("name"))
+
+
 def _lines(run: "ListedRun") -> Iterator[str]:
     from evenhand.analysis.phrases import count, listed, number, short
     from evenhand.report.formats.summary import one_line
@@ -74,7 +94,8 @@ def _lines(run: "ListedRun") -> Iterator[str]:
     if not (run.has_rows or run.holdout):
         notes.append("rows removed")
     date = datetime.fromisoformat(run.date).astimezone()
-    scores = (f"{short(arm)} {number(score)}" for arm, score in run.scores.items())
+    failed = {arm: f" ({n:,} failed)" for arm, n in run.failed.items()}
+    scores = (f"{short(arm)} {number(one)}{failed.get(arm, '')}" for arm, one in run.scores.items())
     yield one_line(f"{run.number:>3}  {date:%Y-%m-%d %H:%M}  {run.study}  ({', '.join(notes)})")
     if run.changes:
         yield one_line(f"     changed: {'; '.join(run.changes)}")

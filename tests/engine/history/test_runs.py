@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from aiohttp import web
 
 import evenhand
 from evenhand.cli import execute
 from evenhand.engine.history import runs
-from support.drafts import sums
+from support.drafts import adder, in_repo, sums
 from support.project import Ran
 
 
@@ -44,6 +45,32 @@ def test_runs_lists_what_changed_and_a_rebuilt_run_only_once(drafts, command):
     assert listed(command) == [] and drafts.run("Other").tries == 3
 
 
+def test_runs_counts_a_failure_against_its_arm(drafts, command):
+    def failing(call):
+        fails = "Careful" in call.text and "5 plus" in call.text
+        return web.json_response({"error": "no"}, status=400) if fails else adder(call)
+
+    drafts.server.script = failing
+    assert drafts.run("Careful").arms["new"].score == 1
+    (run,) = listed(command)
+    assert (run["n"], run["scores"]["new"], run["failed"]) == (40, 0.9, {"new": 4})
+    assert "(4 failed)" in (text := command("runs").text) and "worst score" in text
+
+
+def test_runs_lists_one_study(drafts, study, enter):
+    in_repo(study, drafts.server, drafts.rows)
+    command = enter(study)
+    drafts.run("A")
+    drafts.run("A", name="other")
+    command("runs").exits(0)
+    for words, number in (("+study=sums", 1), ("name=other", 2)):
+        (run,) = json.loads(command("runs", words, "--json").text)
+        assert run["number"] == number
+    assert "sums" in command("runs", "+study=smus").exits(3).text
+    assert "only +study" in command("runs", "model=x").exits(3).text
+    assert "every study" in command("runs", "+study=sums", "--clear").exits(3).text
+
+
 def test_diff_makes_no_call_and_allows_for_every_pair_of_versions(drafts, command):
     scores = [drafts.run(draft).arms["new"].score for draft in ("A", "B", "C", "Careful")]
     drafts.server.calls.clear()
@@ -57,6 +84,10 @@ def test_diff_makes_no_call_and_allows_for_every_pair_of_versions(drafts, comman
     (change,) = report["changes"]
     assert change["before"].startswith("user: Careful.") and change["after"].startswith("user: B.")
     assert "Careful" in text and drafts.server.calls == []
+    assert report["protocol"]["varies"] == ["prompt"]
+    page = Path("moved/report.html").read_text(encoding="utf-8")
+    assert "<del>Careful</del><ins>B</ins>" in page and "new@4" in page
+    assert "Arms may differ in" in page and "decoding.top_p" not in page
     assert diffed(command, "1", "2", "--arm", "old")[1]["comparisons"][0]["difference"] == 0
 
 

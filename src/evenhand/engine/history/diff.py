@@ -1,8 +1,8 @@
 """Compares one arm of a kept run with itself in another, from the scores that they had."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import comb
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,11 +20,13 @@ from evenhand.core.join import joined
 from evenhand.core.records.design import Design
 from evenhand.core.records.protocol import ArmProtocol, Protocol
 from evenhand.core.records.report import Change
+from evenhand.core.records.results import Result
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.history.inputs import frozen_inputs, unpacked
 from evenhand.engine.history.runs import KeptRun, kept_run, unpack
 from evenhand.engine.history.tries import versions_tried
+from evenhand.engine.jobs.differences import settings_in
 from evenhand.engine.result import Compared
 from evenhand.engine.tables import Tables
 from evenhand.report.html.selection import Selection
@@ -32,7 +34,7 @@ from evenhand.report.html.selection import Selection
 _RUN_AGAIN = "Run the older version again: its answers are kept, so that makes no new call."
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Side:
     """One arm in one kept run."""
 
@@ -76,6 +78,7 @@ def diff_runs(workspace: Workspace, before: int, after: int, arm: str | None) ->
             for name in (one.name for one in side.arm.runs):
                 rows[side.name_of(name)] = tables.arm(name, side.name_of(name))
         changes = tuple(_changes(old, new, shared))
+        varied = _varied(old, new, changes)
     versions = versions_tried(workspace, frozenset(shared.values()))
     tries = max(comb(versions, 2), old.run.listed.tries, new.run.listed.tries)
     exploring = old.run.listed.exploring or new.run.listed.exploring
@@ -88,7 +91,11 @@ def diff_runs(workspace: Workspace, before: int, after: int, arm: str | None) ->
             f"{versions:,} versions were tried on these samples, and any two could have been "
             "picked. So each pair counts as a try."
         )
-    return Compared(conclude(data), data, selection, tuple(remarks))
+    # The audit lets two versions differ in anything. The reader is told what they do differ in.
+    report = conclude(data)
+    report = replace(report, protocol=replace(report.protocol, varies=varied))
+    data = dataclasses.replace(data, protocol=replace(protocol, varies=varied))
+    return Compared(report, data, selection, tuple(remarks))
 
 
 def _side(workspace: Workspace, number: int, name: str | None, folder: Path) -> _Side:
@@ -190,6 +197,25 @@ def _changes(old: _Side, new: _Side, ids: dict[str, bytes]) -> Iterator[Change]:
         if was.extract != now.extract:
             settings[Change("extract", was.extract or "none", now.extract or "none")] = None
     yield from settings
+
+
+def _varied(old: _Side, new: _Side, changes: tuple[Change, ...]) -> tuple[str, ...]:
+    """The items that the two versions differ in, by their configs and by what was served."""
+    items: dict[str, None] = {}
+    for was, now in zip(old.arm.runs, new.arm.runs, strict=False):
+        before, after = _hashes(old, was), _hashes(new, now)
+        items |= {item: None for item in before | after if before.get(item) != after.get(item)}
+    is_explained = any(item.startswith(("prompt", "system", "shots")) for item in items)
+    if not is_explained and any(one.what == "prompt" for one in changes):
+        items["prompt"] = None
+    return tuple(items)
+
+
+def _hashes(side: _Side, arm: ArmProtocol) -> dict[str, object]:
+    rows = read_lines(side.files.results(arm.name), Result)
+    served = next((settings_in(row.identity) for row in rows if row.status == "ok"), {})
+    configured = {item: digest for item, (digest, _) in side.run.settings[arm.name].items()}
+    return {item: one.value for item, one in served.items()} | configured
 
 
 def _prompts(side: _Side, arm: ArmProtocol) -> Iterator[Prompt]:

@@ -18,7 +18,7 @@ from evenhand.analysis.phrases import short
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json, replacing, write_json
 from evenhand.core.hashing import sha256_file, sha256_json
-from evenhand.core.records.report import Holdout, Report
+from evenhand.core.records.report import ArmReport, Estimate, Holdout, Report
 from evenhand.core.workspace import Workspace
 from evenhand.engine.history.inputs import FrozenInputs, inputs_file
 from evenhand.engine.history.log import is_claim, local_state, only_writer
@@ -40,6 +40,9 @@ class ListedRun(msgspec.Struct, frozen=True, kw_only=True):
     changes: tuple[str, ...]
     """From the study's run before it, or with a new name from the run before it."""
     scores: dict[str, float | None]
+    """Over all `n` samples, with the worst score for a failure."""
+    failed: dict[str, int] = {}
+    """For each arm that had failures, how many. Each repeat and replicate counts."""
     n: int
     tries: int
     exploring: bool
@@ -78,8 +81,9 @@ def keep_run(
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             study=name,
             changes=(),
-            scores={arm: one.score for arm, one in report.arms.items()},
-            n=report.n_manifest,
+            scores={arm: report.full_set.arms.get(arm, Estimate()).score for arm in report.arms},
+            failed={arm: n for arm, one in report.arms.items() if (n := _failures(one))},
+            n=report.n_manifest - report.n_user_failed,
             tries=report.tries,
             exploring=report.exploring,
             holdout=report.holdout,
@@ -147,6 +151,10 @@ def clear_runs(workspace: Workspace) -> int:
 def runs_folder(workspace: Workspace) -> Path:
     """Return the folder of the kept runs, which git ignores."""
     return local_state(workspace) / "runs"
+
+
+def _failures(arm: ArmReport) -> int:
+    return sum(n for status, n in arm.row_counts.items() if status != "ok")
 
 
 def _changes(old: KeptRun, new: KeptRun) -> Iterator[str]:
