@@ -10,4 +10,4 @@ Overrides = Annotated[
         help="Hydra overrides, such as model=ollama or samples.limit=40.", show_default=False
     ),
 ]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Pay without being asked.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Pay, and go on, without being asked.")]

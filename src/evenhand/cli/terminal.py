@@ -18,8 +18,16 @@ def complain(text: str) -> None:
     print(visible(text), file=sys.stderr, flush=True)
 
 
+def _agrees(prompt: str) -> bool:
+    try:
+        answer = input(prompt) if sys.stdin else ""
+    except (EOFError, KeyboardInterrupt, NotImplementedError):  # The last: a notebook in batch.
+        return False
+    return answer.strip().lower() in ("y", "yes")
+
+
 class Terminal(Context):
-    """The context of a run that a person watches. With `yes`, it pays without asking."""
+    """The context of a run that a person watches. With `yes`, it asks nothing."""
 
     def __init__(self, yes: bool = False) -> None:
         self._yes = yes
@@ -31,13 +39,14 @@ class Terminal(Context):
         complain(text)
 
     def confirm(self) -> bool:
-        if self._yes:
-            return True
-        try:
-            answer = input("Go on? [y/N] ") if sys.stdin else ""
-        except (EOFError, KeyboardInterrupt, NotImplementedError):  # The last: a notebook in batch.
+        return self._yes or _agrees("Go on? [y/N] ")
+
+    def objects_to(self, question: str) -> bool:
+        if self._yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             return False
-        return answer.strip().lower() in ("y", "yes")
+        # Standard output may go to a file.
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        return not _agrees("")
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:

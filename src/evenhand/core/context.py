@@ -25,6 +25,10 @@ class Context:
         """Return whether the cost that was just reported may be paid."""
         return False
 
+    def objects_to(self, question: str) -> bool:
+        """Put a question to a person who is there, and return whether the answer was no."""
+        return False
+
 
 _current: ContextVar[Context | None] = ContextVar("context", default=None)
 

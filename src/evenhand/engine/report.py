@@ -51,11 +51,16 @@ def run(workspace: Workspace, labels: Labels | None = None) -> Compared:
     rules = amendments.rules_of(
         protocol, samples_digest, entries, judge_files_in(workspace, "score").files
     )
+    counted = count_run(workspace, protocol, frozen, outputs, only)
     data = RunData(
         protocol,
         samples,
         arms,
-        findings=[*read_json(workspace.frozen_findings, list[Finding]), *judge_overruled(reviews)],
+        findings=[
+            *read_json(workspace.frozen_findings, list[Finding]),
+            *judge_overruled(reviews),
+            *counted.findings,
+        ],
         controls=[
             read_json(workspace.controls, ControlsReport),
             *(read_json(others, list[ControlsReport]) if others.exists() else ()),
@@ -66,7 +71,9 @@ def run(workspace: Workspace, labels: Labels | None = None) -> Compared:
         judge_cost=_cost(map(workspace.judge_calls, JUDGE_STAGES)),
         user_cost=_cost(workspace.user_calls(arm.name) for arm in protocol.arms),
         answers=dict(_answers(workspace, protocol)),
-        **count_run(workspace, protocol, frozen, outputs, only)._asdict(),
+        tries=counted.tries,
+        exploring=counted.exploring,
+        holdout=counted.holdout,
     )
     report = conclude(data)
     # The ledger comes first, so that no verdict can be seen without being on record.

@@ -17,7 +17,7 @@ from evenhand.engine import generate, probe, score, smoke
 from evenhand.engine.freeze import prune_dropped_arms
 from evenhand.engine.guards import Unedited, edited_during_run
 from evenhand.engine.history.hiding import hiding
-from evenhand.engine.history.holdout import check_a_look_is_left
+from evenhand.engine.history.holdout import ask_before_using_up, check_a_look_is_left, holdout_lines
 from evenhand.engine.history.tries import note_unrecorded_run
 from evenhand.engine.jobs.frozen import (
     FrozenArm,
@@ -137,6 +137,10 @@ class Runner:
         workspace, study = self._workspace, self._study
         self._pipeline.reproduce("freeze" if fresh else "controls")
         check_a_look_is_left(workspace, fresh)
+        if "freeze" not in self._ran:  # That stage says it, but is not run for a change of history.
+            for line in holdout_lines(workspace):
+                context().tell(line)
+        ask_before_using_up(workspace)
         begin_or_resume(workspace, study)
         jobs = [*([] if keep_arms else self._arms()), *self._judge_jobs()] if fresh else []
         gated = probe.arms_for_a_gate(workspace, study) if gate else []

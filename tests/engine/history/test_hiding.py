@@ -1,4 +1,5 @@
 import re
+import zipfile
 
 import pytest
 from aiohttp import web
@@ -120,3 +121,20 @@ def test_a_fault_in_a_held_out_row_is_named_by_its_place(drafts):
     with pytest.raises(EvenhandError, match="also stands in row 21") as raised:
         drafts.explore("Draft", holdout={"split": "test"})
     assert MARK not in str(raised.value)
+
+
+@pytest.mark.slow
+def test_a_sealed_claim_is_exported_and_diffed_with_no_mark(study, server, here):
+    in_repo(study, server, table())
+    server.script = echoing
+    here("run", "+study=sums", "judge=exact", "++samples.holdout={split:test}", "--confirm")
+    said = [here("claim", "new", "held").exits(0, 1)]
+    server.script = lambda call: f"{MARK}answera"
+    said += [here("claim", "rerun", "held").exits(0, 1, 2)]
+    said += [here("claim", "diff", "held", *flag).exits(0) for flag in ((), ("--json",))]
+    assert "lost" in said[-2].text
+    said += [here("claim", "export", "held", "--to", "held.zip").exits(0)]
+    assert [ran.text for ran in said if MARK in ran.text] == []
+    with zipfile.ZipFile(study.root / "held.zip") as archive:
+        names = [name for name in archive.namelist() if MARK.encode() in archive.read(name)]
+    assert names == ["reproductions/held/data/sums.jsonl"]

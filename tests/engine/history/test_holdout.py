@@ -1,4 +1,6 @@
+import io
 import shutil
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +11,7 @@ import evenhand
 from evenhand.core.errors import InputError
 from evenhand.core.workspace import Workspace
 from evenhand.engine.history.tries import note_unrecorded_run
-from support.drafts import numbers_sent, sums
+from support.drafts import in_repo, numbers_sent, sums
 
 BY_SPLIT = {"split": "test"}
 
@@ -96,11 +98,66 @@ def test_running_one_sealed_input_in_another_study_uses_the_part_up(drafts, caps
     drafts.explore("A")
     whole, sealed = drafts.rows, min(set(range(40)) - numbers_sent(drafts.server))
     drafts.rows = [row | {"sample_id": f"o{n}"} for n, row in enumerate(sums([sealed, 90, 91]))]
-    drafts.run("A", name="other")
+    reports = [drafts.run(draft, name="other") for draft in "ABA"]
     assert "uses that part up" in "".join(capsys.readouterr())
+    found = [[one.level for one in r.findings if one.code == "holdout_used_up"] for r in reports]
+    assert found == [["warning"], [], ["warning"]]
     drafts.rows = whole
     with pytest.raises(InputError, match="used up"):
         drafts.confirm("A")
+
+
+def at_a_terminal(monkeypatch, typed):
+    monkeypatch.setattr(sys, "stdin", keyboard := io.StringIO(typed))
+    monkeypatch.setattr(keyboard, "isatty", lambda: True)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+
+
+@pytest.mark.parametrize(("typed", "yes"), [("y\n", False), ("n\n", True)])
+def test_a_person_is_asked_before_a_part_is_used_up(drafts, monkeypatch, typed, yes):
+    drafts.explore("A")
+    drafts.server.calls.clear()
+    at_a_terminal(monkeypatch, "\n")
+    with pytest.raises(InputError, match="still sealed"):
+        drafts.run("B", name="other")
+    assert drafts.server.calls == []
+    at_a_terminal(monkeypatch, typed)
+    report = evenhand.run(drafts.config("B", name="other"), yes=yes).report
+    assert "holdout_used_up" in [one.code for one in report.findings]
+
+
+@pytest.mark.slow
+def test_a_forgotten_key_is_a_warning_and_leaves_an_earlier_look_as_it_was(study, server, here):
+    in_repo(study, server, sums(range(60)))
+    look = ("run", "+study=sums", "++home=studies/sums", "++samples.holdout=0.5", "--confirm")
+    other = ("run", "+study=sums", "name=other", "++home=studies/other")
+    here(*look).exits(0, 1)
+    before = study.read("studies/sums/out/report/report.json")
+    here(*other, "--smoke-only").exits(0)
+    assert "holdout_used_up" in here(*other).exits(1).text
+    assert "holdout_used_up" in here(*other).exits(1).text
+    assert "only repeats an earlier look. The held-out part is used up" in here(*look).text
+    assert study.read("studies/sums/out/report/report.json") == before
+
+
+@pytest.mark.slow
+def test_no_example_is_drawn_from_another_studys_part_even_by_a_claim(study, server, here):
+    in_repo(study, server, sums(range(40)))
+    here("run", "+study=sums", "++samples.holdout=0.5").exits(0, 1)
+    explored = numbers_sent(server)
+    study.write_rows("data/later.jsonl", sums(range(100, 120)))
+    keys = ("name=later", "samples.path=data/later.jsonl", "++shots={path:data/sums.jsonl,k:4}")
+
+    def sent():
+        calls, server.calls = server.calls, []
+        return {tuple(one["content"] for one in call.body["messages"]) for call in calls}
+
+    here("run", "+study=sums", *keys).exits(0, 1)
+    first = sent()
+    assert {int(text) - 1 for one in first for text in one[1::2]} <= explored
+    here("claim", "new", "later").exits(0, 1)
+    here("claim", "rerun", "later").exits(0, 1)
+    assert sent() == first
 
 
 def test_an_input_that_a_run_has_used_is_never_held_out(drafts):

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
+from msgspec.structs import replace
+
 from evenhand.analysis.findings import gravest_first
 from evenhand.analysis.preflight import audit_protocol, duplicate_samples
 from evenhand.analysis.rules import METHOD
@@ -36,7 +38,7 @@ from evenhand.engine.history.hiding import hidden_findings
 from evenhand.engine.history.holdout import holdout_lines
 from evenhand.engine.jobs import differences
 from evenhand.engine.jobs.frozen import adopt_calls, digests_of, job_of, write_job
-from evenhand.engine.jobs.scoring import members_of
+from evenhand.engine.jobs.scoring import members_of, panel_of
 from evenhand.engine.ledger.label_lines import adopt_early_labels
 from evenhand.models.backends import backend_for
 from evenhand.report.formats.summary import finding_line
@@ -86,6 +88,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         name: freeze_prompts(workspace, study, strategy, forms, columns, examples)
         for name, strategy in strategies.items()
     }
+    judges = _with_signatures(workspace, study, judges)
     protocol = protocol_of(workspace, study, samples, judges, prompts, strategies)
     if workspace.standalone or holds_a_config(workspace.conf):  # A claim stands as it was filed.
         refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
@@ -109,7 +112,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         ]
     )
     write_json(workspace.protocol, protocol)
-    write_inputs(workspace, study, samples, protocol, settings)
+    write_inputs(workspace, study, samples, protocol, settings, examples.barred)
     findings = hidden_findings(workspace, study, findings)
     write_json(workspace.frozen_findings, findings)
     return Frozen(protocol, settings, findings)
@@ -124,6 +127,18 @@ def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
     for folder in (workspace.out / "arms").glob("*"):
         if folder.is_dir() and folder not in kept:
             shutil.rmtree(folder)
+
+
+def _with_signatures(
+    workspace: Workspace, study: Study, judges: dict[str, JudgeInfo]
+) -> dict[str, JudgeInfo]:
+    """sacrebleu's signature depends on the samples, which the panel's judges have seen."""
+    if not any(info.name in ("bleu", "chrf") for info in judges.values()):
+        return judges
+    return judges | {
+        measure.key: replace(judges[measure.key], signature=judge.info.signature)
+        for measure, judge in panel_of(workspace, study).members
+    }
 
 
 def _known_judges(workspace: Workspace, protocol: Protocol) -> Iterator[JudgeInfo]:

@@ -1,6 +1,6 @@
 """Writes what the history needs to know of a frozen study."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from evenhand.config.study import Study
 from evenhand.core.files import write_json
@@ -10,7 +10,7 @@ from evenhand.core.records.protocol import Protocol
 from evenhand.core.workspace import Workspace
 from evenhand.engine.freeze.samples import FrozenSamples
 from evenhand.engine.history.holdout import check_a_look_is_left
-from evenhand.engine.history.inputs import FrozenInputs, inputs_file
+from evenhand.engine.history.inputs import FrozenInputs, inputs_file, packed
 from evenhand.engine.history.log import History
 from evenhand.engine.jobs.differences import Settings
 
@@ -21,6 +21,7 @@ def write_inputs(
     samples: FrozenSamples,
     protocol: Protocol,
     settings: Mapping[str, Settings],
+    barred: Iterable[bytes],
 ) -> None:
     """Write out/frozen/inputs.json, and stop on a damaged history or a look that is not left."""
     hashed = {
@@ -45,6 +46,7 @@ def write_inputs(
         asked=sha256_json(asked)[:16],
         settings=hashed,
         part=samples.part,
+        barred=packed(barred),
     )
     write_json(inputs_file(workspace), frozen)
     History(workspace).check_is_whole()

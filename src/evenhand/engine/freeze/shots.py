@@ -1,6 +1,6 @@
 """Reads each task's training table, and gives each sample of each arm its worked examples."""
 
-from functools import partial
+from functools import cached_property, partial
 
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
@@ -12,7 +12,10 @@ from evenhand.data.samples.reading import read_samples
 from evenhand.data.samples.shots import Pool
 from evenhand.data.samples.shuffling import source_columns
 from evenhand.engine.freeze.forms import Form, Forms
-from evenhand.engine.history.inputs import InputSet, fingerprint
+from evenhand.engine.history.filed import as_filed
+from evenhand.engine.history.holdout import Parts
+from evenhand.engine.history.inputs import InputSet, fingerprint, unpacked
+from evenhand.engine.history.log import History
 
 
 class Examples:
@@ -21,6 +24,8 @@ class Examples:
     def __init__(
         self, workspace: Workspace, study: Study, forms: Forms, held_out: InputSet
     ) -> None:
+        self.barred: set[bytes] = set()
+        """The rows that were left out only because another study holds them out."""
         self._held_out = held_out
         self._workspace, self._study, self._forms = workspace, study, forms
         self._pools: dict[tuple[str, str], Pool] = {}
@@ -38,13 +43,21 @@ class Examples:
             pool = self._of_arm[task, arm] = self._pools[key]
         return pool.draw(sample, shots.k, shots.seed)
 
+    @cached_property
+    def _held_by_any(self) -> InputSet:
+        """Parts that are used up too, so that using one up changes no study's examples."""
+        if filed := as_filed(self._workspace):
+            return frozenset(unpacked(filed.barred))
+        return Parts(History(self._workspace)).sealed
+
     def _pool(self, task: str, table: Samples) -> Pool:
         workspace, key = self._workspace, f"tasks.{task}.shots" if task else "shots"
         read = partial(read_samples, table, workspace.root, key=key)
         rows = read(workspace.frozen_store())
-        if self._held_out:  # A fingerprint is of the files as they are on disk.
-            pairs = zip(rows, read(None), strict=True)
-            rows = (row for row, on_disk in pairs if fingerprint(on_disk) not in self._held_out)
+        if held := self._held_out | self._held_by_any:
+            inputs = list(map(fingerprint, read(None)))  # Of the files as they are on disk.
+            self.barred |= held.intersection(inputs) - self._held_out
+            rows = (row for row, one in zip(rows, inputs, strict=True) if one not in held)
         # All the arms' columns, so that each arm is given the same examples.
         columns = set[str]().union(*map(input_columns, self._forms[task].values()))
         return Pool(rows, columns, key)

@@ -19,14 +19,16 @@ class Filed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     tries: int = 1
     holdout: Holdout | None = None
     part: Part | None = None
+    barred: bytes = b""
 
 
 def file_history(workspace: Workspace, report: Report, folder: Path) -> None:
     """Write a run's count of tries, its look and its split into a claim's folder, if it has any."""
     frozen = frozen_inputs(workspace)
-    part = frozen.part if frozen else None
-    if report.earlier_tries or part:
-        write_json(folder / FILE, Filed(tries=report.tries, holdout=report.holdout, part=part))
+    part, barred = (frozen.part, frozen.barred) if frozen else (None, b"")
+    if report.earlier_tries or part or barred:
+        filed = Filed(tries=report.tries, holdout=report.holdout, part=part, barred=barred)
+        write_json(folder / FILE, filed)
 
 
 def as_filed(workspace: Workspace) -> Filed | None:

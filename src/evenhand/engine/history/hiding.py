@@ -103,6 +103,9 @@ class _Masked(Context):
     def confirm(self) -> bool:
         return self._inner.confirm()
 
+    def objects_to(self, question: str) -> bool:
+        return self._inner.objects_to(question)
+
 
 class _Mask:
     """Masks what is in quotes, any stretch of a frozen sample's text, and any whole cell."""

@@ -1,11 +1,15 @@
 """Keeps count of the looks at a held-out part, and says when it is used up."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 
+from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import count
+from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_lines
+from evenhand.core.records.findings import Finding
 from evenhand.core.records.report import LOOK_LEVELS
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
@@ -48,6 +52,11 @@ class Parts:
             return 0
         return LOOKS - max((self._looks_at[one] for one in part), default=LOOKS)
 
+    def at_stake(self, inputs: Iterable[bytes]) -> int:
+        """Count those of these inputs that are in a part which still has a look."""
+        held = self.sealed.intersection(inputs)
+        return len(held - self.used_up) if held else 0
+
     def last_looked_at(self, held: InputSet) -> InputSet:
         """Return the part of the latest look at any of these inputs, or else nothing."""
         parts = (self._parts[str(one.part)] & held for one in reversed(self.looks))
@@ -85,6 +94,26 @@ def check_a_look_is_left(workspace: Workspace, fresh: bool = False) -> None:
             raise InputError(parts.why_used_up(part))
 
 
+def ask_before_using_up(workspace: Workspace) -> None:
+    """Let a person at a terminal stop a run that would show inputs which another held out."""
+    if is_look(workspace) or not _endangered(workspace):
+        return
+    if context().objects_to("Use the held-out part up? That cannot be undone."):
+        raise InputError(
+            "Stopped, and the held-out part is still sealed. Set samples.holdout here too, or add "
+            "--yes to use the part up."
+        )
+
+
+def used_up_by(n_inputs: int) -> Finding:
+    """Make the finding of a run that took so many held-out inputs."""
+    message = (
+        f"This run took {count(n_inputs, 'input')} that an earlier run had held out, so that part "
+        f"is used up and can confirm nothing more. Earlier looks at it stand. {_NEW_SAMPLES}"
+    )
+    return finding("holdout_used_up", None, message)
+
+
 def holds_sealed(workspace: Workspace) -> bool:
     """Return whether any frozen sample is held out, by this study or by another."""
     return is_look(workspace) or bool(_endangered(workspace))
@@ -106,7 +135,8 @@ def holdout_lines(workspace: Workspace) -> list[str]:
     held = f"Held out: {split.n_held:,} of {count(split.n_all, 'sample')}"
     if not (left := parts.looks_left(part) if part else 0):
         why = parts.why_used_up(part or frozenset(unpacked(split.others)))
-        return [f"{held}, with 0 looks left. {why}"]
+        again = " This run only repeats an earlier look." if split.is_look else ""
+        return [f"{held}, with 0 looks left.{again} {why}"]
     held += f", with {count(left, 'look')} left."
     if not split.is_look:
         return [f"{held} This run explores the rest, and `run --confirm` decides."]
@@ -125,5 +155,4 @@ def _endangered(workspace: Workspace) -> int:
     # A freeze that stops on an error has written the samples, and not yet their fingerprints.
     frozen, samples = frozen_inputs(workspace), read_lines(workspace.samples, Sample)
     inputs = unpacked(frozen.fingerprints) if frozen else map(fingerprint, samples)
-    at_stake = parts.sealed.intersection(inputs)
-    return len(at_stake - parts.used_up) if at_stake else 0
+    return parts.at_stake(inputs)

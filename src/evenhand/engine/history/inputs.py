@@ -44,6 +44,8 @@ class FrozenInputs(msgspec.Struct, frozen=True, kw_only=True):
     settings: dict[str, dict[str, tuple[str, str]]]
     """For each arm and each item that arms can differ in, a hash of its value, and its wording."""
     part: Part | None = None
+    barred: bytes = b""
+    """The rows that could not be drawn as examples, since another study holds them out."""
 
 
 def inputs_file(workspace: Workspace) -> Path:

@@ -9,6 +9,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +47,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """For each arm, a hash of its outputs and the baseline's. A look has one for all arms."""
     tries: int = 1
     look: int | None = None
+    used_up: int = 0
+    """How many of its inputs were in a held-out part that still had a look."""
 
 
 class _Listed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -90,6 +93,12 @@ class History:
     def entries(self) -> list[Entry]:
         files = self._files("", _ENTRY)
         return [read_json(files[name], Entry, _RESTORE) for name in sorted(files)]
+
+    def of_finished_runs(self) -> "History":
+        """Return this history without its smoke tests, for reading."""
+        finished = copy(self)
+        finished.entries = [one for one in self.entries if one.asked]
+        return finished
 
     def check_is_whole(self) -> None:
         """Stop on an entry that is damaged, or that names a set which is not there."""

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json, read_lines
 from evenhand.core.hashing import sha256_json
+from evenhand.core.records.findings import Finding
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Holdout
 from evenhand.core.records.results import Result, Score
 from evenhand.core.records.samples import ManifestRow, Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.history.filed import as_filed
-from evenhand.engine.history.holdout import LOOKS, Parts, earlier_look
+from evenhand.engine.history.holdout import LOOKS, Parts, earlier_look, used_up_by
 from evenhand.engine.history.inputs import (
     FrozenInputs,
     InputSet,
@@ -30,11 +31,12 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class Counted(NamedTuple):
-    """What a verdict must allow for. The fields are those of a RunData."""
+    """What a report takes from the history. The fields are those of a RunData."""
 
     tries: int = 1
     exploring: bool = False
     holdout: Holdout | None = None
+    findings: tuple[Finding, ...] = ()
 
 
 class Outputs:
@@ -84,7 +86,8 @@ def count_run(
         else:
             entry = _as_try(history, entry, inputs, protocol, outputs, frozen.baseline)
         history.add(entry, *filter(None, (inputs, part)))
-    return _counted(frozen, entry.tries, entry.look)
+    findings = (used_up_by(entry.used_up),) if entry.used_up else ()
+    return _counted(frozen, entry.tries, entry.look)._replace(findings=findings)
 
 
 def count_ahead(workspace: Workspace, protocol: Protocol) -> Counted:
@@ -160,7 +163,9 @@ def _as_try(
         else:
             tries = len(earlier.keys() - set(own)) + len(own)
         entry = replace(entry, baseline=baseline, comparisons=own, tries=tries)
-    return _first_like(history, entry)
+    # The run's own smoke test has used the part up by now, and has no report to say so.
+    used_up = Parts(history.of_finished_runs()).at_stake(inputs)
+    return _first_like(history, entry) or replace(entry, used_up=used_up)
 
 
 def _as_look(
@@ -187,10 +192,10 @@ def _against(history: History, baseline: str, inputs: InputSet) -> dict[str, int
     return {key: one.tries for one in reversed(entries) for key in one.comparisons}
 
 
-def _first_like(history: History, entry: Entry) -> Entry:
-    """A new name alone adds no file."""
-    alike = (one for one in history.entries if replace(one, study=entry.study) == entry)
-    return next(alike, entry)
+def _first_like(history: History, entry: Entry) -> Entry | None:
+    """A new name alone adds no file, and a rebuilt run reports what it first did."""
+    alike = (one for one in history.entries if replace(one, study=entry.study, used_up=0) == entry)
+    return next(alike, None)
 
 
 def inputs_run(workspace: Workspace, frozen: FrozenInputs, ids: Collection[str] | None) -> InputSet:
