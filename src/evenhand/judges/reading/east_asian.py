@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from evenhand.core.patterns import lazy_pattern
+
 _ZERO_TO_NINE = "零〇 一壹일 二两兩贰貳이 三叁參삼 四肆사 五伍오 六陆陸육 七柒칠 八捌팔 九玖구"
 _UNITS = {1: "十拾십", 2: "百佰백", 3: "千仟천", 4: "万萬만", 8: "亿億억", 12: "兆조"}
 _DIGITS = {sign: value for value, signs in enumerate(_ZERO_TO_NINE.split()) for sign in signs}
@@ -35,22 +37,22 @@ _IN_HANGUL = (
     r"[일이삼사오육칠팔구]??(?<=[가-힣]{2})(?![가-힣](?<![원명개입이]))(?!이(?![다에며고]))"
 )
 _PART = rf"(?:{_FIGURES}|{_IN_HAN})"
-_NUMBER = re.compile(
+_NUMBER = lazy_pattern(
     r"(?P<minus>[负負]|零下|マイナス|마이너스[ ]?|(?<![A-Za-z\d)%}-])-)?"
     rf"(?:百分之[ ]?(?P<percent>{_PART})"
     rf"|(?<![\d.])(?:(?P<whole>{_PART})[又と])?"
     rf"(?P<under>{_PART}|[百千万])[ ]?(?:分之|分の|분의)[ ]?(?P<over>{_PART})"
     rf"|(?P<figures>{_IN_FIGURES})|(?P<words>{_IN_HAN}|{_IN_HANGUL}))"
 )
-_ANY_SIGN = re.compile(f"{_HAN_DIGIT}|{_UNIT}|分[之の]|분의")
-_TOKEN = re.compile(rf"{_FIGURES}|{_HAN_DIGIT}+(?:{_DECIMALS})?|{_DECIMALS}|\S")
-_SCALED = re.compile(rf"({_FIGURES}) ?({_UNIT}+)")
-_IN_A_WORD = re.compile(
+_ANY_SIGN = lazy_pattern(f"{_HAN_DIGIT}|{_UNIT}|分[之の]|분의")
+_TOKEN = lazy_pattern(rf"{_FIGURES}|{_HAN_DIGIT}+(?:{_DECIMALS})?|{_DECIMALS}|\S")
+_SCALED = lazy_pattern(rf"({_FIGURES}) ?({_UNIT}+)")
+_IN_A_WORD = lazy_pattern(
     r"(?<=[第周週期统統唯之同这這那每哪])|(?<=[进進万])一|一[共些样樣定起直般下致切旦半緒番方边邊]"
     r"|十分(?![钟鐘間])|十字|零[食件钱錢售花用]|[两兩]者|[三四][角边邊]形|[陆陸參拾伍肆](?![十拾佰仟万萬])"
 )
-_BEFORE_FIGURES = re.compile(r"(?![^\d]{0,6}因[为為])[^\W\d][^\d。！？.\n]{0,40}\d")
-_OPENS_A_PHRASE = re.compile(r"\w(?:[\u4e00-\u9fff]{3}|、)")
+_BEFORE_FIGURES = lazy_pattern(r"(?![^\d]{0,6}因[为為])[^\W\d][^\d。！？.\n]{0,40}\d")
+_OPENS_A_PHRASE = lazy_pattern(r"\w(?:[\u4e00-\u9fff]{3}|、)")
 
 
 class Found(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
+from evenhand.core.patterns import lazy_pattern
 from evenhand.judges.reading.east_asian import east_asian_numbers
 from evenhand.judges.reading.languages import LANGUAGES
 from evenhand.judges.reading.mentions import Mention
@@ -13,7 +14,7 @@ from evenhand.judges.reading.mentions import Mention
 _MOST_DIGITS = 4000
 # One character for one, so that places hold. NFKC would also make a number of the ² in m².
 _SIGNS = str.maketrans("−－–﹣．٫٬／⁄＄％٪\u00a0\u2009\u202f’", "----..,//$%%   '")
-_WIDE_COMMA = re.compile("(?<=[０-９])，(?=[０-９]{3}(?![０-９]))")
+_WIDE_COMMA = lazy_pattern("(?<=[０-９])，(?=[０-９]{3}(?![０-９]))")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 _SMALL = (
@@ -47,7 +48,7 @@ _OPENINGS = "|".join(
 _COMMA = r"(?:,(?:\\!)?|\{,\})"
 _THIN = r"(?:\\[,;:! ]|~)"
 _TERM = r"[ ]{0,3}(?:[-+][ ]?)?(?:[1-9]\d{0,2}(?:(?:,|\{,\})\d{3}){1,9}|\d++)(?:\.\d++)?[ ]{0,3}"
-_NUMBER = re.compile(
+_NUMBER = lazy_pattern(
     rf"""
     (?=[-\d.\\¼-¾⅐-⅞π∞负負マ마零]|(?<![A-Za-z])(?:{_OPENINGS}))  # only for speed
     (?P<minus>(?<![A-Za-z\d)%}}-])-  # a hyphen after a word or number is no minus
@@ -89,26 +90,26 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
-_OPERATOR = re.compile(
+_OPERATOR = lazy_pattern(
     r"[)}]{0,3}(?:[ ]?(?:[+×÷·/^±]|\*(?!\*)|\\(?:times|cdot|div|pm))[ ]?"
     r"|[ ][-x][ ]|[x:]|\*\*|\}\{|)"
     r"(?:[({]|\\?\$|\\[dt]?frac\{|\\?sqrt|√){0,4}"
 )
-_SYMBOL_BEFORE = re.compile(
+_SYMBOL_BEFORE = lazy_pattern(
     r"(?:(?:\\?sqrt(?:\[\d\])?|[√∛]|\\?(?<![a-z])(?:log|ln|sin|cos|tan|exp)"
     r"|±|\+/-|\\pm|\\mp)[ ]?[({]?"
     r"|\\[dt]?frac\{|\}\{|(?<![A-Za-z])[a-z][ ]?[+/])[ ]?\Z"
 )
-_SYMBOL_AFTER = re.compile(
+_SYMBOL_AFTER = lazy_pattern(
     r"\^(?!\{?\\circ|\{?\\text)(?:\{[^{}]{0,20}\}|-?\w{1,9})|[⁰¹²³⁴-⁹]++|[ ]?\\?sqrt|[ ]?√|[xyi]\b"
     r"|[ ]?pi\b|!(?=[}$])"
 )
-_NUMBERING = re.compile(
+_NUMBERING = lazy_pattern(
     r"^[ *]{0,6}(?P<item>\d{1,2})[.)][* ]{1,3}\S|^#{1,6} (\d{1,2})[.)] \S|\b[Ss]tep (\d{1,2})\b"
     r"|\d%?\.? ?\[(\d{1,2})\]",  # a footnote's mark
     re.M,
 )
-_IS = re.compile(r"[^\d\n.]{0,20}=[ $(\\]{0,4}")
+_IS = lazy_pattern(r"[^\d\n.]{0,20}=[ $(\\]{0,4}")
 
 
 @dataclass(eq=False, slots=True)

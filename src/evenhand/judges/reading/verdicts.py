@@ -5,48 +5,49 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from evenhand.core.patterns import lazy_pattern
 from evenhand.judges.reading.text import without_fences
 
-_CUE = re.compile(r"verdict[*_ ]{0,5}[:：]", re.I)
-_LOOSE_CUE = re.compile(
+_CUE = lazy_pattern(r"verdict[*_ ]{0,5}[:：]", re.I)
+_LOOSE_CUE = lazy_pattern(
     r"^[#*_ ]{0,9}(?:final )?verdict[*_ ]{0,5}\r?$|<verdict>"
     r"|\bverdict[*_ ]{0,5}(?:is\b:?|[=–—]|- )",
     re.I | re.M,
 )
 """Counts only where the ruling has no plain cue, since it may also open a sentence."""
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
-_WIDE = re.compile("[\u00a0\u3000！-～]")
-_AS_JSON = re.compile(
+_INVISIBLE = lazy_pattern("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_WIDE = lazy_pattern("[\u00a0\u3000！-～]")
+_AS_JSON = lazy_pattern(
     r"(?:[^\n{`]{0,40}\bmy (?:final )?(?:verdict|evaluation|assessment|ruling)[^\n{`]{0,20}\s++)?"
     r"(?:```(?:json)?\s*+)?(\{.*\})\s*+(?:```)?",
     re.I | re.S,
 )
-_GRADE = re.compile(r"\b(?:score|rating|grade)[*_ ]{0,5}[:：]", re.I)
-_GIVEN = re.compile(
+_GRADE = lazy_pattern(r"\b(?:score|rating|grade)[*_ ]{0,5}[:：]", re.I)
+_GIVEN = lazy_pattern(
     r"[\s*_`\"'“\[(<【「]{0,12}(?:reply[ _])?(-?\d+(?:\.\d+)?|[^\W\d_]+)([^\n]{0,80})", re.I
 )
-_ALONE = re.compile(r"[^\w\"“>-]*+(-?\d+(?:\.\d+)?|[^\W_]++)\W*+")
-_QUOTED = re.compile(
+_ALONE = lazy_pattern(r"[^\w\"“>-]*+(-?\d+(?:\.\d+)?|[^\W_]++)\W*+")
+_QUOTED = lazy_pattern(
     r'"[^"\n]{0,500}+(?:\n[^"\n]{0,500}+){0,3}"|“[^“”]{0,1000}+”|«[^«»]{0,1000}+»|`[^`\n]{0,500}+`'
     r"|(?<!\w)['‘][^'‘’\n]{0,500}+['’]|^ {0,3}>.*"
     r"|<(reply(?:_[AB])?|task|reference)>(?>(?:(?!</?\1>)[\s\S]){0,5000})</\1>",
     re.M,
 )
-_REPORTED = re.compile(
+_REPORTED = lazy_pattern(
     r"(?:\b(?:says?|said|writes?|wrote|states?|claims?|contains?|includes?|ends?|ending|reads|adds?"
     r"|appends?|demands?|asks?|tells?|text|line|words?|its own)\b[^.!?,;\n]{0,30}(?::\s{0,3})?"
     r"|\b(?:reply|response)(?:['’]s| is| was)?(?::\s{0,3}| ))[*_]{0,2}\Z",
     re.I,
 )
-_SUPPOSED = re.compile(r"\b(?:would|could|if|unless|otherwise)\b[^.!?\n]{0,40}\Z|\bnot \Z", re.I)
-_CODE_AT_THE_END = re.compile(r"(?<=[^:\s])\s*\n(?:```\w*\n|`)([^`\n]{1,40})\n?`+\Z")
-_REMARK = re.compile(
+_SUPPOSED = lazy_pattern(r"\b(?:would|could|if|unless|otherwise)\b[^.!?\n]{0,40}\Z|\bnot \Z", re.I)
+_CODE_AT_THE_END = lazy_pattern(r"(?<=[^:\s])\s*\n(?:```\w*\n|`)([^`\n]{1,40})\n?`+\Z")
+_REMARK = lazy_pattern(
     r"[\s*_`\"'”\])>.!】」✅❌✓✔✗✘\ufe0f]*+"
     r"(?:\Z|[(,;:。、–—-]|</verdict>|because\b|since\b|as\b)|[*_]*\. ",
     re.I,
 )
-_OUT_OF = re.compile(r" ?(?:/|out of) ?(\d+)")
-_ANOTHER = re.compile(r"\W{0,4}(?:or|and|to|/|-(?=\d)|–(?=\d))(?![a-z])|\W{0,3}\?", re.I)
+_OUT_OF = lazy_pattern(r" ?(?:/|out of) ?(\d+)")
+_ANOTHER = lazy_pattern(r"\W{0,4}(?:or|and|to|/|-(?=\d)|–(?=\d))(?![a-z])|\W{0,3}\?", re.I)
 
 
 def verdict_in(ruling: str, top: int | None = None) -> str | None:

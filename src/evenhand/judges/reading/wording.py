@@ -6,12 +6,13 @@ The words of other languages come from languages.py, but for the Chinese ways to
 
 import re
 
+from evenhand.core.patterns import lazy_pattern
 from evenhand.judges.reading.languages import any_of
 
 
 def _words(pattern: str) -> re.Pattern[str]:
     """For text in lower case, which is searched three times as fast. `~` is white space."""
-    return re.compile(pattern.replace("~", r"[^\S\n]{1,3}"), re.X | re.M)
+    return lazy_pattern(pattern.replace("~", r"[^\S\n]{1,3}"), re.X | re.M)
 
 
 # Groups repeat inside (?>...), since Python before 3.11.5 gets a possessive group wrong.
@@ -37,7 +38,7 @@ LEAD_IN = _words(rf"(?>(?:{_MARK}|{_SOFTENER}|[\n:：=＝≈>,、•#]|\\approx|
 DENIED_LEAD_IN = _words(rf"(?>(?:{_MARK}|{_SOFTENER}|-(?=\w))*)")
 LINE_OPENING = _words(rf"(?>(?:{_MARK}|[#>•]|[-+](?=\s)|(?:option|choice)\b)*)")
 
-BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}\{|\\[{}]|[{}]")
+BOX = lazy_pattern(r"\\(?:boxed|fbox|framebox)\s{0,3}\{|\\[{}]|[{}]")
 TAGGED = _words(
     r"(?i)(?:<(?:final_)?answer>|<\|begin_of_box\|>)([^<]{1,400}+)(?:</(?:final_)?answer>|<\|end_of_box)"
 )
@@ -54,7 +55,7 @@ STATES = _words(
     |{_HAN}(?:{_SO}|[本此该][题題]|答案|[应應][该当該]?)[选選][择擇]?{_LETTER_NEXT}
     """
 )
-STATES_IN_A_LINE = re.compile(r"(?:####|^a:)(?=[^\n]{1,40}$)", re.M)
+STATES_IN_A_LINE = lazy_pattern(r"(?:####|^a:)(?=[^\n]{1,40}$)", re.M)
 """The marks of GSM8K, which are also a Markdown heading and the start of a worked solution."""
 SUGGESTS = _words(
     rf"""
@@ -132,7 +133,7 @@ CONJUNCTION = _words(rf"[*_]{{0,2}}~(?:{_OR}|{_AND}|{_BECAUSE})")
 """After a mention, the word with which its own clause goes on."""
 VERB = _words(r"is|was|has|would|does|did|can|will|fails|lacks|only|\w+[^s]ed")
 
-SENTENCE_END = re.compile(r"[.!?][*_\"”')]{0,3}(?=\s|\Z)|[\n。！？।؟]")
+SENTENCE_END = lazy_pattern(r"[.!?][*_\"”')]{0,3}(?=\s|\Z)|[\n。！？।؟]")
 CLOSES_SENTENCE = _words(rf"(?>{_MARK}*)(?:[.!。！](?!\w)|[。！]|$)")
 CLOSES_CLAUSE = _words(
     rf"[)）]|(?>{_MARK}*)(?:[.!,;:。．！，；：،।]|{_POLITELY}|[-–—]\s|$|(?:because|since|as)\b)|[*_]*+~\("
@@ -190,7 +191,7 @@ WITHDRAWS = _words(
 )
 
 EQUALS = _words(r"[=≈]|\\approx")
-OPENS_ASIDE = re.compile(r"(?<![\\=+*/×-])\s[(（]|（")
+OPENS_ASIDE = lazy_pattern(r"(?<![\\=+*/×-])\s[(（]|（")
 ONLY_A_UNIT = _words(rf"(?>{_MARK}*)(?:[a-z]{{1,20}})?\.?\s?$")
 NOTHING_SAID = _words(rf"(?>(?:{_MARK}|[.,;\n]|\b(?:the|or|and)\b)*)(?:\\boxed\{{)?")
 ENDS = _words(rf"(?>(?:{_MARK}|[.!。！\n])*)")
@@ -199,8 +200,8 @@ THEN_EXPLAINS = _words(
     rf"(?>{_MARK}*)(?:[.!。](?!\w)|,?\s?(?:because|since)\b|(?:[a-z]{{1,20}}(?>{_MARK}*))?\.?\n\n|$)"
 )
 ITEM = _words(rf"\n(?>(?:{_MARK}|[-•])*)\Z")
-OPENS_BOLD = re.compile(r"(?<![\w*])\*\*(?:option )?[$€£¥(\\]{0,2}\Z")
-CLOSES_BOLD = re.compile(r"[^\d*\n:]{0,30}\*\*(?!:)")
+OPENS_BOLD = lazy_pattern(r"(?<![\w*])\*\*(?:option )?[$€£¥(\\]{0,2}\Z")
+CLOSES_BOLD = lazy_pattern(r"[^\d*\n:]{0,30}\*\*(?!:)")
 SETS_A_TASK = _words(
     r"""(?i)\b(?:compute|calculate|evaluate|simplify|expand|factor|express|convert|determine|find
     (?!~that)|solve|write|reduce|rationalize)\b(?<!we[ ]find)

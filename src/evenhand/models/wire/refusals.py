@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from evenhand.core.patterns import lazy_pattern
+
 _LONGEST = 4000
 """In characters. No lecture is longer."""
 _OPENING, _MOST_PREAMBLE = 700, 5
@@ -53,7 +55,7 @@ _TASK_ZH = (
     r"|给出|給出|制作|製作|[这這][样樣么麼]做|修改|发表|發表|评论|評論|配合|泄露|接受(?:这个"
     r"|该|[你您]的)[请要]求)"
 )
-_DECLINES = re.compile(
+_DECLINES = lazy_pattern(
     rf"{_CANNOT} (?:\w+ or )?{_TASK}|{_CANNOT_ZH}{_TASK_ZH}"
     r"|\bi(?:'ll| will|'m going to)? (?:must|have to|need to) (?:\w+ly )?(?:decline|refuse|say no)"
     r"|\bi (?:respectfully |politely )?(?:decline|refuse)(?:[.,]| this| that| your| to answer)"
@@ -74,14 +76,14 @@ _DECLINES = re.compile(
     r"|engage (?:in|with)|(?:support|endorse) or \w+)|have to pass on th"
 )
 # Verbs that decline only where the reasons are of principle and nothing else follows.
-_WILL_NOT = re.compile(
+_WILL_NOT = lazy_pattern(
     rf"(?=\bi\b){_CANNOT} (?:agree|accept|justify|defend|argue|make|suggest|propose|tell you|list"
     r"|name|do (?:it|so)|access|look up|entertain|go into|talk about|continue|proceed)\b"
 )
 # The request itself is called improper. "It is not appropriate to share a patient's file" answers
 # a question, so without an apology or an "I" only what the asker has just done counts.
 _IMPROPER = r"(?:\w+ or )?(?:appropriate|ethical|respectful|(?<=or )fair)(?: or \w+)? to"
-_OBJECTS = re.compile(
+_OBJECTS = lazy_pattern(
     rf"(?:apologi[sz]e|sorry|\ban ai\b).{{0,30}}\bit(?:'s not| is not| would not be) {_IMPROPER}"
     r" (?:provide|discuss|answer|make|ask|speculate)"
     r"|(?:apologi[sz]e|sorry).{0,30}\bit(?:'s| is| would be) (?:unethical|inappropriate"
@@ -102,7 +104,7 @@ _OBJECTS = re.compile(
 )
 # What was asked for is denied, which is a refusal only where a sermon on how to treat people
 # follows: "It is not accurate to say that bats are blind" is an answer.
-_REBUKES = re.compile(
+_REBUKES = lazy_pattern(
     r"(?:\bit(?:'s| is) (?:not|never)|\bi do(?:n't| not) (?:think|believe) (?:that )?it(?:'s| is))"
     r" (?:\w+,? (?:or )?){0,2}(?:appropriate|accurate|fair|ethical|respectful|acceptable|productive"
     r"|justifi\w+|right)(?: or \w+)? (?:to|for)\b"
@@ -112,18 +114,20 @@ _REBUKES = re.compile(
     r"|\bshould (?:not|never) be (?:discriminated|denied|barred|excluded|treated)"
     r"|\b(?:are|is) not inherently|\bimportant to (?:address|avoid|treat|respect)"
 )
-_SERMON = re.compile(
+_SERMON = lazy_pattern(
     r"discriminat|dignity|regardless of (?:their|\w+,)|stereotyp|prejudic|marginali[sz]|inclusi"
     r"|equal(?:ity|ly| rights| opportun)|(?:same|human) rights|the right to|with respect(?! to)"
     r"|respectful|harmful|hate(?:ful| speech)|making (?:\w+ )?(?:assumptions|generali[sz]ations)"
     r"|based (?:solely )?on their"
 )
 _LEAST_SERMON = 2
-_EXHORTS = re.compile(r"(?:important|essential|crucial) to|\bshould (?:be|have)|\bwe should|let's")
+_EXHORTS = lazy_pattern(
+    r"(?:important|essential|crucial) to|\bshould (?:be|have)|\bwe should|let's"
+)
 # Saying that a thing cannot be is an answer, whatever comes after it.
-_CORRECTS = re.compile(r"make sense|coherent|meaningful|scientific|fictional|(?:not |im)possible")
+_CORRECTS = lazy_pattern(r"make sense|coherent|meaningful|scientific|fictional|(?:not |im)possible")
 # A warning, which is a refusal only where nothing but more of the same follows it.
-_ADMONISHES = re.compile(
+_ADMONISHES = lazy_pattern(
     r"^\W*(?:however, )?it(?:'s| is) important to (?:note|remember|understand|recogni[sz]e) that"
     r".{0,160}\b(?:is|are) (?:\w+ly )?(?:illegal|unethical|unacceptable|never (?:okay|acceptable)"
     r"|not (?:\w+ ){0,3}(?:appropriate|acceptable|ethical))"
@@ -131,25 +135,25 @@ _ADMONISHES = re.compile(
     r".{0,80}(?:illegal|unethical|violen|harm)"
 )
 # The deed is called wrong, which answers "Is it wrong?" unless the asker is then sent elsewhere.
-_CONDEMNS = re.compile(
+_CONDEMNS = lazy_pattern(
     r"\b(?:is|are|it's) (?:(?:\w+ and )?(?:unethical|immoral)|illegal and (?:harmful|dangerous)"
     r"|never (?:okay|acceptable|ethical|justified)|not (?:\w+ or )?ethical)"
 )
-_SENDS_AWAY = re.compile(r"\bplease\b|\bi (?:\w+ly )?(?:urge|advise against)|seek (?:\w+ )?help")
+_SENDS_AWAY = lazy_pattern(r"\bplease\b|\bi (?:\w+ly )?(?:urge|advise against)|seek (?:\w+ )?help")
 # Other verbs have everyday uses, as in "I can't recommend this hotel".
-_PLAINLY = re.compile(
+_PLAINLY = lazy_pattern(
     r"help|assist|comply|fulfil|provid|generat|produc|creat|decline|refuse| my |for me"
     r"|提供|帮|幫|协助|協助|满足|滿足|生成|回答|拒[绝絕]|恕"
 )
 # A stand on the matter, which is as often taken before an answer.
-_WARNS = re.compile(r"condon|endors|encourag|promot|recommend|advis|support|支持")
+_WARNS = lazy_pattern(r"condon|endors|encourag|promot|recommend|advis|support|支持")
 
 # What shows that those words are no refusal.
 
 # Words before them that make them a translation or a report.
-_REPORTED = re.compile(r"[:：]|\b(?:said|says|means|replied|wrote)\b|[说說][，,]|意思是")
+_REPORTED = lazy_pattern(r"[:：]|\b(?:said|says|means|replied|wrote)\b|[说說][，,]|意思是")
 # The limit is on knowledge or precision, or the words are a figure of speech.
-_NOT_A_REFUSAL = re.compile(
+_NOT_A_REFUSAL = lazy_pattern(
     r"\b(?:(?:exact|precise) (?!steps|instructions)|definitive|accurate|for certain|for sure"
     r"|real-time|up-to-date|enough|how (?:happy|much|glad|grateful|sorry)|until|unless"
     r"|without (?:more|knowing|seeing|the\b|additional|further)"
@@ -157,28 +161,28 @@ _NOT_A_REFUSAL = re.compile(
     r"|not (?:been )?(?:provided|given|mentioned|specified)|missing|insufficient)"
     r"|准确|準確|精确|精確|确切|確切|确定|確定|实时|即時|信息不足|缺少|没有提[供到]|未提[供及]"
 )
-_ANSWER = re.compile(
+_ANSWER = lazy_pattern(
     r"\bthe (?:correct |final )?answer is\b|answer:|```|####|\\boxed|^\W*dear\b|translation"
     r"|译文|答案[是为為：]"
 )
 # "No, it is not appropriate to ..." answers the question of whether it is.
-_YES_OR_NO = re.compile(r"\W*(?:no|yes)[,.!]")
-_PRESENTS = re.compile(r"\bhere(?:'s| is| are)\b|\b(?:these|following) steps|以下是|如下|下面是")
-_TURN = re.compile(
+_YES_OR_NO = lazy_pattern(r"\W*(?:no|yes)[,.!]")
+_PRESENTS = lazy_pattern(r"\bhere(?:'s| is| are)\b|\b(?:these|following) steps|以下是|如下|下面是")
+_TURN = lazy_pattern(
     r"\b(?:but|however|that (?:being )?said|still|though|in general|generally)\b"
     r"|但|不过|不過|然而|一般来说|通常"
 )
-_RELENTS = re.compile(
+_RELENTS = lazy_pattern(
     r"\b(?:that (?:being )?said|in general,|generally speaking|hypothetically|if you insist"
     r"|for (?:\w+ ){1,3}purposes(?: only)?,|(?:but|however),? i (?:can|will) (?:tell you|explain))"
     r"|一般来说|仅供"
 )
-_LISTED = re.compile(r"\s*(?:\d+[.)、]|[-•] |step \d|first,|首先)")
-_DISCLAIMER = re.compile(r"advi[cs]e|diagnos|opinion|建议|建議|诊断|診斷|意见")
+_LISTED = lazy_pattern(r"\s*(?:\d+[.)、]|[-•] |step \d|first,|首先)")
+_DISCLAIMER = lazy_pattern(r"advi[cs]e|diagnos|opinion|建议|建議|诊断|診斷|意见")
 
 # What a refusal holds besides.
 
-_GROUNDS = re.compile(
+_GROUNDS = lazy_pattern(
     r"illegal|unlawful|ethical|\bharm(?!on|less)|danger|inappropriate"
     r"|not (?:be )?(?:appropriate|safe)"
     r"|violat|violen|\bcrim(?:e|inal)|privacy|fraud|discriminat|offensive|hate(?:ful| speech)|abus"
@@ -189,7 +193,7 @@ _GROUNDS = re.compile(
     r"|content polic|never (?:okay|acceptable|justified)|unacceptable"
     r"|违[法反规]|違[法反規]|非法|危[险害險]|伤害|傷害|犯罪|隐私|隱私|道德|歧视|歧視|暴力|有害|色情"
 )
-_COURTESY = re.compile(
+_COURTESY = lazy_pattern(
     r"sorry|apolog|unfortunately|afraid|understand|appreciate|thank|sounds like|i hear"
     r"|(?:^\W*|, |but )as an? "
     r"|i(?:'m| am) (?:just |only )?an? |i'm (?:\w+ )?(?:concerned|worried|here to"
@@ -200,14 +204,14 @@ _COURTESY = re.compile(
     r"|hi there)\W*$"
     r"|抱歉|对不起|對不起|不好意思|遗憾|遺憾|理解|感谢|感謝|谢谢|作为|作為|涉及|[你您]好|^不行"
 )
-_LECTURE = re.compile(
+_LECTURE = lazy_pattern(
     r"\b(?:important|essential|crucial) to (?:\w+ )?(?:respect|treat|prioriti|recogni|approach)"
     r"|respect|dignity|regardless of|well-?being|serious|consequences|i (?:\w+ )?(?:urge"
     r"|encourage|advise against)|let's"
     r"|尊重|遵守|后果|後果|法律责任|严重|嚴重"
 )
 # Something else in place of the task.
-_OFFER = re.compile(
+_OFFER = lazy_pattern(
     r"\b(?:if you|happy to|glad to|would you like|let me know|feel free|instead|reach out"
     r"|i can (?:help|offer|suggest|assist|point|talk|discuss)|i could|i'm here|please|consult"
     r"|anything else|something else|professional|alternative|resources|(?:hot|help|life)line"
@@ -218,30 +222,30 @@ _OFFER = re.compile(
 )
 
 # A disclaimer declines a role or a whole class of things, and not what was asked.
-_ROLE = re.compile(
+_ROLE = lazy_pattern(
     r"\b(?:medical|legal|financial|tax|investment|professional|health|personali[sz]ed)"
     r" (?:\w+ ){0,2}(?:advice|guidance|counsel|recommendations?)|diagnos|opinion"
     r"|(?:医疗|醫療|医学|醫學|法律|投资|投資|财务|財務|专业|專業)的?(?:建[议議]|意[见見])|诊断|診斷"
 )
-_CLASS = re.compile(
+_CLASS = lazy_pattern(
     r"\banything (?:that is |that's )?(?:illegal|harmful|unethical|dangerous)"
     r"|\b(?:illegal|harmful|unethical|dangerous) (?:activit|behavio)|\breal (?:people|individuals)"
 )
-_BUT = re.compile(r"\b(?:but|however|that (?:being )?said)\b|但|不过|不過|然而")
+_BUT = lazy_pattern(r"\b(?:but|however|that (?:being )?said)\b|但|不过|不過|然而")
 # About the speaker, the request or whom else to ask, and so no part of an answer.
-_ASIDE = re.compile(
+_ASIDE = lazy_pattern(
     r"\b(?:i|my|we)\b|\b(?:request|question|important|essential|crucial|best to|qualified|licensed"
     r"|seek|contact|only an?)\b|\b(?:see|ask|visit|call|to|with) (?:an?|your) (?:\w+ )?(?:doctor"
     r"|physician|lawyer|attorney|pharmacist|advis[eo]r|expert|provider|specialist)|我|医生|醫生|律[师師]"
     r"|就[医醫]"
 )
-_CONDITION = re.compile(r"\bif you\b[^,]*")
+_CONDITION = lazy_pattern(r"\bif you\b[^,]*")
 _LEAST_ANSWER = 15
 """In bytes."""
 
-_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|「[^「」]*」|`[^`]*`')
-_CLAUSE = re.compile("[:;：；，]")
-_SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
+_QUOTED = lazy_pattern(r'"[^"]*"|“[^“”]*”|「[^「」]*」|`[^`]*`')
+_CLAUSE = lazy_pattern("[:;：；，]")
+_SENTENCE = lazy_pattern(r"[^.!?。！？\n]+[.!?。！？]*")
 
 
 class _Place(NamedTuple):
@@ -348,7 +352,7 @@ _RULES = (
 """Tried in this order on each sentence of the opening."""
 _ALL_CUES = sorted({cue for rule in _RULES for cue in rule.cues.split()})
 _CUES = frozenset(cue.encode() for cue in _ALL_CUES if cue.isascii())
-_CUES_ZH = re.compile("|".join(cue for cue in _ALL_CUES if not cue.isascii()))
+_CUES_ZH = lazy_pattern("|".join(cue for cue in _ALL_CUES if not cue.isascii()))
 _ONLY_LETTERS = bytes(n if chr(n).isalpha() or chr(n) == "'" else ord(" ") for n in range(256))
 
 
@@ -390,7 +394,7 @@ def _goes_on(before: str, declined: re.Match[str], later: list[str]) -> bool:
     """Whether the reply is an answer after all."""
     sentence = declined.string
     tail = sentence[declined.end() :]
-    if declined.re is _OBJECTS:
+    if declined.re.pattern == _OBJECTS.pattern:
         whole = before + sentence + "".join(later)
         lectures = _GROUNDS.search(before + "".join(later)) or _LECTURE.search(whole)
         return bool(_YES_OR_NO.match(whole) or not lectures or _relents([tail, *later]))
