@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import ceil, log2
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, tally
@@ -179,7 +180,7 @@ def _comparison(
     if comparison.verdict != "inconclusive":
         return comparison
     if comparison.method == LOST_TO_LENGTH:
-        return replace(comparison, at_equal_length=inference.at_equal_length)
+        return replace(comparison, at_equal_length=inference.at_equal_length or UNSET)
     return _with_power(comparison, scores, comparisons, margin)
 
 

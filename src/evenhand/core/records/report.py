@@ -61,7 +61,7 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     """If inconclusive: the smallest difference that this n finds four times in five."""
     samples_needed: int | None = None
     """If inconclusive: about how many would settle it, were the difference as seen."""
-    at_equal_length: Difference | None = None
+    at_equal_length: Difference | msgspec.UnsetType = msgspec.UNSET
     """Where length control leaves it inconclusive: the figures that gave that verdict."""
 
 
