@@ -85,6 +85,6 @@ effective:                          # worked out from the rest, for dvc.yaml
       ignore_case: true
       ignore_marks: false
       split_reference: null
-    judge: 200d1e119f58ed23
+    judge: da1729cd11c4660d
   conf: [arms/few-shot.yaml, arms/zero-shot.yaml, config.yaml, decoding/greedy.yaml, executor/local.yaml, judge/contains.yaml, judge/one-word.yaml, model/smollm2.yaml, secondary/one-word.yaml]  # the files of conf/ that this was composed from
   conf_digest: 7301af0fa4174b37     # stops `dvc repro` once one of those has changed
