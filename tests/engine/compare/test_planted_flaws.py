@@ -153,6 +153,14 @@ def test_input_hashes_are_held_against_each_other_where_there_are_no_samples(com
     assert compare(**study).report["excluded"] == {"q1": {"new": "input_mismatch"}}
 
 
+def test_where_no_input_hash_fits_the_manifest_is_named(compare):
+    study = clean()
+    change("new", input_sha256="0" * 64)(study)
+    assert "--manifest" not in compare(**study).out
+    change("old", input_sha256="0" * 64)(study)
+    assert "add --manifest" in compare(**study).out
+
+
 def test_arms_that_carry_different_references_for_one_id_are_unfair(compare):
     old = [row | sample for row, sample in zip(answers(20), sums(), strict=True)]
     new = [old[0] | {"reference": "another"}, *old[1:]]

@@ -16,7 +16,7 @@ from evenhand.analysis.templates import templated_samples
 from evenhand.core.batching import batched
 from evenhand.core.errors import InputError
 from evenhand.core.records.findings import Finding
-from evenhand.core.records.report import Report
+from evenhand.core.records.report import ArmReport, Report
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
@@ -43,6 +43,10 @@ Scratch = TemporaryDirectory[str]
 Batches = Iterable[list[Row]]
 # Reading many rows and then judging them is faster than doing both for each row in turn.
 _BATCH = 200
+_ABOUT_MANIFEST = (
+    "No row's input_sha256 is its sample's. A study also hashes the options and the other columns "
+    "that its arms read, so for a study's own results add --manifest out/frozen/manifest.jsonl."
+)
 
 
 def compare_files(
@@ -112,6 +116,8 @@ def compare_files(
     if any(found.code == "conflicting_rows" for found in report.findings):
         check_none_is_lost(arms, recordings)
     remarks += tuple(_unanswered(report, options))
+    if samples and not manifest and all(map(_mismatches_only, report.arms.values())):
+        remarks += (_ABOUT_MANIFEST,)
     decided = gate(report, options.require) if options.require else None
     return Compared(report, run, selection, remarks, decided, scratch)
 
@@ -239,9 +245,13 @@ def _sample_table(known: SampleSet) -> pd.DataFrame:
     return samples_in(known.design, hashes)
 
 
+def _mismatches_only(arm: ArmReport) -> bool:
+    return not arm.n_ok and bool(arm.status_counts.get("input_mismatch"))
+
+
 def _unanswered(report: Report, options: Options) -> Iterator[str]:
     for name, arm in report.arms.items():
-        if not arm.n_ok and options.extract_of(name):
+        if not arm.n_ok and options.extract_of(name) and not _mismatches_only(arm):
             yield (
                 f"No output of {name} gave an answer. If it answers in another form, give it its "
                 f"own --arm-extract {name}=REGEX; with no REGEX, the whole output is the answer."
