@@ -206,6 +206,13 @@ def test_keys_that_only_add_have_their_own_effects_and_no_interaction(shape):
         assert one.p_adjusted >= one.p_value
 
 
+def test_a_grids_effects_allow_for_earlier_tries():
+    arms, grid = grid_of({(m, q): 1.0 * (30 + 8 * m > I) for m, q in np.ndindex(2, 2)})
+    first, later = (measured(arms, grid=grid, tries=tries).effects[0] for tries in (3, 23))
+    assert (first.shown, later.shown) == (True, False)
+    assert later.p_adjusted == approx(21 * first.p_value)
+
+
 def test_a_grids_effects_allow_for_replicates():
     _, grid = grid_of(dict.fromkeys(np.ndindex(2, 2), ()))
     arms = {

@@ -128,6 +128,23 @@ def test_a_taste_for_length_names_no_winner_either_way(shift):
     assert not gate(report, "better").passed
 
 
+@pytest.mark.parametrize(
+    ("gain", "counts", "shown"), [(0, False, False), (0, True, True), (1.5, False, True)]
+)
+def test_a_grids_effect_must_hold_at_equal_length(gain, counts, shown):
+    arms = {
+        "a-short": arm_of([0.5] * 300, np.zeros(300)),
+        "a-long": arm_of(*liking_length(gain=gain)),
+        "b-short": arm_of(*liking_length(shift=0, seed=3)),
+        "b-long": arm_of(*liking_length(gain=gain, seed=6)),
+    }
+    grid = {arm: dict(zip(("model", "prompt"), arm.split("-"), strict=True)) for arm in arms}
+    report = measured(arms, judge=PAIRWISE, grid=grid, metric={"length_counts": counts})
+    effect = report.effects[1]
+    assert (effect.key, effect.interval[0] > 0, effect.shown) == ("prompt", True, shown)
+    assert ("It must also hold once" in markdown(report)) != counts
+
+
 def test_length_counts_where_the_study_says_so():
     report = pairwise(*liking_length(), metric={"length_counts": True})
     assert (report.decision.choose, codes(report)) == ("new", [])

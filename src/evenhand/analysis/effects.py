@@ -29,7 +29,8 @@ def effects(grid: Grid, scores: Estimator) -> Iterator[Effect]:
             for one in product(*(levels[key][1:] for key in family))
         ]
         found = [scores.contrast(_weights(grid, case, firsts)) for case in cases]
-        adjusted = adjust([inference.p_value for _, inference in found], scores)
+        p_values = [inference.p_value for _, inference in found]
+        adjusted = adjust(p_values, scores, scores.rules.earlier_tries)
         key, by_key = family[0], family[1] if family[1:] else None
         for case, (difference, inference), p_adjusted in zip(cases, found, adjusted, strict=True):
             yield Effect(

@@ -121,6 +121,17 @@ def test_a_task_may_have_a_judge_of_its_own(compare):
     assert compare("--task-judge=b=number", **given).refused("--tasks")
 
 
+def test_a_suite_that_stopped_early_needs_no_task_in_its_results(compare):
+    samples = [row | {"task": "ab"[n % 2]} for n, row in enumerate(sums())]
+    given = {"samples": samples, "old": answers(5)[:30], "new": answers(30)[:30]}
+    assert compare("--tasks=task", "--looks=30,40", **given).report["stopped"]["n"] == 30
+
+
+def test_more_tries_than_can_be_allowed_for_are_refused(compare):
+    ran = compare(f"--tries={10**20}", samples=sums(), old=answers(10), new=answers(11))
+    assert ran.refused("--tries")
+
+
 def test_looks_that_the_results_do_not_fit_are_refused(compare):
     ran = compare("--looks=25,50", samples=sums(), old=answers(10), new=answers(30))
     assert ran.refused("--looks", "40 samples")

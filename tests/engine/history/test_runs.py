@@ -45,6 +45,16 @@ def test_runs_lists_what_changed_and_a_rebuilt_run_only_once(drafts, command):
     assert listed(command) == [] and drafts.run("Other").tries == 3
 
 
+def test_a_run_that_only_adds_or_drops_examples_is_kept(drafts, command):
+    pd.DataFrame(sums(range(100, 110))).to_csv("train.csv", index=False)
+    drafts.run("Draft")
+    drafts.run("Draft", shots={"path": "train.csv", "k": 2})
+    drafts.run("Draft")
+    _, added, dropped = listed(command)
+    assert "new: shots.k none to 2" in added["changes"]
+    assert "new: shots.k 2 to none" in dropped["changes"]
+
+
 def test_runs_counts_a_failure_against_its_arm(drafts, command):
     def failing(call):
         fails = "Careful" in call.text and "5 plus" in call.text

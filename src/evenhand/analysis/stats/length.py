@@ -3,6 +3,7 @@
 The wins are fitted by a logistic curve of the replies' lengths, which is read at equal length.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import exp, hypot, sqrt
@@ -107,7 +108,7 @@ class HeldToLength(Mean):
         raw = super().compare(arm, other)
         if raw.interval is None or not (self.differs(arm) or self.differs(other)):
             return raw
-        difference, held = self._controlled(arm, other)
+        difference, held = self._controlled({arm: 1, other: -1})
         p_value = held.p_value if difference * self.difference(arm, other) > 0 else 1.0
         lost = p_value > raw.p_value and not raw.interval[0] <= 0 <= raw.interval[1]
         return Inference(
@@ -120,6 +121,14 @@ class HeldToLength(Mean):
             else None,
         )
 
+    def contrast(self, weights: Mapping[str, float]) -> tuple[float, Inference]:
+        difference, raw = super().contrast(weights)
+        if not any(map(self.differs, weights)):
+            return difference, raw
+        gain, held = self._controlled(weights)
+        p_value = held.p_value if gain * difference > 0 else 1.0
+        return difference, replace(raw, p_value=max(raw.p_value, p_value))
+
     def differs(self, arm: str) -> bool:
         """Return whether any of the arm's replies is longer or shorter than the baseline's."""
         return bool(np.nan_to_num(self.lengths[arm]).any())
@@ -128,18 +137,21 @@ class HeldToLength(Mean):
         """Give an arm's win rate as the judge has it, and at equal length."""
         raw = controlled = self.estimate(arm)
         if self.differs(arm):
-            gain, found = self._controlled(arm, self.baseline)
+            gain, found = self._controlled({arm: 1, self.baseline: -1})
             ends = found.interval and (TIE + found.interval[0], TIE + found.interval[1])
             controlled = Estimate(n=self.n, score=ends and TIE + gain, interval=clipped(ends, 0, 1))
         ratio = exp(np.nanmean(self.lengths[arm]))
         return LengthControl(ratio=ratio, raw=raw, controlled=controlled)
 
-    def _controlled(self, arm: str, other: str) -> tuple[float, Inference]:
-        ours, theirs = self._fit(arm), self._fit(other)
-        if ours is None or (theirs is None and other != self.baseline):
+    def _controlled(self, weights: Mapping[str, float]) -> tuple[float, Inference]:
+        """A sum of the arms' rates at equal length, by weights that add up to 0."""
+        arms = [arm for arm in weights if arm != self.baseline]
+        fits = [(weights[arm], fit) for arm in arms if (fit := self._fit(arm))]
+        if not fits or len(fits) < len(arms):
             return 0.0, TOO_FEW
-        if theirs is None:
-            gain = ours.rate - TIE
+        gain = sum(weight * (fit.rate - TIE) for weight, fit in fits)
+        if [weight for weight, _ in fits] == [1]:
+            ours = fits[0][1]
 
             def at(alpha: float) -> Interval:
                 low, high = ours.interval(alpha)
@@ -148,20 +160,19 @@ class HeldToLength(Mean):
             p_value = p_where(lambda alpha: not at(alpha)[0] <= 0 <= at(alpha)[1])
             found = Inference("", at(1 - self.rules.level), at(1 - self.rules.level_90), p_value)
         else:
-            # That both met one baseline makes them move together, so this errs on the wide side.
-            gain, freedom = ours.rate - theirs.rate, min(ours.freedom, theirs.freedom)
-            widths = (np.ptp(one.interval(0.05)) for one in (ours, theirs))
+            # That all met one baseline makes them move together, so this errs on the wide side.
+            freedom = min(fit.freedom for _, fit in fits)
+            widths = (weight * np.ptp(fit.interval(0.05)) for weight, fit in fits)
             error = hypot(*widths) / (2 * t_at(0.05, freedom))
             found = from_errors("", gain, error, error, freedom, self.rules)
-        signs = {name: sign for name, sign in ((arm, 1), (other, -1)) if name in self.replicates}
-        if signs:
-            scores = [sign * np.array(self.replicate_scores(name)) for name, sign in signs.items()]
+        if several := [arm for arm in weights if arm in self.replicates]:
+            scores = [weights[arm] * np.array(self.replicate_scores(arm)) for arm in several]
             found = widened_by_scores(found, gain, between(scores, self.shared), self.rules)
         return gain, found
 
     def _fit(self, arm: str) -> Fit | None:
         if arm not in self._fits:
-            self._fits[arm] = None if arm == self.baseline else self._fitted(arm)
+            self._fits[arm] = self._fitted(arm)
         return self._fits[arm]
 
     @cached_property

@@ -56,7 +56,7 @@ class Options(ConfigSection):
     tasks: str | None = Field(default=None, min_length=1)
     labels: Path | None = None
     looks: tuple[PositiveInt, ...] = ()
-    tries: PositiveInt = 1
+    tries: int = Field(default=1, gt=0, le=1_000_000)
     replicates: str | None = Field(default=None, min_length=1)
     shared_replicates: str | None = Field(default=None, min_length=1)
     length_counts: bool = False

@@ -158,7 +158,11 @@ def _as_far_as_called(
     known: SampleSet, recordings: Mapping[str, Recording], looks: Sequence[int]
 ) -> SampleSet:
     """Samples past an early stop were never called, and are no failures."""
-    called = {row.sample_id for one in recordings.values() for row in one.rows()}
+    called = {
+        known.suite.id_of(row.sample_id, one.source)
+        for one in recordings.values()
+        for row in one.rows()
+    }
     samples = {name: sample for name, sample in known.samples.items() if name in called}
     if len(samples) not in looks or list(looks) != sorted(set(looks)):
         raise InputError(

@@ -24,7 +24,7 @@ from evenhand.core.records.results import Result
 from evenhand.core.records.samples import Prompt, Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine.history.inputs import frozen_inputs, unpacked
-from evenhand.engine.history.runs import KeptRun, kept_run, unpack
+from evenhand.engine.history.runs import KeptRun, changed_settings, kept_run, unpack
 from evenhand.engine.history.tries import versions_tried
 from evenhand.engine.jobs.differences import settings_in
 from evenhand.engine.result import Compared
@@ -189,11 +189,9 @@ def _changes(old: _Side, new: _Side, ids: dict[str, bytes]) -> Iterator[Change]:
             break
     settings: dict[Change, None] = {}
     for was, now in pairs:
-        before, after = old.run.settings[was.name], new.run.settings[now.name]
-        for item in (item for item in before | after if item not in ("prompt", "system")):
-            one, other = (side.get(item, ("", "none")) for side in (before, after))
-            if one[0] != other[0]:
-                settings[Change(item, one[1], other[1])] = None
+        for edit in changed_settings(old.run.settings[was.name], new.run.settings[now.name]):
+            if edit[0] not in ("prompt", "system"):
+                settings[Change(*edit)] = None
         if was.extract != now.extract:
             settings[Change("extract", was.extract or "none", now.extract or "none")] = None
     yield from settings

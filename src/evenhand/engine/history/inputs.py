@@ -17,6 +17,8 @@ WIDTH = 6
 _LEAST_TEXT = 20
 
 InputSet = frozenset[bytes]
+ArmSettings = dict[str, tuple[str, str]]
+"""For each item that arms can differ in, a hash of its value, and its wording."""
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,8 +43,7 @@ class FrozenInputs(msgspec.Struct, frozen=True, kw_only=True):
     """A hash of the baseline's config."""
     asked: str
     """A hash of the samples, the arms and the judges, whatever the study's name."""
-    settings: dict[str, dict[str, tuple[str, str]]]
-    """For each arm and each item that arms can differ in, a hash of its value, and its wording."""
+    settings: dict[str, ArmSettings]
     part: Part | None = None
     barred: bytes = b""
     """The rows that could not be drawn as examples, since another study holds them out."""

@@ -20,7 +20,7 @@ from evenhand.core.files import read_json, replacing, write_json
 from evenhand.core.hashing import sha256_file, sha256_json
 from evenhand.core.records.report import ArmReport, Estimate, Holdout, Report
 from evenhand.core.workspace import Workspace
-from evenhand.engine.history.inputs import FrozenInputs, inputs_file
+from evenhand.engine.history.inputs import ArmSettings, FrozenInputs, inputs_file
 from evenhand.engine.history.log import is_claim, local_state, only_writer
 from evenhand.engine.history.tries import Outputs
 from evenhand.engine.ledger.amendments import RecordedRules, changes
@@ -54,7 +54,7 @@ class ListedRun(msgspec.Struct, frozen=True, kw_only=True):
 class KeptRun(msgspec.Struct, frozen=True, kw_only=True):
     listed: ListedRun
     rules: RecordedRules
-    settings: dict[str, dict[str, tuple[str, str]]]
+    settings: dict[str, ArmSettings]
     outputs: dict[str, str]
     """For each arm that ran, a hash of its outputs."""
     scored: str
@@ -153,6 +153,14 @@ def runs_folder(workspace: Workspace) -> Path:
     return local_state(workspace) / "runs"
 
 
+def changed_settings(was: ArmSettings, now: ArmSettings) -> Iterator[tuple[str, str, str]]:
+    """Yield each item that was added, removed or changed, with its wording before and after."""
+    for item in was | now:
+        (old, before), (new, after) = (side.get(item, ("", "none")) for side in (was, now))
+        if old != new:
+            yield item, before, after
+
+
 def _failures(arm: ArmReport) -> int:
     return sum(n for status, n in arm.row_counts.items() if status != "ok")
 
@@ -169,18 +177,14 @@ def _changes(old: KeptRun, new: KeptRun) -> Iterator[str]:
         if (was := old.settings.get(arm)) is None:
             yield f"{short(arm)}: added"
             continue
-        for item in (item for item in was if item in now and was[item][0] != now[item][0]):
-            before, after = was[item][1], now[item][1]
+        edits = list(changed_settings(was, now))
+        for item, before, after in edits:
             how = f"{after} edited" if before == after else f"{before} to {after}"
             yield f"{short(arm)}: {item} {how}"
-        if same_samples and _hashes(was) == _hashes(now) and old.outputs[arm] != new.outputs[arm]:
+        if same_samples and not edits and old.outputs[arm] != new.outputs[arm]:
             yield f"{short(arm)}: other outputs"
     if not rules and old.outputs == new.outputs and old.scored != new.scored:
         yield "other scores"
-
-
-def _hashes(settings: dict[str, tuple[str, str]]) -> dict[str, str]:
-    return {item: digest for item, (digest, _) in settings.items()}
 
 
 def _part(run: KeptRun) -> str:

@@ -69,8 +69,11 @@ def section(report: Report) -> Iterator[Block]:
         text += (
             " A main effect is the change from a key's first level, averaged over the other keys. "
             "An interaction is how much that change grows as a second key changes too. An effect "
-            "is shown if it is more than chance would give, allowing for the number of levels."
+            "is shown if it is more than chance would give, allowing for the number of levels"
+            f"{' and of earlier tries' * bool(report.earlier_tries)}."
         )
+        if report.length_control and not report.protocol.metric.length_counts:
+            text += " It must also hold once the replies' lengths are allowed for."
     yield text
 
 
