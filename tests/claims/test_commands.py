@@ -226,3 +226,12 @@ def test_two_branches_that_each_run_a_study_and_file_it_merge(here, study):
         study.commit()
     study.call("git", "merge", "-q", "--no-edit", "one").exits(0)
     here("claim", "audit").exits(0)
+
+
+def test_a_claim_keeps_saying_that_its_rules_were_amended(here, study):
+    here("run", "samples.limit=8").exits(0, 1)
+    here("run", "samples.limit=8", "metric.margin=0.2").exits(1)
+    assert "its rules were changed" in here("claim", "new", "late").exits(0).text
+    for name in ("README.md", "late/README.md", "late/claim.yaml"):
+        assert "metric.margin" in study.read(f"reproductions/{name}")
+    assert "its rules were changed" in here("claim", "rerun", "late").exits(0, 1).text

@@ -37,7 +37,7 @@ def outputs(paper):
 
 def test_one_command_rebuilds_it_and_a_retrained_model_changes_only_its_own(paper, tmp_path):
     same = "{provider: python, id: letters, _target_: study.guess.answer, options: "
-    same += "{weights: models/letters.json}, watch: [models/letters.json]}"
+    same += "{weights: models/letters.json}, watch: [models/letters.json], version: v1}"
     add_study(paper, "alone", f"arms: {{runs: {{repeat_of: letters, model: {same}}}}}")
     for name in STUDIES:
         paper.evenhand("compose", f"+study={name}").exits(0)

@@ -24,6 +24,8 @@ from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Interval
 
 _MOST_NAMED = 40
+_SEALED = "sealed"
+"""Stands for each sample of a held-out part, since even its number would point at it."""
 
 
 class ArmDrift(msgspec.Struct, frozen=True, kw_only=True):
@@ -91,6 +93,11 @@ def drift_between(folder: ClaimFolder, first: int, second: int) -> Drift:
         )
     if not (arms := arm_drifts(new, before, after)):
         raise InputError(f"Runs {first} and {second} share no arm and sample. Name two that do.")
+    if any(_is_sealed(folder, line) for line in lines):
+        arms = {
+            name: replace(arm, gained=(_SEALED,) * len(arm.gained), lost=(_SEALED,) * len(arm.lost))
+            for name, arm in arms.items()
+        }
     return Drift(
         drifted=any(arm.drifted for arm in arms.values()),
         changed=tuple(changes(*lines)),
@@ -123,7 +130,7 @@ def told(folder: ClaimFolder, drift: Drift) -> Iterator[str]:
     history, units = folder.history(), judge_units(drift.scale)
     before, after = (history[number - 1] for number in drift.runs)
     for number, line in zip(drift.runs, (before, after), strict=True):
-        yield f"Run {number}, {line.date}: {line.outcome} on {line.on}."
+        yield f"Run {number}, {line.date}: {line.outcome} on {line.on}, as a {line.kind}."
     for name, arm in drift.arms.items():
         yield (
             f"{name}: {'drifted' if arm.drifted else 'no drift shown'}, "
@@ -132,8 +139,8 @@ def told(folder: ClaimFolder, drift: Drift) -> Iterator[str]:
         )
         for word, ids in (("gained", arm.gained), ("lost", arm.lost)):
             if ids:
-                yield f"  {word} {len(ids):,}: {listed(ids, most=_MOST_NAMED)}"
-    if any(max(len(arm.gained), len(arm.lost)) > _MOST_NAMED for arm in drift.arms.values()):
+                yield f"  {word} {len(ids):,}: {listed(dict.fromkeys(ids), most=_MOST_NAMED)}"
+    if any(max(len({*arm.gained}), len({*arm.lost})) > _MOST_NAMED for arm in drift.arms.values()):
         yield f"`evenhand claim diff {folder.name} --json` names every sample."
     changed = described(before, after)
     yield f"What else changed: {changed}." if changed else "Nothing else recorded changed."
@@ -143,6 +150,11 @@ def _recorded(folder: ClaimFolder, line: HistoryLine) -> tuple[Protocol, list[Ev
     evidence = Evidence.of(folder, line)
     judged = evidence.run.judged[0]
     return judged.protocol, evidence.rows(judged)
+
+
+def _is_sealed(folder: ClaimFolder, line: HistoryLine) -> bool:
+    look = Evidence.of(folder, line).run.judged[0].holdout
+    return look is not None and not look.shown
 
 
 def _scale(protocol: Protocol) -> Scale:

@@ -47,15 +47,19 @@ _README = """\
 
 {statement}
 
-When it was filed: {conclusion}
+When it was filed: {conclusion}{warnings}
 
 It ran on {models}. Its rule in `claim.yaml` was written from that first run, and so is fixed in
 advance for every later one. `history.jsonl` lists the runs.
 
 ![The runs, with intervals](history.svg)
 
+Run it on today's engine and weights, or on those that it was filed with. Either needs access to any
+samples and weights that DVC holds.
+
 ```sh
 evenhand claim rerun {folder}
+evenhand claim rerun {folder} --as-filed
 ```
 """
 
@@ -126,7 +130,9 @@ def _write_claim(
         name=escape(folder.name),
         folder=folder.name,
         statement=escape(tree["statement"]),
-        conclusion=escape(report.conclusion),
+        conclusion=escape(report.conclusion + _amended(report)),
+        warnings=f"\n\nIts warnings were {listed(tree['expects'], most=50)}."
+        * bool(tree["expects"]),
         models=escape(listed(dict.fromkeys(arm.model.id for arm in study.arms))),
     )
     write_text(folder.path / "README.md", readme)
@@ -157,13 +163,19 @@ def _claim(
         "date": date.today().isoformat(),
         "original": {
             "outcome": outcome,
-            "figures": report.conclusion,
+            "figures": report.conclusion + _amended(report),
             "conditions": f"{count(report.n_manifest, 'sample')}, as in params.yaml.",
             "models": models,
         },
         "rule": rules,
         "expects": list(dict.fromkeys(f.code for f in report.findings if f.level == "warning")),
     }
+
+
+def _amended(report: Report) -> str:
+    """A re-run starts with the rules as filed, so only these words tell that they once changed."""
+    changes = [change for one in report.amendments for change in one.changes]
+    return f" Its rules were changed after results existed: {'; '.join(changes)}." * bool(changes)
 
 
 def _for_git(study: Study) -> Keeps:

@@ -19,6 +19,7 @@ app = typer.Typer(
 
 Name = Annotated[str, typer.Argument(help="The claim's folder in reproductions/.")]
 _EXIT_CODES = {"holds": 0, "inconclusive": 1, "contradicted": 2, "could_not_run": 3}
+_AMENDED = "Before it was filed, its rules were changed with results in view. claim.yaml says how."
 _KEPT = {"engine", "libraries", "checkpoints", "files"}
 """The changes that --as-filed undoes."""
 
@@ -44,11 +45,13 @@ def new(
 
     line = file_claim(chosen_study(overrides or []), name, statement, source, public)
     say(f"Filed reproductions/{name}. {line.outcome}: {line.summary}.")
+    if "protocol_amended" in line.findings:
+        say(_AMENDED)
     if line.weights:
         say(f"It keeps the hash of {listed(line.weights)}. Run `dvc push` before you train again.")
     if claim_named(Path(), name).claim.evidence == "private":
         say(
-            "DVC holds its samples and outputs, and git gets their ids, hashes and scores. Commit "
+            "DVC holds its samples and outputs, and git gets none of their text. Commit "
             "reproductions/ and `dvc push`, and anyone who can pull can run "
             f"`evenhand claim rerun {name}`."
         )
@@ -178,12 +181,14 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Histor
         first = filed_run(folder.history())
         if first and first.engine and not overrides and _KEPT.intersection(changes(first, line)):
             say(f"To run it as filed: evenhand claim rerun {folder.name} --as-filed")
-    if before := run_before(folder.history()[:-1], line):
-        since = f"since the run of {(before.date or '')[:10]}"
+    if before := run_before(history := folder.history()[:-1], line):
+        since = f"since run {history.index(before) + 1}, of {(before.date or '')[:10]}"
         if line.changed and not line.change:
             say(f"What changed {since}: {described(before, line)}.")
         if line.watched and before.watched == line.watched:
             say(f"What the application watches is unchanged {since}.")
+    if (first := filed_run(history)) and "protocol_amended" in first.findings:
+        say(_AMENDED)
     if line.findings:
         say(f"Findings: {', '.join(line.findings)}.")
     say(f"Report: reproductions/{folder.name}/out/report/report.html")

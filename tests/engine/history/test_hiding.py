@@ -133,6 +133,7 @@ def test_a_sealed_claim_is_exported_and_diffed_with_no_mark(study, server, here)
     said += [here("claim", "rerun", "held").exits(0, 1, 2)]
     said += [here("claim", "diff", "held", *flag).exits(0) for flag in ((), ("--json",))]
     assert "lost" in said[-2].text
+    assert not any("#" in ran.text for ran in said[-2:])
     said += [here("claim", "export", "held", "--to", "held.zip").exits(0)]
     assert [ran.text for ran in said if MARK in ran.text] == []
     with zipfile.ZipFile(study.root / "held.zip") as archive:

@@ -18,6 +18,7 @@ arms:
       _target_: study.guess.answer
       options: {weights: models/letters.json}
       watch: [models/letters.json]  # so DVC trains it first, and calls it again after that
+      version: "1"                  # nothing else changes its answers, so they need no probe
   runs:
     model:
       provider: python
@@ -25,6 +26,7 @@ arms:
       _target_: study.guess.answer
       options: {weights: models/runs.json}
       watch: [models/runs.json]
+      version: "1"
 varies: [model]
 metric:
   blind_spots: A word can belong to two of the languages.
