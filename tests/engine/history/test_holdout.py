@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from aiohttp import web
 from PIL import Image
 
 import evenhand
 from evenhand.core.errors import InputError
 from evenhand.core.workspace import Workspace
 from evenhand.engine.history.tries import note_unrecorded_run
-from support.drafts import in_repo, numbers_sent, sums
+from support.drafts import adder, in_repo, numbers_sent, sums
 
 BY_SPLIT = {"split": "test"}
 
@@ -84,6 +85,33 @@ def test_other_outputs_cannot_pass_for_the_rebuilding_of_a_look(drafts):
         shutil.rmtree(Path(".evenhand", folder))
     with pytest.raises(InputError, match="used up"):
         drafts.confirm("A")
+
+
+def test_filling_in_a_looks_outages_is_the_same_look_but_only_once(drafts):
+    def look(instead, fresh=False):
+        drafts.server.script = lambda call: (
+            instead() if "A. What is 1" in call.text else adder(call)
+        )
+        report = drafts.run("A", samples={"holdout": 0.5, "confirm": True}, fresh=fresh)
+        return report.holdout.look, report.n_common == report.n_manifest
+
+    def error():
+        return web.json_response({"error": "no"}, status=400)
+
+    assert look(error) == (1, False)
+    assert look(lambda: "1") == (1, True)
+    assert look(error, fresh=True) == (1, False)
+    assert look(lambda: "2") == (2, True)
+
+
+def test_showing_a_look_that_had_outages_is_the_same_look(drafts):
+    drafts.server.script = lambda call: (
+        web.json_response({}, status=400) if "A. What is 1" in call.text else adder(call)
+    )
+    assert drafts.confirm("A").holdout.look == 1
+    drafts.server.script = adder
+    shown = drafts.confirm("A", confirm="show")
+    assert (shown.holdout.look, shown.excluded) == (1, {})
 
 
 def test_showing_the_rows_is_the_same_look_and_uses_the_part_up(drafts):

@@ -47,6 +47,10 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """For each arm, a hash of its outputs and the baseline's. A look has one for all arms."""
     tries: int = 1
     look: int | None = None
+    outages: tuple[int, ...] = ()
+    """In a look, the places in the manifest of the samples on which a call failed."""
+    answered: str | None = None
+    """In a look, a hash of the outputs and scores of the other samples."""
     used_up: int = 0
     """How many of its inputs were in a held-out part that still had a look."""
 

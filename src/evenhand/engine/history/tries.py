@@ -1,12 +1,14 @@
 """Counts a run as a try or as a look, and puts it on record."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from array import array
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from evenhand.analysis.align import OUTAGES
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json, read_lines
 from evenhand.core.hashing import sha256_json
@@ -45,6 +47,8 @@ class Outputs:
     def __init__(self, fingerprints: list[bytes]) -> None:
         self._fingerprints = fingerprints
         self.said = self.scored = 0
+        self.outages: set[int] = set()
+        self._of_samples = array("Q", [0]) * len(fingerprints)
 
     def add(self, position: int, result: Result, score: Score) -> None:
         """Take in one row of the sample at this place in the manifest."""
@@ -61,7 +65,15 @@ class Outputs:
         row = hashlib.blake2b(self._fingerprints[position] + _encode(said), digest_size=16)
         self.said += int.from_bytes(row.digest())
         row.update(_encode((score.status, score.score, score.secondary)))
-        self.scored += int.from_bytes(row.digest())
+        self.scored += (scored := int.from_bytes(row.digest()))
+        self._of_samples[position] ^= scored >> 64
+        if result.status in OUTAGES or score.status in OUTAGES:
+            self.outages.add(position)
+
+    def scored_without(self, positions: Collection[int]) -> int:
+        """Hash the outputs and scores of all samples but those at these places."""
+        left_out = set(positions)
+        return sum(one for at, one in enumerate(self._of_samples) if at not in left_out)
 
 
 def count_run(
@@ -176,14 +188,33 @@ def _as_look(
     outputs: Mapping[str, Outputs],
     shown: bool,
 ) -> Entry:
-    """Other scores of the same outputs are a new look, since a judge too can be made to fit."""
-    scored = [f"{outputs[arm.name].scored:x}" for arm in protocol.arms]
-    own, parts = (sha256_json([entry.inputs, scored])[:16],), Parts(history)
-    if same := next((one for one in parts.looks if one.comparisons == own), None):
-        return replace(same, hidden=not shown, asked=entry.asked)
+    """Other scores of the same outputs are a new look, since a judge too can be made to fit.
+
+    A run that only fills in a look's outages is that look.
+    """
+    arms, parts = [outputs[arm.name] for arm in protocol.arms], Parts(history)
+
+    def hashed(sums: Iterable[int]) -> str:
+        return sha256_json([entry.inputs, [f"{one:x}" for one in sums]])[:16]
+
+    def without(outages: Collection[int]) -> str:
+        return hashed(arm.scored_without(outages) for arm in arms)
+
+    def is_same(look: Entry) -> bool:
+        return look.comparisons == own or (
+            look.asked == entry.asked and look.answered == without(look.outages)
+        )
+
+    own = (hashed(arm.scored for arm in arms),)
+    outages = tuple(sorted({at for arm in arms for at in arm.outages}))
+    entry = replace(entry, hidden=not shown, outages=outages, answered=without(outages))
+    if same := next(filter(is_same, parts.looks), None):
+        return replace(
+            entry, study=same.study, part=same.part, comparisons=same.comparisons, look=same.look
+        )
     if not (left := parts.looks_left(part)):
         raise InputError(parts.why_used_up(part))
-    return replace(entry, hidden=not shown, comparisons=own, look=LOOKS + 1 - left)
+    return replace(entry, comparisons=own, look=LOOKS + 1 - left)
 
 
 def _against(history: History, baseline: str, inputs: InputSet) -> dict[str, int]:
