@@ -7,8 +7,11 @@ import pytest
 
 from evenhand.config.yaml import read_yaml
 from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
 from evenhand.repo.dvc.experiments import effective_for
 from evenhand.repo.dvc.pipeline import opened_repo
+from evenhand.repo.dvc.runner import build_checkpoints
+from evenhand.repo.inputs import Inputs
 from support.studies import new_calls
 
 PREPARE = """\
@@ -135,6 +138,73 @@ def test_a_home_overwrites_no_file_of_the_user_s_and_no_other_study(here, study)
     here("compose", "+study=a").exits(0)
     assert "home of conf/study/a.yaml" in here("compose", "+study=b", "name=a").exits(3).text
     assert study.read("mine/params.yaml") == "rate: 1\n"
+
+
+def test_compose_names_a_home_that_its_study_has_left_and_composes_the_others(here, study):
+    for name in "abc":
+        add_study(study, name)
+        here("compose", f"+study={name}").exits(0)
+    (study.root / "conf/study/a.yaml").unlink()
+    study.edit("conf/study/b.yaml", "home:", "# home:")
+    study.edit("conf/decoding/greedy.yaml", "max_tokens: 256", "max_tokens: 99")
+    said = here("compose").exits(3).text
+    assert all(part in said for part in ("studies/a: There is no", "would stop in studies/b"))
+    assert read_yaml(study.root / "params.yaml")["name"] != "b"
+    assert "max_tokens: 99" in study.read("studies/c/params.yaml")
+
+
+def test_dvc_at_the_root_points_to_the_home_that_the_main_config_sets(here, study):
+    study.edit("conf/config.yaml", "# home:", "home:")
+    here("compose").exits(0)
+    assert "dvc repro HOME/dvc.yaml" in here("stage", "freeze").exits(3).text
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "stages: {t: {cmd: 'true', params: [../params.yaml: [train.lr]]}}",
+        "stages: {t: {cmd: 'true', wdir: .., params: [train.lr]}}",
+        "vars: ['../params.yaml:train']\nstages: {t: {cmd: 'echo ${train.lr}'}}",
+    ],
+)
+def test_an_own_key_reaches_a_stage_in_another_folder(here, study, pipeline):
+    study.write("training/dvc.yaml", pipeline)
+    here("compose", "home=studies/a", "+own_keys=[train]", "+train.lr=3").exits(0)
+    assert read_yaml(study.root / "params.yaml")["train"] == {"lr": 3}
+
+
+def test_a_home_s_stage_makes_a_prompt_and_samples_whose_path_is_an_own_key(here, study, server):
+    keys = "own_keys: [made]\nmade: rows.jsonl\narms: {few-shot: {prompt: tuned}}\n"
+    add_study(study, "a", keys + "samples: {path: 'studies/a/${made}', store: dvc}")
+    rows = "{cmd: 'head -n 4 ../../data/samples.jsonl > ${made}', outs: ['${made}']}"
+    tune = "{cmd: cp plain.j2 tuned.j2, wdir: ../../conf/prompts, outs: [tuned.j2]}"
+    study.write("studies/a/dvc.yaml", f"stages:\n  rows: {rows}\n  tune: {tune}\n")
+    here("run", "+study=a").exits(0, 1)
+    assert len(server.calls) == 8
+
+
+def test_a_home_s_stage_fills_checkpoints_and_dvc_watches_that_folder(here, study):
+    keys = "own_keys: [last]\nlast: 2\ncheckpoints: studies/a/ckpt\nvaries: [model]"
+    add_study(study, "a", keys)
+    train = "{cmd: 'mkdir ckpt && touch ckpt/1.gguf ckpt/${last}.gguf', outs: [ckpt]}"
+    study.write("studies/a/dvc.yaml", f"stages:\n  train: {train}\n")
+    build_checkpoints(Workspace(), ["+study=a", "last=7"])
+    here("compose", "+study=a", "last=7").exits(0)
+    effective = read_yaml(study.root / "studies/a/params.yaml")["effective"]
+    assert effective["arms"] == ["1", "7"]
+    assert "studies/a/ckpt" in effective["reads"]["study"]
+
+
+def test_compose_mends_params_that_a_merge_has_spoilt_beside_the_user_s_stages(here, study):
+    add_preparing(study)
+    study.write("params.yaml", "<<<<<<< HEAD\na: 1\n=======\na: 2\n")
+    here("compose").exits(0)
+
+
+def test_a_crowded_folder_is_one_dependency_and_the_folder_around_it_is_none(study):
+    inputs, data = Inputs(Workspace(study.root), None, None, {}), study.root / "data"
+    paths = [data / "table.csv", *(data / f"images/{n}.png" for n in range(60))]
+    assert inputs.listed(paths) == ["data/images", "data/table.csv"]
 
 
 def test_two_studies_cannot_give_one_stage_different_keys(here, study):

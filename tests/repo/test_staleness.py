@@ -230,3 +230,19 @@ def test_a_corpus_metric_s_judge_takes_effect(here, study):
     here("run", "judge=bleu", "samples.limit=6").exits(0, 1)
     assert study.report["controls"]["judge"]["name"] == "bleu"
     assert study.rows("out/scores/zero-shot.jsonl") != by_chrf
+
+
+def test_a_change_of_extract_match_alone_scores_again(here):
+    words = ("run", "samples.limit=3", "extract=(.)")
+    here(*words).exits(0, 1)
+    assert "Scored" in here(*words, "extract_match=first").exits(0, 1).text
+
+
+@pytest.mark.slow
+def test_dvc_sees_an_optional_key_that_is_changed_in_params_alone(here, study, server):
+    shots = "+shots={path: data/samples.jsonl, k: 1, seed: 0}"
+    here("run", "samples.limit=3", "arms=[plain]", shots).exits(0, 1)
+    study.commit()
+    before = len(server.calls)
+    study.call("dvc", "exp", "run", "--no-hydra", "-S", "shots.seed=1").exits(0)
+    assert len(server.calls) > before

@@ -19,7 +19,7 @@ def plan(overrides: Overrides = None) -> int:
 
     workspace = Workspace()
     params, study = compose_study(workspace, overrides or [])
-    Inputs.of(workspace := at_home(workspace, params), study).check_are_made()
+    Inputs.of(workspace := at_home(workspace, params), study, params).check_are_made()
     planned = plan_of(workspace, study)
     say(plan_text(planned))
     return exit_code(level_of(planned.frozen.findings))

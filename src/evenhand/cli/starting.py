@@ -52,10 +52,9 @@ def compose(overrides: Overrides = None) -> int:
     repo = Workspace()
     with only_run_in(repo):
         ensure_git(repo.root)
-        written = [write_study(repo, compose_study(repo, overrides or [])[0])]
-        written += [] if overrides else compose_stale_homes(repo.root)
-    for workspace in written:
-        say(f"Wrote {workspace.params}.")
+        say(f"Wrote {write_study(repo, compose_study(repo, overrides or [])[0]).params}.")
+        for workspace in () if overrides else compose_stale_homes(repo.root):
+            say(f"Wrote {workspace.params}.")
     return 0
 
 

@@ -1,6 +1,7 @@
 """Reads Hydra overrides as people type them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from evenhand.config.yaml import read_yaml
@@ -17,6 +18,11 @@ def split(override: str) -> tuple[str, str, str | None]:
     if parts is None or (parts[3] is None and parts[1] != "~"):
         raise InputError(f'"{override}" is no override. Write it as KEY=VALUE, like model=ollama.')
     return parts[1], parts[2], parts[3]
+
+
+def study_named_by(overrides: Sequence[str]) -> str | None:
+    """Return the NAME of `+study=NAME`, if these overrides have one."""
+    return [None, *(value for _, key, value in map(split, overrides) if key == "study")][-1]
 
 
 def top_key(override: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from evenhand.config.arms import whole_arms
 from evenhand.config.code import imports_of
 from evenhand.config.compose import compose, group_file
+from evenhand.config.overrides import study_named_by
 from evenhand.config.strategy import EQUIPMENT
 from evenhand.config.study import Arm, Study
 from evenhand.config.targets import module_of
@@ -55,8 +56,8 @@ def compose_against(workspace: Workspace, overrides: Sequence[str], ref: str) ->
 
 def _arm_in(checkout: Workspace, overrides: Sequence[str], name: str) -> Arm | None:
     """Return that checkout's arm of this name, or its first. None where it has no such study."""
-    chosen = [one.partition("=")[2] for one in overrides if re.match(r"\+*study=", one)]
-    files = ["config.yaml", *(f"study/{one}.yaml" for one in chosen)]
+    chosen = study_named_by(overrides)
+    files = ["config.yaml", *([f"study/{chosen}.yaml"] if chosen else [])]
     if not all((checkout.conf / file).is_file() for file in files):
         return None
     try:

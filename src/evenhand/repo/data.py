@@ -79,12 +79,12 @@ def track_samples(workspace: Workspace, study: Study, in_stage: bool = False) ->
     if is_for_dvc(study):
         units.update(*(_units(files, root, in_git) for files in data_files(study, root, "dvc")))
     # Where git would not take the pointer either, the user has kept that folder out on purpose.
-    made, ignored = Outputs(root), ignored_by_git(root, map(_pointer_beside, units))
+    ignored = ignored_by_git(root, map(_pointer_beside, units))
     wanted = [
         unit
         for unit in sorted(units)
         if units.isdisjoint(unit.parents) and _pointer_beside(unit) not in ignored
-        if unit.exists() or unit not in made
+        if unit.exists() or _pointer_beside(unit).exists()
     ]
     mixed = [unit for unit in wanted if unit in in_git and unit.is_dir()]
     for folder in mixed:

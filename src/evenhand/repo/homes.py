@@ -36,9 +36,8 @@ def at_home(workspace: Workspace, params: Tree) -> Workspace:
     return replace(workspace, home=folder)
 
 
-def check_is_free(workspace: Workspace, params: Tree) -> None:
-    """Refuse a home that holds the user's own params.yaml, or another study."""
-
+def check_is_free(workspace: Workspace, study: str | None) -> None:
+    """Refuse a home that holds the user's own params.yaml, or another study than this one."""
     if not workspace.params.exists():
         return
     try:
@@ -53,7 +52,7 @@ def check_is_free(workspace: Workspace, params: Tree) -> None:
             "study another `home`, or move your keys into its config and list them in `own_keys`."
         )
     other = effective.get("study")
-    is_another = other not in (None, params["effective"].get("study"))
+    is_another = other not in (None, study)
     if is_another and (workspace.conf / "study" / f"{other}.yaml").exists():
         raise InputError(
             f"{workspace.own} is the home of conf/study/{other}.yaml, and this study would "

@@ -33,6 +33,8 @@ _MOST_LISTED = 50
 """In a dvc.yaml of our writing, a folder stands for more than this many files in it."""
 _PATH_KEYS = ("path", "base_dir", "training_data", "checkpoints", "id", "watch", "tools")
 _TEMPLATE_KEYS = ("prompt", "system")
+_OPTIONAL_KEYS = ("shots", "replicates", "choices_seed")
+"""The root's dvc.yaml cannot name these, since DVC stops on a key that params.yaml lacks."""
 _INCLUDE = re.compile(r"\{%[-+\s]*(?:include|import|from|extends)\b([^%]*)")
 
 
@@ -48,13 +50,17 @@ class Inputs:
     workspace: Workspace
     study: Study
     made: Outputs
+    params: Tree
 
     @classmethod
-    def of(cls, workspace: Workspace, study: Study) -> "Inputs":
-        """Gather a study's inputs, and stop if its samples are neither here nor to be made."""
-        workspace = replace(workspace, root=workspace.root.resolve())
-        check_samples_are_here(workspace, study, made := Outputs(workspace.root))
-        return cls(workspace, study, made)
+    def of(cls, workspace: Workspace, study: Study, params: Tree | None = None) -> "Inputs":
+        """Gather a study's inputs, and stop if its samples are neither here nor to be made.
+
+        `params` are those that it was composed into, which may not be on disk yet.
+        """
+        workspace, params = replace(workspace, root=workspace.root.resolve()), params or {}
+        check_samples_are_here(workspace, study, made := Outputs(workspace, params))
+        return cls(workspace, study, made, params)
 
     @cached_property
     def of_judges(self) -> list[Path]:
@@ -82,6 +88,8 @@ class Inputs:
         rest = study.model_dump(mode="json", exclude={"arms", *(["samples"] * bool(study.tasks))})
         paths += [path for backend in self._users_backends for path in backend.paths()]
         paths += _paths_in([rest, *(arm.model_dump(mode="json") for arm in arms)], root)
+        if isinstance(folder := self.params.get("checkpoints"), str):
+            paths.append(root / folder)  # A new checkpoint in it is a new arm.
         for samples in (sources_of(study) | study.shot_tables).values():
             table = root / (samples.path or "data")
             skipped = watched_anyway and table.is_relative_to(watched_anyway)
@@ -102,7 +110,10 @@ class Inputs:
                 found.add(path)
                 tags = _INCLUDE.findall(path.read_text(encoding="utf-8", errors="replace"))
                 left += re.findall(r"""["']([^"']+)["']""", " ".join(tags))
-        return sorted(found)
+        arms = (arm for task in self.study.suite.values() for arm in task.arms.values())
+        names = {name for arm in arms for name in (arm.prompt, arm.system) if name}
+        own = (folder / f"{name}.j2" for name in names if not name.endswith(".j2"))
+        return sorted(found.union(path for path in own if self._is_awaited(str(path))))
 
     @cached_property
     def libraries(self) -> list[str]:
@@ -137,14 +148,15 @@ class Inputs:
         """Name these paths from the root, as few as can be, for the `deps` of a stage."""
         paths, own = set(paths), self.workspace.own
         held = Counter(folder for path in paths for folder in path.parents)
-        full = {one for one, n in held.items() if n > _MOST_LISTED and not own.is_relative_to(one)}
-        paths = {next((one for one in path.parents if one in full), path) for path in paths}
-        outermost = (path for path in paths if paths.isdisjoint(path.parents))
-        return sorted(name_from_root(path, self.workspace.root) for path in outermost)
+        for folder in sorted(held, key=lambda one: -len(one.parts)):
+            if held[folder] > _MOST_LISTED and not own.is_relative_to(folder):
+                paths.add(folder)
+                held.subtract(dict.fromkeys(folder.parents, held[folder] - 1))
+        return sorted(name_from_root(path, self.workspace.root) for path in _outermost(paths))
 
     def check_are_made(self) -> None:
         """Stop where a stage of the user's has still to make one of the arms' inputs."""
-        for path in (path for path in self.of_arms() if not path.exists()):
+        for path in (path for path in (*self.of_arms(), *self.templates) if not path.exists()):
             name = name_from_root(path, self.workspace.root)
             raise InputError(
                 f"A stage of yours makes {name}, and has not run yet. Run it with `dvc repro "
@@ -186,10 +198,12 @@ def for_the_root(inputs: Inputs) -> tuple[Tree, str]:
     )
     paths = list(dict.fromkeys([*judged, *others]))
     stamps = [(path.name, *stamp) for path, stamp in file_stamps(paths).items()]
-    if len(paths) > _MOST_WATCHED:
+    if len(paths := _outermost(paths)) > _MOST_WATCHED:
         # Never a folder that holds the study, and so its outputs.
         paths = [one if root.is_relative_to(one.parent.resolve()) else one.parent for one in paths]
     watched = sorted({name_from_root(path, root) for path in paths})
+    if any(inputs.params.get(key) is not None for key in _OPTIONAL_KEYS):
+        watched.append("params.yaml")  # For `dvc exp run --no-hydra -S`, which composes nothing.
     keys = {
         "samples": table,
         "watched": [{"n": n, "path": path} for n, path in enumerate(watched)],
@@ -199,6 +213,12 @@ def for_the_root(inputs: Inputs) -> tuple[Tree, str]:
     return keys, inputs.judge_digest(judged)
 
 
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    """Once each, the paths that lie in none of the others."""
+    unique = dict.fromkeys(paths)
+    return [path for path in unique if unique.keys().isdisjoint(path.parents)]
+
+
 def _rules(study: Study) -> str:
     """What the scores depend on that an earlier dvc.yaml has no key for."""
     # The judge too, since a corpus metric may have put another in the place of the config's.
@@ -206,6 +226,8 @@ def _rules(study: Study) -> str:
     rules = study.model_dump(mode="json", include=keys, exclude_defaults=True)
     if any(one.name in ("json_schema", "checks") for one in study.judges.values()):
         rules["schemas"] = [arm.decoding.json_schema for arm in study.arms]
+    if any(arm.extract for arm in study.arms):  # `extract_match` has gone into the patterns.
+        rules["extracts"] = [arm.extract for arm in study.arms]
     versions = [VERSIONS[one.name] for one in study.judges.values() if one.name in VERSIONS]
     return sha256_json([rules, list(rules.get("tasks", ())), versions])
 

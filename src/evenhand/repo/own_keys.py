@@ -3,15 +3,15 @@
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.core.errors import InputError
 from evenhand.core.workspace import Workspace
-from evenhand.repo.dvc.own_stages import keys_read_by
+from evenhand.repo.dvc.own_stages import keys_read_from
 
 
 def own_keys_read(workspace: Workspace, params: Tree) -> Tree:
-    """Return the own keys of these params that the stages in a workspace's dvc.yaml read."""
+    """Return the own keys of these params that any stage reads from a workspace's file."""
     listed = params.get("own_keys")
     if not isinstance(listed, list) or not listed:
         return {}
-    read = keys_read_by(workspace.pipeline)
+    read = keys_read_from(workspace)
     return {key: one for key, one in params.items() if key in listed and {key, "*"} & read}
 
 

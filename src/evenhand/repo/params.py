@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evenhand.config.arms import is_set_aside
 from evenhand.config.comments import with_comments
-from evenhand.config.overrides import split, top_key
+from evenhand.config.overrides import split, study_named_by, top_key
 from evenhand.config.secrets import check_no_key_in
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
@@ -31,10 +31,7 @@ from evenhand.repo.checkouts import make_checkouts
 from evenhand.repo.dvc.home import for_a_home, write_home
 from evenhand.repo.homes import at_home, check_is_free
 from evenhand.repo.inputs import Inputs, for_the_root, main_table
-from evenhand.repo.own_keys import (
-    check_have_one_value,
-    own_keys_read,
-)
+from evenhand.repo.own_keys import check_have_one_value, own_keys_read
 
 _HEADER = "Composed from conf/ by `evenhand run`. Edit conf/, since this file is written anew."
 _UNFROZEN = ("calls", "controls", "executor", "own_keys", "effective")
@@ -52,15 +49,14 @@ def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree,
         effective["overrides"] = [one for one in overrides if top_key(one) not in shared]
     params, study = as_composed(workspace, tree | {"effective": effective}, overrides)
     if workspace.home:
-        check_is_free(workspace, params)
-        check_have_one_value(workspace, shared, params["effective"].get("study"))
+        check_is_free(workspace, study_named_by(overrides))
+        check_have_one_value(workspace, shared, study_named_by(overrides))
     return params, study
 
 
 def as_composed(workspace: Workspace, tree: Tree, overrides: Sequence[str]) -> tuple[Tree, Study]:
     """Complete and check what Hydra made of conf/ and these overrides."""
-    chosen = [value for _, key, value in map(split, overrides) if key == "study"]
-    effective = tree.get("effective", {}) | {"study": [None, *chosen][-1]}
+    effective = tree.get("effective", {}) | {"study": study_named_by(overrides)}
     params, study = complete(workspace, tree | {"effective": effective})
     check_overrides_arrive(workspace, params, overrides)
     return params, study
@@ -119,7 +115,7 @@ def write_params(
     workspace: Workspace, params: Tree, conf: Path | None = None, header: str = _HEADER
 ) -> None:
     """Write params.yaml, with each key's comment from `conf`, and a home's dvc.yaml."""
-    if workspace.home:
+    if workspace.home and "reads" in params["effective"]:
         write_home(workspace, params, params_in(workspace))
     text = with_comments(yaml_text(params), conf or workspace.conf)
     write_text(workspace.params, f"# {header}\n{text}")
@@ -142,7 +138,7 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     check_installed(study.executor)
     use_code_in(workspace.code)
     make_checkouts(workspace, study)
-    inputs, read = Inputs.of(workspace, study), _conf_files(workspace, before, files)
+    inputs, read = Inputs.of(workspace, study, params), _conf_files(workspace, before, files)
     if workspace.home:
         last = before if "reads" in before else params_in(workspace).get("effective", {})
         own, judge = for_a_home(inputs, read or (), last)
@@ -217,6 +213,12 @@ def _read(conf: Path, group: str, name: str) -> Tree:
 
 
 def _remedy(workspace: Workspace, params: Tree) -> str:
+    config = workspace.conf / "config.yaml"
+    if not workspace.home and config.is_file() and read_yaml(config).get("home"):
+        return (
+            f"{config} now gives each study a `home`, so none runs here. Run `evenhand run`, or "
+            "`evenhand compose` and then `dvc repro HOME/dvc.yaml`."
+        )
     given = (params.get("effective") or {}).get("overrides", ()) if workspace.home else ()
     run = shlex.join(["evenhand", "run", *given])
     return f"Run `{run}`, or `evenhand compose` and then `dvc repro` again."

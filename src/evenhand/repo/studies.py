@@ -1,7 +1,7 @@
 """Writes a composed study into its folder, and finds the study that a command is about."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evenhand.config.overrides import split, top_key
@@ -10,11 +10,7 @@ from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.workspace import Workspace
 from evenhand.repo.homes import at_home, homes_in, last_run
-from evenhand.repo.own_keys import (
-    own_keys_read,
-    with_own_keys,
-    without_the_roots_keys,
-)
+from evenhand.repo.own_keys import own_keys_read, with_own_keys, without_the_roots_keys
 from evenhand.repo.params import compose_study, is_current, params_in, write_params
 
 
@@ -53,7 +49,7 @@ def write_study(workspace: Workspace, params: Tree) -> Workspace:
     """Write a study's params into its home, or else at the root, and return that workspace."""
     workspace, root = at_home(workspace, params), Workspace(workspace.root)
     if workspace.home:
-        share_own_keys(root, params)
+        _share_own_keys(root, params)
         params = without_the_roots_keys(workspace, params)
     else:  # A home's config may be all that holds a key which the root's stages read.
         kept = own_keys_read(root, params_in(root))
@@ -62,7 +58,19 @@ def write_study(workspace: Workspace, params: Tree) -> Workspace:
     return workspace
 
 
-def share_own_keys(root: Workspace, params: Tree) -> None:
+def write_own_keys(workspace: Workspace, params: Tree) -> None:
+    """Write a study's own keys ahead of the rest, wherever stages read them.
+
+    DVC cannot read any pipeline while a key that one names is missing.
+    """
+    _share_own_keys(Workspace(workspace.root), params)
+    if workspace.home and (keys := own_keys_read(workspace, params)):
+        before = params_in(workspace)
+        if (now := with_own_keys(before, keys)) != before:
+            write_params(workspace, now | {"effective": before.get("effective", {})})
+
+
+def _share_own_keys(root: Workspace, params: Tree) -> None:
     """Give the root's params.yaml the values of a study's own keys that the root's stages read."""
     if keys := own_keys_read(root, params):
         before = params_in(root)
@@ -75,10 +83,24 @@ def share_own_keys(root: Workspace, params: Tree) -> None:
                 )
 
 
-def compose_stale_homes(root: Path) -> list[Workspace]:
-    """Compose again, each with its last overrides, the homes whose config has changed."""
-    stale = [params for one, params in homes_in(root) if not is_current(one, params)]
-    overrides = [params["effective"].get("overrides", ()) for params in stale]
-    return [
-        write_study(Workspace(root), compose_study(Workspace(root), one)[0]) for one in overrides
-    ]
+def compose_stale_homes(root: Path) -> Iterator[Workspace]:
+    """Compose again, each with its last overrides, the homes whose config has changed.
+
+    Yields each one that it has written. One that cannot be composed holds no other back.
+    """
+    problems = []
+    for home, old in [one for one in homes_in(root) if not is_current(*one)]:
+        try:
+            params = compose_study(Workspace(root), old["effective"].get("overrides", ()))[0]
+        except InputError as error:
+            problems.append(f"{home.own}: {error} If that study is gone, delete its folder.")
+            continue
+        if (now := at_home(home, params)) == home:
+            yield write_study(home, params)
+        else:
+            context().warn(
+                f"The study of {home.own} now runs in {now.own if now.home else 'the top folder'}"
+                f", so `dvc repro` would stop in {home.own}. Delete that folder."
+            )
+    if problems:
+        raise InputError("\n".join(problems[:10]))

@@ -37,7 +37,7 @@ def for_a_home(inputs: Inputs, conf: Iterable[str], last: Tree) -> tuple[Tree, s
 def write_home(workspace: Workspace, params: Tree, before: Tree) -> None:
     """Write a home's dvc.yaml for these params, which take the place of those from `before`."""
     reads, root = params["effective"]["reads"], workspace.root
-    if not workspace.params.exists():
+    if not (earlier := (before.get("effective") or {}).get("reads", {})):
         keep_out_of_git(workspace.out)
     # A dependency must exist, and git keeps no empty folder.
     for path in (root / name for name in reads["people"]):
@@ -45,7 +45,6 @@ def write_home(workspace: Workspace, params: Tree, before: Tree) -> None:
             path = path / ".gitkeep" if path.suffix == _RATERS else path
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
-    earlier = (before.get("effective") or {}).get("reads", {})
     write_pipeline(
         workspace.pipeline,
         _STARTER.read_text(encoding="utf-8"),

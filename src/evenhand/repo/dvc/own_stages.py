@@ -5,13 +5,17 @@ DVC could not tell: it may be the caller, or lack a key that is about to be comp
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from glob import escape
 from pathlib import Path
 from typing import Any
 
-from evenhand.config.yaml import Tree, read_yaml, yaml_text
+from evenhand.config.yaml import Tree, read_yaml
+from evenhand.core.errors import InputError
+from evenhand.core.workspace import Workspace
 from evenhand.repo.git import files_named, ignored_by_git
 
 _OUR_COMMAND = "evenhand stage "
@@ -37,11 +41,14 @@ def pipelines_with_own_stages(root: Path) -> list[Path]:
 class Outputs:
     """The outputs of the user's stages, which need not be there yet."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, workspace: Workspace, params: Tree) -> None:
+        """`params` are a study's. They are newer than those on disk, as are its own keys."""
+        own_keys = {key: params[key] for key in params.get("own_keys") or () if key in params}
+        newer = {workspace.root: own_keys, workspace.own: params}
         self._patterns = [
             Path(os.path.normpath(pattern)).parts
-            for path in pipelines_with_own_stages(root)
-            for pattern in _patterns_in(path.absolute())
+            for path in pipelines_with_own_stages(workspace.root)
+            for pattern in _patterns_in(path.absolute(), newer.get(path.parent, {}))
         ]
 
     def __contains__(self, path: Path) -> bool:
@@ -50,16 +57,18 @@ class Outputs:
         return any(all(map(fnmatchcase, parts, pattern)) for pattern in self._patterns)
 
 
-def keys_read_by(pipeline: Path) -> set[str]:
-    """Return the top-level keys that the user's stages read from the params.yaml beside them."""
-    stages = _own_stages(pipeline)
-    keys = set(_REFERENCE.findall(yaml_text(stages)))
-    for entry in (one for stage in stages.values() for one in _body(stage).get("params") or ()):
-        if isinstance(entry, str):
-            keys.add(entry)
-        elif "params.yaml" in entry:
-            keys.update(entry["params.yaml"] or ["*"])
-    return {re.split(r"[.\[]", str(key))[0] for key in keys}
+def keys_read_from(workspace: Workspace) -> set[str]:
+    """Return the top-level keys that the user reads from a workspace's params.yaml, in any
+    dvc.yaml. `*` stands for all.
+    """
+    wanted = os.path.normpath(workspace.params)
+    return {
+        _top(key)
+        for pipeline in {workspace.pipeline, *pipelines_with_own_stages(workspace.root)}
+        for name, keys in _keys_read_by(pipeline)
+        if os.path.normpath(pipeline.parent / name) == wanted
+        for key in keys
+    }
 
 
 def locked_outputs(lock: Path) -> list[Path]:
@@ -90,11 +99,40 @@ def keep_outputs_ignored(root: Path) -> None:
                 rules.write_text("\n".join([*lines, twin, ""]), encoding="utf-8")
 
 
+def _keys_read_by(pipeline: Path) -> Iterator[tuple[Path, Iterable[str]]]:
+    """Each file of params, from the pipeline's folder, with keys that are read from it."""
+    tree, from_vars = _read(pipeline), set[str]()
+    referred = set(map(_top, _REFERENCE.findall(str(tree.get("stages")))))
+    for name, _, keys in (str(one).partition(":") for one in tree.get("vars") or ()):
+        from_vars.update(keys.split(","))
+        yield Path(name), keys.split(",") if keys else referred
+    yield Path("params.yaml"), referred - from_vars
+    for stage in map(_body, _own_stages(pipeline).values()):
+        for entry in stage.get("params") or ():
+            files = entry if isinstance(entry, dict) else {"params.yaml": [entry]}
+            for name, listed in files.items():
+                yield Path(str(stage.get("wdir", "")), str(name)), listed or ["*"]
+
+
+def _top(key: object) -> str:
+    return re.split(r"[.\[]", str(key))[0]
+
+
 def _own_stages(pipeline: Path) -> Tree:
-    text = pipeline.read_text(encoding="utf-8", errors="replace") if pipeline.is_file() else ""
-    stages = read_yaml(pipeline).get("stages") if _ANOTHER_COMMAND.search(text) else None
+    stages = _read(pipeline).get("stages")
     found = stages.items() if isinstance(stages, dict) else ()
     return {name: stage for name, stage in found if not is_ours(stage)}
+
+
+def _read(path: Path) -> Tree:
+    text = path.read_bytes() if path.is_file() else b""
+    return _parsed(path, text) if re.search(rb"(?m)^[^#\s]", text) else {}
+
+
+@lru_cache(maxsize=4096)
+def _parsed(path: Path, _content: bytes) -> Tree:
+    """Composing one home looks at every other's files, and parsing is slow."""
+    return read_yaml(path)
 
 
 def _body(stage: Any) -> Tree:
@@ -102,10 +140,11 @@ def _body(stage: Any) -> Tree:
     return body if isinstance(body, dict) else {}
 
 
-def _patterns_in(pipeline: Path) -> Iterator[str]:
+def _patterns_in(pipeline: Path, newer: Tree) -> Iterator[str]:
     """A reference gives way to its value in params.yaml, or else matches any name."""
-    beside = pipeline.with_name("params.yaml")
-    params = read_yaml(beside) if beside.is_file() else {}
+    params = newer
+    with suppress(InputError):  # One that a merge has spoilt may be about to be written anew.
+        params = _read(pipeline.with_name("params.yaml")) | newer
 
     def filled(found: re.Match[str]) -> str:
         value: Any = params

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from evenhand.config.overrides import study_named_by
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError
@@ -13,11 +14,11 @@ from evenhand.engine.pipeline import Pipeline
 from evenhand.engine.runner import Runner
 from evenhand.repo.data import track_samples
 from evenhand.repo.dvc.own_stages import pipelines_with_own_stages
-from evenhand.repo.dvc.pipeline import DvcPipeline
+from evenhand.repo.dvc.pipeline import DvcPipeline, ensure_git
 from evenhand.repo.dvc.stage import PROBES, WATCH, mark_probed, mark_watched, remove_report
-from evenhand.repo.homes import note_last_run
+from evenhand.repo.homes import at_home, check_is_free, note_last_run
 from evenhand.repo.params import refresh_params
-from evenhand.repo.studies import share_own_keys, write_study
+from evenhand.repo.studies import write_own_keys, write_study
 
 
 class DvcRunner(Runner):
@@ -56,12 +57,16 @@ class DvcRunner(Runner):
 
 def build_checkpoints(workspace: Workspace, overrides: Sequence[str]) -> None:
     """Run the user's stage that fills the folder `checkpoints`, since its files are the arms."""
+    if (workspace.root / ".dvc").is_dir():
+        ensure_git(workspace.root)  # It is git that finds the user's pipelines.
     if pipelines_with_own_stages(workspace.root):
         from evenhand.config.compose import compose
 
         tree = compose(workspace.conf, overrides)
         if isinstance(folder := tree.get("checkpoints"), str):
-            share_own_keys(workspace, tree)
+            if (own := at_home(workspace, tree)).home:
+                check_is_free(own, study_named_by(overrides))
+            write_own_keys(own, tree)
             _build(workspace, workspace.root / folder)
 
 
@@ -91,8 +96,7 @@ def running(
     wrong before any arm is called, all is put back as it was.
     """
     _check_has_our_stages(workspace)
-    # DVC cannot read the pipelines while a key that they name is missing.
-    share_own_keys(Workspace(workspace.root), params)
+    write_own_keys(workspace, params)
     track_samples(workspace, study)
     paths = (workspace.params, workspace.pipeline, workspace.own / "dvc.lock")
     before = {path: path.read_bytes() for path in paths if path.exists()}
