@@ -235,3 +235,12 @@ def test_a_claim_keeps_saying_that_its_rules_were_amended(here, study):
     for name in ("README.md", "late/README.md", "late/claim.yaml"):
         assert "metric.margin" in study.read(f"reproductions/{name}")
     assert "its rules were changed" in here("claim", "rerun", "late").exits(0, 1).text
+
+
+def test_a_claim_takes_the_templates_that_it_includes_and_no_others(here, study):
+    study.write("conf/prompts/zero-shot.j2", '{% include "part.j2" %} {{ prompt }}')
+    study.write("conf/prompts/part.j2", "One word.")
+    here("run", "samples.limit=4").exits(0, 1)
+    here("claim", "new", "parts").exits(0)
+    taken = {path.name for path in (study.root / "reproductions/parts/conf/prompts").iterdir()}
+    assert taken == {"zero-shot.j2", "few-shot.j2", "part.j2"}

@@ -250,9 +250,6 @@ def _changed(tree: Any, key: str, change: Callable[[Any], Any], under: str = "")
 def _copy_templates(workspace: Workspace, study: Study, claim: Workspace) -> None:
     inputs = Inputs.of(workspace, study)
     folder, paths = inputs.workspace.templates, inputs.templates
-    # The name of an included one may be worked out as it is rendered.
-    if any(re.search(rb"{%-?\s*(include|extends|import|from)", p.read_bytes()) for p in paths):
-        paths = [path for path in folder.rglob("*") if path.is_file()]
     for path in paths:
         _copy(path, claim.templates / path.relative_to(folder))
 
