@@ -13,12 +13,15 @@ from evenhand.core.tool_calls import as_reference
 from evenhand.judges.base import Reply
 from evenhand.judges.loading import LoadedJudge, load_judge
 from evenhand.judges.reading.json_answer import answer_field
-from evenhand.judges.reading.text import plain, qa_tokens
+from evenhand.judges.reading.text import is_structure, plain, qa_tokens, unfenced
 
 Reader = Callable[[Sample, Sequence[Reply]], list[str | None]]
 """Gives each reply's answer, or None where it has none. Equal answers get the same text."""
 
 _FIND_THE_ANSWER = ("number", "math", "label")
+_WHOLE_NUMBERS = msgspec.json.Decoder(
+    float_hook=lambda text: int(number) if (number := float(text)).is_integer() else number
+)
 
 
 def load_reader(config: Judge, key: str = "judge") -> Reader:
@@ -30,18 +33,38 @@ def load_reader(config: Judge, key: str = "judge") -> Reader:
 
 def _whole(config: Judge, reply: Reply) -> str | None:
     if reply.tool_calls:
-        return msgspec.json.encode(as_reference(reply.tool_calls), order="sorted").decode()
+        calls = list(map(_spelt_one_way, as_reference(reply.tool_calls)))
+        return f"[{','.join(calls if config.options.get('ordered') else sorted(calls))}]"
     if config.name == "tool_call":
         return "[]"
-    if config.name not in ("exact", "contains", "qa_exact", "qa_f1"):
+    reads_a_field = config.name in ("exact", "contains", "qa_exact", "qa_f1")
+    field = answer_field(reply.text) if reads_a_field else None
+    if field is None and (structure := _structure(reply.text)):
+        return structure
+    if not reads_a_field:
         return plain(reply.text) or None
-    text = plain(reply.text if (field := answer_field(reply.text)) is None else field)
-    if config.name.startswith("qa_"):
+    text = plain(reply.text if field is None else field)
+    if config.name in ("qa_exact", "qa_f1"):
         return " ".join(qa_tokens(text)) or None
     if config.options.get("ignore_full_stop") and len(text) > 1 and text[-1] in ".。":
         text = text[:-1]
     ignores_case = config.options.get("ignore_case", config.name == "contains")
     return (text.casefold() if ignores_case else text) or None
+
+
+def _structure(text: str) -> str | None:
+    """The JSON object, or the list of objects or lists, that a reply or its last code block is."""
+    try:
+        value = msgspec.json.decode(unfenced(text))
+        return _spelt_one_way(value) if is_structure(value) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _spelt_one_way(value: object) -> str:
+    """As JSON with its keys in order, and with 7 for 7.0."""
+    value = _WHOLE_NUMBERS.decode(msgspec.json.encode(value))
+    return msgspec.json.encode(value, order="sorted").decode()
 
 
 def _found_by(judge: LoadedJudge, sample: Sample, replies: Sequence[Reply]) -> list[str | None]:
