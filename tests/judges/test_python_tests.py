@@ -110,6 +110,20 @@ def test_unittests_classes_are_run_and_its_main_is_no_early_exit():
 
 
 @needs_sandbox
+def test_a_class_that_inherits_from_one_of_the_tests_own_is_run():
+    tests = (
+        "import unittest\nclass Base(unittest.TestCase):\n    def test_zero(self):\n"
+        "        assert add(0, 0) == 0\nclass More(Base):\n    def test_sum(self):\n"
+        "        assert add(1, 2) == 3"
+    )
+    scores = [
+        rule("python_tests", one, row={"tests": tests}).score
+        for one in (ADD, ADD.replace("+", "-"))
+    ]
+    assert scores == [1, 0]
+
+
+@needs_sandbox
 def test_a_study_scores_code_in_order_and_says_which_test_failed(tmp_path):
     row = {"tests": CHECK, "entry_point": "area"}
     samples = [Sample(f"s{n}", "Write area.", columns=row) for n in range(2)]

@@ -71,7 +71,8 @@ def tests_in(cell: Any, entry_point: str | None) -> str:
         raise ValueError(f"its tests, {excerpt(text)}, assert nothing. Add an `assert`.")
     used, cases = _names_used(tree), list[str]()
     for node in tree.body:
-        if isinstance(node, ast.ClassDef) and any("TestCase" in ast.unparse(b) for b in node.bases):
+        bases = map(ast.unparse, node.bases) if isinstance(node, ast.ClassDef) else ()
+        if isinstance(node, ast.ClassDef) and any("TestCase" in b or b in cases for b in bases):
             cases.append(node.name)
         elif isinstance(node, _DEFINITIONS) and node.name not in used:
             text += _call_of(node, entry_point)
