@@ -31,10 +31,10 @@ from support.features import ARMS, FEATURES, Case, is_right, served
 
 NO_PAIR = {
     *("likelihood-conversation", "likelihood-vote", "conversation-vote"),  # Two strategies.
-    *("likelihood-python_tests", "corpus-tool_calls", "tool_calls-python_tests"),  # Two references.
+    *("likelihood-python_tests", "likelihood-tool_calls"),  # Two references, as in the next line.
+    *("corpus-tool_calls", "tool_calls-python_tests"),
 }
 REFUSED = {
-    "likelihood-tool_calls": "tools",
     "likelihood-repeats": "decoding.repeats would change nothing",
     "likelihood-applications": "python gives no likelihood",
     "tool_calls-shots": "cannot be sent as turns with no results",

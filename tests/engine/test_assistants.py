@@ -12,8 +12,10 @@ from test_docs import follow, script
 
 import evenhand
 from evenhand.config.yaml import read_yaml
+from evenhand.core.errors import InputError
 from support import logged, scoring_servers, servers
 from support.data import ROOT
+from support.freezing import Freezer
 from support.project import Project
 from support.scripted import chat_reply
 from support.studies import new_calls
@@ -91,7 +93,10 @@ def test_an_edit_to_the_tools_takes_effect_and_arms_must_declare_theirs(study, s
     assert "declare tools" in here("plan", "+study=own", "+arms.b.strategy.tools=[]").text
 
 
-def test_an_application_gets_tool_turns_and_its_calls_and_recorded_ones_are_judged(tmp_path):
+def test_an_application_gets_tool_turns_and_its_calls_and_recorded_ones_are_judged(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     seen, refund = [], [{"name": "refund", "arguments": {"order": 1}}]
 
     def app(request):
@@ -246,7 +251,8 @@ def test_likelihood_picks_the_same_option_however_they_are_shuffled(study, serve
 
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["embedded", "ollama", "llama-server"])
-def test_a_scripted_conversation_runs_on_the_small_model(engine, tmp_path):
+def test_a_scripted_conversation_runs_on_the_small_model(engine, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     turns = ["My name is Maria. Say hello.", "What is my name?"]
     (tmp_path / "c.jsonl").write_text(json.dumps({"turns": turns, "reference": "Maria"}))
     with ExitStack() as stack:
@@ -354,3 +360,23 @@ def test_the_reply_that_a_grader_wrote_is_shown_and_fresh_has_it_written_again(s
 
 def test_a_list_of_files_is_refused_with_the_way_to_join_them(here):
     assert "join them" in here("plan", "samples.path=[a.jsonl,b.jsonl]").exits(3).text
+
+
+@pytest.mark.parametrize(("turns", "prompt"), [(3, "Well?"), (4, None)])
+def test_a_log_that_ends_before_a_calls_result_is_not_sent(tmp_path, server, turns, prompt):
+    row = {"messages": logged.FORMS["chat"]["messages"][:turns], "prompt": prompt, "reference": "x"}
+    with pytest.raises(InputError, match='its call to "find" has no result'):
+        Freezer(tmp_path, server, [row])()
+
+
+def test_likelihood_beside_an_arm_that_writes_differs_only_in_strategy(study, server, here):
+    rows = [{"prompt": f"Q{n}:", "choices": ["oslo", "lima"], "reference": "AB"[n]} for n in (0, 1)]
+    study.add_model("scripted", server, dialect="vllm")
+    arms = {"a": {}, "b": {"strategy": {"name": "likelihood"}}}
+    keys = {"samples": {"choices": "choices"}, "varies": ["strategy"]}
+    write_study(study, rows, judge="label", arms=arms, **keys)
+    scoring = scoring_servers.script()
+    named = {"model": "scripted"}
+    server.script = lambda call: "A" if "messages" in call.body else scoring(call) | named
+    here("run", "+study=own").exits(0, 1)
+    assert "undeclared_difference" not in {one["code"] for one in study.report["findings"]}

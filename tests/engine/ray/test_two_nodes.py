@@ -245,6 +245,33 @@ def test_a_gpu_that_the_engine_cannot_use_stops_smoke(cluster, tmp_path):
     assert "the embedded engine sees none" in ran.text
 
 
+@pytest.mark.slow
+@pytest.mark.model
+def test_the_workers_engines_score_options_draw_votes_and_play_both_sides(cluster, tmp_path):
+    project = project_on(cluster, tmp_path)
+    rows = [
+        {"prompt": "The capital of France is", "choices": ["Rome", "Paris"], "reference": "B"},
+        {"prompt": "One, two, three, four,", "choices": ["five", "a red hat"], "reference": "A"},
+    ]
+    project.write_rows("data/samples.jsonl", rows)
+    project.write("conf/prompts/brief.j2", "Say only: Thanks.")
+    user = {"model": "smollm2", "prompt": "brief", "max_tokens": 200}
+    strategies = {"likelihood": {}, "vote": {"n": 2}, "conversation": {"user": user, "n": 2}}
+    for name, keys in strategies.items():
+        project.write(
+            f"conf/arms/{name}.yaml", json.dumps({name: {"strategy": {"name": name} | keys}})
+        )
+    study = [f"arms=[{','.join(strategies)}]", "varies=[strategy]", "+samples.choices=choices"]
+    study += ["judge=label", "decoding.temperature=0.5", "decoding.max_tokens=6"]
+    study += ["failures.truncated=score", "failures.unparsable=wrong"]
+    project.evenhand("run", *study, *cluster.overrides).exits(0, 1)
+    scored, voted, talked = map(project.results, strategies)
+    assert all(row["worker"] for row in scored + voted + talked)
+    assert [row["output"] for row in scored] == ["B", "A"]
+    assert [row["calls"] for row in voted + talked] == [2] * 4
+    assert all(len(row["transcript"]) == 4 and row["user_served"] for row in talked)
+
+
 @pytest.fixture(scope="module")
 def agents(cluster, tmp_path_factory):
     """A hosted model with a tool and a judge that no node has."""

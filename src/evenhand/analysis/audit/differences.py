@@ -39,6 +39,7 @@ def undeclared_difference(study: Aligned) -> Iterator[Finding]:
 
 def _in_params(study: Aligned) -> Iterator[Finding]:
     arms = [arm for arm in study.arms if arm.params and not arm.spec.is_application]
+    arms = [arm for arm in arms if arm.spec.strategy != "likelihood"]  # which sends no decoding
     for key in differing_keys([arm.params[0] for arm in arms]):
         items = [f"decoding.{key}", "decoding", key]
         if key not in Decoding.model_fields:

@@ -112,6 +112,8 @@ class Template:
     def question(self, sample: Sample, attach: bool) -> tuple[Message, ...]:
         """Render the turns that ask a sample. `attach` puts its images on the last user turn."""
         messages = list(self._question(sample))
+        if sample.messages:
+            _check_calls_are_answered(sample)
         if attach and sample.files:
             if not (images := tuple(file for file in sample.files if file.is_image)):
                 raise InputError(
@@ -142,6 +144,18 @@ class Template:
                 "Move its last turn to the reference, or give the next question as its prompt."
             )
         return (*sample.messages, last.render(sample))
+
+
+def _check_calls_are_answered(sample: Sample) -> None:
+    """A log may end at a call, as the reference. It cannot be sent so."""
+    answered = {turn.answers.id for turn in sample.messages if turn.answers}
+    for call in (call for turn in sample.messages for call in turn.tool_calls):
+        if call.id not in answered:
+            raise InputError(
+                f"sample {excerpt(sample.sample_id)}: its call to {excerpt(call.name)} has no "
+                "result, which no API takes. Add the result, or take the call off with "
+                "samples.last_turn: reference."
+            )
 
 
 def load_template(folder: Path, prompt: str, *systems: str | None) -> Template:

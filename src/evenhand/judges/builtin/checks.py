@@ -61,7 +61,7 @@ def checks(
 
 
 def combined(listed: Sequence[Check], rulings: Sequence[Ruling], combine: str) -> Ruling:
-    """Make one ruling of each check's. A check that finds no answer to read is not met."""
+    """Make one ruling of each check's. A judge that finds no answer to read does not accept."""
     parts = []
     for check, ruling in zip(listed, rulings, strict=True):
         if isinstance(ruling, Opinion) and ruling.score is None:  # The judge failed, not the reply.
