@@ -362,6 +362,19 @@ def test_a_list_of_files_is_refused_with_the_way_to_join_them(here):
     assert "join them" in here("plan", "samples.path=[a.jsonl,b.jsonl]").exits(3).text
 
 
+def test_a_column_that_the_checks_are_taken_out_of_is_kept_from_the_arms(tmp_path, server):
+    meta = {"topic": "hats", "checks": [{"name": "contains", "reference": "a secret"}]}
+    frozen = Freezer(tmp_path, server, [{"prompt": "Hi", "meta": meta}])
+    samples = {"columns": {"checks": "meta.checks", "topic": "meta.topic"}}
+    keys = {"samples": samples, "judge": {"name": "checks"}}
+    frozen(model={"provider": "http", "id": "app", "base_url": server.url}, **keys)
+    given = frozen.workspace.prompts("a").read_text(encoding="utf-8")
+    assert "hats" in given and "a secret" not in given
+    frozen.templates(plain="{{ prompt }} {{ meta }}")
+    with pytest.raises(InputError, match='reads the column "meta", which the judge scores by'):
+        frozen(**keys)
+
+
 @pytest.mark.parametrize(("turns", "prompt"), [(3, "Well?"), (4, None)])
 def test_a_log_that_ends_before_a_calls_result_is_not_sent(tmp_path, server, turns, prompt):
     row = {"messages": logged.FORMS["chat"]["messages"][:turns], "prompt": prompt, "reference": "x"}

@@ -238,8 +238,14 @@ class Study(ConfigSection):
 
     @property
     def kept_columns(self) -> list[str]:
-        """The columns that judges score by, which are kept from the arms as the reference is."""
-        return sorted(set[str]().union(*(judge.kept_columns for judge in self.judges.values())))
+        """The columns that judges score by, which are kept from the arms as the reference is.
+
+        Where `samples.columns` takes one out of another column, that one is kept too.
+        """
+        kept = set[str]().union(*(judge.kept_columns for judge in self.judges.values()))
+        renamings = (task.samples.columns for task in self.suite.values()) if kept else ()
+        paths = [path for one in renamings for name, path in one.items() if name in kept]
+        return sorted(kept | {path.partition(".")[0] for path in paths if "." in path})
 
     @property
     def guards_latency(self) -> bool:
