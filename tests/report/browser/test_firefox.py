@@ -107,7 +107,7 @@ def test_links_back_and_saving_work_in_firefox(firefox, tmp_path):
     assert firefox.get(top) == pytest.approx(before, abs=2)
 
     firefox.click("#save")
-    rows = eventually((tmp_path / "saved" / "Intersection-task-dates.csv").read_bytes)
+    rows = eventually((tmp_path / "saved" / "task-dates.csv").read_bytes)
     assert rows.count(b'"dates/q') == 120
     firefox.click("[data-file='table.tex']")
     table = eventually((tmp_path / "saved" / "table.tex").read_bytes)

@@ -208,6 +208,8 @@ def test_the_keyboard_alone_searches_filters_unfolds_and_lists_more(visit, text)
         for key in keys:
             page.keyboard.press(key)
 
+    # A link that the browser followed by itself would take the focus back a moment later.
+    assert page.locator("nav a:not([href^='#'])").count() == 0
     page.locator("nav a").first.focus()
     press(*["Tab"] * (page.locator("nav a").count() - 1), "Enter", "Tab", "q", "3")
     assert len(listed(page)) == 11

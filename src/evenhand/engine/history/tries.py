@@ -8,10 +8,10 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from evenhand.analysis.align import OUTAGES
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json, read_lines
 from evenhand.core.hashing import sha256_json
+from evenhand.core.records.calls import UNANSWERED
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Holdout
@@ -67,7 +67,7 @@ class Outputs:
         row.update(_encode((score.status, score.score, score.secondary)))
         self.scored += (scored := int.from_bytes(row.digest()))
         self._of_samples[position] ^= scored >> 64
-        if result.status in OUTAGES or score.status in OUTAGES:
+        if result.status in UNANSWERED or score.status in UNANSWERED:
             self.outages.add(position)
 
     def scored_without(self, positions: Collection[int]) -> int:

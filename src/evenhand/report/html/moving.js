@@ -16,7 +16,8 @@ function follow() {
     list(CARDS_AT_ONCE);
   }
   followed = { address: location.hash, filters };
-  for (const [link, at] of sectionLinks) link.hash = filters ? addressOf({ ...view, at }) : at;
+  // To set `hash` would write the whole address, and followLink would pass the link over.
+  for (const [link, at] of sectionLinks) link.href = `#${filters ? addressOf({ ...view, at }) : at}`;
 }
 
 // A place in the list is known by a card, since the cards above it may change their heights.
