@@ -303,7 +303,9 @@ def test_a_clone_clears_the_examples_runs_and_takes_an_upgrade(template, server,
     mine = change(template, {"tests/test_newer.py": ""}).clone(tmp_path / "mine")
     own = make_it_ones_own(mine)
     make(mine, "clear-examples").exits(0)
-    assert [path.name for path in (mine.root / "reproductions").iterdir()] == ["README.md"]
+    left = {path.name for path in (mine.root / "reproductions").iterdir()}
+    assert left == {".gitattributes", "README.md"}
+    assert not (mine.root / "examples").exists()
     assert [path.name for path in (mine.root / "tests").iterdir()] == ["test_mine.py"]
     assert [path.name for path in (mine.root / "data").iterdir()] == ["samples.jsonl"]
     on_server(mine, server)
