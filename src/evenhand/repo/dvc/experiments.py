@@ -9,6 +9,7 @@ from evenhand.config.yaml import Tree, read_yaml
 from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.workspace import Workspace
+from evenhand.repo.dvc.own_stages import has_our_stages
 from evenhand.repo.homes import at_home, homes_in, workspace_around
 from evenhand.repo.own_keys import own_keys_read
 from evenhand.repo.params import as_composed, is_current
@@ -79,7 +80,7 @@ def _check_reaches_its_study(workspace: Workspace, tree: Tree, command: _Command
     shared = own_keys_read(workspace, tree)
     ours = [one for one in command.overrides if top_key(one) not in shared]
     runs_the_root = not command.targets or command.runs(Path())
-    has_study = b"evenhand stage" in workspace.pipeline.read_bytes()
+    has_study = has_our_stages(workspace.pipeline)
     composed = at_home(workspace, tree).home
     if composed and (ours or (runs_the_root and has_study)):
         home, given = composed, " ".join(["evenhand compose", *command.overrides])

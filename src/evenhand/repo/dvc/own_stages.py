@@ -28,6 +28,11 @@ def is_ours(stage: Any) -> bool:
     return str(_body(stage).get("cmd")).startswith(_OUR_COMMAND)
 
 
+def has_our_stages(pipeline: Path) -> bool:
+    """Return whether a dvc.yaml has any of evenhand's stages."""
+    return _OUR_COMMAND.rstrip().encode() in pipeline.read_bytes()
+
+
 def pipelines_with_own_stages(root: Path) -> list[Path]:
     """Return each dvc.yaml of the repo that has a stage of the user's."""
     paths = {root / "dvc.yaml", *files_named(root, "*/dvc.yaml")}

@@ -13,7 +13,7 @@ from evenhand.core.workspace import Workspace
 from evenhand.engine.pipeline import Pipeline
 from evenhand.engine.runner import Runner
 from evenhand.repo.data import track_samples
-from evenhand.repo.dvc.own_stages import pipelines_with_own_stages
+from evenhand.repo.dvc.own_stages import has_our_stages, pipelines_with_own_stages
 from evenhand.repo.dvc.pipeline import DvcPipeline, ensure_git
 from evenhand.repo.dvc.stage import PROBES, WATCH, mark_probed, mark_watched, remove_report
 from evenhand.repo.homes import at_home, check_is_free, note_last_run
@@ -79,7 +79,7 @@ def _build(workspace: Workspace, *paths: Path) -> bool:
 
 def _check_has_our_stages(workspace: Workspace) -> None:
     path = workspace.pipeline
-    if not workspace.home and path.is_file() and b"evenhand stage" not in path.read_bytes():
+    if not workspace.home and path.is_file() and not has_our_stages(path):
         raise InputError(
             f"{path} has none of evenhand's stages, so no study can run at the root. Name a study "
             "with +study=NAME, or give this one a folder with 'home=studies/${name}'."
