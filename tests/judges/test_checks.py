@@ -4,14 +4,16 @@ from random import Random
 
 import pytest
 
+from evenhand.config.judge import Judge
 from evenhand.core.errors import InputError, Unfair
 from evenhand.core.records.results import DECLINES, Result
 from evenhand.engine import controls, score
 from evenhand.engine.jobs.judge import by_model
 from evenhand.engine.jobs.scoring import panel_of
-from evenhand.judges import Sample
+from evenhand.judges import Sample, load_judge
 from evenhand.judges.builtin import regex
 from evenhand.judges.controls.matching import text_matching
+from evenhand.judges.row_checks import checks_of
 from support.judging import frozen, own, rule, scores_of
 from support.scripted import Scripted
 
@@ -183,6 +185,20 @@ def test_a_row_may_name_a_model_judge_whose_calls_are_priced_and_paid_once(tmp_p
         server.script = lambda call: "Hm."
         score.run(*frozen(tmp_path, judge, rows, {"a": ["Other.", "A refund."]}))
         assert [one.status for one in scores_of(made[0])] == ["error", "ok"]
+
+
+@pytest.mark.parametrize(("name", "option"), [("llm", "rubric"), ("python_tests", "column")])
+def test_a_row_cannot_name_a_column_to_score_by_that_the_arms_could_read(name, option):
+    model = {"provider": "openai", "id": "grader", "base_url": "http://127.0.0.1:1"}
+    config = {"name": name, option: "kept"} | ({"model": model} if name == "llm" else {})
+    named = {"mine": load_judge(Judge.model_validate(config))}
+
+    def checks(value):
+        return checks_of(samples([{"name": "mine", option: value}])[0], "checks", named)
+
+    assert checks("kept") and (name != "llm" or checks('["It is kind."]'))
+    with pytest.raises(ValueError, match=r'cannot name "other" .* in the file of mine'):
+        checks("other")
 
 
 def test_a_label_names_a_checks_part_and_a_declared_reply_still_clears_its_kind(tmp_path):

@@ -129,7 +129,15 @@ def _judge(name: str, options: dict[str, Any], named: Mapping[str, LoadedJudge])
     if not options:
         return own
     tree = own.config.model_dump(exclude_unset=True) | options
-    return load_judge(validated(Judge, tree, name), own.key, own.timeout_s)
+    config = validated(Judge, tree, name)
+    # The columns that are kept from the arms are known from the config, before any row is read.
+    for kept in config.kept_columns - own.config.kept_columns:
+        if isinstance(structure_in(kept), str):  # and not a rubric that is written out as JSON
+            raise ValueError(
+                f"a row cannot name {excerpt(kept)} as the column of its rubric or tests, since "
+                f"the arms could read it. Name that column in the file of {name}."
+            )
+    return load_judge(config, own.key, own.timeout_s)
 
 
 @lru_cache(maxsize=4096)
