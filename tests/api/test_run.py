@@ -11,6 +11,7 @@ import pytest
 
 import evenhand
 from evenhand.api.fingerprints import Fingerprint
+from evenhand.core.errors import InputError
 from support.project import ROOT
 
 SUMS = pd.DataFrame(
@@ -216,6 +217,14 @@ def test_a_gate_and_labels_work_as_in_compare():
     assert evenhand.run(config, require="better").passed is True
     labels = pd.DataFrame({"sample_id": range(0, 40, 2), "old": "✓", "new": "✓"})
     assert evenhand.run(config, labels=labels).report.corrected
+    with pytest.raises(InputError, match=r"labels is a list\. Give a DataFrame"):
+        evenhand.run(config, labels=[1, 0])
+
+
+def test_an_out_dir_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(InputError, match=r"cannot be .*taken"):
+        evenhand.run({"samples": SUMS, "arms": {"old": old, "new": new}}, tmp_path / "taken/out")
 
 
 @pytest.mark.parametrize(

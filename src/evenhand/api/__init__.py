@@ -76,7 +76,7 @@ def compare(
         tasks, labels, tries and replicates. One that takes NAME=VALUE is a dict, `judge` may
         be a function, and `labels` a DataFrame.
 
-    Raises InputError where the input cannot be read. An unfair comparison is a result.
+    Raises EvenhandError where the input cannot be read. An unfair comparison is a result.
     """
     with using(Terminal(yes)):
         return inputs.compare(samples, arms, manifest=manifest, out_dir=out_dir, **options)

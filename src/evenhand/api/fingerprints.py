@@ -172,7 +172,7 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def _code_described(code: CodeType) -> object:
-    """Leave out the file and the lines, which change whenever a notebook's cell is run."""
+    """Describe compiled code without its file and lines, which change each time a cell is run."""
     constants = [
         sorted(map(ascii, one)) if isinstance(one, frozenset) else ascii(one)
         for one in code.co_consts

@@ -46,12 +46,16 @@ class _Changes(msgspec.Struct):
 
 
 def _key(variable: str, digest: str) -> str:
-    """Functions share a variable, so its owner is left out."""
+    """Key a variable's value by its last name alone, since several functions may share it."""
     return f"{variable.rpartition('.')[2]} {digest}"
 
 
 class Functions:
-    """The functions of one run. `code` takes their modules, and the file `memory` their changes."""
+    """The functions of one run.
+
+    Their modules are written to the folder `code`. The file `memory` keeps the changes that they
+    have made to their own variables.
+    """
 
     def __init__(self, code: Path, memory: Path) -> None:
         self._code, self._memory = code, memory

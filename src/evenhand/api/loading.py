@@ -125,7 +125,7 @@ def _samples_of(folder: ClaimFolder, protocol: Protocol) -> Seen:
 def _frame(
     protocol: Protocol, rows: Iterable[EvidenceRow], seen: Seen, params: Path
 ) -> pd.DataFrame:
-    """A column whose name is taken gets its kind in front, as in `sample.prompt`."""
+    """Make the DataFrame. A column whose name is taken gets a prefix, as in `sample.prompt`."""
     rows, measures = list(rows), protocol.secondary or ()
     grid = grid_values(read_yaml(params)) if params.is_file() else {}
     cells = {
@@ -145,13 +145,10 @@ def _frame(
 
     for one in measures:
         if one.measure:
-            add(
-                "secondary",
-                one.name,
-                [getattr(row, secondary.COLUMNS[one.measure]) for row in rows],
-            )
+            values = [getattr(row, secondary.COLUMNS[one.measure]) for row in rows]
         else:
-            add("secondary", one.name, [row.secondary.get(one.name) for row in rows])
+            values = [row.secondary.get(one.name) for row in rows]
+        add("secondary", one.name, values)
     for key in _keys(grid.values()):
         add("grid", key, [grid.get(arm.reported_as, {}).get(key) for arm in arms])
     own = [

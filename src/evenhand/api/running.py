@@ -6,10 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-
-import pandas as pd
 
 from evenhand.api.functions import Functions
 from evenhand.api.loading import keep_rows, remove_rows
@@ -25,7 +22,7 @@ from evenhand.core.records.report import Requirement
 from evenhand.core.records.samples import Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine import report, score
-from evenhand.engine.compare.inputs import Table, naming_frames, write_frame
+from evenhand.engine.compare.inputs import Table, naming_frames
 from evenhand.engine.compare.labels_file import LabelsFile
 from evenhand.engine.compare.options import Options
 from evenhand.engine.guards import check_can_require
@@ -33,7 +30,7 @@ from evenhand.engine.lock import only_run_in
 from evenhand.engine.ray import check_installed
 from evenhand.engine.result import Compared
 from evenhand.engine.runner import Runner
-from evenhand.report.folder import withdraw_report
+from evenhand.report.folder import put_report, withdraw_report
 from evenhand.report.gate import gate
 
 
@@ -58,6 +55,7 @@ def run_study(
         translation = Translation(workspace, functions)
         with naming_frames(translation.frames), _own_import_path():
             study = translation.study(config, name)
+            labels_file = None if labels is None else translation.table_path(labels, "labels")
             _check(study, require, bool(functions))
             # From here on, an earlier report could pass for the result of a run that fails.
             if out_dir is not None:
@@ -67,12 +65,11 @@ def run_study(
             _find_code(workspace, study)
             write_text(workspace.params, yaml_text({"grid": translation.params.get("grid")}))
             score.forget_scores(workspace)
-            runner = _Runner(workspace, study, labels)
+            runner = _Runner(workspace, study, labels_file)
             runner.run(fresh, retry_failed, gate=bool(require))
         result = runner.result
         if out_dir is not None:
-            result.write(out_dir)
-            keep_rows(workspace, out_dir)
+            _copy_out(workspace, out_dir)
     return replace(result, _gate=gate(result.report, require) if require else None)
 
 
@@ -81,9 +78,9 @@ class _Runner(Runner):
 
     result: Compared
 
-    def __init__(self, workspace: Workspace, study: Study, labels: Table | None) -> None:
+    def __init__(self, workspace: Workspace, study: Study, labels_file: Path | None) -> None:
         super().__init__(workspace, study)
-        self._table = labels
+        self._labels_file = labels_file
         self._labels: Labels | None = None
 
     def _perform(self, words: list[str]) -> None:
@@ -91,22 +88,28 @@ class _Runner(Runner):
             self.result = report.run(self._workspace, self._labels)
             return
         super()._perform(words)
-        if words[0] == "freeze" and self._table is not None:
-            self._labels = _labels_in(self._table, self._workspace)
+        if words[0] == "freeze" and self._labels_file:
+            self._labels = _labels_in(self._labels_file, self._workspace)
 
 
-def _labels_in(table: Table, workspace: Workspace) -> Labels:
+def _labels_in(path: Path, workspace: Workspace) -> Labels:
     """Read people's labels, as soon as the samples are known and before anything is paid."""
     protocol = read_json(workspace.protocol, Protocol)
     ids = dict.fromkeys(one.sample_id for one in read_lines(workspace.samples, Sample))
-    with TemporaryDirectory(prefix="evenhand-") as folder:
-        if isinstance(table, pd.DataFrame):
-            write_frame(table, path := Path(folder, "labels.jsonl"), "labels")
-        else:
-            path = Path(table).expanduser()
-        with naming_frames({str(Path(folder, "labels.jsonl")): "labels"}):
-            read = LabelsFile(path, [arm.name for arm in protocol.folded().arms], ids, Options())
-            return read.under(protocol)
+    arms = [arm.name for arm in protocol.folded().arms]
+    return LabelsFile(path, arms, ids, Options()).under(protocol)
+
+
+def _copy_out(workspace: Workspace, out_dir: Path) -> None:
+    """Copy the run's report, and the rows that `load` reads, to the user's folder."""
+    try:
+        put_report(workspace.report, out_dir)
+        keep_rows(workspace, out_dir)
+    except OSError as error:
+        raise InputError(
+            f"The report cannot be written to {out_dir}: {error.strerror}. Choose another folder, "
+            "or make room in this one."
+        ) from None
 
 
 def _check(study: Study, require: Requirement | None, has_functions: bool) -> None:

@@ -90,6 +90,14 @@ class Translation:
         self.params = params
         return study
 
+    def table_path(self, table: object, key: str) -> Path:
+        """Return a table's path. A DataFrame is written to a file first, and `key` names it."""
+        if isinstance(table, pd.DataFrame):
+            return Path(self._table(table, key))
+        if not isinstance(table, str | PathLike):
+            raise InputError(f"{key} is a {type(table).__name__}. Give a DataFrame or a path.")
+        return Path(table).expanduser()
+
     def _plain(self, value: Any, place: tuple[str, ...]) -> Any:
         key = place[-1] if place and not set(place[:-1]) & set(_FREE) else ""
         if len(place) == 2 and place[0] in ("arms", "tasks", "secondary"):
