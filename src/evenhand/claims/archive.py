@@ -101,7 +101,7 @@ def import_claim(repo: Path, source: Path) -> ClaimFolder:
 
 
 def _check_may_write(folder: ClaimFolder, target: Path) -> None:
-    """An earlier export of this claim may be replaced, and no other file."""
+    """Refuse to replace any file but an earlier export of this claim."""
     if target.is_file() and zipfile.is_zipfile(target):
         with zipfile.ZipFile(target) as packed:
             if packed.comment == _MARK and f"{HOME}/{folder.name}/claim.yaml" in packed.namelist():
@@ -114,7 +114,7 @@ def _check_may_write(folder: ClaimFolder, target: Path) -> None:
 
 
 def _files(folder: ClaimFolder, target: Path) -> Iterator[Path]:
-    """Less what this machine made, and hidden files, which may hold keys."""
+    """Yield the files to export: not those made on this machine, nor hidden ones, such as keys."""
     for path in sorted(folder.path.rglob("*")):
         parts = path.relative_to(folder.path).parts
         hidden = any(part.startswith(".") and part != ".gitignore" for part in parts)
@@ -129,7 +129,7 @@ def _files(folder: ClaimFolder, target: Path) -> Iterator[Path]:
 
 
 def _report(folder: ClaimFolder, latest: HistoryLine, scratch: Path) -> Path:
-    """The latest run's own where this machine has it, and else one made from its scores."""
+    """Return the folder of the latest run's report, made again from its scores if it is gone."""
     evidence = Evidence.of(folder, latest)
     if evidence.has_report_in(folder):
         return Workspace(folder.path).report
@@ -156,7 +156,7 @@ def _report(folder: ClaimFolder, latest: HistoryLine, scratch: Path) -> Path:
 
 
 def _citation(folder: ClaimFolder, latest: HistoryLine) -> Tree:
-    """In the Citation File Format, which GitHub, Zenodo and Zotero read."""
+    """Describe the claim in the Citation File Format, which GitHub, Zenodo and Zotero read."""
     claim, evidence = folder.claim, Evidence.of(folder, latest).path.name
     return {
         "cff-version": "1.2.0",
@@ -171,7 +171,7 @@ def _citation(folder: ClaimFolder, latest: HistoryLine) -> Tree:
 
 
 def _claim_in(packed: zipfile.ZipFile, source: Path) -> str:
-    """The name of the one claim that it holds, having checked every path."""
+    """Check every path in an archive, and return the name of the one claim that it holds."""
     members, names = packed.infolist(), set[str]()
     for member in members:
         name = member.filename
@@ -196,7 +196,7 @@ def _claim_in(packed: zipfile.ZipFile, source: Path) -> str:
 
 
 def _check_pointers(folder: ClaimFolder, source: Path) -> None:
-    """`dvc pull` writes wherever a pointer says."""
+    """Refuse a .dvc file that points elsewhere, since `dvc pull` writes wherever it says."""
     for pointer in filter(Path.is_file, folder.path.rglob("*.dvc")):
         tree = read_yaml(pointer)
         outs = tree.get("outs") if tree.keys() == {"outs"} else None

@@ -87,8 +87,7 @@ def _check_is_unedited(folder: ClaimFolder, first: HistoryLine) -> None:
         raise InputError(fault)
     if not Evidence.of(folder, first).path.is_dir():
         raise InputError(next(faults(folder)))
-    then, now = Evidence.of(folder, first).run.own_files, folder.own_files()
-    if edited := [name for name in sorted(then | now) if then.get(name) != now.get(name)]:
+    if edited := Evidence.of(folder, first).edited_files(folder):
         raise InputError(
             f"In {folder.path}, these are not as they were filed: {listed(edited, most=10)}. "
             "Restore them with git, or leave out --as-filed."
@@ -131,7 +130,7 @@ def _prepare(
 
 
 def _copy_claim(folder: ClaimFolder, copy: ClaimFolder, first: HistoryLine) -> None:
-    """With its first run alone, since the filed engine may not read what later ones wrote."""
+    """Copy the claim with its first run alone, since the filed engine may not read later ones."""
 
     def left_out(where: str, names: list[str]) -> set[str]:
         top = {"out", "evidence", ".evenhand"} if Path(where) == folder.path else set()

@@ -6,10 +6,8 @@ from math import isclose
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, rule_of
 from evenhand.claims.filed import damage
-from evenhand.claims.folder import ClaimFolder
+from evenhand.claims.folder import RESTORE, ClaimFolder
 from evenhand.claims.history import HistoryLine, RuleResult
-
-_RESTORE = "Restore it with git."
 
 
 def faults(folder: ClaimFolder) -> Iterator[str]:
@@ -18,7 +16,7 @@ def faults(folder: ClaimFolder) -> Iterator[str]:
     runs = [(number, line) for number, line in history if line.evidence]
     for number, line in history:
         if not line.evidence and line.kind != "reported" and line.outcome != "could_not_run":
-            yield f"{folder.history_path}, row {number} has an outcome and no evidence. {_RESTORE}"
+            yield f"{folder.history_path}, row {number} has an outcome and no evidence. {RESTORE}"
     changed = list(dict.fromkeys(one for _, line in runs for one in _changed_files(folder, line)))
     yield from changed
     yield from damage(folder)
@@ -41,7 +39,7 @@ def _changed_files(folder: ClaimFolder, line: HistoryLine) -> Iterator[str]:
 
 
 def _remedy(folder: ClaimFolder, name: str) -> str:
-    return "Restore it with `dvc checkout`." if (folder.path / f"{name}.dvc").exists() else _RESTORE
+    return "Restore it with `dvc checkout`." if (folder.path / f"{name}.dvc").exists() else RESTORE
 
 
 def _other_outcome(folder: ClaimFolder, number: int, line: HistoryLine) -> Iterator[str]:
@@ -55,19 +53,15 @@ def _other_outcome(folder: ClaimFolder, number: int, line: HistoryLine) -> Itera
 
 
 def _agree(one: RuleResult, other: RuleResult) -> bool:
-    """In the figures. The wording may change between releases."""
+    """Return whether two results have the same figures. Their wording may change with a release."""
     ours, theirs = ((m.difference or 0, *(m.interval or (0, 0))) for m in (one, other))
     close = all(isclose(a, b, abs_tol=1e-5) for a, b in zip(ours, theirs, strict=True))
     return close and (one.outcome, one.n, one.count) == (other.outcome, other.n, other.count)
 
 
 def _edits_since(folder: ClaimFolder, latest: Evidence) -> Iterator[str]:
-    run, now = latest.run, folder.own_files()
-    names = [
-        name
-        for name in sorted(now | run.own_files)
-        if now.get(name) != run.own_files.get(name) and not folder.is_with_dvc(name)
-    ]
+    run = latest.run
+    names = [name for name in latest.edited_files(folder) if not folder.is_with_dvc(name)]
     if (rule_of(folder), folder.claim.expects) != (run.rule, run.expects):
         names.append("claim.yaml")
     for name in names:

@@ -32,6 +32,13 @@ from evenhand.repo.git import ignored_by_git
 from evenhand.repo.inputs import Inputs
 from evenhand.repo.params import write_params
 
+_OURS = {
+    *("out", "evidence", "ledger", "README.md", "claim.yaml", "params.yaml", "dvc.yaml"),
+    *("dvc.lock", "history.jsonl", "tries.json", REQUIREMENTS, ENGINE, FILED),
+}
+"""The names in a claim's folder that no file of a judge's may take."""
+_HEADER = "The study as it was filed. Leave it as it is, and use overrides with `claim rerun`."
+
 
 def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_drawn: bool) -> None:
     """Copy a study's params, samples, templates and code into a claim's folder.
@@ -78,21 +85,8 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     write_params(claim, params, workspace.conf, header=_HEADER)
 
 
-_OURS: tuple[str, ...] = (
-    "out",
-    "evidence",
-    "ledger",
-    "README.md",
-    "claim.yaml",
-    "params.yaml",
-    "dvc.yaml",
-)
-_OURS += ("dvc.lock", "history.jsonl", "tries.json", REQUIREMENTS, ENGINE, FILED)
-_HEADER = "The study as it was filed. Leave it as it is, and use overrides with `claim rerun`."
-
-
 def _key_of(name: str, tasks: Tree) -> Any:
-    """YAML may have read it as a number."""
+    """Return a task's key in the params, which YAML may have read as a number."""
     return next(key for key in tasks if str(key) == name)
 
 
@@ -114,9 +108,7 @@ def _code_of(workspace: Workspace, study: Study) -> set[Path]:
 
 
 def judge_reads(workspace: Workspace, study: Study) -> list[str]:
-    """Return the files beside its code that the judge opened, if the claim can take them
-    all along.
-    """
+    """Return the files beside its code that the judge opened, or none unless all can be copied."""
     root, files = absolute(workspace.root), judge_files_in(workspace, "score").files
     names = [name for name in files if not name.startswith("src/")]
     # Only in data/ can a file be kept out of git.
@@ -129,7 +121,7 @@ def judge_reads(workspace: Workspace, study: Study) -> list[str]:
 
 
 def _own_samples(root: Path, claim: Path, only_drawn: bool, samples: Samples, to: Path) -> Tree:
-    """Copies them to that folder of the claim. Returns the keys that now lead to them."""
+    """Copy the samples to the claim's folder `to`, and return the keys that now lead to them."""
     if only_drawn and samples.limit:
         if keys := _write_drawn(root, samples, claim, to):
             return keys
@@ -141,7 +133,7 @@ def _own_samples(root: Path, claim: Path, only_drawn: bool, samples: Samples, to
 
 
 def _write_drawn(root: Path, samples: Samples, claim: Path, to: Path) -> Tree | None:
-    """None where they would not be read back just as they are."""
+    """Write only the drawn samples, and return their keys, or None if they read back changed."""
     drawn = list(read_samples(samples, root, None))
     files = {file.name: file.sha256 for sample in drawn for file in sample.files}
     if any(Path(name).is_absolute() or ".." in Path(name).parts for name in files):
@@ -178,7 +170,7 @@ def _as_row(sample: Sample) -> Tree:
 
 
 def _copy_samples(root: Path, samples: Samples, claim: Path, to: Path) -> Tree:
-    """Keeps the files' places relative to each other."""
+    """Copy a table and its files, in the same places relative to each other. Return their keys."""
     given = {"path": samples.path, "base_dir": samples.base_dir}
     named = {
         key: absolute(root / Path(value).expanduser()) for key, value in given.items() if value
@@ -192,7 +184,7 @@ def _copy_samples(root: Path, samples: Samples, claim: Path, to: Path) -> Tree:
 
 
 def _with_own_outputs(tree: Any, root: Path, target: Path, key: object = None) -> Any:
-    """Copies the files that recorded arms play."""
+    """Copy the files of recorded outputs into the claim, and point the params at the copies."""
     if isinstance(tree, list):
         return [_with_own_outputs(one, root, target) for one in tree]
     if not isinstance(tree, dict):
@@ -209,7 +201,7 @@ def _with_own_outputs(tree: Any, root: Path, target: Path, key: object = None) -
 
 
 def _with_own_tools(params: Tree, root: Path, target: Path, study: Study) -> Any:
-    """Copies the JSON files of the tools that arms offer."""
+    """Copy the JSON files of the arms' tools into the claim, and point the params at the copies."""
     own = {}
     for number, name in enumerate(
         sorted({f for arm in study.arms for f in arm.strategy.tool_files})
@@ -221,7 +213,7 @@ def _with_own_tools(params: Tree, root: Path, target: Path, study: Study) -> Any
 
 
 def _with_own_shots(params: Tree, root: Path, target: Path, study: Study) -> Any:
-    """Copies the tables that worked examples are drawn from."""
+    """Copy the tables of worked examples into the claim, and point the params at the copies."""
     tables = {one.path: one for one in study.shot_tables.values() if one.path}
     own = {
         path: _copy_samples(root, table, target, Path("data", f"shots-{number}"))

@@ -127,7 +127,7 @@ def _rate(rule: RateRule, protocol: Protocol, rows: list[EvidenceRow], method: i
 
 
 def _happened(rule: RateRule, row: EvidenceRow, baseline: EvidenceRow | None) -> bool | None:
-    """None where the row cannot show it."""
+    """Return whether the rule's event happened in a row, or None where the row cannot show it."""
     if rule.differs:
         if baseline is None or {row.status, baseline.status} & set(UNANSWERED):
             return None

@@ -17,7 +17,7 @@ from evenhand.analysis.stats.intervals import ALPHA
 from evenhand.claims.analysing import run_data, table_of
 from evenhand.claims.evidence import Evidence, EvidenceRow
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import HistoryLine, changes, described
+from evenhand.claims.history import HistoryLine, changes, what_else_changed
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import Scale
 from evenhand.core.records.protocol import Protocol
@@ -29,7 +29,7 @@ _SEALED = "sealed"
 
 
 class ArmDrift(msgspec.Struct, frozen=True, kw_only=True):
-    """On the `n` samples that both runs hold, a failure given the worst score."""
+    """How one arm's score moved, on the `n` samples of both runs. A failure scores the worst."""
 
     n: int
     gained: tuple[str, ...]
@@ -55,7 +55,8 @@ class Drift(msgspec.Struct, frozen=True, kw_only=True):
 def runs_named(folder: ClaimFolder, names: Sequence[str]) -> tuple[int, int]:
     """Return the numbers of the two runs to compare.
 
-    The last two, one against the last, or two. A name is a row's number or a date's start.
+    With no name they are the last two, and with one, that run and the last. A name is a row's
+    number in the history, or the start of its date.
     """
     runs = {number: line for number, line in enumerate(folder.history(), 1) if line.evidence}
     if len(runs) < 2:
@@ -142,8 +143,7 @@ def told(folder: ClaimFolder, drift: Drift) -> Iterator[str]:
                 yield f"  {word} {len(ids):,}: {listed(dict.fromkeys(ids), most=_MOST_NAMED)}"
     if any(max(len({*arm.gained}), len({*arm.lost})) > _MOST_NAMED for arm in drift.arms.values()):
         yield f"`evenhand claim diff {folder.name} --json` names every sample."
-    changed = described(before, after)
-    yield f"What else changed: {changed}." if changed else "Nothing else recorded changed."
+    yield what_else_changed(before, after)
 
 
 def _recorded(folder: ClaimFolder, line: HistoryLine) -> tuple[Protocol, list[EvidenceRow]]:

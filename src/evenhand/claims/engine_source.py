@@ -56,7 +56,7 @@ def packed_source(path: Path) -> str | None:
 
 @cache
 def _sources() -> dict[str, bytes]:
-    """Less starter/, which only `init` reads, and which a wheel fills with the template."""
+    """Read the engine's files, without starter/: only `init` needs it, and a wheel fills it."""
     names = sorted(path.relative_to(_PACKAGE).as_posix() for path in _PACKAGE.rglob("*"))
     return {
         f"evenhand/{name}": (_PACKAGE / name).read_bytes().replace(b"\r\n", b"\n")

@@ -1,7 +1,6 @@
 """Builds the Python environment in which a claim was filed, once, in the user's cache."""
 
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -15,13 +14,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from evenhand.analysis.phrases import listed
-from evenhand.claims.libraries import Lock, installed, is_as_locked
+from evenhand.claims.libraries import OUR_PYTHON, Lock, installed, is_as_locked
 from evenhand.core.cache import cache_folder
 from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import sha256_file, sha256_json
-
-_OUR_PYTHON = ".".join(platform.python_version_tuple()[:2])
 
 
 def environment_for(engine: Path, lock: Lock, python: str) -> Path:
@@ -61,7 +58,7 @@ def own_variables() -> dict[str, str]:
 
 def _python(version: str) -> str | None:
     """Find another Python of this minor version. None stands for the one that is running."""
-    if version == _OUR_PYTHON or not re.fullmatch(r"\d\.\d+", version):
+    if version == OUR_PYTHON or not re.fullmatch(r"\d\.\d+", version):
         return None
     ask = [f"python{version}", "-c", "import sys; print(sys.executable)"]
     for command in (ask, ["uv", "python", "find", "--system", "--no-project", version]):
@@ -69,7 +66,7 @@ def _python(version: str) -> str | None:
             found = subprocess.run(command, capture_output=True, text=True, env=own_variables())
             if not found.returncode:
                 return found.stdout.strip()
-    context().warn(f"It was filed on Python {version}, which is not here. Using {_OUR_PYTHON}.")
+    context().warn(f"It was filed on Python {version}, which is not here. Using {OUR_PYTHON}.")
     return None
 
 
@@ -109,9 +106,9 @@ def _missing(site: Path, lock: Lock) -> list[str]:
 
 
 def _link(library: Distribution, site: Path) -> None:
-    """Hard links cost no room, and an installer replaces files where an editor would change them.
+    """Hard-link an installed library into `site`, unless its files are not as it recorded them.
 
-    A library with no record of its files, or with one that is not as recorded, is left out.
+    Links cost no room, and are safe since an installer replaces files and never edits them.
     """
     files = [one for one in library.files or () if ".." not in one.parts and not one.is_absolute()]
     sources = {file: Path(str(file.locate())) for file in files}

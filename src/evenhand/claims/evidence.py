@@ -129,6 +129,11 @@ class Evidence:
         """Read the rows that one judge scored."""
         return list(read_lines(self.path / Path(judged.rows).name, EvidenceRow))
 
+    def edited_files(self, folder: ClaimFolder) -> list[str]:
+        """Return the names of the claim's own files that are not as they were in this run."""
+        then, now = self.run.own_files, folder.own_files()
+        return [name for name in sorted(then | now) if then.get(name) != now.get(name)]
+
     def has_report_in(self, folder: ClaimFolder) -> bool:
         """Return whether the report in the claim's out/ is of this run. git does not bring it."""
         mark = Workspace(folder.path).out / "evidence.txt"
@@ -268,7 +273,10 @@ def _more_fields(protocol: Protocol) -> dict[str, Any]:
 
 
 def _without_text(row: EvidenceRow, rules: Sequence[Rule], salt: str) -> EvidenceRow:
-    """A judge or a server may quote the text in a reason, so only what a rule reads of it stays."""
+    """Take all text out of a row, and leave hashes of its output and labels.
+
+    A judge or a server may quote the text in a reason, so only the start that a rule reads is kept.
+    """
     starts = (rule.rate.reason for rule in rules if rule.rate and rule.rate.reason)
     reason = max(filter((row.reason or "").startswith, starts), key=len, default=None)
     said = with_calls(row.output or "", row.tool_calls)

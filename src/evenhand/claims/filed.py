@@ -1,6 +1,5 @@
 """Keeps what a claim ran on when it was filed, and says how a later run differs from that."""
 
-import platform
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -9,9 +8,10 @@ from msgspec.structs import replace
 
 from evenhand.analysis.phrases import listed
 from evenhand.claims.engine_source import pack_engine, packed_source, running_engine
-from evenhand.claims.folder import ENGINE, FILED, REQUIREMENTS, ClaimFolder
+from evenhand.claims.folder import ENGINE, FILED, REQUIREMENTS, RESTORE, ClaimFolder
 from evenhand.claims.history import HistoryLine, filed_run
 from evenhand.claims.libraries import (
+    OUR_PYTHON,
     Library,
     extras_of,
     imported_by,
@@ -29,7 +29,6 @@ from evenhand.repo.template.git import git
 
 LACKS = "a record of its engine, libraries and weights"
 """What a claim lacks that an earlier evenhand filed."""
-_RESTORE = "Restore it with git."
 _MOST_LIBRARIES = 10
 
 
@@ -50,10 +49,10 @@ def filed_of(folder: ClaimFolder) -> Filed | None:
     """Read filed.json, or return None for a claim that has no such record."""
     if (first := filed_run(folder.history())) is None or first.engine is None:
         return None
-    filed = read_json(path := folder.path / FILED, Filed, _RESTORE)
+    filed = read_json(path := folder.path / FILED, Filed, RESTORE)
     for name in filed.reads:
         if Path(name).anchor or ".." in Path(name).parts or not Path(name).parts:
-            raise InputError(f"{path} names {name}, which is no path in the repo. {_RESTORE}")
+            raise InputError(f"{path} names {name}, which is no path in the repo. {RESTORE}")
     return filed
 
 
@@ -75,15 +74,15 @@ def damage(folder: ClaimFolder) -> Iterator[str]:
     if (first := filed_run(folder.history())) is None or first.engine is None:
         return
     if packed_source(folder.path / ENGINE) != first.engine.source:
-        yield f"{folder.path / ENGINE} does not hold the engine that was filed. {_RESTORE}"
+        yield f"{folder.path / ENGINE} does not hold the engine that was filed. {RESTORE}"
     path = folder.path / REQUIREMENTS
     text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
     if lock_digest(text) != first.environment:
-        yield f"{path} does not hold the libraries that were filed. {_RESTORE}"
+        yield f"{path} does not hold the libraries that were filed. {RESTORE}"
     recorded = (first.weights or {}) | (first.files or {})
     reads = filed.reads if (filed := filed_of(folder)) else {}
     if any(recorded.get(name) != one.digest for name, one in reads.items()):
-        yield f"{folder.path / FILED} does not name the files that were filed. {_RESTORE}"
+        yield f"{folder.path / FILED} does not name the files that were filed. {RESTORE}"
 
 
 def keep_conditions(folder: ClaimFolder, studies: Sequence[Study], paths: dict[Path, bool]) -> None:
@@ -91,7 +90,7 @@ def keep_conditions(folder: ClaimFolder, studies: Sequence[Study], paths: dict[P
     lock = lock_of(imported_by(studies), extras_of(studies), {})
     edited = git(folder.repo, "status", "--porcelain", "--", ".", ":!ledger", ":!reproductions")
     filed = Filed(
-        python=".".join(platform.python_version_tuple()[:2]),
+        python=OUR_PYTHON,
         reads=reads_of(folder, paths),
         has_application=any(arm.is_application for arm in studies[0].arms),
         uncommitted=bool(edited),
@@ -124,7 +123,7 @@ def with_conditions(
         libraries=imported,
     )
     if paths is not None and (folder.path / FILED).is_file():
-        reads = read_json(folder.path / FILED, Filed, _RESTORE).reads
+        reads = read_json(folder.path / FILED, Filed, RESTORE).reads
         now = {name: digest(folder.repo / name) or "missing" for name in reads}
         line = replace(
             line,

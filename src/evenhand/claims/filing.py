@@ -173,21 +173,22 @@ def _claim(
 
 
 def _amended(report: Report) -> str:
-    """A re-run starts with the rules as filed, so only these words tell that they once changed."""
+    """Say which rules were changed after results existed, since no re-run will show that."""
     changes = [change for one in report.amendments for change in one.changes]
     return f" Its rules were changed after results existed: {'; '.join(changes)}." * bool(changes)
 
 
 def _for_git(study: Study) -> Keeps:
-    """Text that was fetched is not ours to publish."""
+    """Choose what the evidence keeps in git: no outputs where data was fetched, and is not ours."""
     sources = [*sources_of(study).values(), *(arm.model.outputs for arm in study.arms)]
     return "scores" if any(one and not one.path for one in sources) else "outputs"
 
 
 def _verdict_rules(report: Report) -> tuple[list[Tree], str, Outcome]:
-    """The verdicts that were reached. With none, the open question of whether an arm is better.
+    """Make a rule of each verdict that was reached, with that arm's guardrails.
 
-    Each arm's guardrails are claimed with it.
+    With no verdict, the rules ask whether each arm is better. Returns the rules, their statement
+    and their outcome.
     """
     corrected, guarded = deciding(report) is report.corrected, guardrails(report)
     view = "corrected" if corrected else "intersection"
@@ -214,7 +215,7 @@ def _verdict_rules(report: Report) -> tuple[list[Tree], str, Outcome]:
 
 
 def _rate_rule(report: Report) -> tuple[list[Tree], str, Outcome]:
-    """For one arm: how often it scores 1, bounded at the next tenth beyond its interval."""
+    """Make a lone arm's rule: how often it scores 1, to a tenth past its interval."""
     (name, arm), scale = next(iter(report.arms.items())), report.scale
     if scale is None or (scale.low, scale.high) != (0, 1) or not arm.interval:
         raise InputError(
@@ -235,7 +236,7 @@ def _rate_rule(report: Report) -> tuple[list[Tree], str, Outcome]:
 def _check_is_what_ran(
     workspace: Workspace, study: Study, folder: ClaimFolder, own: Study, ran: Protocol
 ) -> None:
-    """Freezing the copy shows both that it is whole, and that the report is not out of date."""
+    """Freeze the claim's copy, and stop unless it is whole and is the study behind the report."""
     with TemporaryDirectory() as folder_name:
         scratch = replace(Workspace(folder.path), scratch=Path(folder_name))
         same = _essence(freeze(scratch, own).protocol) == _essence(ran)
@@ -282,7 +283,7 @@ def _inputs(workspace: Workspace, study: Study) -> list[object]:
 
 
 def _essence(protocol: Protocol) -> list[object]:
-    """Less the notes, and the paths of weights and examples, which are others in a claim."""
+    """Return what two protocols of one study share. Notes and paths are others in a claim."""
     arms = [
         msgspec.structs.replace(arm, model_id=None, shots=msgspec.UNSET) for arm in protocol.arms
     ]

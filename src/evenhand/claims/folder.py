@@ -1,6 +1,7 @@
 """Finds a claim's folder, and reads its rules and its history."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +11,14 @@ from evenhand.claims.schema import Claim
 from evenhand.config.validation import validated
 from evenhand.config.yaml import read_yaml
 from evenhand.core.errors import InputError, suggest
-from evenhand.core.files import FORMAT, read_log
+from evenhand.core.files import FORMAT, read_log, replacing
 from evenhand.core.hashing import sha256, sha256_json
 
 HOME = "reproductions"
 PLOT, CITATION = "history.svg", "CITATION.cff"
 REQUIREMENTS, ENGINE, FILED = "requirements.txt", "engine.zip", "filed.json"
 """What the claim ran on when it was filed."""
+RESTORE = "Restore it with git."
 STUDY_FILES = ("params.yaml", "tries.json", "conf", "data", "src")
 TEXT_FILES = "outputs*.jsonl"
 """In a folder of evidence, those that DVC holds."""
@@ -75,6 +77,14 @@ class ClaimFolder:
 def text_sha256(path: Path) -> str:
     """Hash a text file, with the same result in a checkout that has Windows line ends."""
     return sha256(path.read_bytes().replace(b"\r\n", b"\n"))
+
+
+def add_missing_lines(path: Path, wanted: Iterable[str]) -> None:
+    """Add the lines that a file such as .gitignore lacks, and keep those that it has."""
+    kept = path.read_bytes().splitlines() if path.exists() else []
+    if missing := [line for line in map(str.encode, wanted) if line not in kept]:
+        with replacing(path) as file:
+            file.writelines(line + b"\n" for line in (*kept, *missing))
 
 
 def all_claims(repo: Path) -> list[ClaimFolder]:

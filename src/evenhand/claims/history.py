@@ -247,12 +247,17 @@ def worded(part: str, before: HistoryLine, line: HistoryLine) -> str:
     return f"{PARTS[part].words} ({detail})" if detail else PARTS[part].words
 
 
+def what_else_changed(before: HistoryLine, line: HistoryLine) -> str:
+    """Say in a sentence what differs between two runs, beside their scores."""
+    changed = described(before, line)
+    return f"What else changed: {changed}." if changed else "Nothing else recorded changed."
+
+
 def what_changed(before: HistoryLine, line: HistoryLine) -> str | None:
     """Say what else changed, where a run's outcome is not that of the run before."""
     if line.outcome in (before.outcome, "could_not_run"):
         return None
-    changed = described(before, line)
-    what = f"What else changed: {changed}." if changed else "Nothing else recorded changed."
+    what = what_else_changed(before, line)
     return f"The outcome was {before.outcome} on {(before.date or '')[:10]}. {what}"
 
 

@@ -1,6 +1,7 @@
 """Locks the libraries that a claim runs on: those that its code imports, and evenhand's own."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import Distribution, distributions
@@ -14,6 +15,7 @@ from evenhand.config.targets import library_versions
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import sha256, sha256_json
 
+OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _SOURCE = "  # source "
 
 

@@ -115,7 +115,7 @@ def add_failure(
 
 
 def _keeps(folder: ClaimFolder, study: Study, overrides: Sequence[str]) -> Keeps:
-    """An override may put private samples before a public claim."""
+    """Choose what a run's evidence keeps. An override may give a public claim private samples."""
     if overrides and folder.claim.evidence == "outputs":
         own = absolute(folder.path)
         others = [path for path in files_of(study, own) if not path.is_relative_to(own)]
@@ -242,19 +242,18 @@ def _since(
     if not line.evidence:  # It got nowhere, so it saw no model, judge or input.
         parts = [name for name in parts if name == "engine"]
     yield from (worded(name, first, line) for name in parts)
-    then, now = Evidence.of(folder, first).run.own_files, folder.own_files()
-    if edited := [name for name in sorted(then | now) if then.get(name) != now.get(name)]:
+    if edited := Evidence.of(folder, first).edited_files(folder):
         yield f"the claim's own files ({listed(edited)})"
 
 
 def _as_filed(study: Study) -> object:
-    """Where the samples are stored is no part of a study."""
+    """Return what makes a study the one that was filed. Where its samples are stored does not."""
     sources = [one.model_dump(exclude={"store"}) for one in sources_of(study).values()]
     return parameters_digest(study), sources
 
 
 def _set_up(study: Study) -> set[str]:
-    """What the models' files set that can change an answer. An address cannot."""
+    """Return the models' settings that can change an answer, which an address cannot."""
     keys = _SETTINGS | {"revision", "file", "quantisation", "folder", "version"}
     return {arm.model.model_dump_json(include=keys) for arm in study.arms}
 

@@ -7,10 +7,10 @@ from urllib.parse import quote
 import msgspec
 
 from evenhand.claims.filed import LACKS, lacks_record
-from evenhand.claims.folder import CITATION, HOME, PLOT, ClaimFolder, all_claims
+from evenhand.claims.folder import CITATION, HOME, PLOT, ClaimFolder, add_missing_lines, all_claims
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.schema import Outcome
-from evenhand.core.files import replacing, write_text
+from evenhand.core.files import write_text
 from evenhand.report.formats.markdown import escape, table, table_row
 
 _TOP = """\
@@ -93,15 +93,14 @@ def page(repo: Path) -> str:
 def is_page_current(repo: Path) -> bool:
     """Return whether the page of claims lists today's claims and runs.
 
-    In its claims and their runs. The rest of the page may change between releases.
+    Only those rows are compared, since the rest of the page may change between releases.
     """
     path = page_path(repo)
     shown = set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
     listed = {row.partition(" | ")[0] for row in shown if row.startswith("| [")}
     listed = {cell for cell in listed if cell.endswith("/)")}
-    shown |= {
-        f"| {row.partition(' | ')[2]}" for row in shown
-    }  # A run's row, less the claim's name.
+    # A run's row is looked for without the claim's name.
+    shown |= {f"| {row.partition(' | ')[2]}" for row in shown}
     for folder in all_claims(repo):
         overview = _overview(folder)
         # One that was unzipped here is on the page once it has run.
@@ -123,12 +122,8 @@ def page_path(repo: Path) -> Path:
 def write_page(repo: Path) -> None:
     """Write the page that lists a repo's claims, and have git merge it by keeping both sides."""
     write_text(path := page_path(repo), page(repo))
-    attributes = path.with_name(".gitattributes")
-    kept = attributes.read_bytes() if attributes.exists() else b""
-    wanted = (f"/{path.name} merge=union".encode(), b"/*/history.jsonl merge=union")
-    if missing := [line for line in wanted if line not in kept.splitlines()]:
-        with replacing(attributes) as file:
-            file.writelines(line + b"\n" for line in (*kept.splitlines(), *missing))
+    wanted = (f"/{path.name} merge=union", "/*/history.jsonl merge=union")
+    add_missing_lines(path.with_name(".gitattributes"), wanted)
 
 
 def _original(folder: ClaimFolder) -> list[str]:

@@ -39,5 +39,5 @@ def lock_claim(folder: ClaimFolder) -> None:
 
 
 def _holds_a_file(path: Path) -> bool:
-    """A clone has no folder that git has no file in."""
+    """Return whether a path is a file or holds one. git brings no empty folder to a clone."""
     return any(one.is_file() and one.suffix != ".pyc" for one in (path, *path.rglob("*")))

@@ -3,17 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from evenhand.claims.folder import TEXT_FILES, ClaimFolder
+from evenhand.claims.folder import TEXT_FILES, ClaimFolder, add_missing_lines
 from evenhand.config.study import Study
-from evenhand.core.files import write_text
-from evenhand.repo.data import (
-    absolute,
-    data_files,
-    is_for_dvc,
-    pointer_of,
-    pull,
-    track,
-)
+from evenhand.repo.data import absolute, data_files, is_for_dvc, pointer_of, pull, track
 from evenhand.repo.git import ignored_by_git, tracked_by_git
 
 _IGNORED = ("/data", f"/evidence/*/{TEXT_FILES}", "/out", "/.evenhand")
@@ -25,8 +17,9 @@ def files_of(study: Study, root: Path) -> set[Path]:
 
 
 def is_private(repo: Path, study: Study, files: Iterable[Path]) -> bool:
-    """Return whether any of these files is kept out of git, or under `samples.store: dvc` is not in
-    it.
+    """Return whether any of these files is kept out of git.
+
+    Under `samples.store: dvc`, that is any file which git does not track.
     """
     repo = absolute(repo)
     outside = set(files) - tracked_by_git(repo)
@@ -38,13 +31,10 @@ def is_private(repo: Path, study: Study, files: Iterable[Path]) -> bool:
 def hide_from_git(folder: ClaimFolder) -> None:
     """Make git ignore a private claim's text.
 
-    Before any text is written, so that a kill leaves none for `git add`.
+    Call it before any text is written, so that a killed run leaves none for `git add`.
     """
-    path = folder.path / ".gitignore"
-    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     wanted = _IGNORED if folder.claim.evidence == "private" else _IGNORED[1:]
-    if missing := [line for line in wanted if line not in lines]:
-        write_text(path, "".join(f"{line}\n" for line in (*lines, *missing)))
+    add_missing_lines(folder.path / ".gitignore", wanted)
 
 
 def keep(folder: ClaimFolder) -> None:

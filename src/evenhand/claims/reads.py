@@ -101,7 +101,10 @@ def digests_elsewhere(folder: ClaimFolder, paths: Iterable[Path]) -> dict[str, s
 
 
 def _named(workspace: Workspace, study: Study) -> Iterator[tuple[Path, bool]]:
-    """Yield the paths that the config leads to. A link keeps its own name: DVC's files may be."""
+    """Yield each path that the config leads to, and whether a server reads it.
+
+    A link keeps its own name, since DVC may check its files out as links.
+    """
     root = workspace.root.resolve()
     backends = [backend_for(arm, workspace) for arm in study.arms if not arm.model.outputs]
     users = (arm.strategy.user for arm in study.arms if arm.strategy.user)

@@ -33,7 +33,7 @@ def commits_of(folder: ClaimFolder, first: HistoryLine, filed: Filed) -> list[st
 def check_out(repo: Path, commits: Sequence[str], copy: Path) -> None:
     """Write the first commit's files into `copy`, for an application that needs its surroundings.
 
-    Less the claims and DVC's own folder, so that nothing there can reach the user's data.
+    The claims and DVC's own folder are left out, so that nothing there can reach the user's data.
     """
     if commits:
         _from_git(repo, commits[0], [".", f":!{HOME}", ":!.dvc"], copy)
@@ -72,7 +72,7 @@ def restore(repo: Path, name: str, read: Read, commits: Sequence[str], copy: Pat
 
 
 def _check_is_served(repo: Path, name: str, read: Read) -> None:
-    """A server is not ours to start, so the repo's own files must be those that were filed."""
+    """Stop unless the repo's own files are as filed, since we cannot start a server on a copy."""
     if (repo / name).exists():
         same = digest(repo / name) == read.digest
     else:
