@@ -1,6 +1,6 @@
 """Asks a model for its rulings. Its calls go through `Caller`, as an arm's do."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import astuple, replace
 
@@ -41,10 +41,8 @@ def joined(asked: JudgeRequest, ruled: Sequence[list[Ruling]]) -> list[Ruling]:
     options, whole = asked.judge.options, list[Ruling]()
     for rulings in zip(*ruled, strict=True):
         one = combined(listed_for(asked.sample, options), rulings, options["combine"])
-        served = sorted({each.served or "" for each in rulings if isinstance(each, Opinion)} - {""})
-        whole.append(
-            Opinion(one.score, one.reason, parts=one.parts, served=" and ".join(served) or None)
-        )
+        served = _served_by(each.served for each in rulings if isinstance(each, Opinion))
+        whole.append(Opinion(one.score, one.reason, parts=one.parts, served=served))
     return whole
 
 
@@ -77,8 +75,13 @@ async def opinions(
         return calls[-1]
 
     ruled = [await function(sample, reply, rival, noting, **judge.options) for reply in replies]
-    served = " and ".join(sorted(set(filter(None, (call.served for call in calls))))) or None
+    served = _served_by(call.served for call in calls)
     return [replace(opinion, served=served) for opinion in ruled], calls
+
+
+def _served_by(names: Iterable[str | None]) -> str | None:
+    """Name, each once, the models that the servers said had answered some calls."""
+    return " and ".join(sorted(set(filter(None, names)))) or None
 
 
 def _bring_images(asked: JudgeRequest, store: Store) -> None:

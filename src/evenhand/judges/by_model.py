@@ -29,14 +29,14 @@ from evenhand.models.calls.kept import Asker, Change, KeptAnswers
 from evenhand.models.calls.pool import blocking, in_order
 from evenhand.models.calls.unpaid import Unpaid, unpaid_of
 
-_Heard = tuple[list[Ruling] | JudgeRequest, list[Completion]]
-"""A request that asks no model comes back as it is."""
+_Ruled = tuple[list[Ruling] | JudgeRequest, list[Completion]]
+"""The rulings and the calls behind them. A request that asks no model comes back as it is."""
 
 
 def pinned_job(judge: LoadedJudge, workspace: Workspace, max_retries: int = 2) -> Job:
-    """Make a model judge's job, pinned to its weights.
+    """Make a model judge's job, named after the judge's key and pinned to its weights.
 
-    Named after the judge's key. The journal gives it no ruling by other weights at its path.
+    The journal then gives it no ruling that other weights made at the same path.
     """
     job = job_of_judge(judge, max_retries)
     model = job.arm.model
@@ -47,7 +47,7 @@ def pinned_job(judge: LoadedJudge, workspace: Workspace, max_retries: int = 2) -
 
 @dataclass
 class ModelJudging:
-    """A Judging. A judge that asks no model rules in this process."""
+    """Rules on requests in order, and calls the model judges. Other judges rule in this process."""
 
     workspace: Workspace
     payer: Payer
@@ -64,8 +64,8 @@ class ModelJudging:
 
     def __call__(self, requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]:
         seen: set[str | None] = {None}
-        with closing(blocking(self._heard(requests))) as heard:
-            for asked, parts in heard:
+        with closing(blocking(self._ask_models(requests))) as answered:
+            for asked, parts in answered:
                 for call in (call for _, calls in parts for call in calls):
                     if call.key not in seen:
                         seen.add(call.key)
@@ -116,16 +116,16 @@ class ModelJudging:
         with closing(blocking(check())) as checked:
             return next(checked)
 
-    async def _heard(
+    async def _ask_models(
         self, requests: Iterable[JudgeRequest]
-    ) -> AsyncGenerator[tuple[JudgeRequest, list[_Heard]]]:
+    ) -> AsyncGenerator[tuple[JudgeRequest, list[_Ruled]]]:
         store, asks = self.workspace.call_store(), dict[str, Ask]()
         async with Caller(self.workspace, self.payer, self.fleet and self.fleet()) as caller:
 
-            async def hear(asked: JudgeRequest) -> tuple[JudgeRequest, list[_Heard]]:
-                return asked, [await hear_one(one) for one in split(asked)]
+            async def rule_on(asked: JudgeRequest) -> tuple[JudgeRequest, list[_Ruled]]:
+                return asked, [await rule_on_part(one) for one in split(asked)]
 
-            async def hear_one(asked: JudgeRequest) -> _Heard:
+            async def rule_on_part(asked: JudgeRequest) -> _Ruled:
                 if (judge := asked.judge).declared.runs_code:
                     return await asyncio.to_thread(asked.rulings), []
                 if not judge.asks_model:
@@ -134,8 +134,10 @@ class ModelJudging:
                     asks[judge.key] = self._connect(caller, judge)
                 return await opinions(asked, asks[judge.key], store)
 
-            async with aclosing(in_order(requests, hear, self.payer.calls.concurrency)) as heard:
-                async for one in heard:
+            async with aclosing(
+                in_order(requests, rule_on, self.payer.calls.concurrency)
+            ) as answered:
+                async for one in answered:
                     yield one
 
     def _connect(self, caller: Caller, judge: LoadedJudge) -> Ask:

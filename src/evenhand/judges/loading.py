@@ -117,9 +117,7 @@ class LoadedJudge:
         return replace(self, config=config, options={**self.options, "named": every})
 
     def for_samples(self, samples: Iterable[Sample]) -> "LoadedJudge":
-        """Return this judge with the defaults that come from the samples, such as `label`'s
-        labels.
-        """
+        """Return this judge with the defaults that come from the samples, such as its labels."""
         learn = self.declared.learn
         return self.with_options(self._noting(learn, samples, self.options)) if learn else self
 
@@ -183,7 +181,7 @@ class LoadedJudge:
 
     @cached_property
     def _is_ours(self) -> bool:
-        """Then its time is linear or has a limit of its own, and a clock would only slow it."""
+        """Whether it runs only built-in code, which limits its own time and so needs no clock."""
         return self.config.name in NAMES and (bool(self.named) or not self.config.targets)
 
     def _noting(self, work: Callable[[Any, Any], Any], one: Any, other: Any) -> Any:
@@ -263,7 +261,7 @@ def check_is_plain(function: Callable[..., Any], named: str) -> None:
 def load_checker(config: Judge, key: str) -> Callable[[Sample, Reply], Ruling]:
     """Load a judge as a strategy's checker, which never sees the reference.
 
-    A judge for a strategy. Whatever its range, it scores 1 where it accepts, and else less.
+    Whatever the judge's range, the checker scores 1 where it accepts, and else less.
     """
     loaded = load_judge(config, key)
     declared = loaded.declared

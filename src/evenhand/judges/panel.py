@@ -21,7 +21,7 @@ from evenhand.judges.controls.checking import face_controls, trials
 from evenhand.judges.controls.padding import unless_put_off
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.request import JudgeRequest, Judging, in_this_process, on_every_core
-from evenhand.judges.scoring import PendingScore, Rivals, Scorer, score_all
+from evenhand.judges.scoring import PendingScore, Rivals, Scorer, score_all, unscored
 
 if TYPE_CHECKING:
     from evenhand.judges.by_model import ModelJudging
@@ -167,7 +167,7 @@ class Panel:
         return on_every_core if judging is in_this_process and self.runs_code else judging
 
     def _with_samples(self) -> Iterator[tuple[Member, Iterable[Sample]]]:
-        """Each member's samples must be read before the next member is taken."""
+        """Yield each member with its samples, which must be read before the next is taken."""
         task_of, own = self.design.task_of, {one.measure.task for one in self.members} - {""}
         by_task = groupby(self._samples(), lambda sample: task_of(sample.sample_id))
         for member in self.members:
@@ -179,7 +179,7 @@ class Panel:
                 yield member, self._samples()
 
     def _model_judges(self, judging: "ModelJudging") -> Iterator[tuple[Member, list[JudgeRequest]]]:
-        """Yield each with what its controls ask of it."""
+        """Yield each model judge with the requests that its controls make of it."""
         for member, samples in self._with_samples():
             if member.judge.asks_model:
                 for sample in (samples := list(samples)):
@@ -230,15 +230,11 @@ class Panel:
         submitted, waiting = tee(results)
         with closing(score_all(self._submissions(submitted), judging)) as scores:
             for arm, _, result in waiting:
-                score = next(scores) if self._deciding else _as_it_came(result)
+                score = next(scores) if self._deciding else unscored(result, result.status, None)
                 others = dict(zip(names, islice(scores, len(names)), strict=True))
                 secondary = {name: one.score for name, one in others.items()}
                 secondary |= {name: given(arm, result) for name, given in self._given.items()}
                 yield _with_secondary(score, others, secondary)
-
-
-def _as_it_came(result: Result) -> Score:
-    return Score(sample_id=result.sample_id, repeat=result.repeat, status=result.status)
 
 
 def _with_secondary(

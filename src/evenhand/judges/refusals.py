@@ -26,7 +26,7 @@ def guess_stands(
 
 
 def _judges_form_only(judge: LoadedJudge, sample: Sample) -> bool:
-    """That a reply lacks what is forbidden does not show that it is an answer."""
+    """Return whether the judge checks only form or what is forbidden, as a refusal may pass."""
     if judge.name != "checks":
         return judge.declared.form_only
     listed = listed_for(sample, judge.options)

@@ -1,4 +1,4 @@
-"""Turns a result into its Score, by the study's rules. There is no other way."""
+"""Turns a result into its Score, by the study's rules. Every score is made here."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -64,8 +64,8 @@ def score_all(pending: Iterable[PendingScore], judging: Judging) -> Generator[Sc
             yield one.scorer.score(one, one.request.rulings())
         return
     sent, waiting = tee(pending)
-    with closing(judging(map(attrgetter("request"), sent))) as heard:
-        for rulings, one in zip(heard, waiting, strict=True):
+    with closing(judging(map(attrgetter("request"), sent))) as ruled:
+        for rulings, one in zip(ruled, waiting, strict=True):
             yield one.scorer.score(one, rulings)
 
 
@@ -99,9 +99,7 @@ class Scorer:
         self._left_to_repeat = 0 if judge.asks_model else SHOWN_TWICE
 
     def reply(self, result: Result) -> Reply | None:
-        """Return what the judge is shown, or None where the call failed or `extract` finds no
-        answer.
-        """
+        """Return what the judge is shown, or None where the call failed or `extract` finds none."""
         is_shown = result.status == "ok" or self._is_shown(result)
         if not is_shown:
             return None
@@ -122,9 +120,7 @@ class Scorer:
         )
 
     def rival(self, result: Result) -> Reply | None:
-        """Return the baseline's reply for a pairwise judge, or None where it has no whole
-        answer.
-        """
+        """Return the baseline's reply for a pairwise judge, or None where it is not whole."""
         return self.reply(without_guess(result, self._failures))
 
     def submit(self, sample: Sample, result: Result, rival: Reply | None = None) -> PendingScore:
@@ -145,7 +141,7 @@ class Scorer:
         """Make a pending row's score from the judge's rulings on its request."""
         result, slots = one.result, one.slots
         if not slots:
-            return _unscored(result, result.status, result.reason)
+            return unscored(result, result.status, result.reason)
         reply = slots[0]
         more: list[Ruling | None] = []
         if len(slots) == len(rulings) == 1:  # nearly every row
@@ -157,13 +153,13 @@ class Scorer:
         again = more.pop() if more and isinstance(reply, Reply) and slots[-1] is reply else None
         opinion = ruling if type(ruling) is Opinion else None
         if opinion and opinion.score is None:
-            return _unscored(result, "error", opinion.reason)
+            return unscored(result, "error", opinion.reason)
         score, reason = ruling.score, ruling.reason
         if result.status == "refused" and not self._secondary:  # by a guess
             if guess_stands(self.judge, one.request.sample, score, self._failures):
-                return _unscored(result, result.status, result.reason)
+                return unscored(result, result.status, result.reason)
             if (answer := without_guess(result, self._failures)).status != "ok":
-                return _unscored(result, answer.status, answer.reason)
+                return unscored(result, answer.status, answer.reason)
             reason = reason or _NO_REFUSAL
         if score is None:
             score = self._value(ruling)
@@ -256,7 +252,8 @@ class Scorer:
         return ruling.score
 
 
-def _unscored(result: Result, status: Status, reason: str | None) -> Score:
+def unscored(result: Result, status: Status, reason: str | None) -> Score:
+    """Make the Score of a result on which no judge has ruled."""
     return Score(sample_id=result.sample_id, repeat=result.repeat, status=status, reason=reason)
 
 
@@ -265,7 +262,7 @@ def _holds_reference(request: JudgeRequest, reply: Slot) -> bool:
 
 
 def _differ(one: float | None, other: float | None) -> bool:
-    """By more than a library's rounding does from call to call."""
+    """Return whether two scores differ by more than a library's rounding does between calls."""
     if one is None or other is None:
         return one is not other
     return not isclose(one, other, rel_tol=1e-4, abs_tol=1e-6)

@@ -24,10 +24,10 @@ _WHOLE_NUMBERS = msgspec.json.Decoder(
 )
 
 
-def load_reader(config: Judge, key: str = "judge") -> Reader:
+def load_reader(config: Judge) -> Reader:
     """Load a judge's way of reading. One that picks no answer out of a reply takes all of it."""
     if config.name in _FIND_THE_ANSWER:
-        return partial(_found_by, load_judge(config, key))
+        return partial(_found_by, load_judge(config))
     return lambda _, replies: [_whole(config, reply) for reply in replies]
 
 
@@ -62,13 +62,13 @@ def _structure(text: str) -> str | None:
 
 
 def _spelt_one_way(value: object) -> str:
-    """As JSON with its keys in order, and with 7 for 7.0."""
+    """Write a value as JSON with its keys in order, and with 7 for 7.0."""
     value = _WHOLE_NUMBERS.decode(msgspec.json.encode(value))
     return msgspec.json.encode(value, order="sorted").decode()
 
 
 def _found_by(judge: LoadedJudge, sample: Sample, replies: Sequence[Reply]) -> list[str | None]:
-    """The judge rules against a stand-in for the reference, and says what it read."""
+    """Return what the judge reads in each reply, by ruling against a stand-in for the reference."""
     blind = replace(sample, reference=_any_label(judge, sample) if judge.name == "label" else "0")
     rulings = [judge.rule(blind, reply) for reply in replies]
     if judge.name == "label":

@@ -1,7 +1,10 @@
 """Defines what a strategy must do. By itself it makes one call, whose reply is the answer."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import ClassVar
+
+from msgspec.structs import replace
 
 from evenhand.config.study import Job
 from evenhand.core.errors import InputError
@@ -35,7 +38,7 @@ class Strategy:
 
     @property
     def most_calls(self) -> int:
-        """For one repeat of one sample."""
+        """The most calls that it makes for one repeat of one sample."""
         return 1
 
     @property
@@ -90,6 +93,11 @@ class Strategy:
         """Work one repeat of one sample through to its result."""
         attempt = Attempt(self.job, prompt, repeat, ask)
         return attempt.result(await attempt.ask(self.first_request(prompt, repeat)))
+
+    async def draws(self, prompt: Prompt, repeat: int, ask: Ask) -> list[Completion]:
+        """Send the first request `most_calls` times at once, each as a draw of its own."""
+        first = self.first_request(prompt, repeat)
+        return await asyncio.gather(*(ask(replace(first, draw=n)) for n in range(self.most_calls)))
 
     def check_smoke(self, results: Sequence[Result]) -> None:
         """Raise where the first few results show a broken set-up."""

@@ -1,9 +1,5 @@
 """Strategies that are driven by a checker, which sees what the model saw and no reference."""
 
-import asyncio
-
-from msgspec.structs import replace
-
 from evenhand.config.study import Job
 from evenhand.config.targets import code_sha256
 from evenhand.core.errors import InputError
@@ -76,10 +72,8 @@ class BestOfN(Checked):
         self.check_draws_can_differ()
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
-        attempt, first = Attempt(self.job, prompt, repeat, ask), self.first_request(prompt, repeat)
-        draws = [replace(first, draw=draw) for draw in range(self.most_calls)]
-        ranked = []
-        for reply in [attempt.take(one) for one in await asyncio.gather(*map(ask, draws))]:
+        attempt, ranked = Attempt(self.job, prompt, repeat, ask), []
+        for reply in map(attempt.take, await self.draws(prompt, repeat, ask)):
             attempt.keep("draw", reply)
             answer = without_guess(reply, self.job.failures)
             score = self._checked(attempt, prompt, answer).score

@@ -115,10 +115,8 @@ class Conversation(Single):
         return self._to_user(prompt, repeat, [*self._so_far(prompt), Message("assistant", reply)])
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
-        attempt, request = (
-            Attempt(self.job, prompt, repeat, ask),
-            self.first_request(prompt, repeat),
-        )
+        attempt = Attempt(self.job, prompt, repeat, ask)
+        request = self.first_request(prompt, repeat)
         script = self._script(prompt.as_sample())[1] if self.config.turns else []
         transcript, heard = self._so_far(prompt), list[Completion]()
         later = self.later_turns(prompt)[0]
@@ -155,13 +153,13 @@ class Conversation(Single):
         return "turn_limit" if heard and DONE not in heard[-1].output else "done"
 
     def _goes_on(self, reply: Completion) -> bool:
-        """An application runs its own tools, and may name them beside its words."""
+        """Return whether a turn can follow. None follows a tool call, but for an application's."""
         waits_for_a_tool = reply.tool_calls and not self.job.arm.is_application
         is_whole = without_guess(reply, self.job.failures).status == "ok"
         return is_whole and bool(reply.output.strip()) and not waits_for_a_tool
 
     def _so_far(self, prompt: Prompt) -> list[Message]:
-        """The sample's own turns. The arm's examples and wording are no part of what was said."""
+        """Return the sample's own turns, without the arm's examples and wording."""
         sample = self.opening(prompt.as_sample())
         turns = [one for one in sample.messages if one.role != "system"]
         if turns and turns[-1].role != "assistant":

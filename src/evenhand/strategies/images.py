@@ -161,6 +161,6 @@ def _size_of(file: File) -> str:
 
 
 def _with_image(messages: tuple[Message, ...], image: File) -> tuple[Message, ...]:
-    """With `image` in place of the one that is edited."""
+    """Return the messages with `image` in place of the one that is edited."""
     *earlier, last = messages
     return (*earlier, replace(last, files=(image, *last.files[1:])))

@@ -91,12 +91,12 @@ def plain_text(messages: tuple[Message, ...]) -> str:
 
 
 def _spaced(answer: str) -> str:
-    """The space goes with the answer, as tokenizers have it, and is never doubled."""
+    """Start an answer with one space, which tokenizers take as a part of it."""
     return answer if answer.startswith(" ") else f" {answer}"
 
 
 def _options(sample: Sample) -> dict[str, str]:
-    """By letter. Without `samples.choices`, a column of that name may hold anything."""
+    """Return the options by letter, or none where `choices` is only a column of the user's."""
     found = sample.columns.get(CHOICES)
     is_ours = isinstance(found, dict) and isinstance(found.get("A"), str)
     return found if is_ours and found else {}

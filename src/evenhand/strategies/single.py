@@ -69,12 +69,12 @@ class Single(Strategy):
 
     @cached_property
     def _calls_something(self) -> bool:
-        """Recorded outputs were made with their tools already."""
+        """Whether the arm makes calls. Recorded outputs were made with their tools already."""
         return backend_for(self.job.arm).paid
 
     @cached_property
     def _tools(self) -> tuple[Tool, ...]:
-        """Read only at freeze. Later stages take them from the frozen prompts."""
+        """The tools in the arm's files, read at freeze. Later stages use the frozen prompts'."""
         if not self.config.tools:
             return ()
         root = self.workspace.root_in(self.job.arm.checkout)

@@ -1,10 +1,7 @@
 """The strategy `vote`: the commonest answer of `n` draws, as the judge reads them."""
 
-import asyncio
 from collections import Counter
 from functools import cached_property
-
-from msgspec.structs import replace
 
 from evenhand.config.extract import Extract, extractor
 from evenhand.config.study import Job
@@ -58,9 +55,9 @@ class Vote(Single):
         return self.job.model_copy(update={"readers": readers})
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
-        attempt, first = Attempt(self.job, prompt, repeat, ask), self.first_request(prompt, repeat)
-        asked = (ask(replace(first, draw=draw)) for draw in range(self.most_calls))
-        draws = [attempt.take(self.read(prompt, one)) for one in await asyncio.gather(*asked)]
+        attempt = Attempt(self.job, prompt, repeat, ask)
+        replies = await self.draws(prompt, repeat, ask)
+        draws = [attempt.take(self.read(prompt, one)) for one in replies]
         for draw in draws:
             attempt.keep("draw", draw)
         # With a draw missing it would be a vote of fewer, so a failed call fails the row.

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from evenhand.data.results import inspect_log
+from evenhand.data.results import inspect_archive
 from support.comparing import FIXTURES, sums, write_rows
 
 INSPECT, LM_EVAL = FIXTURES / "inspect", FIXTURES / "lm-eval"
@@ -136,9 +136,9 @@ def test_reasoning_attachments_and_scores_with_several_values_are_read(compare, 
 
 
 def test_an_older_deflated_archive_with_no_header_is_read(compare, tmp_path):
-    names = [name for name in inspect_log.member_names(STEADY) if name != "header.json"]
+    names = [name for name in inspect_archive.member_names(STEADY) if name != "header.json"]
     with zipfile.ZipFile(tmp_path / "old.eval", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in inspect_log.read_members(STEADY, names):
+        for name, data in inspect_archive.read_members(STEADY, names):
             archive.writestr(name, data)
     assert compare(a=tmp_path / "old.eval", b=SHAKY).scores == pytest.approx([0.9, 0.6])
 
@@ -171,7 +171,7 @@ def test_an_archive_of_something_else_is_refused(compare, tmp_path):
 
 
 def test_a_member_past_the_size_limit_is_refused(compare, monkeypatch):
-    monkeypatch.setattr(inspect_log, "MAX_MEMBER_BYTES", 100)
+    monkeypatch.setattr(inspect_archive, "MAX_MEMBER_BYTES", 100)
     assert compare(a=STEADY, b=SHAKY).refused("unpacks to over")
 
 

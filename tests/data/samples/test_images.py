@@ -45,7 +45,7 @@ def test_max_side_only_shrinks_and_size_is_exact():
     data = pictures.transparent()
     assert [prepared(data, max_side=side).size for side in (48, 500)] == [(48, 32), (96, 64)]
     assert prepared(data, size="10x20", format="webp").size == (10, 20)
-    assert images.decoded(images.resize(data, (5, 7), "jpeg")) == ("image/jpeg", (5, 7))
+    assert images.decoded(images.resize(data, (5, 7))) == ("image/png", (5, 7))
     with pytest.raises(ValidationError, match="both set"):
         Preprocess(max_side=1, size="1x1")
 

@@ -61,9 +61,7 @@ def grouped(rows: Iterable[TableRow], columns: Sequence[str]) -> Groups:
 
 
 def cell(values: Mapping[str, Any], column: str) -> str:
-    """Return a cell by its name in any spelling or by a dotted path, or blank where it is
-    absent.
-    """
+    """Return a cell's text, by its name in any spelling or by a dotted path. Blank if absent."""
     if (found := follow(values, column)) is MISSING:
         wanted = loosely(column)
         found = next((value for name, value in values.items() if loosely(name) == wanted), None)

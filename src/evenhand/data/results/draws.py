@@ -6,7 +6,7 @@ from typing import Any
 from evenhand.core.errors import InputError
 from evenhand.data.tables import TableRow, as_text
 
-_TOTALS = ("cost_usd", "output_tokens", "thinking_tokens")
+_TOTALS = ("cost_usd", "output_tokens", "thinking_tokens", "completion_tokens")
 
 
 def one_row_a_draw(
@@ -51,21 +51,21 @@ def _draws(row: TableRow, per_draw: Collection[str], with_scores: bool) -> Itera
 
 
 def _are_outputs(listed: list[Any]) -> bool:
-    """A list of objects or of lists is one structured output."""
+    """Return whether a list holds several outputs. One of objects or lists is a single output."""
     return not any(isinstance(one, dict | list) for one in listed)
 
 
 def _repeat(values: dict[str, Any], draw: int, count: int) -> dict[str, int]:
-    """A repeat that is no number stays, for the row's reader to refuse."""
+    """Number a draw as a repeat. A `repeat` that is no number is left for the reader to refuse."""
     given = as_text(values.get("repeat")) or "0"
     return {"repeat": int(given) * count + draw} if given.isdecimal() and len(given) < 16 else {}
 
 
 def _share(values: dict[str, Any], count: int) -> dict[str, Any]:
-    """What the whole row spent is divided among its draws."""
+    """Divide the row's cost and tokens evenly among its draws."""
     shares = {
         name: total / count if name == "cost_usd" else total // count
-        for name in (*_TOTALS, "completion_tokens")
+        for name in _TOTALS
         if isinstance(total := values.get(name), int | float)
     }
     if isinstance(usage := values.get("usage"), dict):

@@ -2,24 +2,19 @@
 
 import json
 import re
-import struct
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby, takewhile
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, BinaryIO
-
-import zstandard
+from typing import Any
 
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import sha256
 from evenhand.core.records.rows import Row
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
+from evenhand.data.results.inspect_archive import member_names, read_members
 from evenhand.data.results.inspect_reducers import Reduce, reduced, reducer
 from evenhand.data.results.inspect_schema import Log, LoggedSample, Reduction, Tokens, Turn
 from evenhand.data.results.recording import (
@@ -50,9 +45,6 @@ _PROMPT_SOLVERS = {
 }
 
 Logged = Callable[[], Iterator[LoggedSample]]
-MAX_MEMBER_BYTES = 1 << 30
-_ZSTANDARD = 93
-_NAME_LENGTH_AT = 26
 
 
 def read(wanted: Wanted, start: str) -> Recording | None:
@@ -101,7 +93,7 @@ def _together(folder: Path, tasks: list[Recording]) -> Recording:
 
 
 def _read(path: Path, wanted: Wanted, in_suite: bool) -> tuple[str, Recording]:
-    """And the name of its task."""
+    """Read one log, and return the name of its task and its results."""
     log, logged = _open_archive(path) if path.suffix.lower() == ".eval" else _open_json(path)
     if next(logged(), None) is None:
         raise InputError(f"{path} holds no samples. Run the eval without --no-log-samples.")
@@ -158,7 +150,7 @@ def _read(path: Path, wanted: Wanted, in_suite: bool) -> tuple[str, Recording]:
 
 
 def _reducers(log: Log, wanted: Wanted) -> list[str]:
-    """The analysis takes the mean of repeats itself, and works out pass@k from them."""
+    """Return the reducers to apply. `mean` keeps the epochs as repeats, for the analysis."""
     config = log.eval.config
     keeps_repeats = (config.epochs or 1) == 1 or (wanted.aggregate or "").startswith("pass_")
     return ["mean"] if keeps_repeats else config.epochs_reducer or ["mean"]
@@ -184,7 +176,7 @@ def _reducer(path: Path, log: Log, scorer: str, how: str) -> Reduce:
 
 
 def _other_metrics(log: Log, scorer: str, how: str) -> dict[str, Any]:
-    """The scorer's figures, unless one is a mean by its name."""
+    """Return the scorer's logged figures, or none where one of them is named as a mean."""
     metrics = {
         name: metric.value
         for summary in (log.results.scores if log.results else ())
@@ -233,7 +225,7 @@ def _open_archive(path: Path) -> tuple[Log, Logged]:
 
 
 def _marks(sample: LoggedSample) -> dict[str, Any]:
-    """A scorer that gives several values has a name for each, as `scorer,key`."""
+    """Return a sample's scores by name. A scorer's several values are each a `scorer,key`."""
     marks: dict[str, Any] = {}
     for name, mark in (sample.scores or {}).items():
         if isinstance(mark.value, dict):
@@ -285,7 +277,7 @@ def _row(sample: LoggedSample, log: Log) -> Row:
 
 
 def _params(sample: LoggedSample, log: Log) -> dict[str, Any]:
-    """Those of the first call, since a solver can override the task's. A grader's come later."""
+    """Return the first call's parameters: a solver may override the task's, and graders follow."""
     calls = (
         event.config
         for event in sample.events
@@ -315,48 +307,3 @@ def _transcript(turns: Iterable[Turn], sample: LoggedSample) -> str:
 def _resolved(text: str, sample: LoggedSample) -> str:
     key = text.removeprefix("attachment://")
     return text if key == text else sample.attachments.get(key, text)
-
-
-def member_names(path: Path) -> list[str]:
-    """List the members of an .eval archive.
-
-    Each once: a sample that was written again replaces its earlier member.
-    """
-    with _opened(path) as (archive, _):
-        return list(dict.fromkeys(archive.namelist()))
-
-
-def read_members(path: Path, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Yield the name and the unpacked bytes of these members of an .eval archive."""
-    with _opened(path) as (archive, file):
-        for name in names:
-            member = archive.getinfo(name)
-            if member.file_size > MAX_MEMBER_BYTES:
-                raise InputError(
-                    f"{path}: {name} unpacks to over 1 GB. Export the outputs as JSON Lines."
-                )
-            is_zstandard = member.compress_type == _ZSTANDARD
-            yield name, _unpack(member, file) if is_zstandard else archive.read(member)
-
-
-def _unpack(member: zipfile.ZipInfo, file: BinaryIO) -> bytes:
-    file.seek(member.header_offset + _NAME_LENGTH_AT)
-    file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
-    packed = file.read(member.compress_size)
-    with zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True) as reader:
-        data = reader.read(member.file_size)
-    if zlib.crc32(data) != member.CRC:
-        raise zipfile.BadZipFile(f"{member.filename} fails its checksum")
-    return data
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, BinaryIO]]:
-    damage = (zipfile.BadZipFile, zstandard.ZstdError, zlib.error, struct.error, EOFError)
-    try:
-        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
-            yield archive, file
-    except (*damage, OSError, RuntimeError, ValueError) as error:
-        raise InputError(
-            f"{path} is not a whole Inspect log: {error}. Copy it again once the eval has ended."
-        ) from None

@@ -41,9 +41,9 @@ def _counted(kind: str, k: int, scores: Sequence[float]) -> float | None:
 
 
 def reduced(epochs: Sequence[Row], reduce: Reduce) -> Row:
-    """Reduce a sample's epochs to one row.
+    """Reduce a sample's epochs to one row, with the cost of them all.
 
-    One row with the cost of all. Its output is a whole one that has the score, if any has.
+    Its output is that of a finished epoch with the reduced score, if there is one.
     """
     scores = [row.score for row in sorted(epochs, key=lambda row: row.repeat)]
     known = [score for score in scores if score is not None]

@@ -98,7 +98,7 @@ class _Task:
 
     @property
     def figure(self) -> object:
-        """The harness's own."""
+        """The figure that the harness itself reports for this metric."""
         return self._run.results.get(self.name, {}).get(self.scorer)
 
     @property
@@ -106,7 +106,7 @@ class _Task:
         return f"log {self.scorer}" if self.metric.is_logarithm else self.scorer
 
     def lines(self) -> Iterator[tuple[str, _Line, Any]]:
-        """Those of one filter, each with its place and what it logs for the metric."""
+        """Yield the chosen filter's lines, each with its place and its value of the metric."""
         wanted = self.scorer.partition(",")[2]
         for where, line, values in self._all_lines():
             if line.filter == (wanted := wanted or line.filter):
@@ -132,7 +132,7 @@ class _Task:
         return HarnessMetric.of(name, entry.get("aggregation"), higher)
 
     def _examples(self) -> dict[str, Any]:
-        """A value of each `metric,filter`. Older logs do not list their metrics."""
+        """Return one value of each `metric,filter`. Older logs do not list their metrics."""
         found: dict[str, Any] = {}
         for _, line, values in self._all_lines():
             others = (key for key in values if key not in _Line.__struct_fields__)
@@ -141,7 +141,7 @@ class _Task:
         return found
 
     def _all_lines(self) -> Iterator[tuple[str, _Line, dict[str, Any]]]:
-        """Older logs do not name the filter, and hold each document once for each, in order."""
+        """Yield every line with its filter. Older logs name none, and hold a line for each."""
         filters = [str(each.get("name")) for each in self._config.filter_list or ()] or ["none"]
         seen: Counter[int] = Counter()
         for row in read_table(Source(path=str(self.path)), Path(), key="--arm"):
@@ -187,7 +187,7 @@ def _beside(run: Path) -> Iterator[Path]:
 
 
 def _read(paths: Sequence[Path], wanted: Wanted) -> Recording:
-    """With several tasks, an id is `TASK/DOC_ID`. Each sample has the column `task`."""
+    """Read the logs of one run. With several tasks, an id is `TASK/DOC_ID`."""
     if len({_run_file(path) for path in paths}) > 1:
         raise InputError(
             f"{paths[0]} and {paths[-1]} are among the logs of several runs. Give the "
@@ -271,7 +271,7 @@ def _run_file(path: Path) -> Path:
 
 
 def _sample(sample_id: str, task: str, line: _Line) -> Sample:
-    """The log does not say which fields of a document are the question, so all stand for it."""
+    """Make a document's sample. The log does not say which field is the question, so all are."""
     fields = (
         f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for key, value in sorted(line.doc.items())
@@ -282,7 +282,7 @@ def _sample(sample_id: str, task: str, line: _Line) -> Sample:
 
 
 def _rows(sample_id: str, line: _Line) -> list[Row]:
-    """One for each draw."""
+    """Return a row for each draw of a document."""
     requests = line.requests
     settings = requests[0].get("arg_1") if requests else None
     if not isinstance(settings, dict):

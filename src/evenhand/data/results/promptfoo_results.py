@@ -80,7 +80,7 @@ class _Result(msgspec.Struct, rename="camel"):
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """Without those that promptfoo adds as it runs."""
+        """The test's variables, without those that promptfoo adds as it runs."""
         given = self.test_case.get("vars") or self.vars or {}
         return {name: value for name, value in given.items() if not name.startswith("_")}
 
@@ -145,7 +145,7 @@ def _config_of(wanted: Wanted, where: dict[str, str]) -> Any:
 
 
 def _column_of(wanted: Wanted, numbered: bool) -> tuple[dict[str, str], tuple[str, ...]]:
-    """Which provider and prompt is this arm: as `--where` says, or by its name, or by its turn."""
+    """Find this arm's provider and prompt: by `--where`, by the arm's name, or by its place."""
     keys = ("promptIdx",) if numbered else _NAMES
     columns = grouped(raw_rows(wanted), keys)
     if numbered:
@@ -173,7 +173,7 @@ def _column_of(wanted: Wanted, numbered: bool) -> tuple[dict[str, str], tuple[st
 
 
 def _named(columns: Groups, arm: str) -> list[tuple[str, ...]]:
-    """A label outranks an id, of which an arm may leave out the `openai:`."""
+    """Return the columns that an arm names: by label first, or by id with or without `openai:`."""
     for name in _NAMES:
         names = {key: f":{cell(rows[0].values, name)}" for key, rows in columns.items()}
         if found := [key for key in columns if names[key].endswith(f":{arm}")]:

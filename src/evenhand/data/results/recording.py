@@ -77,7 +77,10 @@ class Wanted:
 
 @dataclass(frozen=True, kw_only=True)
 class Recording:
-    """Each call of `rows` or `samples` starts again. A row's status is None unless recorded."""
+    """One arm's results. Each call of `rows` or `samples` reads them again from the start.
+
+    A row's status is None unless the file records one.
+    """
 
     source: str
     rows: Callable[[], Iterator[Row]]
@@ -121,9 +124,9 @@ def raw_rows(wanted: Wanted) -> Iterator[TableRow]:
 
 
 def first_row(wanted: Wanted) -> dict[str, Any]:
-    """Return a table's first row.
+    """Return a table's first row, or nothing where it has none or cannot be read.
 
-    Empty where there is none, or where only the reader of tables can say what is wrong.
+    The reader of tables says later what is wrong with it.
     """
     try:
         return next(raw_rows(replace(wanted, where={}))).values
@@ -150,10 +153,7 @@ def check_is_mean(
 def as_score(
     value: object, where: str, mark: str | None = None, advice: str = _ADVICE
 ) -> float | None:
-    """Read a cell as a score.
-
-    None where the value is blank or NaN. `mark` is the table's decimal mark.
-    """
+    """Read a cell as a score, or None where it is blank or NaN. `mark` is the decimal mark."""
     if value is None:
         return None
     if isinstance(value, str):
@@ -184,9 +184,9 @@ def ambiguous(where: str, what: str, value: object) -> InputError:
 
 
 def choose_scorer(recorded: Sequence[str], wanted: str | None, source: str) -> str | None:
-    """Choose one of the scores that a log holds.
+    """Choose one of the scores that a log holds, by default the first.
 
-    The first by default. `wanted` may be a whole name, or either side of its comma.
+    `wanted` may be a whole name, or either side of its comma.
     """
     if wanted is None:
         return next(iter(recorded), None)
@@ -202,9 +202,7 @@ def request_hash(route: object, row: Row) -> str:
 
 
 def parse(data: bytes, kind: type[T], where: str, what: str) -> T:
-    """Parse JSON as a record, with the standard library, since tools write NaN, which is
-    not JSON.
-    """
+    """Parse JSON as a record. The standard library does it, since it takes the tools' NaN."""
     try:
         value = json.loads(data)
     except (ValueError, RecursionError) as error:

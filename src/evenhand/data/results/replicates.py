@@ -73,7 +73,7 @@ def _may_tell(name: str) -> bool:
 
 
 def _in_order(value: str) -> tuple[list[str], str]:
-    """So that seed-2 comes before seed-10."""
+    """Return a key that sorts seed-2 before seed-10."""
     return [
         part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", value)
     ], value

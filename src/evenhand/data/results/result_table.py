@@ -72,7 +72,7 @@ def _object(value: Any) -> dict[str, Any] | None:
 
 
 def _typed(value: Any) -> Any:
-    """A CSV cell holds a number or an object as text."""
+    """Return the number or object that a CSV cell holds as text, and any other cell as it is."""
     try:
         return json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
@@ -122,7 +122,7 @@ Reshape = Callable[[Iterator[TableRow]], Iterator[tuple[TableRow, dict[str, Any]
 
 
 class ResultTable:
-    """`key` is where the user named the table, for errors."""
+    """A table of results, read as Rows. `key` is where the user named it, for errors."""
 
     def __init__(
         self, wanted: Wanted, root: Path, key: str, reshape: Reshape | None = None
@@ -170,7 +170,10 @@ class ResultTable:
         return decimal_mark(row.values.get(name) for row in rows for name in _FRACTIONS)
 
     def _reshaped(self, rows: Iterator[TableRow]) -> Iterator[TableRow]:
-        """A tool's nested objects can hold a key, so only those stay that `columns` leads into."""
+        """Yield a tool's rows in our shape.
+
+        Its nested objects may hold an API key, so only those stay that `columns` leads into.
+        """
         assert self._reshape
         paths = self._wanted.source.columns.values()
         entered = {path.partition(".")[0] for path in paths if "." in path}
@@ -281,7 +284,7 @@ def _sample(row: TableRow) -> Sample:
 
 
 def _as_typed(values: dict[str, Any]) -> Row | None:
-    """A row that a script wrote is mostly right as it is, and is then read several times faster."""
+    """Convert a row whose cells have the right types already, which is faster. Else give None."""
     if not _PLAIN.issuperset(values) or "" in values.values():
         return None
     try:
@@ -337,7 +340,7 @@ def _param(value: Any, mark: str | None) -> Any:
 
 
 def _with_extras(row: Row, found: TableRow) -> Row:
-    """What stands under `extras` or in a column `extras.KEY`, and any column that is not ours."""
+    """Add a row's extras: its `extras`, its columns `extras.KEY`, and any that are not ours."""
     extras = {
         name.removeprefix("extras."): value
         for name, value in found.values.items()
@@ -354,7 +357,7 @@ def _with_extras(row: Row, found: TableRow) -> Row:
 
 
 def _with_result(row: Row, found: TableRow) -> Row:
-    """One of our own results is read whole. Another tool's columns may only share their names."""
+    """Add the Result that a judge reads: all of one that we wrote, or else its calls and turns."""
     values = found.values
     if "called_at" in values or values.get("steps") or values.get("files"):
         with suppress(msgspec.ValidationError):

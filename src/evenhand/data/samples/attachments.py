@@ -25,9 +25,7 @@ def find(name: str, base: Path) -> Path | None:
 
 
 def locate(name: str, base: Path, where: str, base_option: str) -> Iterator[tuple[str, Path]]:
-    """Yield a file under the name that it was given, or a folder's files under their names
-    in it.
-    """
+    """Yield a file under the name that it was given, or a folder's files by their names in it."""
     path = find(name, base)
     if path is None:
         raise InputError(

@@ -13,7 +13,7 @@ from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError, suggest
 from evenhand.core.text import excerpt
 from evenhand.data.tables import TableRow, as_text
-from evenhand.data.tables.columns import MISSING, follow
+from evenhand.data.tables.columns import MISSING, follow, parsed
 
 LETTERS = ascii_uppercase
 CHOICES = "choices"
@@ -48,12 +48,14 @@ class Lettered:
         return self._options.items()
 
 
-def options_in(row: TableRow, config: Samples, key: str) -> Options:
-    """Return a row's options, by letter.
+def option_columns(config: Samples) -> list[str]:
+    """Return the columns that `samples.choices` names: one with a list, or one for each option."""
+    return [config.choices] if isinstance(config.choices, str) else list(config.choices or ())
 
-    A blank after the last option is none, as where rows have unequal numbers of them.
-    """
-    names = [config.choices] if isinstance(config.choices, str) else list(config.choices or ())
+
+def options_in(row: TableRow, config: Samples, key: str) -> Options:
+    """Return a row's options, by letter. Blanks after the last are dropped, as rows may differ."""
+    names = option_columns(config)
     cells = [follow(row.values, name) for name in names]
     if cells[0] is MISSING:
         raise InputError(
@@ -78,10 +80,7 @@ def by_own_label(reference: Any, row: TableRow, config: Samples) -> Any:
     """
     if not isinstance(config.choices, str) or config.reference_is not in (None, "letter"):
         return reference
-    cell = follow(row.values, config.choices.removesuffix(".text"))
-    if isinstance(cell, str) and cell.startswith("{"):
-        with suppress(ValueError, RecursionError):
-            cell = msgspec.json.decode(cell)
+    cell = parsed(follow(row.values, config.choices.removesuffix(".text")))
     labels = cell.get("label") if isinstance(cell, dict) and "text" in cell else None
     if not isinstance(labels, list):
         return reference
@@ -145,7 +144,7 @@ def references_in(reference: Any) -> list[str]:
 
 
 def _listed(cell: Any) -> list[Any]:
-    """A spreadsheet's cell holds a list as JSON, or as Python or NumPy prints one."""
+    """Return the options in a cell, which may hold them as JSON or as Python or NumPy prints."""
     if isinstance(cell, str) and len(cell) < 1_000_000:
         try:
             cell = msgspec.json.decode(cell)

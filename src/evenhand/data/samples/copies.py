@@ -23,10 +23,11 @@ Array = NDArray[Any]
 
 
 class CopyFinder:
-    """A near copy has four fifths of a text's own bytes: those that the other texts lack.
+    """Finds exact and near copies of some texts.
 
-    So an instruction that all texts start with is no evidence, and a text that is a template
-    with a few slots filled in is found only as an exact copy.
+    A near copy has four fifths of a text's own bytes: those that the other texts lack. So an
+    instruction that all texts start with is no evidence, and a text that is a template with a few
+    slots filled in is found only as an exact copy.
     """
 
     def __init__(self, texts: Sequence[bytes]) -> None:

@@ -53,9 +53,9 @@ def declared(path: Path) -> tuple[str, Size] | None:
     return None
 
 
-def resize(data: bytes, size: Size, format: str = "png") -> bytes:
-    """Return an image upright, in RGB and at exactly `size`."""
-    return _encode(_upright_rgb(data, "The image"), size, format, "The image")
+def resize(data: bytes, size: Size) -> bytes:
+    """Return an image as a PNG, upright, in RGB and at exactly `size`."""
+    return _encode(_upright_rgb(data, "The image"), size, "png", "The image")
 
 
 def preprocess(data: bytes, config: Preprocess, name: str) -> tuple[bytes, Size]:
@@ -130,7 +130,7 @@ def _upright_rgb(data: bytes, name: str) -> Image:
 
 
 def _eight_bit(image: Image, name: str) -> Image:
-    """Pillow's own conversion clips at 255, which turns a 16-bit image white."""
+    """Scale an image to 8 bits. Pillow's own conversion clips, and turns a 16-bit one white."""
     import numpy as np
     import PIL.Image
 

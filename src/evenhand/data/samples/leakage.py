@@ -95,9 +95,9 @@ def found_in_text(inputs: Iterable[tuple[str, str]], text: str) -> list[str]:
 def found_in_files(
     inputs: Iterable[tuple[str, str]], paths: Iterable[Path]
 ) -> dict[Path, list[str]]:
-    """Search files for exact or near copies of the inputs.
+    """Return each file that holds exact or near copies of the inputs, with their ids.
 
-    For each file with exact or near copies of inputs, their ids. Folders are searched whole.
+    A folder is searched whole.
     """
     files = [file for path in paths for file in _training_files(path)]
     found: dict[Path, list[str]] = defaultdict(list)

@@ -49,7 +49,7 @@ class Pool:
         return drawn
 
     def _input_of(self, sample: Sample) -> bytes:
-        """Equal for copies, in any case, spacing and order of options."""
+        """Hash a sample's input, so that copies agree in any case, spacing and order of options."""
         texts = [fold(text).replace(BREAK, b"") for text in texts_of(sample, self._columns)]
         files = sorted(file.sha256 for file in sample.files)
         return hashlib.sha256(json_line([sorted(texts), files])).digest()

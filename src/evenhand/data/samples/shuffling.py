@@ -10,7 +10,7 @@ from evenhand.config.samples import Samples
 from evenhand.core.errors import InputError
 from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
-from evenhand.data.samples.choices import CHOICES, Options
+from evenhand.data.samples.choices import CHOICES, Options, option_columns
 
 _SUMS_UP = re.compile(
     r"\b(?:all|none|both|neither|either|any) of (?:the )?(?:above|these|preceding|foregoing)\b",
@@ -42,16 +42,14 @@ def shuffled(sample: Sample, seed: int, config: Samples) -> Sample:
 
 def source_columns(config: Samples) -> set[str]:
     """Return the columns that the options are read from, beside `choices` itself."""
-    paths = (path for name in _names(config) for path in (name, config.columns.get(name, name)))
+    paths = (
+        path for name in option_columns(config) for path in (name, config.columns.get(name, name))
+    )
     return {name for path in paths for name in (path, path.partition(".")[0])} - {CHOICES}
 
 
-def _names(config: Samples) -> list[str]:
-    return [config.choices] if isinstance(config.choices, str) else list(config.choices or ())
-
-
 def _sources(sample: Sample, texts: list[str], config: Samples) -> dict[str, Any]:
-    names = _names(config)
+    names = option_columns(config)
     values: list[Any] = [texts] if len(names) == 1 else [*texts, *[""] * len(names)]
     return {
         column: value
@@ -62,7 +60,10 @@ def _sources(sample: Sample, texts: list[str], config: Samples) -> dict[str, Any
 
 
 def _order(options: Options, salt: str) -> list[str]:
-    """A closing "none of the above" stays last. Options that name others by letter all stay."""
+    """Return the letters in their shuffled order.
+
+    A closing "none of the above" stays last. Where an option names others by letter, none moves.
+    """
     moving, staying = list(options), list[str]()
     while moving and _SUMS_UP.search(options[moving[-1]]):
         staying.insert(0, moving.pop())

@@ -94,7 +94,7 @@ def as_text(value: Any) -> str:
 def _when_asked(
     read: Callable[[TableFile], Iterator[TableRow]], table: TableFile
 ) -> Iterator[TableRow]:
-    """`prepare` may have the rows already, and then the file is not opened."""
+    """Open the file only when a row is asked for, since `prepare` may have the rows already."""
     return chain.from_iterable(map(read, [table]))
 
 

@@ -15,7 +15,7 @@ MAX_ROW_CHARACTERS = 64_000_000
 
 
 class TableRow(msgspec.Struct, gc=False):
-    """`position` is a row's number, or a file's name where the table is a folder."""
+    """One row. `position` is its number, or a file's name where the table is a folder."""
 
     table: str
     position: int | str

@@ -90,7 +90,7 @@ def _mapped(rows: Iterator[TableRow], table: TableFile) -> Iterator[TableRow]:
 
 
 def _rows_until_all_found(rows: Iterator[TableRow], table: TableFile) -> list[TableRow]:
-    """A path that some rows lack is blank there; one that none of the first has is a mistake."""
+    """Read rows until each path of `columns` has been seen, and stop on one that none has."""
     unseen = list(table.source.columns.values())
     first = []
     for row in islice(rows, _ROWS_SEARCHED):

@@ -38,7 +38,7 @@ def with_whole_ids(rows: Iterator[TableRow]) -> Iterator[TableRow]:
 
 
 def _records(table: TableFile, dialect: dict[str, Any]) -> Iterator[list[str]]:
-    """A Markdown fence is a blank row, unless it is data in an unfenced table of one column."""
+    """Yield each row's cells. A Markdown fence is blank, unless it is data in a single column."""
     number, drops_fences = 0, None
     try:
         for cells in csv.reader(lines(table), strict=True, **dialect):
@@ -95,7 +95,7 @@ def _header(rows: list[list[str]], table: TableFile) -> list[str]:
 
 
 def _fit(rows: list[list[str]], separator: str, table: TableFile) -> tuple[int, int, int]:
-    """The right separator shows our column names, or else gives most rows the header's width."""
+    """Rank a separator: by our column names that it shows, then by rows of the header's width."""
     header = _header(rows, table)
     widths = Counter(len(cells) for cells in rows if filled(cells))
     even = widths[len(header)] if len(header) > 1 else 0
@@ -106,7 +106,7 @@ def _fit(rows: list[list[str]], separator: str, table: TableFile) -> tuple[int, 
 
 
 def _is_unquoted(table: TableFile, dialect: dict[str, Any], width: int) -> bool:
-    """Many TSV writers never quote: a quotation mark is text, and each line is a whole row."""
+    """Return whether a TSV's quotation marks are plain text, as many writers leave them."""
     with suppress(csv.Error):
         for _ in csv.reader(lines(table), strict=True, **dialect):
             pass

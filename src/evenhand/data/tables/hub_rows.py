@@ -89,7 +89,7 @@ class _Cell:
         return name
 
     def _read(self, path: str) -> bytes:
-        """A row is a stranger's text, so it may name only a file of its own data set."""
+        """Read a file that a row names. A stranger wrote it, so it must be of this data set."""
         from datasets.utils.file_utils import xopen
         from huggingface_hub import constants
 

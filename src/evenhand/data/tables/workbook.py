@@ -68,7 +68,7 @@ def _choose(sheets: list[Any], table: TableFile) -> Any:
 
 
 def _with_merged_cells(sheet: Any) -> Iterator[list[Any]]:
-    """A cell that is merged down a column stands in each of those rows that holds anything else."""
+    """Yield the rows, with a cell that is merged down a column in each row that is not blank."""
     merged = _merged_down(sheet)
     running: dict[int, tuple[int, Any]] = {}
     for number, cells in enumerate(_cells(sheet), 1):

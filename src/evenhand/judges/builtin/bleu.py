@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Literal
 
 from evenhand.core.records.samples import Sample
-from evenhand.judges.base import Options, Reply, Ruling, accept, judge, reject
-from evenhand.judges.reading.ngrams import counted, metric_of, signature_of
+from evenhand.judges.base import Options, Reply, Ruling, judge
+from evenhand.judges.reading.ngrams import CONTROLS, counted, metric_of, signature_of
 from evenhand.judges.reading.references import Split, right_answers
 
 Tokenizer = Literal["13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab"]
@@ -15,7 +15,7 @@ _HAN, _UNSPACED = re.compile("[\u4e00-\u9fff]"), re.compile("[\u0e00-\u0eff\u304
 
 
 def _tokenizer_for(text: str) -> Tokenizer:
-    """The usual one splits at spaces, which Chinese, Japanese and Thai do without."""
+    """Choose a tokenizer. The usual one splits at spaces, which Chinese, Japanese and Thai lack."""
     han, others = len(_HAN.findall(text)), len(_UNSPACED.findall(text))
     if 3 * (han + others) <= len(text):
         return "13a"
@@ -37,11 +37,7 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
     operands="the n-grams of the answer and of the references",
     needs_reference=True,
     learn=_learn,
-    controls=[
-        accept("The ferry leaves at noon.", reference="The ferry leaves at noon."),
-        reject("Our train is late again.", reference="The ferry leaves at noon."),
-        reject("The ferry", reference="The ferry leaves at noon."),
-    ],
+    controls=CONTROLS,
 )
 def bleu(
     sample: Sample,

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Literal
 
 from evenhand.core.records.samples import Sample
-from evenhand.judges.base import Options, Reply, Ruling, accept, judge, reject
-from evenhand.judges.reading.ngrams import counted, metric_of, signature_of
+from evenhand.judges.base import Options, Reply, Ruling, judge
+from evenhand.judges.reading.ngrams import CONTROLS, counted, metric_of, signature_of
 from evenhand.judges.reading.references import Split, right_answers
 
 
@@ -21,11 +21,7 @@ def _learn(samples: Iterable[Sample], options: Options) -> Options:
     operands="the character n-grams of the answer and of the references",
     needs_reference=True,
     learn=_learn,
-    controls=[
-        accept("The ferry leaves at noon.", reference="The ferry leaves at noon."),
-        reject("Our train is late again.", reference="The ferry leaves at noon."),
-        reject("The ferry", reference="The ferry leaves at noon."),
-    ],
+    controls=CONTROLS,
 )
 def chrf(
     sample: Sample,

@@ -13,7 +13,7 @@ _OPENING = re.compile(r"\[\s*\{|\{")
 
 
 def _objects(text: str) -> list[dict[str, Any]]:
-    """Of the last code block that is JSON, since others may show how to use it."""
+    """Read the objects of the last code block that is JSON, since others may show its use."""
     blocks = fenced(text)
     for block in reversed(blocks):
         if _OPENING.match(block.lstrip()):

@@ -171,8 +171,10 @@ def criteria_text(options: Options, sample: Sample | None = None) -> str:
 
 
 def requests(sample: Sample, reply: Reply, rival: Reply | None, options: Options) -> list[Request]:
-    """Make the judge's calls: one for a reply alone, one for each criterion of a rubric, and one
-    for each order of a pair that differs.
+    """Make the judge's calls.
+
+    That is one for a reply alone, one for each criterion of a rubric, and one for each order of a
+    pair that differs.
     """
     if _lacking(reply, options["shows"]):
         return []
@@ -214,7 +216,7 @@ def read_verdict(completion: Completion, verdicts: Verdicts) -> Opinion:
 
 
 def _lacking(reply: Reply, shows: tuple[str, ...]) -> str | None:
-    """A reply with no extras at all is a plain model's, which has nothing to show."""
+    """Say which extra in `shows` a reply lacks. One with none is a plain model's, and is let be."""
     for name in shows if reply.extras else ():
         if name.startswith(_EXTRAS) and (key := name.removeprefix(_EXTRAS)) not in reply.extras:
             return f"`shows` names {name}, which the reply lacks. {suggest(key, reply.extras)}"
@@ -222,7 +224,7 @@ def _lacking(reply: Reply, shows: tuple[str, ...]) -> str | None:
 
 
 def _extras(sample: Sample, reply: Reply, options: Options) -> dict[str, str]:
-    """A control that is written in the config holds them as columns, such as `extras.context`."""
+    """Return the extras to show. A control in the config has them as columns, `extras.KEY`."""
     keys = [name.removeprefix(_EXTRAS) for name in options["shows"] if name.startswith(_EXTRAS)]
     return {k: as_text(reply.extras.get(k, sample.columns.get(_EXTRAS + k, ""))) for k in keys}
 
@@ -233,7 +235,7 @@ def _content(sample: Sample, reply: Reply, options: Options) -> object:
 
 
 def _conversation(reply: Reply) -> str:
-    """A turn's later lines are indented, so that a reply cannot pose as the user's next turn."""
+    """Write out the turns. Later lines are indented, so that a reply cannot pose as the user."""
     turns = (f"{one.role}: {with_calls(one.content, one.tool_calls)}" for one in reply.transcript)
     return "\n".join("\n  ".join(turn.splitlines()) for turn in turns)
 

@@ -26,7 +26,7 @@ _IS_WORD = re.compile(r"\\text\{[A-Za-z ]+\}|[A-Za-z]{2,}")
 
 
 def _rights(sample: Sample) -> list[str]:
-    """Of a worked solution, the last box."""
+    """Return the right answers. That of a worked solution is its last box."""
     rights = answers(sample.reference)
     return [right[slice(*boxed[-1])] if (boxed := boxes(right)) else right for right in rights]
 
@@ -45,7 +45,7 @@ def _check(sample: Sample, _: object) -> None:
 
 
 def _plain_number(formula: str) -> Decimal | None:
-    """With a comma it may be a list, as in 1,2, unless the comma groups thousands."""
+    """Return the number that a formula is, if it is just one. 1,2 is a list, and 1,200 is not."""
     found = numbers_in(formula)
     if len(found) != 1 or span(formula, found) != formula or _LISTS.search(formula):
         return None

@@ -37,7 +37,7 @@ def wanted_calls(sample: Sample) -> tuple[ToolCall, ...]:
 
 
 def _needs_references(samples: Iterable[Sample], _: Options) -> Options:
-    """One blank cell asks for no call, but with nothing else the column is missing."""
+    """Stop where no sample has a reference. One blank cell only asks for no call."""
     blank = [sample.reference is None for sample in samples]
     if blank and all(blank):
         raise InputError(

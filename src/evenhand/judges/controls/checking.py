@@ -1,6 +1,5 @@
 """Chooses the controls that a judge faces, and sums up its scores on them."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import cycle, islice
@@ -14,9 +13,9 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.store import Store
 from evenhand.core.text import excerpt
 from evenhand.core.tool_calls import with_calls
-from evenhand.judges.base import Control, Must, Options, Reply, Ruling
+from evenhand.judges.base import Control, Must, Reply, Ruling
 from evenhand.judges.builtin import ALWAYS_STRICT
-from evenhand.judges.controls.mutants import MUTATIONS, right_answer
+from evenhand.judges.controls.mutants import MUTATIONS, right_answer, still_right
 from evenhand.judges.controls.padding import (
     PUT_OFF,
     Owes,
@@ -32,9 +31,7 @@ from evenhand.judges.controls.parts import (
 )
 from evenhand.judges.controls.trial import RUDE, Trial, declared_trials
 from evenhand.judges.loading import LoadedJudge
-from evenhand.judges.reading.numbers import amounts_in, numbers_in
 from evenhand.judges.reading.references import as_judged, is_unanswerable
-from evenhand.judges.reading.text import UNSPACED, answers, plain, qa_tokens
 from evenhand.judges.request import Judging
 
 _OF_TEXT = ("reference", "empty", *MUTATIONS)
@@ -46,7 +43,6 @@ PER_KIND_FOR_MODEL = 5
 _PADDED = 2
 _POOL = 200
 _EXAMPLES = 3
-_WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
 
 
 _Ruled = tuple[Trial, list[Ruling]]
@@ -91,7 +87,7 @@ def _ruled(made: Sequence[Trial], judging: Judging) -> list[_Ruled]:
 
 
 def _last_trials(ruled: Sequence[_Ruled], waive: Mapping[str, str]) -> list[Trial]:
-    """One more for each part that a model judges, and that has failed no reply so far."""
+    """Make one more trial for each part that a model judges, and that has failed no reply yet."""
     return [
         written_by_the_model(trial)
         for trial, _, passed in _counted(ruled)
@@ -100,7 +96,7 @@ def _last_trials(ruled: Sequence[_Ruled], waive: Mapping[str, str]) -> list[Tria
 
 
 def _counted(ruled: Sequence[_Ruled]) -> Iterator[tuple[Trial, list[Ruling], bool]]:
-    """Give each trial with whether it was passed. A part's count as one, and its first stands."""
+    """Yield each trial with whether it was passed. A part's trials count as one: its first."""
     failed_by_name = {
         name
         for trial, rulings in ruled
@@ -196,7 +192,7 @@ def trials(judge: LoadedJudge, samples: Iterable[Sample], store: Store) -> list[
 def _to_pad(
     judge: LoadedJudge, made: Sequence[Trial], pool: Sequence[Sample], store: Store
 ) -> list[tuple[Sample, Reply]]:
-    """Replies with room to rise: wrong ones, and on a graded scale a right one too."""
+    """Choose replies whose score could rise: wrong ones, and on a graded scale a right one too."""
     wrong = [(one.control.sample, one.control.reply) for one in made if one.kind in MUTATIONS]
     chosen = (wrong or [(sample, Reply(RUDE, store=store)) for sample in pool])[:_PADDED]
     for sample in pool[:1] if judge.options["scale"] else ():
@@ -300,44 +296,3 @@ def _example(trial: Trial, rulings: Sequence[Ruling], last_tried: str | None) ->
 def _first_difference(text: str, right: str) -> int | None:
     pairs = zip([*text.splitlines(), None], [*right.splitlines(), None], strict=False)
     return next((number for number, (a, b) in enumerate(pairs, 1) if a != b), None)
-
-
-def still_right(mutant: str, sample: Sample, options: Options) -> bool:
-    """Return whether an altered answer is still a right one.
-
-    `options` are the judge's, for the aliases and tolerances that the config declares.
-    """
-    rights = answers(sample.reference)
-    if options.keys() >= {"labels", "whole_set"}:
-        # Imported late, since its reader is slow to compile.
-        from evenhand.judges.builtin.label import labels_of
-
-        labels, right_ones = labels_of(sample, options)
-        rights += [name for label in right_ones for name in labels.names_of(label)]
-    return any(_holds(mutant, right) or _near(mutant, right, options) for right in rights)
-
-
-def _holds(text: str, right: str) -> bool:
-    """In a table, punctuation and order count. In one line, they may not."""
-    is_table = "\n" in right.strip()
-    text, right = plain(text).casefold(), plain(right).casefold()
-    given, words = _WORD.findall(text), _WORD.findall(right)
-    if is_table or not words:
-        return right in text
-    if sorted(qa_tokens(text)) == sorted(qa_tokens(right)):
-        return True
-    return f" {' '.join(words)} " in f" {' '.join(given)} " or sorted(given) == sorted(words)
-
-
-def _near(text: str, right: str, options: Options) -> bool:
-    targets = amounts_in(right)
-    targets = [each for each in targets if not each.weak] or targets
-    if len(targets) != 1:
-        return False
-    absolute, relative = (
-        value if isinstance(value := options.get(name), int | float) else 0
-        for name in ("tolerance", "relative_tolerance")
-    )
-    return any(
-        each.value.is_near(targets[0].value, absolute, relative) for each in numbers_in(text)
-    )

@@ -1,4 +1,7 @@
-"""Makes wrong outputs from the references. Each kind is a function that gives one, or None."""
+"""Makes wrong outputs from the references, and tells where one is still right.
+
+Each kind of mutation is a function that gives one output, or None.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,13 +10,16 @@ from random import Random
 from typing import Any
 
 from evenhand.core.records.samples import Sample
-from evenhand.judges.reading.text import answers, as_text, is_structure
+from evenhand.judges.base import Options
+from evenhand.judges.reading.numbers import amounts_in, numbers_in
+from evenhand.judges.reading.text import UNSPACED, answers, as_text, is_structure, plain, qa_tokens
 from evenhand.judges.reading.text_tables import cells, delimiter_of, is_separator, lines_of
 
 Mutation = Callable[[Sample, Sequence[Sample], Random], str | None]
 
 # Lines with longer cells are prose, such as a worked solution, which may be right without one.
 _MOST_WORDS_IN_CELL = 4
+_WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
 
 
 def right_answer(sample: Sample) -> str | None:
@@ -30,7 +36,7 @@ def _prompt_echoed(sample: Sample, pool: Sequence[Sample], random: Random) -> st
 
 
 def _digit_changed(sample: Sample, pool: Sequence[Sample], random: Random) -> str | None:
-    """The leading digit of the last number, which is where a worked solution has its result."""
+    """Change the first digit of the last number, where a worked solution has its result."""
     text = right_answer(sample) or ""
     if not (found := list(re.finditer(r"\d(?:[.,]?\d)*", text))):
         return None
@@ -132,3 +138,44 @@ MUTATIONS: dict[str, Mutation] = {
     "rows_swapped": _on_rows(_swap),
     "value_exchanged": _on_rows(_exchange),
 }
+
+
+def still_right(mutant: str, sample: Sample, options: Options) -> bool:
+    """Return whether an altered answer is still a right one.
+
+    `options` are the judge's, for the aliases and tolerances that the config declares.
+    """
+    rights = answers(sample.reference)
+    if options.keys() >= {"labels", "whole_set"}:
+        # Imported late, since its reader is slow to compile.
+        from evenhand.judges.builtin.label import labels_of
+
+        labels, right_ones = labels_of(sample, options)
+        rights += [name for label in right_ones for name in labels.names_of(label)]
+    return any(_holds(mutant, right) or _near(mutant, right, options) for right in rights)
+
+
+def _holds(text: str, right: str) -> bool:
+    """Return whether a text holds the right answer. Punctuation and order count only in a table."""
+    is_table = "\n" in right.strip()
+    text, right = plain(text).casefold(), plain(right).casefold()
+    given, words = _WORD.findall(text), _WORD.findall(right)
+    if is_table or not words:
+        return right in text
+    if sorted(qa_tokens(text)) == sorted(qa_tokens(right)):
+        return True
+    return f" {' '.join(words)} " in f" {' '.join(given)} " or sorted(given) == sorted(words)
+
+
+def _near(text: str, right: str, options: Options) -> bool:
+    targets = amounts_in(right)
+    targets = [each for each in targets if not each.weak] or targets
+    if len(targets) != 1:
+        return False
+    absolute, relative = (
+        value if isinstance(value := options.get(name), int | float) else 0
+        for name in ("tolerance", "relative_tolerance")
+    )
+    return any(
+        each.value.is_near(targets[0].value, absolute, relative) for each in numbers_in(text)
+    )

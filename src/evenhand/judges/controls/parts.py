@@ -91,7 +91,7 @@ def check_trials(judge: LoadedJudge, samples: Iterable[Sample]) -> Iterator[Tria
 
 
 def _of_check(check: Check) -> Iterator[Trial]:
-    """A negated check fails where its judge accepts."""
+    """Make the trials of one check. A negated one fails where its judge accepts."""
     judge, sample = check.judge, check.sample
     replies = [Reply(right)] if check.negate and (right := right_answer(sample)) else []
     if judge.asks_model:
@@ -109,7 +109,7 @@ def _of_check(check: Check) -> Iterator[Trial]:
 
 
 def _forbidden_by(pattern: re.Pattern[str]) -> list[Reply]:
-    """What it looks ahead for and must not find, as in ^(?!.*\\d{16})."""
+    """Make a reply with what a pattern looks ahead for and must not find, as in ^(?!.*\\d{16})."""
     if "(?!" not in pattern.pattern:
         return []
     try:

@@ -29,7 +29,7 @@ _ODD = regex.compile(r"\s{2,}|[^\S ]|[\x00-\x7f]\p{M}+|[^\x00-\x7f][\p{M}\u1160-
 
 
 class Folded:
-    """`text` is the original as it is compared."""
+    """A text with its case, width and spacing folded. `text` is the form that is compared."""
 
     def __init__(self, original: str, ignore_case: bool = True, ignore_marks: bool = False) -> None:
         self._original, self._ignore_case, self._ignore_marks = original, ignore_case, ignore_marks
@@ -45,9 +45,7 @@ class Folded:
         return text.casefold() if self._ignore_case else text
 
     def find(self, phrase: str) -> Iterator[tuple[int, int]]:
-        """Yield each place where a folded phrase stands and is no part of a longer word or
-        number.
-        """
+        """Yield each place where a folded phrase stands, outside any longer word or number."""
         text = self.text
         start = text.find(phrase) if phrase else -1
         while start >= 0:

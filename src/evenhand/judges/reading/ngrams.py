@@ -6,7 +6,14 @@ from functools import cache
 from typing import Any
 
 from evenhand.core.errors import InputError
-from evenhand.judges.base import Ruling
+from evenhand.judges.base import Ruling, accept, reject
+
+_FERRY = "The ferry leaves at noon."
+CONTROLS = (
+    accept(_FERRY, reference=_FERRY),
+    reject("Our train is late again.", reference=_FERRY),
+    reject("The ferry", reference=_FERRY),
+)
 
 
 @cache

@@ -174,9 +174,7 @@ def _western(text: str) -> list[Mention[Number]]:
 
 
 def amounts_in(text: str) -> list[Mention[Number]]:
-    """Find the numbers that could be an answer: a formula is one, and a list's numbering
-    is none.
-    """
+    """Find the numbers that could be an answer. A formula counts as one, a list's numbering not."""
     numbering = list(_NUMBERING.finditer(text))
     # Where nothing is item 1, "12. She had 7" opens with the answer.
     is_list = any(match["item"] == "1" for match in numbering)

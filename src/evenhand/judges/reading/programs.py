@@ -85,7 +85,7 @@ def tests_in(cell: Any, entry_point: str | None) -> str:
 def _call_of(
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, entry_point: str | None
 ) -> str:
-    """Of a test that nothing calls, which would otherwise pass any code."""
+    """Write the call of a test that nothing calls, which would otherwise pass any code."""
     if node.name != "check" and not node.name.lower().startswith("test"):
         return ""
     if isinstance(node, ast.FunctionDef) and len(node.args.args) == len(node.args.defaults):
@@ -125,7 +125,7 @@ def code_in(reply: str, stub: Stub | None, tests: str) -> list[str] | None:
 
 
 def _as_body(text: str, stub: Stub) -> Iterator[str]:
-    """As it is, without its indentation, and with that of its first line alone stripped."""
+    """Yield the stub with this text as its body, in each way that its indentation may be meant."""
     if text.strip():
         if text.lstrip("\n")[0] in " \t":
             yield stub.text + text
@@ -152,7 +152,7 @@ def _blocks(text: str) -> list[str]:
 
 
 def _without_prose(text: str) -> str:
-    """From its first definition, up to the first line after that which is no Python."""
+    """Cut a text down to its code: from the first definition to the next line that is no Python."""
     if _parsed(text):
         return text
     if _parsed(dedented := textwrap.dedent(text)):
@@ -187,7 +187,7 @@ def _defined(tree: ast.Module | None, functions_only: bool = False) -> set[str]:
 
 
 def _names_used(tree: ast.Module | None) -> set[str]:
-    """Less those that it assigns or takes as arguments, wherever that is."""
+    """Return the names that code reads, without any that it assigns or takes as an argument."""
     used, own = set[str](), set[str]()
     for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.Name):

@@ -11,13 +11,10 @@ from evenhand.core.records.samples import Sample
 from evenhand.core.text import excerpt
 from evenhand.judges.base import Options
 from evenhand.judges.reading.json_answer import answer_field
-from evenhand.judges.reading.text import answers, is_structure, qa_tokens, unfenced
+from evenhand.judges.reading.text import answers, is_structure, unfenced
 
 Split = bool | Annotated[str, StringConstraints(min_length=1)] | None
 """The option `split_reference`: true for a list such as ["a", "b"], or what stands between them."""
-
-
-_NO_ANSWER = ("", "unanswerable", "no answer", "noanswer", "not answerable", "cannot be answered")
 
 
 def answer_in(text: str, sample: Sample) -> str:
@@ -31,7 +28,7 @@ def answer_in(text: str, sample: Sample) -> str:
 
 
 def _is_json(right: str) -> bool:
-    """An object or a part of one. A set such as {1, 2} is neither."""
+    """Return whether an answer is a JSON object or a part of one. A set such as {1, 2} is not."""
     right = unfenced(right).lstrip("[ \r\n\t")
     return right.startswith(("{", '"')) and '":' in right
 
@@ -40,17 +37,6 @@ def is_unanswerable(sample: Sample, split: Split) -> bool:
     """Return whether the reference is an empty list, by which SQuAD 2 says there is no answer."""
     cell = sample.reference
     return cell in ([], ()) or (split is True and isinstance(cell, str) and cell.strip() == "[]")
-
-
-def says_no_answer(text: str) -> bool:
-    """Return whether a reply is empty, or says only that the question has no answer."""
-    return " ".join(qa_tokens(text)) in _NO_ANSWER
-
-
-def check_qa_cell(sample: Sample, options: Options) -> None:
-    """Do as `check_cell` does, but allow a question that has no answer."""
-    if not is_unanswerable(sample, options["split_reference"]):
-        check_cell(sample, options)
 
 
 def right_answers(sample: Sample, split: Split) -> list[str]:
@@ -88,7 +74,7 @@ def check_cell(sample: Sample, options: Options) -> None:
 
 
 def _listed(cell: str) -> list[object] | None:
-    """As JSON writes a list, or as pandas does."""
+    """Return the flat list that a cell holds, as JSON or pandas writes one, or else None."""
     cell = cell.strip()
     for parse in (json.loads, ast.literal_eval) if cell[:1] + cell[-1:] == "[]" else ():
         try:

@@ -21,8 +21,7 @@ _NEAR = 60
 
 
 def stated(text: str, mentions: list[Mention[T]], working: bool) -> list[Mention[T]]:
-    """Return the mentions that make the answer: none, one, or several that the reply leaves
-    standing.
+    """Return the mentions that make the answer: none, one, or several that are left standing.
 
     With `working`, earlier mentions are steps on the way, as numbers are, and not rival answers.
     """
@@ -194,7 +193,7 @@ class _Reader(Generic[T]):
         return bool(w.CLOSES_SENTENCE.match(self.text, one.end)) and self._opens(one)
 
     def _statements(self) -> tuple[list[_Statement[T]], list[_Statement[T]]]:
-        """Those that the reply makes outright, and those that count only where it makes none."""
+        """Return the answers that are stated outright, and those that count only where none is."""
         text = self.text
         firm: list[_Statement[T]] = []
         loose: list[_Statement[T]] = []
@@ -254,7 +253,7 @@ class _Reader(Generic[T]):
         return [each for each in found if each and not each.weak and each.start < end]
 
     def _last_of(self, statements: list[_Statement[T]]) -> list[Mention[T]]:
-        """The last, with those that stand beside it with no word of why they no longer hold."""
+        """Return the last answer stated, with earlier ones beside it that nothing takes back."""
         answer = list(statements[-1].answer)
         for earlier, later in reversed(list(pairwise(statements[-20:]))):
             if later.final > earlier.final or not earlier.answer or not later.answer:
@@ -361,7 +360,7 @@ class _Reader(Generic[T]):
         return bool(opened and w.CLOSES_BOLD.match(self.text, one.end))
 
     def _with_doubted(self, answer: list[Mention[T]]) -> list[Mention[T]]:
-        """With the rivals in "Maybe 12. Maybe 14." and in a list of candidates."""
+        """Add an answer's rivals, as in "Maybe 12. Maybe 14." or in a list of candidates."""
         if not answer:
             return answer
         text, opens = self.text, self._sentence_start(answer[0].start)

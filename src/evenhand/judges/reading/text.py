@@ -13,6 +13,7 @@ import msgspec
 from evenhand.core.errors import suggest
 from evenhand.core.records.samples import Sample
 from evenhand.data.tables.base import loosely
+from evenhand.data.tables.columns import parsed
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where no space marks the end of a word.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -38,10 +39,8 @@ def structure_in(cell: Any) -> Any:
 
     Any other cell comes back as it is.
     """
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+    if not isinstance(cell := parsed(cell), str) or not cell.lstrip().startswith(("[", "{")):
         return cell
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(cell)
     faults = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
     with suppress(*faults), warnings.catch_warnings(action="ignore"):
         return msgspec.json.decode(msgspec.json.encode(ast.literal_eval(cell.strip())))
@@ -79,9 +78,7 @@ def plain(text: str) -> str:
 
 
 def qa_tokens(text: str) -> list[str]:
-    """Split a text into words without case, punctuation or articles, unless those are all
-    it has.
-    """
+    """Split a text into words without case, punctuation or articles, unless it has only those."""
     folded = plain(text).casefold()
     tokens: list[str] = _TOKEN.findall(_PUNCTUATION.sub("", folded))
     return [each for each in tokens if each not in ("a", "an", "the")] or tokens or folded.split()

@@ -70,7 +70,7 @@ def verdict_in(ruling: str, top: int | None = None) -> str | None:
 
 
 def _fields(ruling: str) -> list[tuple[str, object]]:
-    """Only of a ruling that is one JSON object: amid prose, it may be quoted from the reply."""
+    """Return the fields of a ruling that is one JSON object. Amid prose, one may be a quotation."""
     if not (found := _AS_JSON.fullmatch(ruling)):
         return []
     try:

@@ -213,7 +213,7 @@ class _Meter:
 
 
 def _descendants(pid: int) -> list[psutil.Process]:
-    """Each comes after its parent."""
+    """List a process's descendants, each after its parent."""
     try:
         return list(psutil.Process(pid).children(recursive=True))
     except psutil.Error:
@@ -221,7 +221,7 @@ def _descendants(pid: int) -> list[psutil.Process]:
 
 
 def _end(process: subprocess.Popen[bytes], sandboxed: bool) -> None:
-    """bubblewrap ends by itself once its first process has, and the kernel has ended the rest."""
+    """Kill what is left of a program. bubblewrap then ends by itself, and the kernel the rest."""
     if process.poll() is None:
         for one in _descendants(process.pid):
             with suppress(psutil.Error):

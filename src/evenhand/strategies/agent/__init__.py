@@ -78,10 +78,8 @@ class Agent(Strategy):
         return self._format.offer(super().first_request(prompt, repeat))
 
     async def solve(self, prompt: Prompt, repeat: int, ask: Ask) -> Result:
-        attempt, request = (
-            Attempt(self.job, prompt, repeat, ask),
-            self.first_request(prompt, repeat),
-        )
+        attempt = Attempt(self.job, prompt, repeat, ask)
+        request = self.first_request(prompt, repeat)
         cap_hit = False
         with empty_folder() as folder:
             await in_thread(copy_into, folder, prompt.inputs.files, self.store)
@@ -160,7 +158,7 @@ class Agent(Strategy):
 
 
 def _runnable(reply: Completion) -> Completion:
-    """A call whose arguments cannot be read can be neither run nor sent back."""
+    """Mark a reply invalid where a call's arguments cannot be read, and so not run or sent back."""
     if any(call.malformed for call in reply.tool_calls):
         reason = "A tool call's arguments are not a JSON object."
         return replace(reply, status="invalid_output", reason=reason, tool_calls=())

@@ -12,7 +12,7 @@ from evenhand.core.text import excerpt
 
 
 class OutsideFolder(Exception):
-    """Its message is for the model."""
+    """A path leads out of the episode's folder. The message is for the model."""
 
 
 @contextmanager

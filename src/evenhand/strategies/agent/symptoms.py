@@ -76,7 +76,10 @@ def complaint(text: str) -> str | None:
 
 
 def _repeated(result: Result) -> ToolCall | None:
-    """Running the tests again after each new edit is no circle, so a new call starts the count."""
+    """Return a call that was made again and again with one result, and no new call between.
+
+    A new call starts the count again, since running the tests after each edit is no circle.
+    """
     seen: set[str] = set()
     since_news: Counter[str] = Counter()
     for call, step in uses(result):

@@ -39,7 +39,7 @@ def list_files(folder: Path) -> str:
 
 def read_file(path: Path, start: int = 0) -> str:
     """Read a text file. A long one comes in parts, from the character `start`."""
-    text = as_text(path.read_bytes())
+    text = _decoded(path.read_bytes())
     if text is None:
         raise ValueError(f"{path.name} is not UTF-8 text, and read_file reads nothing else.")
     if not 0 <= start <= len(text):
@@ -70,7 +70,7 @@ def _in_sandbox(code: str, timeout_s: float) -> str:
     return ran.output or "It printed nothing."
 
 
-def as_text(data: bytes) -> str | None:
+def _decoded(data: bytes) -> str | None:
     """Decode a file as text, or return None where it is not text."""
     # A PDF can be all ASCII, and is still not the text that it shows.
     if data.startswith(b"%PDF-") or b"\0" in data:
