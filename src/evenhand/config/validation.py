@@ -125,9 +125,14 @@ def validated(schema: type[Schema], tree: object, source: str) -> Schema:
         raise InputError(f"{source}: {_described(schema, problem, problem['loc'])}") from None
 
 
-def _check(study: Study) -> None:
-    if not re.fullmatch(r"\w[\w.-]{0,79}", study.name):
+def check_name(name: object) -> None:
+    """Refuse a study's name that could not name a file or a folder."""
+    if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]{0,79}", name)):
         raise InputError("name names a file too, so use up to 80 letters, digits, ., - and _.")
+
+
+def _check(study: Study) -> None:
+    check_name(study.name)
     for item in study.varies:
         if item not in ITEMS:
             raise InputError(f'varies: arms cannot differ in "{item}". {suggest(item, ITEMS)}')

@@ -126,15 +126,15 @@ def complete(workspace: Workspace, params: Tree, conf: Path | None = None) -> tu
     before = params.get("effective", {})
     kept = before.get("files", {})
     files: Tree = {}
+    conf = conf or workspace.conf
+    ledger = Workspace(conf.parent).ledger
 
     def read_group(group: str, name: str) -> Tree:
         if (path := f"{group}/{name}") not in files:
-            files[path] = kept.get(path) or _read(conf or workspace.conf, group, name)
+            files[path] = kept.get(path) or group_content(conf, ledger, group, name)
         return dict(files[path])
 
-    study, named = study_with_named_judges(
-        params, workspace.root, read_group, [conf or workspace.conf]
-    )
+    study, named = study_with_named_judges(params, workspace.root, read_group, [conf])
     check_installed(study.executor)
     use_code_in(workspace.code)
     make_checkouts(workspace, study)
@@ -202,11 +202,12 @@ def load_study(workspace: Workspace) -> Study:
     return study
 
 
-def _read(conf: Path, group: str, name: str) -> Tree:
+def group_content(conf: Path, ledger: Path, group: str, name: str) -> Tree:
+    """Return a group's file in conf/ or, for the group `hub`, a data set's pinned commit."""
     if group == "hub":
         from evenhand.data.tables.hub import pinned_commit
 
-        return {"commit": pinned_commit(name, Workspace(conf.parent).ledger / "hub.json")}
+        return {"commit": pinned_commit(name, ledger / "hub.json")}
     from evenhand.config.compose import group_file
 
     return group_file(conf, group, name)

@@ -92,6 +92,8 @@ class Prompt(msgspec.Struct, frozen=True, omit_defaults=True):
     """Those that are offered, and never run."""
     user: str | None = None
     """What a simulated user is told to play."""
+    user_columns: tuple[str, ...] = ()
+    """The columns that the simulated user reads, which an application is not given."""
 
     def as_sample(self) -> Sample:
         """Return the sample as far as an arm may see it, and so with no reference."""
