@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 
 from evenhand.api.functions import Functions, name_of
-from evenhand.config.compose import group_file
 from evenhand.config.secrets import check_no_key_in
 from evenhand.config.study import Study
+from evenhand.config.validation import check_name
 from evenhand.config.yaml import Tree
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.hashing import sha256, sha256_json
 from evenhand.core.workspace import Workspace
-from evenhand.data.tables.hub import pinned_commit
 from evenhand.engine.compare.inputs import write_frame
 from evenhand.engine.jobs.named_judges import study_with_named_judges
+from evenhand.repo.params import group_content
 from evenhand.repo.template.creating import template_root
 
 _DEFAULTS: Tree = {"varies": ["model"], "judge": "exact"}
@@ -44,11 +44,8 @@ _FREE = (
 def name_for(config: Mapping[str, Any]) -> str:
     """Return the study's name. With none given, the same arms on the same samples are one study."""
     if (name := config.get("name")) is not None:
-        if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]{0,79}", name)):
-            raise InputError(
-                "name names a folder too, so use up to 80 letters, digits, ., - and _."
-            )
-        return name
+        check_name(name)
+        return str(name)
     text = _tables_in(config.get("samples", config.get("tasks")))
     return f"study-{sha256_json([ascii(text), list(map(str, config.get('arms') or ()))])[:8]}"
 
@@ -163,10 +160,8 @@ class Translation:
         return name
 
     def _read_group(self, group: str, name: str) -> Tree:
-        if group == "hub":
-            return {"commit": pinned_commit(name, self._workspace.ledger / "hub.json")}
         found = (conf for conf in self._confs if (conf / group / f"{name}.yaml").is_file())
-        return group_file(next(found, self._confs[-1]), group, name)
+        return group_content(next(found, self._confs[-1]), self._workspace.ledger, group, name)
 
     @property
     def _confs(self) -> list[Path]:

@@ -28,10 +28,10 @@ from evenhand.config.code import is_installed
 from evenhand.config.overrides import split
 from evenhand.core.cache import cache_folder
 from evenhand.core.errors import EvenhandError, InputError
+from evenhand.core.git import git
 from evenhand.core.hashing import sha256_json
 from evenhand.core.workspace import Workspace, original_of
 from evenhand.engine.lock import only_run_in
-from evenhand.repo.template.git import git
 
 _MAIN = "import sys; sys.path += {!r}; from evenhand.cli import main; main()"
 

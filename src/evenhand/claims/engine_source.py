@@ -10,8 +10,8 @@ from pathlib import Path
 
 from evenhand.claims.history import Engine
 from evenhand.core.files import replacing
+from evenhand.core.git import git
 from evenhand.core.hashing import sha256, sha256_json
-from evenhand.repo.template.git import git
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _LITTER = ("~", ".pyc", ".orig", ".rej", ".bak")

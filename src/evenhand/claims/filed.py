@@ -25,7 +25,7 @@ from evenhand.claims.reads import Read, digest, digests_elsewhere, reads_of
 from evenhand.config.study import Study
 from evenhand.core.errors import InputError
 from evenhand.core.files import FORMAT, read_json, write_json, write_text
-from evenhand.repo.template.git import git
+from evenhand.core.git import git
 
 LACKS = "a record of its engine, libraries and weights"
 """What a claim lacks that an earlier evenhand filed."""

@@ -1,7 +1,6 @@
 """Gets back the files that a claim read when it was filed, from the checkout, DVC or git."""
 
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from os import environ
 from pathlib import Path
@@ -12,8 +11,8 @@ from evenhand.claims.folder import FILED, HOME, ClaimFolder
 from evenhand.claims.history import HistoryLine
 from evenhand.claims.reads import Read, digest
 from evenhand.core.errors import InputError
+from evenhand.core.git import git, run_git
 from evenhand.repo.dvc.held import copy_held, held_by_dvc
-from evenhand.repo.template.git import git
 
 _MOST_COMMITS = 200
 
@@ -96,12 +95,9 @@ def _from_git(repo: Path, commit: str, paths: Sequence[str], copy: Path) -> None
     inside = git(repo, "rev-parse", "--show-prefix")
     own = ("--git-dir", git(repo, "rev-parse", "--absolute-git-dir"), "--work-tree", str(copy))
     with TemporaryDirectory() as scratch:
-        subprocess.run(
-            ["git", *own, "restore", "--overlay", f"--source={commit}:{inside}", "--", *paths],
-            cwd=copy,
-            env={**environ, "GIT_INDEX_FILE": str(Path(scratch, "index"))},
-            capture_output=True,
-        )
+        index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+        words = ("restore", "--overlay", f"--source={commit}:{inside}", "--", *paths)
+        run_git(copy, *own, *words, env={**environ, **index})
 
 
 def _put(source: Path, target: Path) -> None:
