@@ -189,7 +189,7 @@ def test_the_known_answer_of_a_grid():
         np.array([(0.2250, 0.1394, 0.2961), (0.1250, 0.0044, 0.2375), (0.25, 0.0782, 0.4057)]),
         abs=5e-5,
     )
-    assert "what m does depends on q" in report.conclusion
+    assert "The effect of m depends on q" in report.conclusion
 
 
 @pytest.mark.parametrize("shape", [(2, 3), (3, 3), (2, 2, 2), (3, 1)])

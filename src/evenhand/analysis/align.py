@@ -53,6 +53,11 @@ class AlignedArm:
         """The number of its replicates, or 1."""
         return len(self.spec.runs)
 
+    @property
+    def has_repeats(self) -> bool:
+        """Whether any sample has several rows."""
+        return not self._firsts.all()
+
     @cached_property
     def cells(self) -> NDArray[np.intp]:
         """Each row's place in a table of samples by replicates, read row by row."""
@@ -127,6 +132,10 @@ class AlignedArm:
     def identities(self) -> tuple[Identity, ...]:
         known = (msgspec.json.decode(text, type=Identity) for text in tally(self.rows["identity"]))
         return tuple(identity for identity in known if identity != Identity())
+
+    def identified(self, field: str) -> list[str]:
+        """Return each value that its servers gave for this field of an Identity."""
+        return list(dict.fromkeys(filter(None, (getattr(one, field) for one in self.identities))))
 
     @cached_property
     def hardware(self) -> tuple[str, ...]:

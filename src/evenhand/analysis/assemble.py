@@ -8,10 +8,12 @@ from msgspec.structs import asdict, replace
 
 from evenhand.analysis.align import Aligned
 from evenhand.analysis.audit import audit, outcome
+from evenhand.analysis.corrected import correct
 from evenhand.analysis.decision import verdicts
 from evenhand.analysis.decision.choice import decide
 from evenhand.analysis.decision.conclusion import conclusion_of
-from evenhand.analysis.decision.requirements import deciding
+from evenhand.analysis.decision.outages import Outages, qualifying, with_details
+from evenhand.analysis.decision.requirements import corrected_view, deciding
 from evenhand.analysis.describe import describe, replicates_of, step_estimates
 from evenhand.analysis.effects import effects
 from evenhand.analysis.findings import gravest_first, level_of
@@ -20,10 +22,8 @@ from evenhand.analysis.phrases import listed
 from evenhand.analysis.preflight import audit_protocol, failed_controls, judge_named
 from evenhand.analysis.scores import as_aggregated, both_sets, judged, with_lengths, worst_score
 from evenhand.analysis.secondary import secondary_report
-from evenhand.analysis.stats.corrected import correct
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.analysis.stats.length import HeldToLength
-from evenhand.analysis.stats.outages import Outages, qualifying, with_details
 from evenhand.analysis.stats.pairs import rank_intervals
 from evenhand.analysis.votes import raters_of, votes_report
 from evenhand.core.errors import InputError
@@ -99,7 +99,7 @@ def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
     yield from outcome.format_decides_verdict(study, report)
     yield from outcome.judge_biased(report)
     yield from outcome.protocol_amended(report.amendments)
-    if deciding(report) is report.full_set:
+    if not corrected_view(report):
         yield from outcome.length_decides_verdict(report)
         yield from outcome.underpowered(report)
 

@@ -5,7 +5,7 @@ All of it is plain text: whoever shows it escapes it.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from math import ceil, floor, log10
 from typing import SupportsIndex
@@ -39,6 +39,12 @@ _AGGREGATES = {
 def count(n: SupportsIndex, noun: str) -> str:
     """Word a number with its noun: `1 sample`, `2 samples`."""
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def span(numbers: Collection[int]) -> str:
+    """Word the range of some numbers: `3 to 5`, or `3` where all are equal."""
+    least, most = min(numbers), max(numbers)
+    return f"{least}" if least == most else f"{least} to {most}"
 
 
 def short(text: str, limit: int = 200) -> str:
@@ -217,8 +223,3 @@ def which_try(report: Report) -> str:
     """Word a report's place among the tries, which later ones do not change: `tries 4 to 6`."""
     first = report.earlier_tries + 1
     return f"tries {first:,} to {report.tries:,}" if first < report.tries else f"try {first:,}"
-
-
-def lower_is_better(report: Report) -> bool:
-    """Return whether a lower score is the better one in this report."""
-    return units_of(report).lower_is_better

@@ -109,48 +109,40 @@ def judge_named(controls: ControlsReport) -> str:
 
 def failed_controls(controls: ControlsReport) -> list[Finding]:
     """Report each kind of control that a judge failed and that is not waived."""
-    found, judge = [], judge_named(controls)
-    section = f"secondary.{controls.secondary}" if controls.secondary else "controls"
-    for outcome in controls.outcomes:
-        if outcome.waived or outcome.passed == outcome.total:
-            continue
-        example = f" For example: {outcome.examples[0].rstrip('.')}." if outcome.examples else ""
-        if outcome.unreadable:
-            message = _unreadable(judge, outcome, example)
-            found.append(finding("judge_failed_control", None, message))
-            continue
-        if outcome.kind in _FAULTS:
-            fault, remedy = _FAULTS[outcome.kind]
-            fault = fault.format(f"{outcome.total - outcome.passed:,} of {outcome.total:,}")
-            message = (
-                f"The judge {judge} {fault}.{example} {remedy}, or give a reason under "
-                f"{section}.waive.{outcome.kind}."
-            )
-            found.append(finding("judge_failed_control", None, message))
-            continue
-        did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")
-        waivable = outcome.must == "reject" and outcome.kind not in ("declared", "built_in")
-        waive = f", or give a reason under {section}.waive.{outcome.kind}" if waivable else ""
-        message = (
-            f"The judge {judge} {did} {outcome.total - outcome.passed:,} of "
-            f"{outcome.total:,} controls ({outcome.kind}) that it must {outcome.must}, so its "
-            f"scores could be too {bend}.{example} Correct the judge{waive}."
-        )
-        found.append(finding("judge_failed_control", None, message + _HINTS.get(outcome.kind, "")))
-    if not controls.can_fail and not found:
+    failed = (one for one in controls.outcomes if not one.waived and one.passed != one.total)
+    messages = [_failed_control(controls, one) for one in failed]
+    if not controls.can_fail and not messages:
         example = (
             "`controls: [{must: reject, reply: a worse reply, against: a better reply}]`"
             if controls.judge.pairwise
             else "`controls: [{must: reject, reply: a wrong reply}]`, or give the samples "
             "references"
         )
-        message = (
-            f"No control shows that the judge {judge} can score a reply as wrong, under this "
-            "study's options and with its waivers. Declare one among the judge's keys, such as "
-            f"{example}."
+        messages.append(
+            f"No control shows that the judge {judge_named(controls)} can score a reply as wrong, "
+            "under this study's options and with its waivers. Declare one among the judge's keys, "
+            f"such as {example}."
         )
-        found.append(finding("judge_failed_control", None, message))
-    return found
+    return [finding("judge_failed_control", None, message) for message in messages]
+
+
+def _failed_control(controls: ControlsReport, outcome: ControlOutcome) -> str:
+    judge, share = judge_named(controls), f"{outcome.total - outcome.passed:,} of {outcome.total:,}"
+    example = f" For example: {outcome.examples[0].rstrip('.')}." if outcome.examples else ""
+    section = f"secondary.{controls.secondary}" if controls.secondary else "controls"
+    waive = f", or give a reason under {section}.waive.{outcome.kind}"
+    if outcome.unreadable:
+        return _unreadable(judge, outcome, example)
+    if outcome.kind in _FAULTS:
+        fault, remedy = _FAULTS[outcome.kind]
+        return f"The judge {judge} {fault.format(share)}.{example} {remedy}{waive}."
+    did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")
+    waivable = outcome.must == "reject" and outcome.kind not in ("declared", "built_in")
+    return (
+        f"The judge {judge} {did} {share} controls ({outcome.kind}) that it must {outcome.must}, "
+        f"so its scores could be too {bend}.{example} Correct the judge{waive if waivable else ''}."
+        f"{_HINTS.get(outcome.kind, '')}"
+    )
 
 
 def _unreadable(judge: str, outcome: ControlOutcome, example: str) -> str:

@@ -18,6 +18,7 @@ from evenhand.analysis.stats.means import Mean
 from evenhand.analysis.stats.medians import Median
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import Scale
+from evenhand.core.records.labels import has_pairwise_judge
 from evenhand.core.records.protocol import OVER_CORPUS, OVER_REPEATS
 from evenhand.core.records.report import Interval
 
@@ -180,7 +181,7 @@ def worst_of(study: Aligned, seen: Values, scale: Scale, margin: float | None) -
 def judged(study: Aligned, scale: Scale) -> Estimator:
     """Return the judge's scores, averaged over each sample's ok repeats. NaN marks none."""
     values = {arm.name: arm.table(arm.rows["score"], arm.ok_rows) for arm in study.arms}
-    pairwise = study.protocol.judge is not None and study.protocol.judge.pairwise
+    pairwise = has_pairwise_judge(study.protocol)
     return of_study(
         study,
         values,

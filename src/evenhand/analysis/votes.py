@@ -7,9 +7,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned
+from evenhand.analysis.corrected import drawn_samples, left_out
 from evenhand.analysis.decision.verdicts import view_of
 from evenhand.analysis.scores import of_study
-from evenhand.analysis.stats.corrected import drawn_samples, left_out
 from evenhand.analysis.stats.estimator import TIE
 from evenhand.core.records.judging import Scale
 from evenhand.core.records.labels import Labels

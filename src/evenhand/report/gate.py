@@ -6,6 +6,7 @@ from evenhand.analysis.decision.conclusion import statement
 from evenhand.analysis.decision.requirements import (
     Shortfall,
     barred,
+    corrected_view,
     guardrails,
     qualifying,
     shortfall_of,
@@ -16,7 +17,6 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.report import Comparison, Report, Requirement
 from evenhand.report.formats.summary import one_line
 from evenhand.report.sections.blocks import short
-from evenhand.report.sections.readings import corrected_view
 
 MOST_LISTED = 50
 
@@ -67,7 +67,7 @@ def _said(report: Report, comparison: Comparison, require: Requirement, found: S
         text = (
             f"Where it had no outage, {text} With its outages given the worst score, the "
             f"difference is {units.difference(comparison.difference)} "
-            f"({units_of(report).wide} {units.gap_interval(comparison.interval)})."
+            f"({units.wide} {units.gap_interval(comparison.interval)})."
         )
     if require == "not-worse" and comparison.verdict != "better":
         shown = "is not" if found.score else "is"

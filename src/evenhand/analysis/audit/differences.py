@@ -85,7 +85,7 @@ def _in_identity(
     study: Aligned, arms: tuple[AlignedArm, ...], items: list[str], what: str, field: str
 ) -> Iterator[Finding]:
     def value(arm: AlignedArm) -> str | None:
-        return next(filter(None, (getattr(known, field) for known in arm.identities)), None)
+        return next(iter(arm.identified(field)), None)
 
     return _unlike(study, list(filter(value, arms)), items, what, value)
 
@@ -195,8 +195,7 @@ def hardware_differs(study: Aligned) -> Iterator[Finding]:
     """Find arms that ran on different hardware or engines."""
 
     def ran_on(arm: AlignedArm) -> list[str]:
-        engines = dict.fromkeys(filter(None, (known.server for known in arm.identities)))
-        return [*arm.hardware, *engines]
+        return [*arm.hardware, *arm.identified("server")]
 
     arms = [arm for arm in study.arms if arm.hardware]
     for arm in arms[1:]:

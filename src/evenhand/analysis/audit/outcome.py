@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, AlignedArm
+from evenhand.analysis.decision.requirements import corrected_view
 from evenhand.analysis.decision.verdicts import by_task, view_of
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import (
@@ -122,7 +123,7 @@ def judge_biased(report: Report) -> Iterator[Finding]:
 
     Only the first is named.
     """
-    if not (corrected := report.corrected) or corrected.withheld:
+    if not (corrected := corrected_view(report)):
         return
     biased = [
         (own, true)

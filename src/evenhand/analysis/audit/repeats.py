@@ -35,7 +35,7 @@ def repeats_differ(study: Aligned) -> Iterator[Finding]:
 
 def _by_repeat(arm: AlignedArm) -> Values:
     """The scores of the samples that are ok in every repeat, with a column for each repeat."""
-    if not (np.diff(arm.positions) == 0).any():
+    if not arm.has_repeats:
         return np.zeros((0, 0))
     repeats = len(pd.unique(arm.rows["repeat"]))
     whole = arm.ok_rows & (arm.counted(arm.ok_rows)[arm.positions, 0] == repeats)

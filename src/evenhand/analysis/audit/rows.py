@@ -56,7 +56,7 @@ def _values_of(key: str, arm: AlignedArm) -> str:
 def served_model_changed(study: Aligned) -> Iterator[Finding]:
     """Find an arm that was answered by more than one model."""
     for arm in study.arms:
-        digests = list(dict.fromkeys(filter(None, (known.digest for known in arm.identities))))
+        digests = arm.identified("digest")
         if len(arm.served_models) > 1:
             column, seen = arm.rows["served_model"], listed(arm.served_models)
         elif len(digests) > 1:

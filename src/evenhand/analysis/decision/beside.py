@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evenhand.analysis.decision.requirements import corrected_view
 from evenhand.analysis.phrases import Units, count, listed, number, ratings, short, units_of
 from evenhand.core.records.report import Raters, Report
 
@@ -10,7 +11,7 @@ MOST_NAMED = 4
 
 def beside_the_verdict(report: Report) -> Iterator[str]:
     """Yield a sentence or two for each of these that the report has."""
-    if report.corrected and report.corrected.arms and ratings(report) == "votes":
+    if corrected_view(report) and ratings(report) == "votes":
         # The corrected verdict has said what the votes show, and length has no part in it.
         yield from [by_raters(report.votes.raters)] if report.votes else ()
     else:
@@ -69,12 +70,20 @@ def by_raters(raters: Raters) -> str:
     return f"That speaks of these {len(raters.names):,} raters{alpha}."
 
 
+def interactions(report: Report) -> str:
+    """Say which keys of a grid are shown to have an effect that depends on another key, if any."""
+    pairs = dict.fromkeys(
+        f"{short(one.key)} depends on {short(one.by_key)}"
+        for one in report.effects
+        if one.by_key and one.shown and report.level != "critical"
+    )
+    return f"The effect of {listed(pairs)}, so go by the single scores." if pairs else ""
+
+
 def _of_effects(report: Report) -> Iterator[str]:
     shown, units = [one for one in report.effects if one.shown], units_of(report)
-    pairs = dict.fromkeys((one.key, one.by_key) for one in shown if one.by_key)
-    if pairs:
-        depends = (f"what {short(key)} does depends on {short(by)}" for key, by in pairs)
-        yield f"In the grid, {listed(depends)}, so go by the single arms."
+    if said := interactions(report):
+        yield said
     elif shown:
         mains = (
             f"{short(one.key)} {short(one.level)} gives {units.difference(one.difference)} against "

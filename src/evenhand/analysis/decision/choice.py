@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from math import inf
 
 from evenhand.analysis.decision.conclusion import counted_on, counts_alike
+from evenhand.analysis.decision.outages import Outages
 from evenhand.analysis.decision.requirements import (
     MOST_REASONS,
     barred,
-    deciding,
+    corrected_view,
     loss_against_margin,
     qualifying,
     shortfall_of,
@@ -15,7 +16,6 @@ from evenhand.analysis.decision.requirements import (
 )
 from evenhand.analysis.decision.verdicts import tied_with
 from evenhand.analysis.phrases import count, listed, number, ratings, short, units_of
-from evenhand.analysis.stats.outages import Outages
 from evenhand.core.records.calls import UNANSWERED
 from evenhand.core.records.report import Comparison, Decision, Report
 
@@ -78,7 +78,7 @@ def _choose(
     cheaper = sorted((arm for arm in rest if _cheaper(report, arm, best)), key=price)
     choice = next(filter(displaces_best, cheaper), best)
     tied, against = {best, *tied_with(best, pairs, scores)}, {}
-    if deciding(report) is report.full_set and not report.excluded:
+    if not (corrected_view(report) or report.excluded):
         # The ranking is then of the same scores, and allows for more pairs.
         tied |= {rank.arm for rank in report.ranking if rank.tied_with_best}
     for arm in (arm for arm in losses if arm != choice):
@@ -104,7 +104,7 @@ def _choose(
 def _by_length(report: Report, arm: str) -> float:
     """How much of an arm's win rate comes from its length, where that may not count."""
     found = report.length_control.get(arm)
-    if not found or report.protocol.metric.length_counts or deciding(report) is not report.full_set:
+    if not found or report.protocol.metric.length_counts or corrected_view(report):
         return 0.0
     return (found.raw.score or 0) - (found.controlled.score or found.raw.score or 0)
 
@@ -112,11 +112,7 @@ def _by_length(report: Report, arm: str) -> float:
 def _chosen(report: Report, comparison: Comparison) -> str:
     units, better = units_of(report), comparison.verdict == "better"
     ends = comparison.interval if better else comparison.interval_90
-    by = (
-        ""
-        if deciding(report) is report.full_set
-        else f"as people's {ratings(report)} correct the judge, "
-    )
+    by = f"as people's {ratings(report)} correct the judge, " if corrected_view(report) else ""
     [common] = (one for one in report.comparisons if one.arm == comparison.arm)
     counts = "" if by or counts_alike(common, comparison) else f", {counted_on(report, comparison)}"
     text = (

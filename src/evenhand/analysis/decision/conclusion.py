@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import asdict, replace
-
 from evenhand.analysis.decision.beside import beside_the_verdict, by_raters, of_votes
 from evenhand.analysis.decision.reach import reach_of
+from evenhand.analysis.decision.requirements import corrected_view, critical_codes, opposite
 from evenhand.analysis.phrases import (
     Units,
     aggregate_name,
@@ -48,24 +47,18 @@ def conclusion_of(report: Report) -> str:
         )
         return " ".join([unscored, *of_votes(report)])
     units = units_of(report)
-    corrected = report.corrected
-    if corrected and not corrected.withheld:
+    if corrected := corrected_view(report):
         sentences = [
             *_corrected(report, corrected, units),
             *_favoured(report, corrected.comparisons),
         ]
     else:
         sentences = [*_judged(report, units), *_favoured(report, report.comparisons)]
-        if corrected:
-            sentences.append(f"People's labels do not correct this. {corrected.withheld}")
+        if report.corrected:
+            sentences.append(f"People's labels do not correct this. {report.corrected.withheld}")
     found = (*beside_the_verdict(report), *_of_suite(report))
     start = ["Provisional, as this run only explores:"] * report.exploring
     return " ".join([*start, *sentences, *found, *reach_of(report)])
-
-
-def critical_codes(report: Report) -> list[str]:
-    """Return the codes of the report's critical findings, each once."""
-    return list(dict.fromkeys(one.code for one in report.findings if one.level == "critical"))
 
 
 def _judged(report: Report, units: Units) -> Iterator[str]:
@@ -76,13 +69,14 @@ def _judged(report: Report, units: Units) -> Iterator[str]:
         yield _by_verdict(report, pairs)
     else:
         yield from (_spelt_out(report, units, common, full) for common, full in pairs)
-    if name := aggregate_name(report.protocol.metric):
+    metric = report.protocol.metric
+    if name := aggregate_name(metric):
         yield f"A score is {name}."
-    elif report.aggregate == "mean" and (name := report.protocol.metric.primary) in (
-        "bleu",
-        "chrf",
-    ):
-        yield f"A score is a mean over replies. For the corpus's, set metric.aggregate={name}."
+    elif report.aggregate == "mean" and metric.primary in ("bleu", "chrf"):
+        yield (
+            "A score is a mean over replies. For the corpus's, set "
+            f"metric.aggregate={metric.primary}."
+        )
     yield from _unsettled(report, pairs)
     if report.ranking and not any(opposite(*pair) for pair in pairs):
         yield _best(report, units)
@@ -150,17 +144,6 @@ def _of_suite(report: Report) -> Iterator[str]:
         seen = Counter[str](task.comparisons[index].verdict for task in report.tasks.values())
         tallies = (f"{verdict} in {seen[verdict]:,}" for verdict in RELATIONS if seen[verdict])
         yield f"Task by task, {short(one.arm)} is {listed(tallies)}."
-
-
-def opposite(common: Comparison, full: Comparison) -> bool:
-    """Return whether one of two comparisons says better and the other worse."""
-    return {common.verdict, full.verdict} == {"better", "worse"}
-
-
-def as_tested(comparison: Comparison) -> Comparison:
-    """Return a comparison with the difference and the interval that gave its verdict."""
-    held = comparison.at_equal_length
-    return replace(comparison, **asdict(held)) if held else comparison
 
 
 def statement(comparison: Comparison, units: Units, margin: float | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhand.analysis.phrases import count, listed, percent, short, which_try
+from evenhand.analysis.phrases import count, listed, percent, short, span, which_try
 from evenhand.core.records.report import LOOK_LEVELS, Report
 
 TRIES_BEFORE_ADVICE = 5
@@ -69,14 +69,13 @@ def _of_replicates(report: Report) -> Iterator[str]:
             else "With no replicates, it speaks only of these checkpoints and this wording."
         )
         return
-    least, most = min(several), max(several)
     yield (
-        f"A score is the mean over {least if least == most else f'{least} to {most}'} replicates, "
+        f"A score is the mean over {span(several)} replicates, "
         "and the intervals allow for their spread."
     )
     if single := [name for name, n in sizes.items() if n == 1]:
         yield f"Of {listed(single)} there is one only, whose own luck is not allowed for."
-    if least < ENOUGH_REPLICATES and any(
+    if min(several) < ENOUGH_REPLICATES and any(
         one.verdict == "inconclusive" for one in report.comparisons
     ):
         yield f"So few give a wide interval: use {ENOUGH_REPLICATES} or more."

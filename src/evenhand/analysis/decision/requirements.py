@@ -1,19 +1,16 @@
-"""Says whether an arm qualifies, from a Report alone, for the decision, the gate and a claim."""
+"""Says which of a Report's figures decide, and whether an arm qualifies by them.
+
+The decision, the gate and a claim all ask here.
+"""
 
 from typing import NamedTuple
 
-from evenhand.analysis.decision.conclusion import critical_codes, opposite
-from evenhand.analysis.phrases import (
-    LOST_TO_LENGTH,
-    count,
-    enough,
-    listed,
-    lower_is_better,
-    short,
-    units_of,
-)
+from msgspec.structs import asdict, replace
+
+from evenhand.analysis.phrases import LOST_TO_LENGTH, count, enough, listed, short, units_of
 from evenhand.core.records.report import (
     Comparison,
+    Corrected,
     Guardrail,
     Interval,
     QualifyingComparison,
@@ -75,9 +72,7 @@ def barred(report: Report) -> str | None:
             f"{baseline} had an outage on every sample of the task{'s' * (len(tasks) > 1)} "
             f"{listed(tasks)}. Make its failed calls again."
         )
-    pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
-    flipped = [full.arm for common, full in pairs if opposite(common, full)]
-    if flipped and deciding(report) is report.full_set:
+    if flipped := reversed_by_failures(report):
         return (
             f"whether {listed(flipped)} or {baseline} is better depends on how failures are "
             "counted. Remove their cause."
@@ -85,14 +80,44 @@ def barred(report: Report) -> str | None:
     return None
 
 
-def deciding(report: Report) -> View:
-    """Return the scores that decide.
+def critical_codes(report: Report) -> list[str]:
+    """Return the codes of the report's critical findings, each once."""
+    return list(dict.fromkeys(one.code for one in report.findings if one.level == "critical"))
 
-    The scores as people's labels correct them, or else the full set. Both hold every sample.
+
+def opposite(common: Comparison, full: Comparison) -> bool:
+    """Return whether one of two comparisons says better and the other worse."""
+    return {common.verdict, full.verdict} == {"better", "worse"}
+
+
+def reversed_by_failures(report: Report) -> list[str]:
+    """Return the arms whose verdict turns round once failures are counted.
+
+    There are none where people's labels correct the scores, since neither verdict then decides.
     """
-    if report.corrected and not report.corrected.withheld:
-        return report.corrected
-    return report.full_set
+    pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
+    return [one.arm for one, full in pairs if opposite(one, full) and not corrected_view(report)]
+
+
+def corrected_view(report: Report) -> Corrected | None:
+    """Return the scores as people's labels correct them, or None where there are none."""
+    return report.corrected if report.corrected and report.corrected.arms else None
+
+
+def deciding(report: Report) -> View:
+    """Return the scores as people's labels correct them, or else those of the full set."""
+    return corrected_view(report) or report.full_set
+
+
+def is_held_to_length(report: Report) -> bool:
+    """Return whether a pairwise judge's verdict must also hold for replies of equal length."""
+    return bool(report.length_control) and not report.protocol.metric.length_counts
+
+
+def as_tested(comparison: Comparison) -> Comparison:
+    """Return a comparison with the difference and the interval that gave its verdict."""
+    held = comparison.at_equal_length
+    return replace(comparison, **asdict(held)) if held else comparison
 
 
 def qualifying(report: Report) -> View:
@@ -131,7 +156,7 @@ def loss_against_margin(report: Report, difference: Interval | None) -> Guardrai
     """Hold the interval of a difference in the report's scores against `metric.margin`."""
     if (margin := report.protocol.metric.margin) is None:
         return "not_shown"
-    return against_limit(loss_interval(difference, lower_is_better(report)), margin)
+    return against_limit(loss_interval(difference, units_of(report).lower_is_better), margin)
 
 
 def loss_interval(interval: Interval | None, lower_is_better: bool) -> Interval | None:
@@ -162,6 +187,12 @@ def guardrails(report: Report) -> dict[str, dict[str, SecondaryComparison]]:
     return found
 
 
+def unmet_guardrails(state: str | None, names: list[str], most: int = 6) -> str:
+    """Say that an arm breaks these guardrails, or is not shown to meet them, to follow its name."""
+    does = "breaks" if state == "breached" else "is not shown to meet"
+    return f"{does} the {listed(names, most)} guardrail{'s' * (len(names) > 1)}"
+
+
 def _short_by_score(report: Report, comparison: Comparison, require: Requirement) -> str:
     baseline, margin = short(comparison.baseline), report.protocol.metric.margin
     if comparison.verdict == "worse":
@@ -189,10 +220,8 @@ def _short_by_guardrails(report: Report, arm: str) -> list[str]:
             unmet.setdefault((one.guardrail, one.caveat), []).append(name)
     said, few = [], len(report.comparisons) <= MOST_REASONS
     for (state, caveat), names in unmet.items():
-        does = "breaks" if state == "breached" else "is not shown to meet"
         needed = [of_arm[name].samples_needed or 0 for name in names]
         if not caveat and state == "not_shown" and all(needed) and few:
             caveat = f"{enough(report, max(needed))} would settle it"
-        which = f"the {listed(names)} guardrail{'s' * (len(names) > 1)}"
-        said.append(f"{does} {which} ({caveat})" if caveat else f"{does} {which}")
+        said.append(unmet_guardrails(state, names) + (f" ({caveat})" if caveat else ""))
     return said

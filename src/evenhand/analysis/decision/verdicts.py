@@ -12,7 +12,7 @@ from evenhand.analysis.align import Aligned, tally
 from evenhand.analysis.phrases import LOST_TO_LENGTH, OTHER, OVER_REPLICATES
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.analysis.stats.inference import Inference, holm
-from evenhand.analysis.stats.intervals import ALPHA, z_of
+from evenhand.analysis.stats.intervals import ALPHA, error_of
 from evenhand.analysis.stats.power import (
     detectable_from,
     rounded_up,
@@ -190,7 +190,7 @@ def _with_power(
     """Either way of settling it counts: showing the difference, or showing it within the margin."""
     if comparison.interval is None or comparison.interval[0] == comparison.interval[1]:
         return comparison
-    error = (comparison.interval[1] - comparison.interval[0]) / (2 * z_of(scores.rules.level))
+    error = error_of(comparison.interval, scores.rules.level)
     detectable, size = detectable_from(error, comparisons), abs(comparison.difference or 0)
     if comparison.method.endswith(OVER_REPLICATES):
         # More samples leave the replicates' spread as it is.
@@ -210,7 +210,7 @@ def to_clear(interval_90: Interval, gap: float, scores: Estimator) -> int:
     """Return about how many samples would bring this interval clear of a limit that is
     `gap` away.
     """
-    error = (interval_90[1] - interval_90[0]) / (2 * z_of(scores.rules.level_90))
+    error = error_of(interval_90, scores.rules.level_90)
     units = scores.n if scores.groups is None else int(scores.groups.max()) + 1
     span = scores.ends[1] - scores.ends[0] if scores.ends else scores.span() * scores.closed
     unseen = span * scores.n / units if scores.allows_for_unseen_losses else 0.0

@@ -18,7 +18,7 @@ from evenhand.analysis.stats.inference import (
     from_errors,
 )
 from evenhand.analysis.stats.intervals import ALPHA, z_of
-from evenhand.analysis.stats.replicates import between, widened_by_scores
+from evenhand.analysis.stats.replicates import widened_by_scores
 from evenhand.core.records.report import Estimate, Interval
 
 DRAWS = 2_000
@@ -56,14 +56,14 @@ class Amounts(Estimator):
         if not self.enough:
             return Estimate(n=self.n, score=self.score(arm) if self.n else None)
         found = self._about(self.score(arm), self._draws[arm])
-        interval = self._over_replicates(found, self.score(arm), {arm: 1}).interval
+        interval = widened_by_scores(found, self.score(arm), self, {arm: 1}).interval
         return Estimate(n=self.n, score=self.score(arm), interval=clipped(interval, 0, None))
 
     def compare(self, arm: str, other: str) -> Inference:
         if not self.enough:
             return TOO_FEW
         found = self._about(self.difference(arm, other), self._draws[arm] - self._draws[other])
-        found = self._over_replicates(found, self.difference(arm, other), {arm: 1, other: -1})
+        found = widened_by_scores(found, self.difference(arm, other), self, {arm: 1, other: -1})
         return floored(found, minus(self.values[arm], self.values[other]), self.groups)
 
     def ratio(self, arm: str) -> tuple[float | None, Interval | None]:
@@ -84,7 +84,7 @@ class Amounts(Estimator):
             arm: 1 / self.score(self.baseline),
             self.baseline: -ratio / self.score(self.baseline),
         }
-        found = self._over_replicates(self._about(ratio, draws), ratio, slopes)
+        found = widened_by_scores(self._about(ratio, draws), ratio, self, slopes)
         return ratio, clipped(found.interval_90, 0, None)
 
     def replicate_scores(self, arm: str) -> list[float]:
@@ -95,16 +95,6 @@ class Amounts(Estimator):
             else self.score(arm)
             for one in columns
         ]
-
-    def _over_replicates(
-        self, found: Inference, centre: float, slopes: dict[str, float]
-    ) -> Inference:
-        """`slopes` says how much each arm's score moves the `centre`."""
-        arms = [arm for arm in slopes if arm in self.replicates]
-        if not arms:
-            return found
-        scores = [slopes[arm] * np.array(self.replicate_scores(arm)) for arm in arms]
-        return widened_by_scores(found, centre, between(scores, self.shared), self.rules)
 
     def _about(self, centre: float, draws: Values) -> Inference:
         """The percentile interval, widened as t widens a normal one, which few samples need."""

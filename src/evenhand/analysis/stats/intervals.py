@@ -16,6 +16,11 @@ def z_of(level: float) -> float:
     return _NORMAL.inv_cdf((1 + level) / 2)
 
 
+def error_of(interval: Interval, level: float) -> float:
+    """Return the standard error that a normal interval of this width and level stands for."""
+    return (interval[1] - interval[0]) / (2 * z_of(level))
+
+
 def p_of(z: float) -> float:
     """Return the two-sided p-value of a z statistic."""
     return 2 * _NORMAL.cdf(-abs(z))

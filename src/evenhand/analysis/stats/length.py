@@ -26,7 +26,7 @@ from evenhand.analysis.stats.inference import (
     t_at,
 )
 from evenhand.analysis.stats.means import Mean
-from evenhand.analysis.stats.replicates import between, widened_by_scores
+from evenhand.analysis.stats.replicates import widened_by_scores
 from evenhand.core.records.report import Difference, Estimate, Interval, LengthControl
 
 RIDGE = 0.01
@@ -165,10 +165,7 @@ class HeldToLength(Mean):
             widths = (weight * np.ptp(fit.interval(0.05)) for weight, fit in fits)
             error = hypot(*widths) / (2 * t_at(0.05, freedom))
             found = from_errors("", gain, error, error, freedom, self.rules)
-        if several := [arm for arm in weights if arm in self.replicates]:
-            scores = [weights[arm] * np.array(self.replicate_scores(arm)) for arm in several]
-            found = widened_by_scores(found, gain, between(scores, self.shared), self.rules)
-        return gain, found
+        return gain, widened_by_scores(found, gain, self, weights)
 
     def _fit(self, arm: str) -> Fit | None:
         if arm not in self._fits:

@@ -3,7 +3,7 @@
 A table has a row for each sample and a column for each replicate. See docs/method.md.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, sqrt
 
@@ -11,8 +11,9 @@ import numpy as np
 
 from evenhand.analysis.phrases import OVER_REPLICATES
 from evenhand.analysis.rules import Rules
+from evenhand.analysis.stats.estimator import Estimator
 from evenhand.analysis.stats.inference import Inference, Values, hull, p_where, t_at
-from evenhand.analysis.stats.intervals import z_of
+from evenhand.analysis.stats.intervals import error_of
 from evenhand.analysis.stats.strata import Strata
 
 
@@ -86,12 +87,21 @@ def widened(found: Inference, centre: float, spread: Spread, rules: Rules) -> In
     )
 
 
-def widened_by_scores(found: Inference, centre: float, spread: Spread, rules: Rules) -> Inference:
-    """Do as `widened` does where only `between` is known, and so the noise counts twice."""
-    if found.interval is None:
+def widened_by_scores(
+    found: Inference, centre: float, scores: Estimator, slopes: Mapping[str, float]
+) -> Inference:
+    """Allow for replicates where only each one's whole score is known.
+
+    `slopes` says how much each arm's score moves the `centre`. The noise of single cells counts
+    twice here, so the interval errs on the wide side.
+    """
+    arms = [arm for arm in slopes if arm in scores.replicates]
+    if not arms or found.interval is None:
         return found
-    error = (found.interval[1] - found.interval[0]) / (2 * z_of(rules.level))
-    return widened(found, centre, replace(spread, of_samples=error**2), rules)
+    each = [slopes[arm] * np.array(scores.replicate_scores(arm)) for arm in arms]
+    of_samples = error_of(found.interval, scores.rules.level) ** 2
+    spread = replace(between(each, scores.shared), of_samples=of_samples)
+    return widened(found, centre, spread, scores.rules)
 
 
 def _independent(parts: Iterable[Values], shared: bool) -> list[Values]:

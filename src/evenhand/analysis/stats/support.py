@@ -6,6 +6,7 @@ It is kept apart from the estimators, so that those two need not import NumPy an
 from collections.abc import Iterator
 
 from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.core.records.labels import has_pairwise_judge
 from evenhand.core.records.protocol import OVER_CORPUS, Protocol
 
 
@@ -89,7 +90,7 @@ def _by_replicates(protocol: Protocol) -> Iterator[str]:
 
 
 def _by_labels(protocol: Protocol) -> Iterator[str]:
-    metric, pairwise = protocol.metric, protocol.judge and protocol.judge.pairwise
+    metric, pairwise = protocol.metric, has_pairwise_judge(protocol)
     reasons = {
         "replicates, since a few labels cannot show their spread": protocol.replicated,
         f"metric.aggregate={metric.aggregate}, since it is a mean that they correct": (

@@ -1,6 +1,7 @@
 """Makes an arm of each replicate in a comparison's results, as a study does."""
 
 import shlex
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -29,10 +30,7 @@ class Arms:
     @property
     def counts(self) -> dict[str, int]:
         """How many arms are read for each one that is reported."""
-        counts: dict[str, int] = {}
-        for name in map(self.reported_as, self.wanted):
-            counts[name] = counts.get(name, 0) + 1
-        return counts
+        return dict(Counter(map(self.reported_as, self.wanted)))
 
     @property
     def rivals(self) -> dict[str, str]:

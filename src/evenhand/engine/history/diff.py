@@ -18,6 +18,7 @@ from evenhand.core.files import read_json, read_lines
 from evenhand.core.hashing import sha256_json
 from evenhand.core.join import joined
 from evenhand.core.records.design import Design
+from evenhand.core.records.labels import has_pairwise_judge
 from evenhand.core.records.protocol import ArmProtocol, Protocol
 from evenhand.core.records.report import Change
 from evenhand.core.records.results import Result
@@ -114,7 +115,7 @@ def _check_scored_alike(old: _Side, new: _Side) -> None:
         rules = replace(protocol.failure_policy, max_retries=None)
         return {**(by_task or {"": protocol.judge}), **side.run.rules.judge_files, "rules": rules}
 
-    if any(side.protocol.judge and side.protocol.judge.pairwise for side in (old, new)):
+    if any(has_pairwise_judge(side.protocol) for side in (old, new)):
         raise InputError(
             "A pairwise judge scored each version against the baseline, and never against the "
             "other. Make the two versions the arms of one study: their answers are kept."

@@ -88,8 +88,8 @@ def check_a_look_is_left(workspace: Workspace, fresh: bool = False) -> None:
     An earlier look may be rebuilt, though not from `fresh` calls.
     """
     frozen = frozen_inputs(workspace)
-    if frozen and frozen.part and frozen.part.is_look and not is_claim(workspace):
-        parts, part = Parts(History(workspace)), frozenset(unpacked(frozen.part.sealed))
+    if frozen and frozen.is_look and not is_claim(workspace):
+        parts, part = Parts(History(workspace)), frozen.held_out
         if not parts.looks_left(part) and (fresh or not earlier_look(parts, frozen.asked)):
             raise InputError(parts.why_used_up(part))
 
@@ -131,7 +131,7 @@ def holdout_lines(workspace: Workspace) -> list[str]:
             f"WARNING: an earlier run held out {count(n, 'input')} of these samples, and running "
             "them uses that part up. To keep it sealed, set samples.holdout here too."
         ]
-    parts, part = Parts(History(workspace)), frozenset(unpacked(split.sealed))
+    parts, part = Parts(History(workspace)), frozen.held_out
     held = f"Held out: {split.n_held:,} of {count(split.n_all, 'sample')}"
     if not (left := parts.looks_left(part) if part else 0):
         why = parts.why_used_up(part or frozenset(unpacked(split.others)))

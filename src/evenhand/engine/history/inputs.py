@@ -48,6 +48,16 @@ class FrozenInputs(msgspec.Struct, frozen=True, kw_only=True):
     barred: bytes = b""
     """The rows that could not be drawn as examples, since another study holds them out."""
 
+    @property
+    def is_look(self) -> bool:
+        """Whether the samples are those of a held-out part."""
+        return self.part is not None and self.part.is_look
+
+    @property
+    def held_out(self) -> InputSet:
+        """The inputs that a look is at. It is empty where nothing is held out."""
+        return frozenset(unpacked(self.part.sealed) if self.part else ())
+
 
 def inputs_file(workspace: Workspace) -> Path:
     """Return the path of a run's FrozenInputs."""
@@ -63,7 +73,7 @@ def frozen_inputs(workspace: Workspace) -> FrozenInputs | None:
 def is_look(workspace: Workspace) -> bool:
     """Return whether the frozen samples are those of a held-out part."""
     frozen = frozen_inputs(workspace)
-    return bool(frozen and frozen.part and frozen.part.is_look)
+    return frozen is not None and frozen.is_look
 
 
 def is_sealed(workspace: Workspace) -> bool:

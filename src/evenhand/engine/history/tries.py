@@ -89,7 +89,7 @@ def count_run(
     """
     if frozen is None or is_claim(workspace):
         return _as_filed(workspace, frozen)
-    inputs, part = inputs_run(workspace, frozen, only), _part(frozen)
+    inputs, part = inputs_run(workspace, frozen, only), frozen.held_out
     entry = replace(new_entry(protocol.name, inputs, part), asked=frozen.asked)
     with only_writer(workspace):
         history = History(workspace)
@@ -108,10 +108,10 @@ def count_ahead(workspace: Workspace, protocol: Protocol) -> Counted:
     if frozen is None or is_claim(workspace):
         return _as_filed(workspace, frozen)
     history = History(workspace)
-    if frozen.part and frozen.part.is_look:
+    if frozen.is_look:
         parts = Parts(history)
         same = earlier_look(parts, frozen.asked)
-        look = same.look if same else LOOKS + 1 - max(parts.looks_left(_part(frozen)), 1)
+        look = same.look if same else LOOKS + 1 - max(parts.looks_left(frozen.held_out), 1)
         return _counted(frozen, 1, look)
     # A run that is rebuilt must stop where it did.
     if same := next((one for one in history.entries[::-1] if one.asked == frozen.asked), None):
@@ -123,7 +123,7 @@ def count_ahead(workspace: Workspace, protocol: Protocol) -> Counted:
 def note_shown(workspace: Workspace, study: str, ids: Collection[str]) -> None:
     """Record that a smoke test is about to show these samples, so that none is ever held out."""
     frozen = frozen_inputs(workspace)
-    if frozen is None or is_claim(workspace) or (frozen.part and frozen.part.is_look):
+    if frozen is None or is_claim(workspace) or frozen.is_look:
         return
     inputs = inputs_run(workspace, frozen, ids)
     with only_writer(workspace):
@@ -238,10 +238,6 @@ def inputs_run(workspace: Workspace, frozen: FrozenInputs, ids: Collection[str] 
     return frozenset(one for row, one in rows if row.sample_id in ids)
 
 
-def _part(frozen: FrozenInputs) -> InputSet:
-    return frozenset(unpacked(frozen.part.sealed) if frozen.part else ())
-
-
 def _counted(frozen: FrozenInputs, tries: int, look: int | None) -> Counted:
     if frozen.part and look:
         return Counted(holdout=Holdout.at(look, frozen.part.shown))
@@ -252,6 +248,5 @@ def _as_filed(workspace: Workspace, frozen: FrozenInputs | None) -> Counted:
     filed = as_filed(workspace)
     if filed is None or frozen is None:
         return Counted()
-    is_look = frozen.part and frozen.part.is_look
     look = filed.holdout.look if filed.holdout else 1
-    return _counted(frozen, filed.tries, look if is_look else None)
+    return _counted(frozen, filed.tries, look if frozen.is_look else None)

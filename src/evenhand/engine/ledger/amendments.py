@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from evenhand.core.files import FORMAT
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.report import Amendment, Report, Verdict
+from evenhand.core.workspace import Workspace
 
 
 class RecordedRules(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,6 +36,14 @@ class LedgerEntry(msgspec.Struct, frozen=True, kw_only=True):
     rules: RecordedRules
     verdicts: dict[str, Verdict]
     conclusion: str
+
+
+def rules_file(workspace: Workspace, study: str, is_look: bool = False) -> Path:
+    """Return the path of a study's earlier rules and verdicts.
+
+    Looks at a held-out part have a file of their own, since their other samples are no amendment.
+    """
+    return workspace.ledger / f"{study}.{'confirm.protocol' if is_look else 'protocol'}.jsonl"
 
 
 def rules_of(

@@ -15,7 +15,7 @@ from evenhand.core.records.labels import Label, has_pairwise_judge, votes_correc
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.text import excerpt
 from evenhand.core.workspace import Workspace
-from evenhand.engine.ledger.amendments import LedgerEntry
+from evenhand.engine.ledger.amendments import LedgerEntry, rules_file
 from evenhand.engine.ledger.questions import criteria_by_sample, criteria_sha256
 
 _LONGEST_NAME = 40
@@ -150,7 +150,7 @@ def adopt_early_labels(
     rows = read_log(path, Label)
     if all(row.criteria_sha256 for row in rows):
         return
-    if not (reports := read_log(workspace.ledger / f"{protocol.name}.protocol.jsonl", LedgerEntry)):
+    if not (reports := read_log(rules_file(workspace, protocol.name), LedgerEntry)):
         return
     last = reports[-1].rules
     if last.settings.get("judge") == "llm":

@@ -17,6 +17,7 @@ from evenhand.engine.ledger.questions import (
     draw,
     drawn_outputs,
     questions,
+    questions_about,
     with_decoys,
 )
 
@@ -44,7 +45,7 @@ def _current(workspace: Workspace, protocol: Protocol, pairwise: bool) -> Labels
     touched = {label.sample_id for label in labels}
     order = _as_far_as(touched, draw(workspace, protocol))
     outputs = list(drawn_outputs(workspace, protocol, set(order), pairwise))
-    asked = [one.question for one in outputs if one.question and not one.question.is_tie]
+    asked = list(questions_about(outputs))
     recorded = {label.seen_sha256 for label in labels}
     unanswered = {one.sample.sample_id for one in asked if one.seen_sha256 not in recorded}
 

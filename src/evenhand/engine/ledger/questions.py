@@ -121,9 +121,13 @@ def questions(
     workspace: Workspace, protocol: Protocol, sample_ids: Collection[str], pairwise: bool = False
 ) -> Iterator[Question]:
     """Yield the questions that people are asked about these samples, arm after arm."""
-    outputs = drawn_outputs(workspace, protocol, sample_ids, pairwise)
-    asked = (one.question for one in outputs if one.question and not one.question.is_tie)
+    asked = questions_about(drawn_outputs(workspace, protocol, sample_ids, pairwise))
     return with_decoys(asked) if pairwise and len(protocol.arms) > 2 else asked
+
+
+def questions_about(outputs: Iterable[Drawn]) -> Iterator[Question]:
+    """Yield the question about each output, unless it failed or is a vote between equal replies."""
+    return (one.question for one in outputs if one.question and not one.question.is_tie)
 
 
 def with_decoys(asked: Iterable[Question]) -> Iterator[Question]:

@@ -3,11 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evenhand.analysis.decision.conclusion import as_tested
-from evenhand.analysis.decision.requirements import qualifying
+from evenhand.analysis.decision.requirements import as_tested, corrected_view, qualifying
 from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.sections.cells import outcome
-from evenhand.report.sections.readings import corrected_view
 from evenhand.report.sections.replicates import replicates_of
 
 

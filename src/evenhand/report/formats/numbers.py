@@ -7,8 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from evenhand.analysis import phrases
-from evenhand.analysis.decision.conclusion import as_tested
-from evenhand.analysis.decision.requirements import qualifying
+from evenhand.analysis.decision.requirements import as_tested, qualifying, reversed_by_failures
 from evenhand.analysis.phrases import measure_units, units_of
 from evenhand.core.hashing import sha256
 from evenhand.core.records.report import (
@@ -23,7 +22,8 @@ from evenhand.report.formats.tex import Figures, escape
 from evenhand.report.sections import cells, names
 from evenhand.report.sections.blocks import short
 from evenhand.report.sections.measures import declared
-from evenhand.report.sections.tasks import reversed_by_failures, tabled_tasks
+from evenhand.report.sections.readings import intersection
+from evenhand.report.sections.tasks import tabled_tasks
 
 MOST_NAME_CHARS = 200
 
@@ -92,7 +92,7 @@ def _of_arm(report: Report, arm: str) -> _Numbers:
     for key, value in _of_view(report, decides, arm, figure):
         yield key, "withheld" if key == "verdict" and arm in reversed_by_failures(report) else value
     views: dict[str, tuple[View, Figures]] = {
-        "intersection": (View(arms=dict(report.arms), comparisons=report.comparisons), figure),
+        "intersection": (intersection(report), figure),
         "full": (report.full_set, figure),
     }
     for name, task in tabled_tasks(report).items():

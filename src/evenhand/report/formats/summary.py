@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from evenhand.analysis.decision.requirements import corrected_view
 from evenhand.analysis.phrases import units_of
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.report import Report, ReportLevel
@@ -74,8 +75,8 @@ def one_line(text: str) -> str:
 
 def _arms(report: Report) -> Iterator[str]:
     units, width = units_of(report), min(max(map(len, report.arms)), MOST_PADDING)
-    if readings.corrected_view(report):
-        among = f", on {readings.answered(report)}" * readings.anything_failed(report)
+    if corrected_view(report):
+        among = readings.on_answered(report)
         yield f"By the judge alone{among}:"
     elif readings.why_not_deciding(report):
         yield f"On {readings.answered(report)} (the decision also counts failures):"

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Raw
 
 from evenhand.analysis.conclude import RunData
+from evenhand.analysis.decision.beside import interactions
 from evenhand.analysis.describe import NO_LABEL
 from evenhand.analysis.per_sample import per_sample
 from evenhand.analysis.phrases import count, units_of
@@ -53,7 +54,7 @@ def write_page(
 ) -> None:
     """Write report.html. `files` holds the name and text of each that can be saved from it."""
     decision, *conclusion = opening(report)
-    arms = foremost(report)
+    arms, interacting = foremost(report), interactions(report)
     # The first screen lays out the findings itself, and the glance as far as it has room.
     above = {"Findings", *(["At a glance"] if len(arms) == len(report.arms) else [])}
     page = render(
@@ -64,10 +65,10 @@ def write_page(
         decision=_lead_and_rest(report, decision),
         conclusion=conclusion,
         shared=_shared(report),
-        standing=list(history.standing(report)),
+        badges=list(history.badges(report)),
         **_findings(report),
-        grid_cells=[*grid.two_way(report)] if grid.interacting(report) else [],
-        interacting=grid.interacting(report),
+        grid_cells=[*grid.two_way(report)] if interacting else [],
+        interacting=interacting,
         interval=units_of(report).wide,
         files=list(files),
         linked=not report.sealed,

@@ -6,12 +6,17 @@ from math import ceil, floor, log10
 from typing import ClassVar
 
 from evenhand.analysis import phrases
-from evenhand.analysis.decision.requirements import guardrails, qualifying, without_outages
+from evenhand.analysis.decision.requirements import (
+    corrected_view,
+    guardrails,
+    qualifying,
+    unmet_guardrails,
+    without_outages,
+)
 from evenhand.analysis.phrases import units_of
 from evenhand.core.records.report import Comparison, Estimate, Interval, Report
 from evenhand.report.sections import cells, readings
 from evenhand.report.sections.blocks import Cell, short
-from evenhand.report.sections.readings import corrected_view
 from evenhand.report.sections.replicates import replicates_of
 from evenhand.report.sections.results import had_outages
 from evenhand.report.sections.tasks import MEAN, lines
@@ -149,7 +154,7 @@ def plots(report: Report) -> dict[str, list[Plot]]:
 
 def foremost(report: Report, most: int = MOST_ARMS) -> list[str]:
     """Return the baseline, the chosen arm and the best of the rest, in the study's order."""
-    sign = 1 if phrases.lower_is_better(report) else -1
+    sign = 1 if units_of(report).lower_is_better else -1
     scores = {name: one.score or 0 for name, one in qualifying(report).arms.items()}
     best = sorted(
         report.arms, key=lambda name: (not _role(report, name), sign * scores.get(name, 0))
@@ -206,7 +211,7 @@ def _differences(report: Report) -> Iterator[Plot]:
         given = phrases.ratings(report)
         notes.append(f"The verdict that decides is the judge's as people's {given} correct it.")
     if readings.anything_failed(report):
-        notes.append(f"The decision counts {readings.deciding(report)}.")
+        notes.append(f"The decision counts {readings.decided_on(report)}.")
     if any(without_outages(one) is not one for one in first):
         notes.append("An arm's own outages count against it, but it is not called worse for them.")
     if twice and not corrected:
@@ -234,10 +239,10 @@ def _differences(report: Report) -> Iterator[Plot]:
 def _marked(report: Report, bar: Bar) -> Bar:
     """An arm that cannot be chosen for a guardrail must not look like the best."""
     states = {name: one.guardrail for name, one in guardrails(report).get(bar.name, {}).items()}
-    for state, does in (("breached", "breaks"), ("not_shown", "is not shown to meet")):
+    for state in ("breached", "not_shown"):
         names = [short(name, 40) for name in states if states[name] == state]
         if names and report.level != "critical":
-            flaw = f"{does} the {phrases.listed(names, 3)} guardrail{'s' * (len(names) > 1)}"
+            flaw = unmet_guardrails(state, names, 3)
             return replace(bar, tone="worse" if bar.tone == "worse" else state, flaw=flaw)
     return bar
 
@@ -266,7 +271,7 @@ def _about_zero(
     if margin:
         caption += (
             f" The band is the margin, {units.gap(margin)} either way, too small to matter; the "
-            f"thick part, the {units_of(report).narrow}, is held against it."
+            f"thick part, the {units.narrow}, is held against it."
         )
     values = [0, *(value for one in bars for value in (one.value, *(one.interval or ())))]
     x = axis(
@@ -274,7 +279,7 @@ def _about_zero(
         [*values, *((-margin, margin) if margin else ())],
         lambda value: units.difference(value).partition(" ")[0],
     )
-    sides = ("better", "worse") if phrases.lower_is_better(report) else ("worse", "better")
+    sides = ("better", "worse") if units.lower_is_better else ("worse", "better")
     return Intervals(title, " ".join([caption, *notes]), x, bars, True, margin, sides)
 
 
@@ -294,7 +299,7 @@ def _forests(report: Report) -> Iterator[Plot]:
             if one.arm == mean.arm
             for bar in _bar(report, name, one)
         ]
-        bars.sort(key=lambda bar: bar.value, reverse=not phrases.lower_is_better(report))
+        bars.sort(key=lambda bar: bar.value, reverse=not units_of(report).lower_is_better)
         if bars := [*bars, *_bar(report, MEAN, mean, role="total")]:
             title = f"{short(mean.arm)} against {short(mean.baseline)}, task by task"
             yield _about_zero(report, title, caption, bars)
@@ -316,7 +321,7 @@ def _scores(report: Report) -> Iterator[Plot]:
     if 0 < len(bars) <= 2 * MOST_ARMS:
         x = _score_axis(report, "", list(report.arms.values()))
         title = "Each arm's score" + ", by the judge alone" * bool(corrected_view(report))
-        yield Intervals(title, f"A line is the {units_of(report).wide}.", x, bars)
+        yield Intervals(title, f"A line is the {units.wide}.", x, bars)
 
 
 def _replicates(report: Report) -> Iterator[Plot]:

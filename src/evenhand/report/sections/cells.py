@@ -1,6 +1,6 @@
 """Makes the cells that many tables share, so that an arm or a verdict reads alike in all."""
 
-from evenhand.analysis.decision.conclusion import as_tested
+from evenhand.analysis.decision.requirements import as_tested
 from evenhand.analysis.phrases import Units
 from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.sections.blocks import Cell, short
@@ -15,6 +15,11 @@ def arm(report: Report, name: str) -> Cell:
 def estimate(one: Estimate, units: Units) -> list[str]:
     """Make the cells for a score and its interval."""
     return [units.score(one.score), units.score_interval(one.interval)]
+
+
+def score(one: Estimate, units: Units) -> Cell:
+    """Make one cell for a score, with its interval as the aside."""
+    return Cell(units.score(one.score), units.score_interval(one.interval) if one.interval else "")
 
 
 def difference(one: Comparison, units: Units) -> list[str]:

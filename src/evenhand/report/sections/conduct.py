@@ -209,13 +209,11 @@ def protocol(report: Report) -> Iterator[Block]:
             for one in arm.served.identities
         )
         known = [
-            *(
-                cells.arm(report, spec.name),
-                _of_runs(run.model_id for run in spec.runs),
-                spec.route,
-                spec.access,
-                listed(arm.served.models),
-            ),
+            cells.arm(report, spec.name),
+            _of_runs(run.model_id for run in spec.runs),
+            spec.route,
+            spec.access,
+            listed(arm.served.models),
             listed(dict.fromkeys(filter(None, weights))),
             listed(dict.fromkeys(filter(None, (one.server for one in arm.served.identities)))),
             _of_runs(run.system for run in spec.runs),

@@ -3,20 +3,12 @@
 from collections.abc import Iterator
 
 from evenhand.analysis import phrases
-from evenhand.analysis.phrases import ABSENT, listed, units_of
+from evenhand.analysis.decision.beside import interactions
+from evenhand.analysis.decision.requirements import is_held_to_length
+from evenhand.analysis.phrases import ABSENT, units_of
 from evenhand.core.records.report import Effect, Report
 from evenhand.report.sections import cells, readings
-from evenhand.report.sections.blocks import Block, Cell, Table, short
-
-
-def interacting(report: Report) -> str:
-    """Say which keys' effects are shown to depend on another key, if any are."""
-    pairs = dict.fromkeys(
-        f"{short(one.key)} depends on {short(one.by_key)}"
-        for one in report.effects
-        if one.by_key and one.shown and report.level != "critical"
-    )
-    return f"The effect of {listed(pairs)}, so go by the single scores." if pairs else ""
+from evenhand.report.sections.blocks import Block, Table, short
 
 
 def places(report: Report) -> tuple[list[str], dict[tuple[str, ...], str]]:
@@ -35,10 +27,7 @@ def two_way(report: Report) -> Iterator[Block]:
     units = units_of(report)
 
     def cell(place: tuple[str, ...]) -> str:
-        if place not in arms:
-            return ABSENT
-        score, interval = cells.estimate(report.arms[arms[place]], units)
-        return Cell(score, "" if interval == ABSENT else interval)
+        return cells.score(report.arms[arms[place]], units) if place in arms else ABSENT
 
     columns = list(dict.fromkeys(place[-1] for place in arms))
     yield Table(
@@ -52,7 +41,7 @@ def two_way(report: Report) -> Iterator[Block]:
 
 def figures(report: Report) -> Iterator[Block]:
     """Yield both tables. The cells come first where an interaction shows, and else the effects."""
-    if said := interacting(report):
+    if said := interactions(report):
         yield from (said, *two_way(report), *_effects(report))
     else:
         yield from (*_effects(report), *two_way(report))
@@ -63,7 +52,7 @@ def section(report: Report) -> Iterator[Block]:
     if not (blocks := list(figures(report))):
         return
     yield from blocks
-    among = f", on {readings.answered(report)}" * readings.anything_failed(report)
+    among = readings.on_answered(report)
     text = f"A cell is an arm's score with its {units_of(report).wide}{among}."
     if report.effects:
         text += (
@@ -72,7 +61,7 @@ def section(report: Report) -> Iterator[Block]:
             "is shown if it is more than chance would give, allowing for the number of levels"
             f"{' and of earlier tries' * bool(report.earlier_tries)}."
         )
-        if report.length_control and not report.protocol.metric.length_counts:
+        if is_held_to_length(report):
             text += " It must also hold once the replies' lengths are allowed for."
     yield text
 
@@ -91,7 +80,7 @@ def _effects(report: Report) -> Iterator[Block]:
         for one in report.effects
     ]
     if rows:
-        interval = units_of(report).wide
+        interval = units.wide
         yield Table(["Effect", "Kind", "Verdict", "Difference", interval, "p (Holm)"], rows)
 
 

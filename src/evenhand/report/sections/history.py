@@ -10,7 +10,7 @@ from evenhand.report.sections.blocks import Block, Cell
 TRIES, HELD_OUT = "Tries", "Held-out part"
 
 
-def standing(report: Report) -> Iterator[tuple[str, Cell]]:
+def badges(report: Report) -> Iterator[tuple[str, Cell]]:
     """Yield a few words on the run's place in the study, and the section that explains them."""
     if look := report.holdout:
         state = "sealed" if report.sealed else "shown, and so used up"

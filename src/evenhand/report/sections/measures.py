@@ -1,9 +1,10 @@
 """Makes the sections on what stands beside the judge: other measures, and people's labels."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from evenhand.analysis import phrases
-from evenhand.analysis.decision.requirements import qualifying
+from evenhand.analysis.decision.requirements import corrected_view, qualifying
 from evenhand.analysis.phrases import ABSENT, Units, count, measure_units, percent, units_of
 from evenhand.core.records.protocol import Secondary
 from evenhand.core.records.report import Report, SecondaryComparison, SecondaryReport, View
@@ -19,7 +20,6 @@ from evenhand.report.sections.blocks import (
     table,
 )
 from evenhand.report.sections.names import judge_meaning, sentence_level
-from evenhand.report.sections.readings import corrected_view
 
 _AMOUNTS: dict[str | None, str] = {
     "latency": "time that a reply took",
@@ -75,7 +75,7 @@ def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Bloc
     if corrected_view(report):
         meant += f" Corrected by {phrases.ratings(report)}."
     if readings.anything_failed(report):
-        meant += f" It counts {readings.deciding(report)}."
+        meant += f" It counts {readings.decided_on(report)}."
     scores = {name: units.score(one.score) for name, one in view.arms.items()}
     columns = [_beside(report, scores, {one.arm: one.verdict for one in view.comparisons})]
     for rule, measured in measures:
@@ -147,34 +147,26 @@ def _failures(rule: Secondary, arm: str, share: float | None) -> dict[str, str]:
 
 
 def _against(report: Report, rule: Secondary, one: SecondaryComparison) -> dict[str, str]:
-    """By the title of its column."""
-    units = measure_units(rule)
-    row: dict[str, str] = {
-        "Guardrail" if one.guardrail else "Verdict": cells.outcome(
-            report, one.guardrail or one.verdict
-        )
-    }
+    """Make the cells that hold an arm against the baseline, by the titles of their columns."""
+    units = replace(measure_units(rule), confidence=report.confidence)
+    outcome = cells.outcome(report, one.guardrail or one.verdict)
+    row: dict[str, str] = {"Guardrail" if one.guardrail else "Verdict": outcome}
     if rule.measure in _AMOUNTS and rule.margin is None:
-        row |= {
-            "Times the baseline's": phrases.number(one.ratio),
-            units_of(report).narrow: Units(False).gap_interval(one.ratio_interval_90),
-        }
+        row["Times the baseline's"] = phrases.number(one.ratio)
+        row[units.narrow] = Units(False).gap_interval(one.ratio_interval_90)
     else:
-        ends = one.interval_90 if one.guardrail else one.interval
-        row |= {
-            "Difference": units.difference(one.difference),
-            units_of(report).narrow if one.guardrail else units_of(report).wide: units.gap_interval(
-                ends
-            ),
-        }
+        row["Difference"] = units.difference(one.difference)
+        if one.guardrail:
+            row[units.narrow] = units.gap_interval(one.interval_90)
+        else:
+            row[units.wide] = units.gap_interval(one.interval)
     if rule.judge:
         view = {"arm": one.arm, "measure": rule.name}
         row["Improved"] = counted(one.n_improved, {"show": "improved", **view})
         row["Regressed"] = counted(one.n_regressed, {"show": "regressed", **view})
     needed = one.samples_needed if one.guardrail == "not_shown" else None
-    return row | {
-        "What would settle it": phrases.enough(report, needed) if needed else "",
-    }
+    row["What would settle it"] = phrases.enough(report, needed) if needed else ""
+    return row
 
 
 def corrected(report: Report) -> Iterator[Block]:
@@ -218,7 +210,7 @@ def corrected(report: Report) -> Iterator[Block]:
 def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     units, own = units_of(report), report.full_set
     yield table(
-        ["Arm", "Corrected score", units_of(report).wide, "By the judge alone"],
+        ["Arm", "Corrected score", units.wide, "By the judge alone"],
         (
             [cells.arm(report, arm), *cells.estimate(one, units), units.score(own.arms[arm].score)]
             for arm, one in labelled.arms.items()
@@ -232,8 +224,7 @@ def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     ]
     if rows:
         against = f"Against {short(labelled.comparisons[0].baseline)}"
-        interval = units_of(report).wide
-        yield Table([against, "Reading", "Verdict", "Difference", interval], rows)
+        yield Table([against, "Reading", "Verdict", "Difference", units.wide], rows)
     if _scores_disagree(labelled, units):
         yield (
             "Go by the corrected difference, which is measured on pairs of outputs. Each arm's "

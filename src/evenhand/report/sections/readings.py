@@ -3,14 +3,9 @@
 from collections.abc import Iterator
 
 from evenhand.analysis.decision.conclusion import counted_on
-from evenhand.analysis.decision.requirements import qualifying
-from evenhand.analysis.phrases import count, ratings, units_of
+from evenhand.analysis.decision.requirements import corrected_view, qualifying
+from evenhand.analysis.phrases import count, ratings, span, units_of
 from evenhand.core.records.report import Report, View
-
-
-def corrected_view(report: Report) -> View | None:
-    """Return the scores as people's labels correct them, or None where there are none."""
-    return report.corrected if report.corrected and report.corrected.arms else None
 
 
 def anything_failed(report: Report) -> bool:
@@ -27,7 +22,17 @@ def answered(report: Report) -> str:
     return f"the {count(report.n_common, 'sample')} that every arm answered"
 
 
-def deciding(report: Report) -> str:
+def intersection(report: Report) -> View:
+    """Return the scores and comparisons on the samples that every arm answered."""
+    return View(arms=dict(report.arms), comparisons=report.comparisons)
+
+
+def on_answered(report: Report) -> str:
+    """Return `, on the 90 samples that every arm answered`, or nothing where nothing failed."""
+    return f", on {answered(report)}" if anything_failed(report) else ""
+
+
+def decided_on(report: Report) -> str:
     """Word the samples that the decision counts, to follow `on`."""
     if compared := qualifying(report).comparisons:
         return counted_on(report, compared[0]).removeprefix("on ")
@@ -36,9 +41,9 @@ def deciding(report: Report) -> str:
 
 def repeats(report: Report) -> Iterator[str]:
     """Yield how many repeats a sample has, if it has several."""
-    least, *_, most = sorted([arm.repeats for arm in report.arms.values()] * 2)
-    if most > 1:
-        yield f"A sample has {most if least == most else f'{least} to {most}'} repeats in an arm."
+    each = [arm.repeats for arm in report.arms.values()]
+    if max(each) > 1:
+        yield f"A sample has {span(each)} repeats in an arm."
 
 
 def why_not_deciding(report: Report) -> str:
@@ -51,4 +56,4 @@ def why_not_deciding(report: Report) -> str:
     )
     if decides == common or not anything_failed(report):
         return ""
-    return f"The decision's figures differ from these: it counts {deciding(report)}."
+    return f"The decision's figures differ from these: it counts {decided_on(report)}."

@@ -38,7 +38,7 @@ def section(report: Report) -> Iterator[Block]:
     """Yield the section on replicates."""
     if not (found := replicates_of(report)):
         return
-    among = f", on {readings.answered(report)}" * readings.anything_failed(report)
+    among = readings.on_answered(report)
     yield (
         f"An arm's score is the mean over its replicates{among}. SD is their standard deviation. "
         "The interval of a difference allows for that spread, as well as for the samples."

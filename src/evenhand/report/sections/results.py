@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from evenhand.analysis import phrases
+from evenhand.analysis.decision.requirements import corrected_view, is_held_to_length
 from evenhand.analysis.phrases import (
     ABSENT,
     BLANK,
@@ -19,7 +20,7 @@ from evenhand.report.sections import cells, names
 from evenhand.report.sections.blocks import Block, Heading, Quoting, Table, counted, short, table
 from evenhand.report.sections.readings import (
     anything_failed,
-    corrected_view,
+    intersection,
     repeats,
     why_not_deciding,
 )
@@ -37,7 +38,7 @@ def findings(report: Report) -> Iterator[Block]:
 def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
     units, chosen = units_of(report), {"show": "all" if full else "common"}
     yield table(
-        ["Arm", "N", "Score", units_of(report).wide],
+        ["Arm", "N", "Score", units.wide],
         (
             [cells.arm(report, name), counted(arm.n, chosen), *cells.estimate(arm, units)]
             for name, arm in view.arms.items()
@@ -59,7 +60,7 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
         ]
         for one in view.comparisons
     )
-    header = [against, "Verdict", "Difference", units_of(report).wide, p_name]
+    header = [against, "Verdict", "Difference", units.wide, p_name]
     yield table([*header, "Improved", "Regressed"], rows)
     if not full and (why := why_not_deciding(report)):
         yield why
@@ -75,7 +76,7 @@ def scores(report: Report) -> Iterator[Block]:
     """Yield the section on the scores over the samples that every arm answered."""
     if report.scale is None or not report.n_common:
         return
-    better = "Lower" if phrases.lower_is_better(report) else "Higher"
+    better = "Lower" if units_of(report).lower_is_better else "Higher"
     what, several = names.aggregate(report), "".join(f"{one} " for one in repeats(report))
     if several and anything_failed(report):
         several += "It is ok if any of them is, so it can count here though a row of it failed. "
@@ -85,7 +86,7 @@ def scores(report: Report) -> Iterator[Block]:
         f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. "
         f"A {units_of(report).wide} holds the values that the samples leave plausible."
     )
-    view = View(arms=dict(report.arms), comparisons=report.comparisons)
+    view = intersection(report)
     yield from _view(report, view, full=False)
     yield from names.signature(report)
 
@@ -185,8 +186,7 @@ def outages(report: Report) -> Iterator[Block]:
             if found
         ]
     against = f"Against {short(view.comparisons[0].baseline)}"
-    interval = units_of(report).wide
-    yield Table([against, "Outages left out", "N", "Verdict", "Difference", interval], rows)
+    yield Table([against, "Outages left out", "N", "Verdict", "Difference", units.wide], rows)
 
 
 def had_outages(report: Report) -> bool:
@@ -211,7 +211,7 @@ def ranking(report: Report) -> Iterator[Block]:
     )
     if corrected_view(report):
         yield f"These ranks are by the judge alone. {why_not_deciding(report)}"
-    if report.length_control and not report.protocol.metric.length_counts:
+    if is_held_to_length(report):
         yield "A score is the raw win rate, but a lead counts only if it holds at equal length."
     yield (
         "The best and the worst rank that the intersection allows each arm. "
@@ -228,7 +228,7 @@ def curve(report: Report) -> Iterator[Block]:
         for at in report.curve
     ]
     if rows:
-        yield table(["Step", "Arm", "Score", units_of(report).wide], rows)
+        yield table(["Step", "Arm", "Score", units.wide], rows)
 
 
 def steps(report: Report) -> Iterator[Block]:
@@ -293,8 +293,7 @@ def breakdown(report: Report) -> Iterator[Block]:
                 ]
                 for name, arm in part.arms.items()
             ]
-        interval = units_of(report).wide
-        yield Table([short(column), "Arm", "N", "Score", "Difference", interval], rows)
+        yield Table([short(column), "Arm", "N", "Score", "Difference", units.wide], rows)
 
 
 def _sliced(part: Slice) -> dict[str, str]:

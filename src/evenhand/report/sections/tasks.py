@@ -6,13 +6,16 @@ It holds the figures that decide, so that a paper cannot claim what the decision
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from evenhand.analysis.decision.conclusion import opposite
-from evenhand.analysis.decision.requirements import qualifying
-from evenhand.analysis.phrases import ABSENT, count, ratings, units_of
+from evenhand.analysis.decision.requirements import (
+    corrected_view,
+    is_held_to_length,
+    qualifying,
+    reversed_by_failures,
+)
+from evenhand.analysis.phrases import count, ratings, units_of
 from evenhand.core.records.report import Estimate, Report, TaskReport, View
 from evenhand.report.sections import cells, grid, readings
 from evenhand.report.sections.blocks import Block, Cell, Table, counted, short
-from evenhand.report.sections.readings import corrected_view
 
 MEAN = "Mean over tasks"
 MARKS = {"better": "▲", "worse": "▼"}
@@ -48,12 +51,6 @@ def tabled_tasks(report: Report) -> dict[str, TaskReport]:
     return (report.qualifying and report.qualifying.tasks) or report.tasks
 
 
-def reversed_by_failures(report: Report) -> set[str]:
-    """Return the arms whose verdict in that table is the opposite once failures are counted."""
-    pairs = zip(report.comparisons, report.full_set.comparisons, strict=True)
-    return {one.arm for one, full in pairs if opposite(one, full) and not corrected_view(report)}
-
-
 def lines(report: Report) -> list[TaskLine]:
     """Return the table's lines: one for each task, and their mean."""
 
@@ -67,7 +64,7 @@ def lines(report: Report) -> list[TaskLine]:
     whole, unsteady = qualifying(report), reversed_by_failures(report)
     steady = tuple(one for one in whole.comparisons if one.arm not in unsteady)
     whole = View(arms=whole.arms, comparisons=steady)
-    n = next(iter(whole.arms.values()), Estimate(n=report.n_common)).n
+    n = _n_deciding(report)
     sd = report.qualifying.sd if report.qualifying else {}
     if not report.tasks:
         return [replace(line(report.protocol.name, n, whole), sd=sd)]
@@ -76,6 +73,10 @@ def lines(report: Report) -> list[TaskLine]:
         for name, task in tabled_tasks(report).items()
     ]
     return [*each, replace(line(MEAN, n, whole, is_mean=True), sd=sd)]
+
+
+def _n_deciding(report: Report) -> int:
+    return next(iter(qualifying(report).arms.values()), Estimate(n=report.n_common)).n
 
 
 def _tasks_decide(report: Report) -> bool:
@@ -110,8 +111,8 @@ def legend(report: Report, better: str, worse: str) -> str:
     if report.level == "critical":
         said.append("The study has a critical finding, so no difference is marked.")
     elif report.comparisons:
-        held = report.length_control and not report.protocol.metric.length_counts
-        length = " and for the replies' lengths" if held and not corrected_view(report) else ""
+        held = is_held_to_length(report) and not corrected_view(report)
+        length = " and for the replies' lengths" if held else ""
         said.append(
             f"{better} is shown to be better than the baseline and {worse} worse, allowing for "
             f"the number of {'tries' if report.earlier_tries else 'comparisons'}{length}."
@@ -124,7 +125,7 @@ def legend(report: Report, better: str, worse: str) -> str:
 
 
 def _counts(report: Report) -> Iterator[str]:
-    n = next(iter(qualifying(report).arms.values()), Estimate(n=report.n_common)).n
+    n = _n_deciding(report)
     if report.qualifying and report.qualifying.lost_tasks:
         yield "There is no mean, since the baseline had an outage on every sample of a task."
     elif left_out := report.n_manifest - n:
@@ -151,16 +152,14 @@ def section(report: Report) -> Iterator[Block]:
     units = units_of(report)
 
     def cell(line: TaskLine, arm: str) -> str:
-        score, interval = cells.estimate(line.estimates[arm], units)
-        tone = line.shown.get(arm, "")
-        marked = f"{MARKS[tone]} {score}" if tone else score
-        return Cell(marked, "" if interval == ABSENT else interval, tone)
+        score, tone = cells.score(line.estimates[arm], units), line.shown.get(arm)
+        return Cell(f"{MARKS[tone]} {score.main}", score.aside, tone) if tone else score
 
     def size(line: TaskLine) -> str:
         task = {} if line.is_mean else {"task": line.name}
         return counted(line.n, {} if line.left_out else {"show": "all", **task})
 
-    said = f"Each score has its {units_of(report).wide}. {legend(report, *MARKS.values())}"
+    said = f"Each score has its {units.wide}. {legend(report, *MARKS.values())}"
     yield f"{count(len(report.tasks), 'task')}. {said}"
     yield Table(
         ["Task", "N", *(cells.arm(report, arm) for arm in report.arms)],

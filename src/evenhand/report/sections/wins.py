@@ -67,12 +67,8 @@ def length_rates(report: Report) -> Iterator[Block]:
         for arm, one in report.length_control.items()
     ]
     if rows:
-        rates = [
-            "Raw win rate",
-            units_of(report).wide,
-            "At equal length",
-            units_of(report).wide,
-        ]
+        interval = units_of(report).wide
+        rates = ["Raw win rate", interval, "At equal length", interval]
         yield Table(["Arm", "Length to the baseline's", *rates], rows)
 
 

@@ -65,7 +65,7 @@ def correct(study: Aligned, full: Estimator, labels: Labels) -> tuple[Corrected,
     if reason:
         return replace(corrected, withheld=reason), None
     seen = np.concatenate([*(arm.people for arm in arms.values()), *full.values.values()])
-    repeated = any((np.diff(arm.positions) == 0).any() for arm in study.arms)
+    repeated = any(arm.has_repeats for arm in study.arms)
     labelled = full.recast(
         Labelled,
         ends=None if full.closed or full.rules.method < 3 else margin_range(seen, full.scale),

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from evenhand.analysis.align import Aligned, AlignedArm, Mask
+from evenhand.analysis.decision.requirements import corrected_view
 from evenhand.analysis.decision.verdicts import against_baseline, by_task, view_of
 from evenhand.analysis.describe import replicates_of
 from evenhand.analysis.scores import as_aggregated, passes
@@ -134,7 +135,7 @@ def qualifying(outages: Outages, on_all: View) -> Qualifying:
 def with_details(report: Report, outages: Outages) -> Qualifying | None:
     """Add the tasks and the replicates' spread to what decides, so that a table can show it."""
     scores, study = outages.cautious, outages.study
-    if not report.qualifying or not scores.n or (report.corrected and report.corrected.arms):
+    if not report.qualifying or not scores.n or corrected_view(report):
         return report.qualifying
 
     def fair(task: TaskReport, answered: TaskReport) -> TaskReport:
