@@ -136,3 +136,13 @@ def test_a_sealed_report_holds_no_samples_id_or_text():
     assert b"MARK" not in msgspec.json.encode(sealed)
     assert msgspec.json.encode(shown).count(b"MARK") > 50
     assert (codes(sealed), sealed.comparisons) == (codes(shown), shown.comparisons)
+
+
+def test_a_medians_interval_is_as_wide_as_a_look_says():
+    arms = {"old": [i / 400 for i in range(400)], "new": [i / 800 for i in range(400)]}
+    usual, last = (
+        measured(arms, metric={"aggregate": "median"}, holdout=look).arms["old"].interval
+        for look in (None, Holdout.at(3))
+    )
+    # The ranks are (n + 1) / 2 less z times half the root of n, with z at 1.96 and 2.807.
+    assert (usual, last) == ((179 / 400, 220 / 400), (171 / 400, 228 / 400))

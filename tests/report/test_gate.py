@@ -2,6 +2,7 @@ import pytest
 
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import JudgeInfo, Scale
+from evenhand.report.formats.markdown import markdown
 from evenhand.report.gate import gate
 from support.analysed import analysed, paired, rows
 
@@ -66,3 +67,11 @@ def test_not_worse_without_a_margin_is_refused():
 def test_a_gate_on_one_arm_is_refused():
     with pytest.raises(InputError, match="another arm"):
         gate(analysed({"a": [1, 0]}), "better")
+
+
+def test_samples_on_which_the_simulated_user_failed_are_not_said_to_count():
+    old, new = map(rows, paired(40, 25, 2, 33))
+    new[:10] = rows([None] * 10, user_failed=True)
+    report = analysed({"old": old, "new": new})
+    assert "on 90 samples with failures given" in gate(report, "better").text
+    assert "The 90 samples on which the simulated user did not fail, a failure" in markdown(report)

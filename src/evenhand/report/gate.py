@@ -49,7 +49,8 @@ def gate(report: Report, require: Requirement) -> Gate:
         passed &= found.qualifies
         lines += [_said(report, comparison, require, found), *_regressed(judged[comparison.arm])]
     outages = report.qualifying.n_baseline_outages if report.qualifying else 0
-    samples = f"on all {count(report.n_manifest, 'sample')} with"
+    n = report.n_manifest - report.n_user_failed
+    samples = f"on {'' if report.n_user_failed else 'all '}{count(n, 'sample')} with"
     if outages:
         samples = f"leaving out the baseline's outages on {count(outages, 'sample')}, with other"
     head = (

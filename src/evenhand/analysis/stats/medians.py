@@ -39,7 +39,7 @@ class Median(Estimator):
     def estimate(self, arm: str) -> Estimate:
         if not self.n:
             return Estimate()
-        interval = median_interval(self.values[arm], self.groups)
+        interval = median_interval(self.values[arm], self.groups, self.rules.level)
         return Estimate(n=self.n, score=self.score(arm), interval=interval)
 
     def compare(self, arm: str, other: str) -> Inference:
@@ -50,7 +50,7 @@ class Median(Estimator):
         return floored(found, minus(ours, theirs), self.groups) if self.rules.method > 1 else found
 
 
-def median_interval(values: Values, groups: Groups = None) -> Interval | None:
+def median_interval(values: Values, groups: Groups = None, level: float = LEVEL) -> Interval | None:
     """Return the interval of a median.
 
     Two of the values themselves, so it assumes nothing about their distribution.
@@ -61,7 +61,7 @@ def median_interval(values: Values, groups: Groups = None) -> Interval | None:
         if len(signs) < 2:
             return None
         spread = max(float(signs @ signs) / n * len(signs) / (len(signs) - 1), 1.0)
-    rank = floor((n + 1 - t_of(LEVEL, freedom_of(groups)) * sqrt(n * spread)) / 2)
+    rank = floor((n + 1 - t_of(level, freedom_of(groups)) * sqrt(n * spread)) / 2)
     if rank < 1:
         return None
     ordered = np.sort(values)

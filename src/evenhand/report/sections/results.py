@@ -148,8 +148,12 @@ def full_set(report: Report) -> Iterator[Block]:
     if not anything_failed(report):
         yield "Nothing failed, so the full set of samples is the intersection."
         return
+    n = count(report.n_manifest - report.n_user_failed, "sample")
+    which = (
+        f"The {n} on which the simulated user did not fail" if report.n_user_failed else f"All {n}"
+    )
     yield (
-        f"All {count(report.n_manifest, 'sample')}, a failure given the worst score "
+        f"{which}, a failure given the worst score "
         f"({phrases.number(report.worst_score)}), so that no arm gains by failing on hard samples."
     )
     yield from _view(report, report.full_set, full=True)
