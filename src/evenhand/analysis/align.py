@@ -119,7 +119,7 @@ class AlignedArm:
 
     @cached_property
     def params(self) -> list[Params]:
-        """Each set that was sent, the commonest first."""
+        """Each set of parameters that was sent, the commonest first."""
         rows = self.rows[["repeat", "params"]]
         # A call that failed before it was sent has an empty set, which is no second set.
         return distinct_params(rows[self.ok_rows | (rows["params"] != "{}")])
@@ -143,7 +143,7 @@ class AlignedArm:
 
     @cached_property
     def thinks(self) -> Mask:
-        """For each row."""
+        """For each row, whether the model thought before it answered."""
         return ((self.rows["thinking_chars"] > 0) | (self.rows["thinking_tokens"] > 0)).to_numpy()
 
     def having(self, rows: Mask) -> Mask:
@@ -155,7 +155,7 @@ class AlignedArm:
         return _means(self.positions, self.n, values, rows)
 
     def table(self, values: Any, rows: Mask | None = None) -> Values:
-        """Do as `mean` does, with a column for each replicate."""
+        """Return each sample's mean of `values` over these rows, in a column for each replicate."""
         return _means(self.cells, self.n * self.k, values, rows).reshape(self.n, self.k)
 
     def counted(self, rows: Mask) -> NDArray[np.intp]:
@@ -239,7 +239,7 @@ class Aligned:
 
     @cached_property
     def common(self) -> Mask:
-        """The intersection."""
+        """For each sample, whether it is in the intersection: ok in every arm."""
         common: Mask = np.logical_and.reduce([arm.ok for arm in self.arms])
         return common & ~self.user_failed
 

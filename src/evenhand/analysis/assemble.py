@@ -62,7 +62,7 @@ def analyse(
     if protocol.judge is not None:
         common, full = both_sets(study, protocol.judge.scale)
         report, outages = compared(report, study, common, full, _correcting(protocol, labels))
-        report = _detailed(report, study, as_aggregated(study, common))
+        report = _with_details(report, study, as_aggregated(study, common))
         report = replace(report, qualifying=with_details(report, outages))
         found += outcome.tied_medians(common if common.tied else full)
     found = list(gravest_first([*found, *_of_verdicts(report, study)]))
@@ -71,14 +71,17 @@ def analyse(
 
 
 def _secondary(study: Aligned) -> dict[str, SecondaryReport]:
-    """No try was kept for how it did here, and earlier ones must not hide a harm."""
+    """Analyse each secondary measure, with no allowance for earlier tries.
+
+    No try was kept for how it did on these, and such an allowance could hide a harm.
+    """
     if rules := study.rules.without_tries:
         study = dataclasses.replace(study, rules=rules)
     return {one.name: secondary_report(study, one) for one in study.protocol.secondary or ()}
 
 
 def _correcting(protocol: Protocol, labels: Labels | None) -> Labels | None:
-    """Votes correct a pairwise judge, and scores any other."""
+    """Return what corrects the judge: people's votes if it is pairwise, and else their scores."""
     if labels is None:
         return None
     if not has_pairwise_judge(protocol):
@@ -129,8 +132,8 @@ def compared(
     return replace(report, qualifying=qualifying(outages, deciding(report))), outages
 
 
-def _detailed(report: Report, study: Aligned, common: Estimator) -> Report:
-    """Adds what the intersection shows beside the comparisons."""
+def _with_details(report: Report, study: Aligned, common: Estimator) -> Report:
+    """Add what the intersection shows beside the comparisons, such as tasks, ranks and effects."""
     assert report.scale is not None
     own = judged(study, report.scale).where(study.common)
     steps = {arm.name: step_estimates(study, arm, own, report.worst_score) for arm in study.arms}
@@ -164,7 +167,7 @@ def _detailed(report: Report, study: Aligned, common: Estimator) -> Report:
 
 
 def _length_control(study: Aligned, scale: Scale) -> dict[str, LengthControl]:
-    """It is shown even where the study lets length count."""
+    """Give a pairwise judge's win rates at equal length, even where the study lets length count."""
     if not has_pairwise_judge(study.protocol):
         return {}
     scores = with_lengths(study, judged(study, scale)).where(study.common)
@@ -175,7 +178,7 @@ def _length_control(study: Aligned, scale: Scale) -> dict[str, LengthControl]:
 
 
 def _aggregate(asked: str) -> str:
-    """One arm has nothing to win against."""
+    """Return the aggregate of scores that were not turned into wins, as with only one arm."""
     return "mean" if asked == "win_rate" else asked
 
 

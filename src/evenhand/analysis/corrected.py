@@ -127,7 +127,7 @@ def _outputs(
 def _drawn_rows(
     arm: AlignedArm, labels: Labels, ids: list[str], drawn: NDArray[np.intp]
 ) -> NDArray[np.intp]:
-    """The place of the row that was drawn of each of these samples, or -1 where it has none."""
+    """Return the place of the row that was drawn for each of these samples, or -1 for none."""
     starts, ends = (np.searchsorted(arm.positions, drawn + step) for step in (0, 1))
     rows, repeats = np.where(ends > starts, starts, -1), arm.rows["repeat"].to_numpy()
     for at in np.flatnonzero(ends - starts > 1):

@@ -54,9 +54,7 @@ def describe(study: Aligned, arm: AlignedArm) -> ArmReport:
 def step_estimates(
     study: Aligned, arm: AlignedArm, scores: Estimator, worst: float | None
 ) -> tuple[Estimate, ...]:
-    """Estimate an arm's score after each step of its strategy.
-
-    `scores` is on the intersection.
+    """Estimate an arm's score after each step of its strategy, on the intersection.
 
     Every step is over the same samples: a row that stopped early keeps its last score, and a step
     that could not be judged gets the worst.
@@ -94,7 +92,10 @@ def replicates_of(arm: AlignedArm, scores: Estimator | None = None) -> Replicate
 
 
 def _failure_kinds(arm: AlignedArm) -> dict[str, int]:
-    """A row with no reason goes by its status, and the rarest kinds share one count."""
+    """Count the failed rows by the first words of their reasons, or else by their status.
+
+    The rarest kinds share one count.
+    """
     failed, kinds = arm.rows[["status", "reason"]][~arm.ok_rows], Counter[str]()
     for status in tally(failed["status"]):
         reasons = failed["reason"][failed["status"] == status]
@@ -106,7 +107,7 @@ def _failure_kinds(arm: AlignedArm) -> dict[str, int]:
 
 
 def _endings(arm: AlignedArm) -> dict[str, int]:
-    """A conversation that a failure cut short has no ending of its own."""
+    """Count the conversations by how they ended. One that a failure cut short is `failed`."""
     if "ended" not in arm.rows:
         return {}
     ended = arm.rows["ended"]
@@ -114,7 +115,7 @@ def _endings(arm: AlignedArm) -> dict[str, int]:
 
 
 def _shown(params: Params) -> Params:
-    """A value too long for a report becomes the start of its JSON."""
+    """Bound parameters for the report. A value that is too long becomes the start of its JSON."""
     return {
         short(key): value if len(text := setting(value, LONGEST_PARAM)) <= LONGEST_PARAM else text
         for key, value in islice(params.items(), MOST_PARAMS)
@@ -150,7 +151,10 @@ def cost_of(rows: pd.DataFrame) -> Cost:
 
 
 def _labels(study: Aligned, arm: AlignedArm) -> LabelMetrics | None:
-    """Over the intersection's ok rows. An answer outside the set lowers recall, and is no class."""
+    """Work out macro-F1, recall and confusion over the intersection's ok rows.
+
+    An answer outside the set of labels lowers recall, and is no class of its own.
+    """
     counted = arm.ok_rows & study.common[arm.positions] & arm.rows["true_label"].notna().to_numpy()
     if not counted.any():
         return None

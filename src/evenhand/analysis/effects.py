@@ -49,7 +49,10 @@ def effects(grid: Grid, scores: Estimator) -> Iterator[Effect]:
 
 
 def _weights(grid: Grid, levels: Mapping[str, str], firsts: Mapping[str, str]) -> dict[str, float]:
-    """Each key's level less its first level, averaged over the keys that are not named."""
+    """Weigh the arms so that their sum is each key's level less its first level.
+
+    That is averaged over the keys that are not named.
+    """
     signs = {
         arm: prod(
             (cell[key] == level) - (cell[key] == firsts[key]) for key, level in levels.items()

@@ -68,9 +68,9 @@ def finding(code: str, arm: str | None, message: str, sample_ids: Iterable[str] 
 
 
 def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Sort findings from critical to note.
+    """Sort findings from critical to note, and drop those that stand twice.
 
-    With each finding once: some are made both before the calls and after them.
+    Some are made both before the calls and after them.
     """
     codes, levels = list(LEVELS), ("critical", "warning", "note")
 

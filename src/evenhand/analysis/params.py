@@ -29,10 +29,7 @@ def distinct_params(rows: pd.DataFrame) -> list[Params]:
 
 
 def differing_keys(sets: list[Params]) -> list[str]:
-    """Return the keys whose values are not the same in all these sets.
-
-    A key that is absent is one that is null.
-    """
+    """Return the keys whose values differ between these sets. An absent key counts as null."""
     keys = sorted({key for params in sets for key in params})
     return [key for key in keys if any(params.get(key) != sets[0].get(key) for params in sets)]
 
@@ -44,6 +41,6 @@ def parse_params(text: str) -> Params:
 
 
 def _number(text: str) -> float:
-    """0.0 and 0 are one value."""
+    """Read a float as an int where it is whole, so that 0.0 and 0 are one value."""
     value = float(text)
     return int(value) if value.is_integer() and abs(value) < 1e15 else value

@@ -41,7 +41,7 @@ def _rulings(arm: AlignedArm, measure: str | None) -> defaultdict[str, Rulings]:
 
 
 def _rate(study: Aligned, arm: AlignedArm, rulings: Rulings) -> Estimate:
-    """A row may have a kind of check twice, and then has the mean of the two."""
+    """Estimate an arm's rate on one part. A row that was ruled on it twice has the mean of both."""
     if not rulings:
         return Estimate()
     places, scores = map(np.array, zip(*rulings, strict=True))

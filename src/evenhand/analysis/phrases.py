@@ -48,7 +48,7 @@ def span(numbers: Collection[int]) -> str:
 
 
 def short(text: str, limit: int = 200) -> str:
-    """Shorten an id or a name, which users may make as long as they like."""
+    """Cut the end off an id or a name that is too long for a sentence."""
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
@@ -111,7 +111,7 @@ def p_value(p: float) -> str:
 
 
 def _hundredths(share: float) -> str:
-    """One decimal, or more where that would pass a near miss off as 0 or 100."""
+    """Word a share times 100 to one decimal, or more where that would round it to 0 or 100."""
     for decimals in range(1, 7):
         rounded = round(share * 100, decimals)
         if abs(rounded) not in (0, 100):

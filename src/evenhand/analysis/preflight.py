@@ -214,6 +214,9 @@ def single_draw(arms: list[str]) -> list[Finding]:
 
 
 def _draws_once(decoding: dict[str, Any]) -> bool:
-    """A temperature that is not sent leaves the server's own, which is seldom 0."""
+    """Return whether an arm samples at random with one repeat.
+
+    A temperature that is not sent leaves the server's own, which is seldom 0.
+    """
     greedy = decoding.get("temperature") == 0 or decoding.get("top_k") == 1
     return bool(decoding) and not greedy and decoding.get("repeats", 1) == 1

@@ -154,7 +154,7 @@ def margin_range(seen: Values, scale: Scale) -> Interval:
 
 
 def of_range(study: Aligned, seen: Values, scale: Scale) -> dict[str, Any]:
-    """Give the fields of Scores that follow from the scale, and from all rows' scores on it."""
+    """Give an Estimator's fields that follow from the scale, and from all rows' scores on it."""
     kind: dict[str, Any] = {"right_wrong": is_right_or_wrong(seen, scale)}
     if study.rules.method < 3 or not len(seen):
         return kind
@@ -166,9 +166,10 @@ def of_range(study: Aligned, seen: Values, scale: Scale) -> dict[str, Any]:
 
 
 def worst_of(study: Aligned, seen: Values, scale: Scale, margin: float | None) -> float | None:
-    """Return the worst score on a scale.
+    """Return the worst score, which is the bad end of the judge's range.
 
-    The bad end of the judge's range. Where it is open: the margin's, or else the worst seen.
+    Where that end is open, it is that of `margin_range` if there is a margin, and else the worst
+    score seen.
     """
     if margin is not None and study.rules.method > 2 and len(seen):
         return margin_range(seen, scale)[scale.better == "lower"]

@@ -77,7 +77,10 @@ def estimator_of(study: Aligned, measure: Secondary) -> tuple[Estimator, str | N
 
 
 def _checked(found: SecondaryComparison, pair: Aligned, measure: Secondary) -> SecondaryComparison:
-    """Withdraws what rests on outages, or on calls from different days. `pair` has two arms."""
+    """Withdraw a verdict or a guardrail's state that rests on outages, or on calls days apart.
+
+    `pair` is the study with only the baseline and this arm.
+    """
     baseline, arm = pair.arms
 
     def again(scores: Estimator) -> SecondaryComparison:
@@ -114,7 +117,10 @@ def _called_apart(arm: AlignedArm, baseline: AlignedArm) -> bool:
 
 
 def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Estimator | None:
-    """A judge's scores, with the best where the baseline has no ruling. None if it has all."""
+    """Return a judge's scores with the best score wherever the baseline has no ruling.
+
+    It is None where the baseline has every ruling.
+    """
     baseline, arm = pair.arms
     rulings = _rulings(pair, baseline, measure)
     if np.isfinite(rulings).all() and not baseline.had_outage.any():
@@ -128,7 +134,10 @@ def _with_baseline_at_its_best(pair: Aligned, measure: Secondary) -> Estimator |
 
 
 def _as_wins_if_pairwise(scores: Estimator, measure: Secondary) -> Estimator:
-    """The baseline always ties, so what it gets for a failure is moved to the other arms."""
+    """Turn a pairwise judge's scores into wins against the baseline.
+
+    The baseline always ties, so what it gets for a failure is moved to the other arms.
+    """
     if not (measure.judge and measure.judge.pairwise):
         return scores
     shift = TIE - scores.table(scores.baseline)
@@ -148,7 +157,7 @@ def _failures_where_baseline_answered(pair: Aligned) -> Estimator:
 
 
 def _rulings(study: Aligned, arm: AlignedArm, measure: Secondary) -> Values:
-    """For each row, the judge's score, or NaN. A call that failed left nothing to rule on."""
+    """Return the judge's score of each row, or NaN. A call that failed left nothing to rule on."""
     statuses = arm.rows["status"]
     if study.rules.method > 2:
         ruled = ~statuses.isin((*UNANSWERED, "input_mismatch"))
@@ -159,7 +168,7 @@ def _rulings(study: Aligned, arm: AlignedArm, measure: Secondary) -> Values:
 
 
 def _filled(study: Aligned, measure: Secondary) -> tuple[Estimator, float | None]:
-    """A judge's scores on every sample, and the worst score, which a row with no ruling gets."""
+    """Return a judge's scores on every sample, and the worst, which a row with no ruling gets."""
     assert measure.judge
     scale, column = measure.judge.scale, SECONDARY + measure.name
     arms = [arm for arm in study.arms if column in arm.rows or not arm.ok.any()]
@@ -179,9 +188,9 @@ def _filled(study: Aligned, measure: Secondary) -> tuple[Estimator, float | None
 def _judged(
     study: Aligned, measure: Secondary, among: Mask | bool = True
 ) -> tuple[Estimator, str | None]:
-    """A judge's scores on those samples `among` these where the baseline was measured.
+    """Return a judge's scores on the samples `among` these where the baseline was measured.
 
-    A guardrail needs a ruling for that. A measure that is only shown leaves out outages alone.
+    For a guardrail, that takes a ruling. A measure that is only shown leaves out outages alone.
     """
     (scores, worst), baseline = _filled(study, measure), study.arms[0]
     if worst is None:
@@ -246,7 +255,10 @@ def _amounts(
 
 
 def _spent(arm: AlignedArm, measure: Secondary) -> Values:
-    """For each row. A call with no answer gets the arm's worst, lest failing look fast or cheap."""
+    """Return each row's latency, cost or tokens.
+
+    A call with no answer gets the arm's worst, so that failing does not look fast or cheap.
+    """
     spent = arm.rows[COLUMNS[str(measure.measure)]].to_numpy(np.float64)
     spent = np.where(np.isfinite(spent), spent, np.nan)
     unanswered = arm.rows["status"].isin(UNANSWERED).to_numpy()

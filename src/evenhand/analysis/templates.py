@@ -44,7 +44,7 @@ def templated_samples(samples: Iterable[Sample], design: Design) -> list[Finding
 
 
 def _drawn(samples: Iterable[Sample], design: Design) -> dict[str, list[Sample]]:
-    """A seeded draw from each task, so that neither the size nor the order of a file matters."""
+    """Draw samples from each task by a seed, so that a file's size and order do not matter."""
     most, draw = max(MOST_READ // max(len(design.tasks), 1), LEAST_READ), Random(0).random
     kept, seen = defaultdict[str, list[Sample]](list), Counter[str]()
     for sample in samples:
@@ -88,7 +88,10 @@ def _text(sample: Sample) -> str:
 
 
 def _templates(texts: Sequence[Words]) -> Groups:
-    """The coarsest patterns that explain the texts, the commonest first. Empty where none do."""
+    """Group the texts by the coarsest patterns that explain them, the commonest first.
+
+    There is no group where no patterns do.
+    """
     seen, uses = Counter(chain.from_iterable(map(set, texts))), Counter(chain.from_iterable(texts))
     own = {word: times for word, times in seen.items() if times < 0.95 * len(texts)}
     most_free = max(3 * len(texts), 0.4 * sum(map(uses.__getitem__, own)))
@@ -146,7 +149,7 @@ def _rising(least: int, most: int) -> Iterator[int]:
 
 
 def _pattern(texts: Sequence[Words]) -> str:
-    """The first text, with a blank for what the others do not all have."""
+    """Return the first text, with a blank for what the others do not all have."""
     common = set(texts[0]).intersection(*texts)
     runs = groupby(texts[0], common.__contains__)
     text = " ".join(" ".join(run) if shared else SLOT for shared, run in runs)
@@ -154,7 +157,7 @@ def _pattern(texts: Sequence[Words]) -> str:
 
 
 def _column(samples: Sequence[Sample], groups: Groups) -> str | None:
-    """The column that tells the templates apart, or else one whose name says that it does."""
+    """Find the column that tells the templates apart, or else one whose name says that it does."""
     fits: dict[str, tuple[bool, int]] = {}
     for name in samples[0].columns:
         cells = [str(sample.columns.get(name)) for sample in samples]

@@ -54,7 +54,7 @@ def remove_unedited(folder: Path) -> None:
 
 
 def _belongs_to_a_run(folder: Path) -> bool:
-    """Whether it is a run's out/report, which holds nothing of the user's and is not for git."""
+    """Return whether a folder is a run's out/report, which holds none of the user's files."""
     run = Workspace(scratch=folder.parent)
     return folder == run.report and run.protocol.is_file()
 

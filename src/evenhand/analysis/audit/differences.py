@@ -162,7 +162,10 @@ def _sameness(study: Aligned, arm: AlignedArm, other: AlignedArm) -> str | None:
 
 
 def _long_outputs(arm: AlignedArm) -> bool:
-    """Too long to agree by chance. An application with a cache may rightly agree with another."""
+    """Return whether an arm's outputs are too long to agree with another's by chance.
+
+    An application's never are, since one with a cache may rightly agree with another.
+    """
     chars = arm.rows["output_chars"].to_numpy()[arm.ok_rows]
     chars = chars[~np.isnan(chars)]
     return not arm.spec.is_application and bool(

@@ -107,7 +107,7 @@ def judge_changed(study: Aligned) -> Iterator[Finding]:
     rows = pd.concat(arm.rows[["position", "judged_by"]].dropna() for arm in study.arms)
     for task, samples in study.parts.items():
         ours = rows[rows["position"].isin(samples)]
-        served = _whole(tally(ours["judged_by"].astype("category")))
+        served = _fullest(tally(ours["judged_by"].astype("category")))
         if len(served) > 1:
             odd = np.unique(ours["position"][ours["judged_by"].isin(served[1:])])
             message = (
@@ -129,8 +129,11 @@ def user_changed(study: Aligned) -> Iterator[Finding]:
         yield finding("served_model_changed", None, message)
 
 
-def _whole(served: Iterable[str]) -> list[str]:
-    """A row names each of its judges, but for one whose call failed, which is no change."""
+def _fullest(served: Iterable[str]) -> list[str]:
+    """Keep the lists of judges' models that are no part of a longer list.
+
+    A row names each of its judges but one whose call failed, and that is no change of judge.
+    """
     parts = {names: Counter(names.split("; ")) for names in islice(served, MOST_SERVED)}
     return [names for names, own in parts.items() if not any(own < one for one in parts.values())]
 

@@ -34,7 +34,7 @@ def repeats_differ(study: Aligned) -> Iterator[Finding]:
 
 
 def _by_repeat(arm: AlignedArm) -> Values:
-    """The scores of the samples that are ok in every repeat, with a column for each repeat."""
+    """Return the scores of the samples that are ok in every repeat, with a column for each."""
     if not arm.has_repeats:
         return np.zeros((0, 0))
     repeats = len(pd.unique(arm.rows["repeat"]))
@@ -43,7 +43,7 @@ def _by_repeat(arm: AlignedArm) -> Values:
 
 
 def _p_value(table: Values) -> float:
-    """The F test of the columns, in a two-way analysis of variance."""
+    """Test whether the columns differ, by the F test of a two-way analysis of variance."""
     from scipy.special import fdtrc
 
     (n, k), apart = table.shape, table - table.mean(axis=1, keepdims=True)

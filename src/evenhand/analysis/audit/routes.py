@@ -64,7 +64,7 @@ def _asked(arm: AlignedArm) -> tuple[object, ...]:
 
 
 def _pairs(study: Aligned) -> Iterator[tuple[AlignedArm, AlignedArm]]:
-    """Each arm with the first earlier one that is another route to its model."""
+    """Pair each arm with the first earlier one that is another route to its model."""
     earlier: dict[object, dict[object, AlignedArm]] = {}
     for arm in study.arms:
         model = None if "route" in study.protocol.varies else arm.spec.model_id

@@ -74,7 +74,7 @@ def served_model_changed(study: Aligned) -> Iterator[Finding]:
 
 def prompt_truncated(study: Aligned) -> Iterator[Finding]:
     """Find prompts whose token counts are so low that the server must have cut them."""
-    for arm in _audited(study):
+    for arm in _not_applications(study):
         chars, tokens = (arm.rows[name].to_numpy() for name in ("prompt_chars", "prompt_tokens"))
         too_few = (tokens > 0) & (chars >= 1_000) & (chars > MOST_CHARS_A_TOKEN * tokens)
         cut = too_few | _plateau(chars, tokens)
@@ -90,7 +90,7 @@ def prompt_truncated(study: Aligned) -> Iterator[Finding]:
 
 
 def _plateau(chars: np.ndarray, tokens: np.ndarray) -> Mask:
-    """The longest prompts, where they all have one token count though their lengths are far apart.
+    """Mark the longest prompts, if they have one token count though their lengths are far apart.
 
     A small count that never changes is a stand-in from a server that does not count.
     """
@@ -142,7 +142,11 @@ def _conflicts(arm: AlignedArm) -> np.ndarray:
 
 def params_missing(study: Aligned) -> Iterator[Finding]:
     """Report the arms that record no parameters or no input hashes."""
-    arms = [arm for arm in _audited(study) if len(arm.rows) and arm.spec.strategy != "resize_only"]
+    arms = [
+        arm
+        for arm in _not_applications(study)
+        if len(arm.rows) and arm.spec.strategy != "resize_only"
+    ]
     decoding = (arm for arm in arms if arm.spec.strategy != "likelihood")
     lacking = {
         "parameters": [arm.name for arm in decoding if not arm.params],
@@ -164,12 +168,12 @@ def drawn_once(study: Aligned) -> Iterator[Finding]:
         temperature = arm.params[0].get("temperature") if arm.params else None
         return isinstance(temperature, int | float) and temperature > 0
 
-    arms = [arm for arm in _audited(study) if not arm.spec.decoding and is_random(arm)]
+    arms = [arm for arm in _not_applications(study) if not arm.spec.decoding and is_random(arm)]
     yield from single_draw([arm.name for arm in arms if arm.rows["repeat"].nunique() == 1])
 
 
-def _audited(study: Aligned) -> list[AlignedArm]:
-    """What an application sends to its model cannot be seen."""
+def _not_applications(study: Aligned) -> list[AlignedArm]:
+    """Return the arms that are no applications, whose requests to a model cannot be seen."""
     return [arm for arm in study.arms if not arm.spec.is_application]
 
 

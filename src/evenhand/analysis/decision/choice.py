@@ -55,7 +55,7 @@ def decide(report: Report, outages: Outages | None) -> Decision:
 def _choose(
     report: Report, outages: Outages, candidates: list[Comparison]
 ) -> tuple[str, dict[str, str]]:
-    """The best arm or the cheapest that is not worse than it, and a reason against each other."""
+    """Choose the best arm or the cheapest that is not worse, with a reason against the others."""
     scores, margin = outages.cautious, report.protocol.metric.margin
     prices = {one.arm: _price(report, one.arm) for one in candidates}
     losses = {
@@ -102,7 +102,7 @@ def _choose(
 
 
 def _by_length(report: Report, arm: str) -> float:
-    """How much of an arm's win rate comes from its length, where that may not count."""
+    """Return how much of an arm's win rate comes from its length, where that may not count."""
     found = report.length_control.get(arm)
     if not found or report.protocol.metric.length_counts or corrected_view(report):
         return 0.0
@@ -126,7 +126,7 @@ def _chosen(report: Report, comparison: Comparison) -> str:
 
 
 def _cost(report: Report, arm: str, alike: str = "about as much") -> str:
-    """An arm's known price against the baseline's, in words that follow its name."""
+    """Word an arm's known price against the baseline's, to follow its name."""
     ours, theirs = (_price(report, name) or 0 for name in (arm, report.protocol.arms[0].name))
     if not theirs:
         return "is not free"
@@ -135,13 +135,16 @@ def _cost(report: Report, arm: str, alike: str = "about as much") -> str:
 
 
 def _cheaper(report: Report, arm: str, other: str) -> bool:
-    """Whether the arm is known to cost less than the other."""
+    """Return whether the arm is known to cost less than the other."""
     ours, theirs = _price(report, arm), _price(report, other)
     return ours is not None and theirs is not None and ours < theirs
 
 
 def _price(report: Report, arm: str) -> float | None:
-    """Of one answer, since arms may differ in their repeats, and an outage is no saving."""
+    """Return the price of one answer.
+
+    Totals would mislead, since arms may differ in their repeats and an outage is no saving.
+    """
     usd, counts = report.arms[arm].cost.usd, report.arms[arm].row_counts
     answers = sum(n for status, n in counts.items() if status not in UNANSWERED)
     # Equal prices must stay equal, though their sums round differently.
@@ -157,7 +160,7 @@ def _left_out(report: Report) -> Iterator[str]:
 
 
 def _grouped(against: dict[str, str]) -> list[str]:
-    """One sentence for each reason, however many arms share it."""
+    """Write one sentence for each reason, however many arms share it."""
     arms: dict[str, list[str]] = {}
     for arm, reason in against.items():
         arms.setdefault(reason, []).append(short(arm))

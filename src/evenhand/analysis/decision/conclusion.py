@@ -228,14 +228,14 @@ def _one_arm(report: Report, units: Units) -> str:
     return f"{text} With failures given the worst score, it scores {units.score(full)}."
 
 
-def _leading(report: Report, common: Comparison) -> Comparison:
-    """The comparison that decides on the same arm, where it has any sample."""
+def _deciding_for(report: Report, common: Comparison) -> Comparison:
+    """Return the comparison that decides on the same arm, or `common` if that has no sample."""
     deciding = report.qualifying.comparisons if report.qualifying else ()
     return next((one for one in deciding if one.arm == common.arm and one.n), common)
 
 
 def _spelt_out(report: Report, units: Units, common: Comparison, full: Comparison) -> str:
-    margin, lead = report.protocol.metric.margin, _leading(report, common)
+    margin, lead = report.protocol.metric.margin, _deciding_for(report, common)
     if counts_alike(common, lead):
         named = common.verdict != full.verdict or common is report.comparisons[0]
         text = statement(common, units, margin) + (f", {_answered(report)}." if named else ".")
@@ -257,7 +257,7 @@ def _spelt_out(report: Report, units: Units, common: Comparison, full: Compariso
 
 
 def _unsettled(report: Report, pairs: list[tuple[Comparison, Comparison]]) -> list[str]:
-    """Of several inconclusive comparisons, the one that is nearest to being settled."""
+    """Say what would settle the inconclusive comparison that is nearest to being settled."""
     steady = (common for common, full in pairs if common.verdict == full.verdict)
     needed = {one.arm: one.samples_needed for one in steady if one.samples_needed}
     if not needed:
@@ -276,7 +276,7 @@ def _unsettled(report: Report, pairs: list[tuple[Comparison, Comparison]]) -> li
 
 
 def _by_verdict(report: Report, pairs: list[tuple[Comparison, Comparison]]) -> str:
-    leads, outcomes = [_leading(report, common) for common, _ in pairs], []
+    leads, outcomes = [_deciding_for(report, common) for common, _ in pairs], []
     for lead, (common, full) in zip(leads, pairs, strict=True):
         outcome: str = lead.verdict
         if opposite(common, full):

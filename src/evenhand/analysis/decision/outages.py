@@ -37,7 +37,7 @@ class Outages:
 
     @cached_property
     def cautious(self) -> Estimator:
-        """Without the baseline's outages. Every other failure keeps the worst score."""
+        """The scores without the baseline's outages. Every other failure keeps the worst score."""
         baseline = self.full.baseline
         if self.lost_tasks:
             return as_aggregated(self.study, self.full.where(np.zeros(self.full.n, dtype=bool)))
@@ -156,7 +156,10 @@ def with_details(report: Report, outages: Outages) -> Qualifying | None:
 
 
 def _verdict(cautious: Verdict, answered: Verdict) -> Verdict:
-    """An arm's own outages can keep it from a verdict, but never make it worse or equivalent."""
+    """Join the verdicts with and without an arm's own outages.
+
+    Those can keep it from a verdict, but never make it worse or equivalent.
+    """
     if cautious == "better":
         return cautious
     return answered if answered in ("worse", cautious) else "inconclusive"

@@ -121,9 +121,9 @@ def as_tested(comparison: Comparison) -> Comparison:
 
 
 def qualifying(report: Report) -> View:
-    """Return the scores by which an arm qualifies.
+    """Return the scores by which an arm qualifies: those that decide, less the baseline's outages.
 
-    The deciding scores without the baseline's outages. An earlier release left none out.
+    A report from an earlier release left no outages out.
     """
     return report.qualifying or deciding(report)
 
@@ -144,10 +144,7 @@ def meets(
 
 
 def without_outages(comparison: Comparison) -> Comparison:
-    """Return a comparison without the outages of either arm.
-
-    The same comparison with the arm's own outages left out too. Only this can show a loss.
-    """
+    """Return a comparison with the arm's own outages left out too. Only this can show a loss."""
     even = comparison.without_outages if isinstance(comparison, QualifyingComparison) else None
     return even or comparison
 
@@ -175,9 +172,9 @@ def against_limit(interval: Interval | None, limit: float) -> Guardrail:
 
 
 def guardrails(report: Report) -> dict[str, dict[str, SecondaryComparison]]:
-    """Return the guardrails' comparisons.
+    """Return the comparisons that have a guardrail, by arm and then by measure.
 
-    By arm, and then by the name of the measure. An arm is absent where there are none.
+    An arm that has none is absent.
     """
     found: dict[str, dict[str, SecondaryComparison]] = {}
     for name, measure in report.secondary.items():
@@ -212,7 +209,10 @@ def _short_by_score(report: Report, comparison: Comparison, require: Requirement
 
 
 def _short_by_guardrails(report: Report, arm: str) -> list[str]:
-    """Arms that fall short alike get the same words, so that many can share a sentence."""
+    """Word the guardrails that an arm does not meet.
+
+    Arms that fall short alike get the same words, so that many can share a sentence.
+    """
     of_arm = guardrails(report).get(arm, {})
     unmet: dict[tuple[Guardrail | None, str | None], list[str]] = {}
     for name, one in sorted(of_arm.items(), key=lambda pair: pair[1].guardrail != "breached"):

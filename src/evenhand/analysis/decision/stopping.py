@@ -115,9 +115,10 @@ def likely_share(
 
 
 def _walk(at: tuple[int, ...], alpha: float, drift: float = 0.0) -> Iterator[tuple[float, float]]:
-    """Each look's bound, and the chance of first crossing there if z has the mean `drift` at last.
+    """Yield each look's bound, and the chance that z first crosses its bound there.
 
-    It carries the distribution of the running sum, over the studies that are still going.
+    `drift` is the mean of z at the last look. The distribution of the running sum is carried from
+    look to look, over the studies that have not stopped.
     """
     import numpy as np
     from scipy.special import ndtr

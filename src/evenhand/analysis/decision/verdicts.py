@@ -57,9 +57,9 @@ def views_of(parts: Sequence[Estimator], margin: float | None) -> list[View]:
 
 
 def adjust(p_values: list[float], scores: Estimator, earlier: int = 0) -> list[float]:
-    """Adjust p-values for the number of comparisons, these and `earlier` ones.
+    """Adjust p-values by Holm's method for the number of comparisons, these and `earlier` ones.
 
-    Holm's correction. At a look each comparison has an equal share, as the look's level says.
+    At a look, each comparison has an equal share of the look's level instead.
     """
     if not scores.rules.sequential:
         return holm(p_values, earlier)
@@ -187,7 +187,10 @@ def _comparison(
 def _with_power(
     comparison: Comparison, scores: Estimator, comparisons: int, margin: float | None
 ) -> Comparison:
-    """Either way of settling it counts: showing the difference, or showing it within the margin."""
+    """Add what an inconclusive comparison could detect, and how many samples would settle it.
+
+    It is settled either by showing the difference, or by showing that it is within the margin.
+    """
     if comparison.interval is None or comparison.interval[0] == comparison.interval[1]:
         return comparison
     error = error_of(comparison.interval, scores.rules.level)
@@ -207,9 +210,7 @@ def _with_power(
 
 
 def to_clear(interval_90: Interval, gap: float, scores: Estimator) -> int:
-    """Return about how many samples would bring this interval clear of a limit that is
-    `gap` away.
-    """
+    """Return about how many samples would bring this interval clear of a limit `gap` away."""
     error = error_of(interval_90, scores.rules.level_90)
     units = scores.n if scores.groups is None else int(scores.groups.max()) + 1
     span = scores.ends[1] - scores.ends[0] if scores.ends else scores.span() * scores.closed

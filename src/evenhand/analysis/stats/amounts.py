@@ -30,7 +30,7 @@ _MOST_CANDIDATES = 300
 
 @dataclass(frozen=True)
 class Amounts(Estimator):
-    """`values` holds each sample's mean, but a quantile is of the single calls."""
+    """Estimates an amount. `values` has each sample's mean, but a quantile is of single calls."""
 
     calls: dict[str, tuple[NDArray[np.intp], Values]] = field(default_factory=dict)
     """For each arm: each call's sample, and its amount."""
@@ -67,9 +67,9 @@ class Amounts(Estimator):
         return floored(found, minus(self.values[arm], self.values[other]), self.groups)
 
     def ratio(self, arm: str) -> tuple[float | None, Interval | None]:
-        """Return an arm's ratio to the baseline.
+        """Return an arm's ratio to the baseline, with its 90% interval.
 
-        To the baseline, with its 90% interval. A baseline that is 0, or may be, gives none.
+        A baseline that is 0 gives no ratio, and one that may be 0 gives no interval.
         """
         if not self.n or not self.score(self.baseline) > 0:
             return None, None
@@ -97,7 +97,7 @@ class Amounts(Estimator):
         ]
 
     def _about(self, centre: float, draws: Values) -> Inference:
-        """The percentile interval, widened as t widens a normal one, which few samples need."""
+        """Make the percentile interval, widened for few samples as t widens a normal one."""
         low, high = np.quantile(draws, (ALPHA, 1 - ALPHA), method="nearest")
         units = int(self._units.max()) + 1
         # With the usual units - 1, ten heavy-tailed samples meet a limit 8% of the time.
@@ -107,7 +107,10 @@ class Amounts(Estimator):
 
     @cached_property
     def _units(self) -> NDArray[np.intp]:
-        """What is drawn whole. Very many are pooled at random, which keeps their mean's spread."""
+        """Each sample's unit, which is drawn whole.
+
+        Very many units are pooled at random, which keeps the spread of their mean.
+        """
         units = np.arange(self.n) if self.groups is None else self.groups
         pools = np.random.default_rng(0).permutation(units.max() + 1) % _MOST_UNITS
         return np.asarray(pools[units])
@@ -124,7 +127,7 @@ class Amounts(Estimator):
         }
 
     def _quantiles(self, arm: str, weights: Values, quantile: float) -> Values:
-        """A draw's quantile lies near the whole one, so only amounts there are tried for it."""
+        """Return each draw's quantile. Only amounts near the whole set's quantile are tried."""
         samples, amounts = self.calls[arm]
         units, count = self._units[samples], weights.shape[1]
         together = len(amounts) / (self.n if self.groups is None else self.groups.max() + 1)

@@ -93,7 +93,10 @@ METRICS: dict[str, Jackknife] = {
 
 @dataclass(frozen=True)
 class Corpus(Mean):
-    """`values` are the judge's scores of single samples, which only say where an arm regressed."""
+    """Estimates a metric over the corpus from `counts`.
+
+    `values` are the judge's scores of single samples, which only say where an arm regressed.
+    """
 
     metric: str = "bleu"
     counts: dict[str, list[Counts]] = field(default_factory=dict)
@@ -143,7 +146,7 @@ class Corpus(Mean):
         return replace(layout, shared=self.shared).with_tables(tables)
 
     def _jackknifed(self, counts: Counts) -> Values:
-        """In a suite, each task is a corpus of its own."""
+        """Return each sample's jackknife value. In a suite, each task is a corpus of its own."""
         values = np.zeros(self.n)
         for task in range(len(self.layout.sizes)):
             rows = np.flatnonzero(self.layout.tasks == task)

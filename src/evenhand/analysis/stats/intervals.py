@@ -56,9 +56,7 @@ def tango(gained: int, lost: int, n: int, level: float = 1 - ALPHA) -> Interval:
 
 
 def tango_p(gained: int, lost: int) -> float:
-    """Return the p-value of Tango's statistic at a difference of 0, so that it fits the
-    interval.
-    """
+    """Return the p-value of Tango's statistic at a difference of 0, which fits his interval."""
     return p_of((gained - lost) / sqrt(gained + lost)) if gained + lost else 1.0
 
 

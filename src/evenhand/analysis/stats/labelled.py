@@ -74,7 +74,7 @@ def powered(
 
 @dataclass(frozen=True)
 class Labelled(Mean):
-    """`values` are the judge's, and `people` the labels of the samples `at`."""
+    """Estimates corrected scores. `values` are the judge's, and `people` label the samples `at`."""
 
     people: dict[str, Values] = field(default_factory=dict)
     at: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
@@ -153,9 +153,7 @@ class Labelled(Mean):
         return within(with_unseen(found, difference, reach, units, self.rules), reach)
 
     def gains(self, arm: str) -> Values:
-        """Return each sample's gain over the baseline by people's labels, or 0 where it has
-        none.
-        """
+        """Return each sample's gain over the baseline by people's labels, or 0 with no label."""
         gains = np.zeros(self.n)
         gains[self.at] = self.sign * minus(self.people[arm], self.people[self.baseline])
         return gains
@@ -174,7 +172,7 @@ class Labelled(Mean):
         return from_errors(_METHOD, fit.estimate, error, error, satterthwaite(units), self.rules)
 
     def _about_plain(self, fit: Powered, reach: float, units: int) -> Inference:
-        """Its only groups are those of samples with one input."""
+        """Make the inference of a study whose only groups are samples with one input."""
         n = len(self.at)
         error = sqrt(fit.spread / self.n + (1 / n - 1 / self.n) * fit.residual)
         found = from_errors(_METHOD, fit.estimate, error, error, n - 1, self.rules)
@@ -189,7 +187,7 @@ class Labelled(Mean):
         return None if self.groups is None else self.groups[self.at]
 
     def _reach(self, *arms: str) -> float:
-        """The most by which one arm's score can stray, or by which two arms' can differ."""
+        """Return the most by which one arm's score can stray, or by which two arms' can differ."""
         if self.against_baseline and (len(arms) == 1 or self.baseline in arms):
             return TIE
         if self.closed:

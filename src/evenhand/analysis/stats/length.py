@@ -95,7 +95,7 @@ def at_equal_length(wins: Values, lengths: Values, weights: Values) -> tuple[flo
 
 @dataclass(frozen=True)
 class HeldToLength(Mean):
-    """The scores and intervals are the judge's own, but a verdict must hold at equal length too."""
+    """Gives a pairwise judge's own win rates, with verdicts that must hold at equal length too."""
 
     lengths: dict[str, Values] = field(default_factory=dict)
     """The log of each arm's length over the baseline's. NaN where either has no reply."""
@@ -144,7 +144,7 @@ class HeldToLength(Mean):
         return LengthControl(ratio=ratio, raw=raw, controlled=controlled)
 
     def _controlled(self, weights: Mapping[str, float]) -> tuple[float, Inference]:
-        """A sum of the arms' rates at equal length, by weights that add up to 0."""
+        """Estimate a sum of the arms' rates at equal length, by weights that add up to 0."""
         arms = [arm for arm in weights if arm != self.baseline]
         fits = [(weights[arm], fit) for arm in arms if (fit := self._fit(arm))]
         if not fits or len(fits) < len(arms):

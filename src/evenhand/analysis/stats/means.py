@@ -25,7 +25,7 @@ from evenhand.core.records.report import Estimate
 
 @dataclass(frozen=True)
 class Mean(Estimator):
-    """Also serves a win rate and pass@k, which are means of one value for each sample."""
+    """Estimates a mean. A win rate and pass@k are also means of one value for each sample."""
 
     @cached_property
     def strata(self) -> Strata | None:

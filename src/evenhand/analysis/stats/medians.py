@@ -24,7 +24,7 @@ FEW_VALUES = 12
 
 @dataclass(frozen=True)
 class Median(Estimator):
-    """Assumes no distribution, and so needs six samples."""
+    """Estimates a median. It assumes no distribution, and so needs six samples."""
 
     allows_for_unseen_losses = False
 
@@ -53,7 +53,7 @@ class Median(Estimator):
 def median_interval(values: Values, groups: Groups = None, level: float = LEVEL) -> Interval | None:
     """Return the interval of a median.
 
-    Two of the values themselves, so it assumes nothing about their distribution.
+    Its ends are two of the values themselves, so it assumes nothing about their distribution.
     """
     n, spread = len(values), 1.0
     if groups is not None:
@@ -96,9 +96,7 @@ def median_difference(
 
 
 def median_ties(values: Values) -> bool:
-    """Return whether so many scores share the median that it could stay put while many
-    others move.
-    """
+    """Return whether so many scores share the median that it could stay put as others move."""
     distinct, counts = np.unique(values, return_counts=True)
     if not len(values) or (len(distinct) <= FEW_VALUES and len(values) >= 2 * len(distinct)):
         return bool(len(values))

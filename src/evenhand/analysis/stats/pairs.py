@@ -20,7 +20,8 @@ from evenhand.analysis.stats.strata import Strata
 def rank_intervals(scores: Estimator) -> dict[str, tuple[int, int]]:
     """Return the best and the worst rank that each arm could have.
 
-    From 1 plus the arms shown to be better, to all arms less those shown to be worse.
+    The best is 1 plus the arms shown to be better, and the worst is all arms less those shown to be
+    worse.
     """
     arms = scores.ranked
     if len(arms) < 3 or not scores.n:
@@ -107,7 +108,7 @@ def _p(statistics: Values, freedom: float) -> Values:
 
 
 def _squares(rows: Values) -> Values:
-    """For each two rows, the sum of their squared differences."""
+    """Return, for each two rows, the sum of their squared differences."""
     products = rows @ rows.T
     own = np.diag(products)
     squares: Values = np.maximum(own[:, None] + own - 2 * products, 0)
@@ -115,7 +116,7 @@ def _squares(rows: Values) -> Values:
 
 
 def _differing(values: Values, groups: Groups = None) -> Values:
-    """For each two rows, in how many samples or groups they differ, but for rounding."""
+    """Count, for each two rows, the samples or groups in which they differ beyond rounding."""
     order = np.arange(values.shape[1]) if groups is None else np.argsort(groups, kind="stable")
     rows = (values / (np.abs(values).max() or 1)).astype(np.float32)[:, order]
     starts = None if groups is None else np.flatnonzero(np.diff(groups[order], prepend=-1))

@@ -132,7 +132,7 @@ def more_of_what(last: Report | None, n: int, k: Sequence[int], shared: bool) ->
 def _spread_seen(
     last: Report, n: int, k: Sequence[int], shared: bool
 ) -> tuple[float, list[float]] | None:
-    """The reach of the first comparison's interval, and the variances of its replicates."""
+    """Return half the width of the first comparison's interval, and its replicates' variances."""
     each = [arm.replicates.scores if arm.replicates else () for arm in last.arms.values()]
     first = next(iter(last.comparisons), None)
     alike = [len(scores) or 1 for scores in each] == list(k) and last.n_manifest >= n

@@ -105,5 +105,5 @@ def widened_by_scores(
 
 
 def _independent(parts: Iterable[Values], shared: bool) -> list[Values]:
-    """Replicates that the arms share move together, and so are summed first."""
+    """Return parts that vary independently. Shared replicates move together, and are summed."""
     return [np.sum(list(parts), axis=0)] if shared else list(parts)

@@ -22,7 +22,10 @@ from evenhand.analysis.stats.inference import (
 
 @dataclass(frozen=True)
 class Strata:
-    """`tasks` numbers each sample's task from 0. A unit is a group, or else a sample."""
+    """The samples' tasks and groups. A unit is a group, or else a sample.
+
+    `tasks` numbers each sample's task from 0.
+    """
 
     tasks: NDArray[np.intp]
     groups: Groups = None

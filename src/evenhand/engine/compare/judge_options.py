@@ -67,7 +67,11 @@ def with_named_files(
 
 
 def _named(name: str, key: str, workspace: Workspace) -> Tree:
-    """A secondary judge is its file in conf/judge/, as in a study. --judge exact is built in."""
+    """Return the config of the judge of this name.
+
+    A file in conf/judge/ comes first for a secondary judge, as in a study. For --judge, a built-in
+    one does.
+    """
     is_built_in = not key.startswith("secondary.") and name in NAMES
     if not is_built_in and (workspace.conf / "judge" / f"{name}.yaml").is_file():
         use_code_in(workspace.code)

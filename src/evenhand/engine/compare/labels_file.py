@@ -41,7 +41,10 @@ class _Cell(NamedTuple):
 
 
 class LabelsFile:
-    """Read before any judge is paid. A blank score or vote is an output that was skipped."""
+    """The table of `--labels`, which is read before any judge is paid.
+
+    A blank score or vote is an output that was skipped.
+    """
 
     def __init__(
         self,
@@ -197,7 +200,7 @@ class LabelsFile:
         )
 
     def _is_baselines(self, cell: _Cell) -> bool:
-        """Whether a vote stands in the baseline's own row, where it can only be a tie."""
+        """Return whether a vote stands in the baseline's own row, where it can only be a tie."""
         if cell.arm != self._arms[0]:
             return False
         if self._vote(cell) in (None, 0.5):
@@ -214,7 +217,7 @@ class LabelsFile:
         return name
 
     def _beside(self, row: TableRow, column: str) -> Any:
-        """A column that has an arm's name may hold that arm's scores."""
+        """Return a row's rater or repeat, unless that column has the scores of an arm so named."""
         return None if column in self._arms and "arm" not in row.values else row.values.get(column)
 
     def _sample_id(self, row: TableRow) -> str:
@@ -229,9 +232,9 @@ class LabelsFile:
 
 
 def _entries(row: TableRow, arms: Sequence[str]) -> Iterator[tuple[str, Any, bool]]:
-    """An arm's name, its score or vote, and whether that is a vote.
+    """Yield a row's entries: an arm's name, its score or vote, and whether that is a vote.
 
-    A sheet may have a column for each arm's score instead. With two arms, a vote needs no arm.
+    A sheet may have a column for each arm's score. With two arms, a vote needs no arm.
     """
     values = row.values
     if "arm" in values:

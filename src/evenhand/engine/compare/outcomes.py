@@ -100,7 +100,10 @@ def _has_text(row: Row) -> bool:
 
 
 def _give_status(row: Row, failures: Failures, to_judge: bool) -> bool:
-    """Says whether it is ok. A word of the user's own for a failure is kept."""
+    """Give a row the status of its call, and return whether that is ok.
+
+    A word of the user's own for a failure is kept.
+    """
 
     needs_output = to_judge and row.output is None and not has_files(row)
     reply = as_recorded(row, needs_output)

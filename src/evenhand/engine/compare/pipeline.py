@@ -157,7 +157,7 @@ def _findings(
 def _as_far_as_called(
     known: SampleSet, recordings: Mapping[str, Recording], looks: Sequence[int]
 ) -> SampleSet:
-    """Samples past an early stop were never called, and are no failures."""
+    """Keep the samples up to an early stop. The rest were never called, and are no failures."""
     called = {
         known.suite.id_of(row.sample_id, one.source)
         for one in recordings.values()
@@ -228,7 +228,7 @@ def _selection(known: SampleSet, store: Store) -> Selection:
 def _tables(
     rows: Mapping[str, Batches], recordings: Mapping[str, Recording], selection: Selection
 ) -> dict[str, pd.DataFrame]:
-    """Each row is offered to the page on its way."""
+    """Make each arm's table, and offer each row to the page on the way."""
 
     def offered(arm: str) -> Batches:
         store = Store(Path(recordings[arm].source).parent / "files")

@@ -86,7 +86,7 @@ def _columns(recording: Recording, names: Collection[str]) -> dict[str, Column]:
 def _is_question(
     name: str, ids: list[str], ours: Column, theirs: Column, varies: Collection[str]
 ) -> bool:
-    """A column holds questions by its name, by texts that moved to other ids, or by their form."""
+    """Return whether a column holds questions, by its name, its form, or texts under other ids."""
     if _QUESTION.fullmatch(name):
         return True
     texts = set(theirs.values())

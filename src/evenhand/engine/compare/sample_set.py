@@ -145,7 +145,11 @@ def _read(path: Path, options: Options, store: Store) -> dict[str, Sample]:
 def _carried(
     recordings: Mapping[str, Recording], options: Options
 ) -> tuple[dict[str, Sample], list[Finding], set[str]]:
-    """Every sample that any arm holds, as the first arm to hold it has it."""
+    """Gather the samples that the results carry, each as the first arm to hold it has it.
+
+    With them come the findings of conflicting references, and the columns that differ between a
+    sample's rows.
+    """
     samples: dict[str, Sample] = {}
     findings, row_fields = [], set[str]()
     extract = extractor(options.reference_extract, "--reference-extract")

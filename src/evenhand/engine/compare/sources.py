@@ -100,7 +100,7 @@ def check_names(arms: Collection[str], options: Options) -> None:
 def _source(
     path: Path, options: Options, scopes: tuple[str, ...], columns: Mapping[str, str]
 ) -> Source:
-    """`scopes` run from the widest to the narrowest, which wins."""
+    """Say how to read one file. `scopes` run from the widest to the narrowest, which wins."""
 
     def chosen(values: Iterable[str], applies_unscoped: bool) -> str | None:
         by_scope = {scope: value for scope, _, value in (each.rpartition(":") for each in values)}

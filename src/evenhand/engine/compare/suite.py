@@ -13,7 +13,7 @@ from evenhand.data.tables import as_text, id_in_task
 
 @dataclass(frozen=True)
 class Suite:
-    """Empty where there are no tasks."""
+    """The task of each sample. It is empty where there are no tasks."""
 
     column: str | None = None
     tasks: dict[str, str] = field(default_factory=dict)
@@ -36,9 +36,9 @@ class Suite:
         return whole
 
     def place(self, samples: Iterable[Sample]) -> dict[str, Sample]:
-        """Put samples into their tasks.
+        """Put samples into their tasks, and return them by their whole ids.
 
-        Under their whole ids. One with no task must be known already, or be named TASK/ID.
+        One that names no task must be known already, or have an id of the form TASK/ID.
         """
         assert self.column
         placed: dict[str, Sample] = {}

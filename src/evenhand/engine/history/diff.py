@@ -49,7 +49,7 @@ class _Side:
         return f"{name}@{self.run.listed.number}"
 
     def samples(self) -> Iterator[tuple[Sample, bytes]]:
-        """Those that were called, each with its fingerprint."""
+        """Yield the samples that were called, each with its fingerprint."""
         frozen = frozen_inputs(self.files)
         assert frozen is not None
         rows = joined(self.files, self.arm.runs[0].name)
@@ -129,7 +129,7 @@ def _check_scored_alike(old: _Side, new: _Side) -> None:
 
 
 def _shared_samples(old: _Side, new: _Side) -> dict[str, bytes]:
-    """The samples with the same id, input, reference and cells in both, and their fingerprints."""
+    """Return the fingerprints of the samples with one id, input, reference and cells in both."""
     earlier = {sample.sample_id: (sample, asked) for sample, asked in old.samples()}
     shared = {}
     for sample, asked in new.samples():
@@ -147,7 +147,7 @@ def _shared_samples(old: _Side, new: _Side) -> dict[str, bytes]:
 
 
 def _protocol(old: _Side, new: _Side, ids: list[str]) -> Protocol:
-    """The later run's rules, with the two versions as its arms."""
+    """Make a protocol with the later run's rules, and the two versions as its arms."""
     base, sides = new.protocol, (old, new)
     labels = [[run.replicate and run.replicate.label for run in side.arm.runs] for side in sides]
     arms = []
@@ -180,7 +180,7 @@ def _protocol(old: _Side, new: _Side, ids: list[str]) -> Protocol:
 
 
 def _changes(old: _Side, new: _Side, ids: dict[str, bytes]) -> Iterator[Change]:
-    """The first prompt that differs, as it was sent, and each other setting that does."""
+    """Yield the first prompt that differs, as it was sent, and each other setting that does."""
     pairs = list(zip(old.arm.runs, new.arm.runs, strict=False))
     for was, now in pairs:
         sent = {one.sample_id: _text(one) for one in _prompts(old, was) if one.sample_id in ids}
@@ -199,7 +199,7 @@ def _changes(old: _Side, new: _Side, ids: dict[str, bytes]) -> Iterator[Change]:
 
 
 def _varied(old: _Side, new: _Side, changes: tuple[Change, ...]) -> tuple[str, ...]:
-    """The items that the two versions differ in, by their configs and by what was served."""
+    """Return the items that the two versions differ in, by their configs and by what was served."""
     items: dict[str, None] = {}
     for was, now in zip(old.arm.runs, new.arm.runs, strict=False):
         before, after = _hashes(old, was), _hashes(new, now)

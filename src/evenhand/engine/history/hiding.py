@@ -129,7 +129,7 @@ class _Mask:
         return _config_texts(self._study)
 
     def _is_a_code(self, word: str) -> bool:
-        """Such as an order number, which tells even with none of the words around it."""
+        """Return whether a word is a code from a sample, such as an order number."""
         is_code = len(word) >= _LEAST and _is_mixed(word) and word not in self._ours
         return is_code and word in self._all
 
@@ -183,7 +183,7 @@ def _without_quotes(text: str, ours: set[str]) -> str:
 
 
 def _config_texts(study: Study) -> set[str]:
-    """What the user wrote in the config is no secret, and an error may well name it."""
+    """Return the texts of the config, which are no secret and which an error may name."""
     config = study.model_dump(mode="json")
     return {*_texts_in(config, keys=True)}
 

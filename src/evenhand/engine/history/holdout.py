@@ -96,7 +96,7 @@ def check_a_look_is_left(workspace: Workspace, fresh: bool = False) -> None:
 
 def ask_before_using_up(workspace: Workspace) -> None:
     """Let a person at a terminal stop a run that would show inputs which another held out."""
-    if is_look(workspace) or not _endangered(workspace):
+    if is_look(workspace) or not _n_at_stake(workspace):
         return
     if context().objects_to("Use the held-out part up? That cannot be undone."):
         raise InputError(
@@ -116,7 +116,7 @@ def used_up_by(n_inputs: int) -> Finding:
 
 def holds_sealed(workspace: Workspace) -> bool:
     """Return whether any frozen sample is held out, by this study or by another."""
-    return is_look(workspace) or bool(_endangered(workspace))
+    return is_look(workspace) or bool(_n_at_stake(workspace))
 
 
 def holdout_lines(workspace: Workspace) -> list[str]:
@@ -125,7 +125,7 @@ def holdout_lines(workspace: Workspace) -> list[str]:
     if frozen is None or is_claim(workspace):
         return []
     if (split := frozen.part) is None:
-        if not (n := _endangered(workspace)):
+        if not (n := _n_at_stake(workspace)):
             return []
         return [
             f"WARNING: an earlier run held out {count(n, 'input')} of these samples, and running "
@@ -147,8 +147,8 @@ def holdout_lines(workspace: Workspace) -> list[str]:
     return [held + (" Showing the rows uses the part up." if split.shown else "")]
 
 
-def _endangered(workspace: Workspace) -> int:
-    """How many frozen inputs are in a part that still has a look."""
+def _n_at_stake(workspace: Workspace) -> int:
+    """Count the frozen inputs that are in a held-out part which still has a look."""
     parts = Parts(History(workspace))
     if not parts.sealed or not workspace.samples.exists():
         return 0

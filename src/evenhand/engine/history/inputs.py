@@ -100,7 +100,7 @@ def fingerprint(sample: Sample) -> bytes:
 
 
 def _main_text(sample: Sample) -> str:
-    """For a sample that a template reads from columns: its longest text, or else all of them."""
+    """Return the longest text of a sample that has only columns, or else all of them."""
     cells = (cell for cell in sample.columns.values() if isinstance(cell, str))
     longest = max(cells, key=lambda cell: (len(cell), cell), default="")
     if len(longest) >= _LEAST_TEXT:

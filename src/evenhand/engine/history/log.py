@@ -208,5 +208,5 @@ def new_entry(study: str, inputs: InputSet, part: InputSet | None = None) -> Ent
 
 
 def _matching(folder: Path, pattern: re.Pattern[str]) -> list[Path]:
-    """The folder may hold the user's own files too."""
+    """Return our files in a folder, which may hold the user's own too."""
     return [path for path in folder.glob("*.json") if pattern.fullmatch(path.name)]

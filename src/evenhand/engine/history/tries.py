@@ -188,9 +188,10 @@ def _as_look(
     outputs: Mapping[str, Outputs],
     shown: bool,
 ) -> Entry:
-    """Other scores of the same outputs are a new look, since a judge too can be made to fit.
+    """Fill in the entry of a look at the held-out part, or stop if none is left.
 
-    A run that only fills in a look's outages is that look.
+    Other scores of the same outputs are a new look, since a judge too can be made to fit. A run
+    that only fills in a look's outages is that look.
     """
     arms, parts = [outputs[arm.name] for arm in protocol.arms], Parts(history)
 
@@ -218,13 +219,19 @@ def _as_look(
 
 
 def _against(history: History, baseline: str, inputs: InputSet) -> dict[str, int]:
-    """Each comparison against this baseline on mostly these inputs, with its first run's count."""
+    """Return the comparisons made against this baseline on mostly these inputs.
+
+    Each has the count of tries that its first run had.
+    """
     entries = history.overlapping(inputs, [e for e in history.entries if e.baseline == baseline])
     return {key: one.tries for one in reversed(entries) for key in one.comparisons}
 
 
 def _first_like(history: History, entry: Entry) -> Entry | None:
-    """A new name alone adds no file, and a rebuilt run reports what it first did."""
+    """Find an earlier entry that differs only in the study's name.
+
+    So a new name alone adds no file, and a rebuilt run reports what it first did.
+    """
     alike = (one for one in history.entries if replace(one, study=entry.study, used_up=0) == entry)
     return next(alike, None)
 

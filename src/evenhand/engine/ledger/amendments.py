@@ -77,7 +77,7 @@ def rules_of(
 
 
 def _later_rules(protocol: Protocol) -> dict[str, Any]:
-    """Each only where it is set, so that an entry from before it existed agrees."""
+    """Return the rules that the first release lacked, if set, so that its entries still agree."""
 
     def named(judge: JudgeInfo | None) -> str | None:
         return f"{judge.name} {(judge.sha256 or '')[:8]}" if judge else None

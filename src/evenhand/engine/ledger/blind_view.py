@@ -68,9 +68,9 @@ def reply_fields(heading: str, result: Result, locate: Locate) -> Iterator[Field
 
 
 def seen_of(result: Result) -> object:
-    """Return what a reader sees of a result.
+    """Return what a reader sees of a result, for hashing.
 
-    To be hashed. With no times or tokens, a fresh call with the same output is the same.
+    It has no times or tokens, so a fresh call with the same output hashes alike.
     """
     seen = result.output, result.files, [(s.output, s.tool_calls) for s in _trajectory(result)]
     # A call's id is made up afresh each time.
@@ -111,5 +111,5 @@ def _text(turn: Message) -> str:
 
 
 def _trajectory(result: Result) -> list[Step]:
-    """An agent's steps, which its judge may read. Other strategies are judged on the answer."""
+    """Return an agent's steps, which its judge may read. Other strategies have none."""
     return [step for step in result.steps if step.kind in ("action", "tool")]

@@ -61,7 +61,7 @@ def _study(protocol: Protocol) -> str:
 
 
 def _shows(row: TableRow, criteria: str | None) -> bool:
-    """Whether its `question` cell holds these criteria. A row that lost the cell is trusted."""
+    """Return whether a row's `question` cell holds these criteria, or the row has lost it."""
     if not (cell := as_text(row.values.get("question"))):
         return True
     found = re.search(r"(?s)Criteria:(.*)Question:", cell)

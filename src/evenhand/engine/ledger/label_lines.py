@@ -127,7 +127,7 @@ class LabelLedger:
         return answers
 
     def _row_of(self, label: Label) -> int:
-        """Its line in the file, which may have blank ones."""
+        """Return a label's line in the file, which may have blank ones."""
         lines = enumerate(self.path.read_bytes().split(b"\n"), 1)
         numbers = (number for number, line in lines if line.strip())
         return next(n for n, row in zip(numbers, self.rows, strict=True) if row is label)

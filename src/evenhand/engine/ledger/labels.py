@@ -68,7 +68,7 @@ def _gathered(
     outputs: Iterable[Drawn],
     answers: Mapping[str, Mapping[str, Label]],
 ) -> Labels:
-    """`answers` holds each rater's labels by their `seen_sha256`."""
+    """Gather the labels of the drawn outputs. `answers` has each rater's by `seen_sha256`."""
     scores: Scores = {arm: {} for arm in arms}
     raters: dict[str, Scores] = {}
     repeats: dict[str, dict[str, int]] = {}

@@ -35,7 +35,7 @@ def escape(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    """A command or a key in backticks stays code, since it holds nothing that could be markup."""
+    """Escape a text, but leave a command or a key in backticks as code."""
     return _CODE.sub(r"`\1`", escape(text))
 
 

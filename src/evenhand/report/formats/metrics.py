@@ -49,7 +49,7 @@ def _scored(arms: Mapping[str, Estimate], comparisons: Sequence[Comparison]) -> 
 
 
 def _differences(comparisons: Sequence[Comparison]) -> dict[str, Any]:
-    """An interval has named ends, since DVC shows no list."""
+    """Return the differences and their intervals, with named ends since DVC shows no list."""
     return {
         "difference": _rounded({one.arm: one.difference for one in comparisons}),
         "interval": {

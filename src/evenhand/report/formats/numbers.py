@@ -70,7 +70,7 @@ def typable(name: str) -> str:
 
 
 def _of_study(report: Report) -> _Numbers:
-    """These have no arm."""
+    """Yield the numbers that belong to no arm."""
     yield "tries", str(report.tries)
     yield "confidence", phrases.percent(report.confidence).removesuffix("%")
     yield "metric", escape(names.metric(report))
@@ -86,7 +86,7 @@ def _of_study(report: Report) -> _Numbers:
 
 
 def _of_arm(report: Report, arm: str) -> _Numbers:
-    """The keys with no prefix are the numbers of the decision, and of table.tex."""
+    """Yield an arm's numbers. Those with no prefix are the decision's, as in table.tex."""
     decides, shares = qualifying(report), Figures(True)
     figure = Figures.of(units_of(report), decides)
     for key, value in _of_view(report, decides, arm, figure):

@@ -151,12 +151,12 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _width(name: str) -> int:
-    """In letters, of which a code point takes the room of seven."""
+    """Return a name's width in letters. One that is set as its code point takes seven."""
     return len(name) + 6 * escape(name).count("\\evenhandletter")
 
 
 def _name(name: str, room: int, aligned: str) -> str:
-    """One that is too long for its column is wrapped."""
+    """Set a name as TeX, wrapped if it is too long for its column."""
     if _width(name) <= room:
         return escape(name)
     words = (re.findall(r"\(?[^\W_]{1,12}[\W_]?|.", word) for word in name.split())

@@ -92,14 +92,14 @@ def _title(report: Report) -> str:
 
 
 def _shared(report: Report) -> str:
-    """The words with which long names all start. The page folds them, to show what differs."""
+    """Return the words with which all the arms' long names start, which the page folds away."""
     start = commonprefix([short(name)[:-1] for name in report.arms])  # noqa: RUF071 (no paths)
     words = re.sub(r"[^-_/,+ ]*$", "", start)
     return words if len(words) >= LEAST_SHARED_CHARS and len(report.arms) > 1 else ""
 
 
 def _lead_and_rest(report: Report, decision: str) -> tuple[str, str]:
-    """The words that name the choice, such as `Choose small:`, are set large."""
+    """Split off the words that name the choice, such as `Choose small:`, to set them large."""
     chosen = report.decision.choose if report.decision else None
     named = rf"\w+ (?:[\w ]{{,20}} )?{re.escape(short(chosen))}[:.]|" if chosen else ""
     found = re.match(rf"(?:{named}[^:.]{{,60}}:)(?= |$)", decision)
@@ -164,7 +164,7 @@ def page_data(
 
 
 def _ratings(labels: Labels | None, arms: list[str]) -> list[list[Any]]:
-    """For each arm, each rated sample's id with its rating and the repeat that people saw."""
+    """List, for each arm, each rated sample's id with its rating and the repeat that was seen."""
     scores, repeats = (labels.scores, labels.repeats) if labels else ({}, {})
     return [
         [
@@ -191,14 +191,14 @@ def _ends(scale: Scale | None) -> dict[str, Any]:
 def _sample(
     held: Held, arms: list[str], runs: list[str], failures: dict[str, str] | None
 ) -> list[Any]:
-    """The sample, each run's outputs, and where the audit excluded it, each arm's failure."""
+    """List a sample, each run's outputs, and each arm's failure if the audit excluded it."""
     by_run = (held.outputs.get(name, {}) for name in runs)
     outputs = [[Raw(repeats[repeat]) for repeat in sorted(repeats)] for repeats in by_run]
     return [Raw(held.sample), outputs, [failures.get(arm) for arm in arms] if failures else []]
 
 
 def _thumbnail(file: File, store: Store) -> str | None:
-    """Always our own JPEG, so a browser never decodes the bytes that a model sent."""
+    """Make a JPEG of our own, so that a browser never decodes the bytes that a model sent."""
     try:
         return b64encode(thumbnail(store.read(file), THUMBNAIL_SIDE)).decode()
     except (InputError, Unfair):  # The page says that there is no preview.

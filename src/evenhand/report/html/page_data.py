@@ -207,7 +207,7 @@ def _calls(calls: tuple[ToolCall, ...]) -> tuple[str, ...]:
 
 
 def _expected_calls(reference: object) -> tuple[str, ...]:
-    """Other lists of objects may have a `name` too, so only our own form counts as calls."""
+    """Word a reference as tool calls, but only if it has our own form for them."""
     calls = calls_in(reference) if isinstance(reference, list) else None
     return _calls(calls) if calls and as_reference(calls) == reference else ()
 

@@ -181,7 +181,7 @@ def _bar(
 
 
 def _differences(report: Report) -> Iterator[Plot]:
-    """The reading that decides, and under it the other one where that tells something."""
+    """Yield the plot of the differences that decide, with the other reading if that adds to it."""
     arms, corrected = set(foremost(report)), corrected_view(report)
     first = [one for one in qualifying(report).comparisons if one.arm in arms]
     others = {one.arm: one for one in (report.full_set if corrected else report).comparisons}
@@ -237,7 +237,7 @@ def _differences(report: Report) -> Iterator[Plot]:
 
 
 def _marked(report: Report, bar: Bar) -> Bar:
-    """An arm that cannot be chosen for a guardrail must not look like the best."""
+    """Mark the bar of an arm that misses a guardrail, so that it does not look like the best."""
     states = {name: one.guardrail for name, one in guardrails(report).get(bar.name, {}).items()}
     for state in ("breached", "not_shown"):
         names = [short(name, 40) for name in states if states[name] == state]
@@ -248,7 +248,7 @@ def _marked(report: Report, bar: Bar) -> Bar:
 
 
 def _at_equal_length(report: Report, arm: str) -> Iterator[Bar]:
-    """A win rate differs from the baseline's by what it lies over a half."""
+    """Yield the bar of an arm's win rate at equal length, less the baseline's half."""
     control = report.length_control.get(arm)
     if control and (rate := control.controlled).score is not None:
         ends = rate.interval and (rate.interval[0] - 0.5, rate.interval[1] - 0.5)
@@ -257,7 +257,7 @@ def _at_equal_length(report: Report, arm: str) -> Iterator[Bar]:
 
 
 def _losses(report: Report, arms: Sequence[str]) -> Iterator[str]:
-    """A mean can hide the tasks on which an arm is worse."""
+    """Say on how many tasks each arm is worse, which a mean can hide."""
     lost = [line.shown for line in lines(report) if not line.is_mean]
     for arm in arms if len(arms) <= MOST_TWICE else ():
         if n := sum(shown.get(arm) == "worse" for shown in lost):
@@ -362,7 +362,7 @@ def _curve(report: Report) -> Iterator[Plot]:
 
 
 def _cost(report: Report) -> Iterator[Plot]:
-    """In dollars where every arm has a price, since an arm with none is not free."""
+    """Plot the scores against dollars, or against tokens where an arm has no price."""
     usd = {name: arm.cost.usd for name, arm in report.arms.items()}
     if None not in usd.values() and any(usd.values()):
         return _against(report, "cost", "Cost of all calls", usd, phrases.dollars)

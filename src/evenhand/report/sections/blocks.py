@@ -96,8 +96,5 @@ def clipped(text: str | None) -> str:
 
 
 def short(name: str, most: int = MOST_NAME_CHARS) -> str:
-    """Shorten a long name.
-
-    Long names of one family differ at either end, so it is the middle that goes.
-    """
+    """Cut the middle out of a long name, since the names of one family differ at either end."""
     return clipped(name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}")

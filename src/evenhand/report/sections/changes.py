@@ -49,5 +49,5 @@ def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[str, list[str]]
 
 
 def _alike(old: list[str], new: list[str]) -> int:
-    """How many words both start with."""
+    """Count the words that both start with."""
     return len(commonprefix([old, new]))  # noqa: RUF071 (no paths)

@@ -231,7 +231,7 @@ def protocol(report: Report) -> Iterator[Block]:
 
 
 def _of_runs(values: Iterable[str | None]) -> str:
-    """An arm's replicates may each have their own."""
+    """Join the distinct values that an arm's replicates have."""
     return "; ".join(dict.fromkeys(filter(None, values)))
 
 

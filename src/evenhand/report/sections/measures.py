@@ -233,7 +233,7 @@ def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
 
 
 def _scores_disagree(view: View, units: Units) -> bool:
-    """Whether a reader who subtracts two scores would get another difference than the table's."""
+    """Return whether subtracting two scores would give another difference than the table's."""
     scores = {name: one.score or 0 for name, one in view.arms.items()}
     return any(
         units.gap(scores[one.arm] - scores[one.baseline]) != units.gap(one.difference)

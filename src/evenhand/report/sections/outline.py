@@ -92,5 +92,5 @@ def _bounded(block: Block) -> Block:
 
 
 def _text(text: str) -> str:
-    """A cell or a heading that needs no change stays one."""
+    """Clip a text. A cell or a heading that needs no change keeps its type."""
     return text if (kept := clipped(text)) == text else kept

@@ -42,7 +42,7 @@ def section(report: Report) -> Iterator[Block]:
 
 
 def _rate(part: PartReport, arm: str) -> str:
-    """It links to the samples on which the arm missed the part."""
+    """Make the cell of an arm's rate, which links to the samples on which it missed the part."""
     if (one := part.arms.get(arm)) is None or one.score is None:
         return ABSENT
     view = {"part": part.name, "in": arm} | ({"of": part.measure} if part.measure else {})

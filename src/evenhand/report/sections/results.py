@@ -131,7 +131,7 @@ def samples(report: Report) -> Iterator[Block]:
 
 
 def _failures(name: str, arm: ArmReport, kind: str) -> list[str]:
-    """The reason and the count of one kind of failure. Only the page shows more than the kind."""
+    """Make the cells for one kind of failure: its reason, which only the page quotes, and count."""
     rows = arm.failure_kinds[kind]
     reason = next((one for one in arm.reasons if kind_of(one) == kind), None)
     if reason is None:
