@@ -35,7 +35,7 @@ test-all:  # with the tests that are marked slow too
 	$(MAKE) test ONLY=
 
 bench: $(DEV)
-	$(BIN)/python benchmarks/peers.py $(ARGS)
+	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 reference: setup  # after a change to a key, flag, judge or finding
 	$(BIN)/python docs/make_reference.py

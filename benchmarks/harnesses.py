@@ -5,9 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
+from timing import Command
+
+RELEASE = "3427966"
+"""The commit of the last release."""
+AT_ONCE = 256
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 TEMPLATE = ("conf", "data", "ledger", "src/study")
@@ -45,21 +50,14 @@ LM_EVAL_TASK = {
 class Job:
     url: str
     calls: int
-    at_once: int
 
 
-@dataclass(frozen=True)
-class Command:
-    words: list[str | Path]
-    env: dict[str, str] = field(default_factory=dict)
-
-
-def copy_template(folder: Path) -> None:
+def copy_template(folder: Path, root: Path = ROOT) -> None:
     for name in TEMPLATE:
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(root / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     (folder / ".dvc").mkdir()
     for name in (*TEMPLATE_FILES, ".gitignore"):
-        shutil.copy(ROOT / name, folder / name)
+        shutil.copy(root / name, folder / name)
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
 
 
@@ -71,20 +69,29 @@ def write_sums(path: Path, count: int) -> None:
 
 
 def evenhand(folder: Path, job: Job, tools: Path) -> Command:
+    return _study(folder, job, ROOT, BIN)
+
+
+def release(folder: Path, job: Job, tools: Path) -> Command:
+    root = installed_release(tools)
+    return _study(folder, job, root, root / ".venv/bin")
+
+
+def _study(folder: Path, job: Job, root: Path, programs: Path) -> Command:
     """Half as many samples as calls, on two arms, from start to report."""
-    copy_template(folder)
+    copy_template(folder, root)
     write_sums(folder / "data/samples.jsonl", job.calls // 2)
     model = {"provider": "openai", "id": "sums", "base_url": job.url}
     (folder / "conf/model/sums.yaml").write_text(json.dumps(model), encoding="utf-8")
     overrides = ["model=sums", "judge=exact", "arms=[plain,zero-shot]"]
-    return Command([BIN / "evenhand", "run", *overrides, f"calls.concurrency={job.at_once}"])
+    return Command([programs / "evenhand", "run", *overrides, f"calls.concurrency={AT_ONCE}"])
 
 
 def lm_eval(folder: Path, job: Job, tools: Path) -> Command:
     write_sums(folder / "sums.jsonl", job.calls)
     (folder / "tasks").mkdir()
     (folder / "tasks/sums.yaml").write_text(json.dumps(LM_EVAL_TASK), encoding="utf-8")
-    model = f"model=sums,base_url={job.url}/chat/completions,num_concurrent={job.at_once}"
+    model = f"model=sums,base_url={job.url}/chat/completions,num_concurrent={AT_ONCE}"
     words = [installed("lm-eval", tools) / "lm_eval", "run", "--tasks", "sums"]
     words += ["--include_path", "tasks", "--model", "local-chat-completions", "--model_args", model]
     words += ["--apply_chat_template", "--log_samples", "--output_path", "out"]
@@ -95,7 +102,7 @@ def inspect(folder: Path, job: Job, tools: Path) -> Command:
     write_sums(folder / "sums.jsonl", job.calls)
     (folder / "sums.py").write_text(INSPECT_TASK, encoding="utf-8")
     words = [installed("inspect-ai", tools) / "inspect", "eval", "sums.py"]
-    words += ["--model", "openai-api/local/sums", "--max-connections", str(job.at_once)]
+    words += ["--model", "openai-api/local/sums", "--max-connections", str(AT_ONCE)]
     words += ["--temperature", "0", "--display", "none", "--no-log-realtime"]
     return Command(words, {"LOCAL_BASE_URL": job.url, "LOCAL_API_KEY": "none"})
 
@@ -116,3 +123,27 @@ def installed(peer: str, tools: Path) -> Path:
         subprocess.run([*(with_uv if use_uv else with_pip), "--quiet", *wanted], check=True)
         done.touch()
     return home / "bin"
+
+
+def installed_release(tools: Path) -> Path:
+    """A checkout of the last release with its own .venv, which is made the first time."""
+    root = tools / f"evenhand-{RELEASE}"
+    if not (done := root / "installed").exists():
+        print(f"Installing the release {RELEASE} in {root}, once.", flush=True)
+        shutil.rmtree(root, ignore_errors=True)
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, root], check=True)
+        subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=root, check=True)
+        subprocess.run(["make", "setup"], cwd=root, check=True)
+        # Its own Makefile may leave the libraries uncompiled. Some of their files cannot be.
+        compiling = [
+            root / ".venv/bin/python",
+            "-m",
+            "compileall",
+            "-qq",
+            "-j0",
+            "src",
+            ".venv/lib",
+        ]
+        subprocess.run(compiling, cwd=root, check=False, capture_output=True)
+        done.touch()
+    return root

@@ -3,8 +3,8 @@
     python benchmarks/server.py --delay 0.2 --port 8099
 
 It is written on bare asyncio, so that it leaves the cores to the client that is being measured.
-`GET /stats` gives the calls since it was last asked, and the seconds from the first of them to
-the last reply. Other benchmarks start it in a process of its own with `serving`.
+`GET /stats` gives the times of the calls since it was last asked, and that of the last reply.
+Other benchmarks start it in a process of its own with `serving`.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 _SUM = re.compile(rb"(\d+) \+ (\d+)")
@@ -25,14 +25,12 @@ _SUM = re.compile(rb"(\d+) \+ (\d+)")
 
 @dataclass
 class Tally:
-    calls: int = 0
-    first_call: float = 0.0
+    calls: list[float] = field(default_factory=list)
     last_reply: float = 0.0
 
-    def take(self) -> dict[str, float]:
-        stats = {"calls": self.calls, "seconds": self.last_reply - self.first_call}
-        self.calls, self.first_call, self.last_reply = 0, 0.0, 0.0
-        return stats
+    def take(self) -> dict[str, object]:
+        calls, self.calls = self.calls, []
+        return {"calls": calls, "last_reply": self.last_reply}
 
 
 class Connection(asyncio.Protocol):
@@ -54,8 +52,7 @@ class Connection(asyncio.Protocol):
 
     def _route(self, head: bytes, body: bytes) -> None:
         if head.startswith(b"POST /v1/chat/completions"):
-            self._tally.calls += 1
-            self._tally.first_call = self._tally.first_call or time.monotonic()
+            self._tally.calls.append(time.monotonic())
             asyncio.get_running_loop().call_later(self._delay_s, self._answer, body)
         elif head.startswith(b"GET /stats"):
             self._send(b"200 OK", self._tally.take())
@@ -97,11 +94,12 @@ def serving(delay_s: float) -> Iterator[str]:
             process.kill()
 
 
-def stats(base_url: str) -> dict[str, float]:
-    """`calls` and `seconds` since it was last asked."""
+def stats(base_url: str, skip: int) -> dict[str, float]:
+    """The `calls` since it was last asked, and the `seconds` that all but the first `skip` took."""
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(base_url.removesuffix("/v1") + "/stats") as reply:
-        return json.load(reply)
+        seen = json.load(reply)
+    return {"calls": len(seen["calls"]), "seconds": seen["last_reply"] - seen["calls"][skip]}
 
 
 if __name__ == "__main__":
