@@ -42,7 +42,7 @@ extract_match: last             # or first, for a model that writes on after its
 secondary: {}                   # more measures, and guardrails: {speed: {measure: latency, max_ratio: 1.2}}
 
 controls:                       # replies that the judge must accept or reject before any call
-  waive: {}                     # a kind that it need not reject, and why: {swapped_rows: order is free}
+  waive: {}                     # a kind that it need not reject, and why: {rows_swapped: order is free}
 metric:                         # how scores become a verdict
   aggregate: mean               # or median, win_rate, pass_at_k, pass_all_k, bleu, chrf, macro_f1
   k: null                       # of pass_at_k and pass_all_k

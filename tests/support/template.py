@@ -16,7 +16,8 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evenhand.repo.template.git import blob_of, git, run_git
+from evenhand.core.git import git, run_git
+from evenhand.repo.template.blobs import blob_of
 from evenhand.repo.template.layout import matching
 
 ARCHIVE = "tests/template.zip"

@@ -21,13 +21,13 @@ def main() -> None:
     # Most of what a run allocates is imported modules, which the collector would walk many times.
     gc.set_threshold(100_000, 20, 100)
     allow_many_open_files()
-    code = execute(sys.argv[1:])
+    code = execute(sys.argv[1:], is_new_process=True)
     exit_if_work_was_left(code)
     gc.freeze()
     sys.exit(code)
 
 
-def execute(arguments: Sequence[str]) -> int:
+def execute(arguments: Sequence[str], is_new_process: bool = False) -> int:
     """Run a command, print any error as a message, and return the exit code."""
     try:
         with using(Terminal()):
@@ -36,6 +36,10 @@ def execute(arguments: Sequence[str]) -> int:
                 from evenhand.cli.stage import stage
 
                 return stage(*arguments[1:])
+            if is_new_process and arguments and arguments[0] == "run":
+                from evenhand.cli.head_start import head_start
+
+                head_start(arguments[1:])
             from evenhand.cli.app import invoke
 
             return invoke(arguments)

@@ -53,14 +53,16 @@ def run(
     from evenhand.core.workspace import Workspace
     from evenhand.engine.guards import check_can_require
     from evenhand.engine.lock import only_run_in
-    from evenhand.repo.against import compose_against
     from evenhand.repo.dvc.runner import build_checkpoints, running
     from evenhand.repo.homes import at_home
     from evenhand.repo.params import compose_study
 
     repo, runs = Workspace(), _runs(overrides or [], multirun, confirm, show)
-    compose = partial(compose_against, ref=against) if against else compose_study
+    compose = compose_study
+    if against:
+        from evenhand.repo.against import compose_against
 
+        compose = partial(compose_against, ref=against)
     if cfg:
         for params, _ in (compose(repo, one) for one in runs):
             say(yaml_text({key: one for key, one in params.items() if key != "effective"}))

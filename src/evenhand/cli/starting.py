@@ -45,7 +45,7 @@ def compose(overrides: Overrides = None) -> int:
     """
     from evenhand.core.workspace import Workspace
     from evenhand.engine.lock import only_run_in
-    from evenhand.repo.dvc.pipeline import ensure_git
+    from evenhand.repo.git import ensure_git
     from evenhand.repo.params import compose_study
     from evenhand.repo.studies import compose_stale_homes, write_study
 

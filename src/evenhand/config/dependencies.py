@@ -3,9 +3,6 @@
 from functools import lru_cache
 from pathlib import Path
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
 from evenhand.config.yaml import read_yaml
 from evenhand.core.errors import InputError
 
@@ -30,6 +27,9 @@ def _written(path: Path, _content: bytes) -> list[str]:
 def _filled_in(path: str, root: Path, arm: str) -> str:
     if "${" not in (path := path.replace("${item}", arm)):
         return path
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
     try:
         return str(OmegaConf.create(read_yaml(root / "params.yaml") | {"_path": path})["_path"])
     except OmegaConfBaseException:

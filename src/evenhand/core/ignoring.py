@@ -2,11 +2,11 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 from evenhand.core.context import context
 from evenhand.core.errors import InputError
+from evenhand.core.git import run_git
 
 
 def keep_out_of_git(*paths: Path) -> None:
@@ -47,8 +47,7 @@ def _add_rule(path: Path) -> None:
 
 
 def _git_agrees(path: Path, *words: str) -> bool:
-    command = ["git", *words, "--", f"./{path.name}"]
     try:
-        return subprocess.run(command, cwd=path.parent, capture_output=True).returncode == 0
+        return run_git(path.parent, *words, "--", f"./{path.name}").returncode == 0
     except FileNotFoundError:  # git is not installed
         return False

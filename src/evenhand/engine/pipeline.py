@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Protocol
 
 from evenhand.config.study import Study
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.helper import meanwhile
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.frozen import FrozenArm, frozen_arm
 
@@ -70,15 +72,20 @@ def run_stage(
     """
     if name not in STAGES:
         raise InputError(f'There is no stage "{name}". {suggest(name, STAGES)}')
-    stage = import_module(f"evenhand.engine.{name}")
     if name == "report":
-        stage.run(workspace)
-    elif name == "score":
+        meanwhile(partial(_make_report, workspace))()
+        return
+    stage = import_module(f"evenhand.engine.{name}")
+    if name == "score":
         stage.run(workspace, study, retry_failed)
     elif name == "generate":
         stage.run(workspace, study, arm_named(workspace, study, arm))
     else:
         stage.run(workspace, study, expected)
+
+
+def _make_report(workspace: Workspace) -> None:
+    import_module("evenhand.engine.report").run(workspace)
 
 
 def arm_named(workspace: Workspace, study: Study, name: str | None) -> FrozenArm:

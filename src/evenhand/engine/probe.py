@@ -15,10 +15,8 @@ from evenhand.core.files import read_lines, write_text
 from evenhand.core.loops import run_async
 from evenhand.core.records.calls import Completion, Request
 from evenhand.core.workspace import Workspace
-from evenhand.engine import controls
 from evenhand.engine.jobs.frozen import FrozenArm, FrozenJob, adopt_calls, frozen_arm, start_afresh
 from evenhand.engine.jobs.judge import by_model, judge_jobs
-from evenhand.engine.jobs.scoring import panel_of, results_of
 from evenhand.engine.ray import fleet_for
 from evenhand.models.calls import Caller
 from evenhand.models.calls.kept import Asker, Change, KeptAnswers
@@ -70,6 +68,8 @@ def before_scoring(
     if run(workspace, study, consent):
         raise InputError(_MIXED)
     if changes := _changed_judges(workspace, study, retry_failed):
+        from evenhand.engine import controls
+
         _agree(changes, consent)
         controls.run(workspace, study, expected)
         if study.metric.stop_early:  # Its rulings said where the arms were to stop.
@@ -84,6 +84,25 @@ def refuse_to_pay_again(names: list[str]) -> None:
         "`evenhand run --yes`. If the model has not changed, give it a `version` in its file "
         "first, and its answers will be kept from then on."
     )
+
+
+def last_outdated(workspace: Workspace) -> str:
+    """Return the probe's line on when results were last found to be outdated, or nothing."""
+    return workspace.probe.read_text(encoding="utf-8").lstrip() if workspace.probe.exists() else ""
+
+
+def smoke_mark(workspace: Workspace) -> str:
+    """Return what `smoke` writes when it passes, on which every arm's stage depends.
+
+    It is constant until a source changes, so that adding an arm runs no other arm's stage again.
+    """
+    return f"passed\n{last_outdated(workspace)}"
+
+
+def is_ahead_of_smoke(workspace: Workspace) -> bool:
+    """Say whether results have been found to be outdated since `smoke` last ran."""
+    path = workspace.smoke / "passed"
+    return path.exists() and path.read_text(encoding="utf-8") != smoke_mark(workspace)
 
 
 def _remove_results(workspace: Workspace, arms: list[FrozenArm], unfinished_too: bool) -> None:
@@ -113,6 +132,8 @@ def _agree(changes: Mapping[str, Change], consent: Consent) -> None:
 def _changed_judges(workspace: Workspace, study: Study, ask_again: bool) -> Mapping[str, Change]:
     if not study.asks_a_judge:
         return {}
+    from evenhand.engine.jobs.scoring import panel_of, results_of
+
     results = partial(results_of, workspace, [arm.name for arm in study.arms])
     judging = by_model(workspace, study, "score", ask_again)
     return panel_of(workspace, study).check_kept(results, judging, _is_new_study(workspace, study))

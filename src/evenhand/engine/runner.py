@@ -9,12 +9,12 @@ from evenhand.config.study import Study
 from evenhand.core.context import context
 from evenhand.core.errors import InputError, Unfair
 from evenhand.core.files import read_lines
+from evenhand.core.helper import preload
 from evenhand.core.join import joined
 from evenhand.core.records.calls import UNANSWERED
 from evenhand.core.records.results import Result
 from evenhand.core.workspace import Workspace
-from evenhand.engine import generate, probe, score, smoke
-from evenhand.engine.freeze import prune_dropped_arms
+from evenhand.engine import generate, probe
 from evenhand.engine.guards import Unedited, edited_during_run
 from evenhand.engine.history.hiding import hiding
 from evenhand.engine.history.holdout import ask_before_using_up, check_a_look_is_left, holdout_lines
@@ -25,6 +25,7 @@ from evenhand.engine.jobs.frozen import (
     adopt_calls,
     begin_or_resume,
     frozen_arm,
+    prune_dropped_arms,
     start_afresh,
 )
 from evenhand.engine.jobs.judge import judge_jobs
@@ -156,12 +157,14 @@ class Runner:
                 begin_run_again(workspace, study.name)
                 start_afresh(gated, resume=False)
             if fresh:
+                from evenhand.engine.score import forget_scores
+
                 start_afresh(jobs)
-                score.forget_scores(workspace)
+                forget_scores(workspace)
                 self._pipeline.reproduce("controls", alone=True, force=study.asks_a_judge)
             if self._probes and probe.run(workspace, study, self._pay_again, self._retry_failed):
                 self._leave_checks()
-            if jobs or smoke.is_behind_the_probe(workspace):
+            if jobs or probe.is_ahead_of_smoke(workspace):
                 self._smoke_again()
             yield call_off
         except (InputError, Unfair):
@@ -240,6 +243,8 @@ class Runner:
     def _show_smoke(self) -> None:
         """Where this run has not shown it already."""
         if "smoke" not in self._ran:
+            from evenhand.engine import smoke
+
             paths = {
                 arm.name: self._workspace.smoke / f"{arm.name}.jsonl" for arm in self._study.arms
             }
@@ -249,7 +254,8 @@ class Runner:
 
     def _run_stage(self, words: list[str]) -> None:
         name, workspace = words[0], self._workspace
-
+        if not self._ran:
+            preload("evenhand.engine.report")
         self._unedited.check(name)
         if name == "controls":
             begin_or_resume(workspace, self._study)

@@ -27,6 +27,7 @@ from evenhand.engine.history.tries import note_shown
 from evenhand.engine.jobs.differences import settings_in, undeclared_differences
 from evenhand.engine.jobs.frozen import FrozenArm, frozen_arm
 from evenhand.engine.jobs.solving import solve_all
+from evenhand.engine.probe import smoke_mark
 from evenhand.engine.ray import fleet_for
 from evenhand.judges.scoring import SCORE_MISFITS
 from evenhand.models.calls import Ask, Caller
@@ -51,23 +52,7 @@ def run(workspace: Workspace, study: Study, expected: Collection[str] = ()) -> N
     for name, rows in results.items():
         kept = [Result(sample_id="", status=row.status) for row in rows] if hidden else rows
         write_lines(workspace.smoke / f"{name}.jsonl", kept)
-    write_text(workspace.smoke / "passed", _passed(workspace))
-
-
-def is_behind_the_probe(workspace: Workspace) -> bool:
-    """Say whether results have been found to be outdated since this stage last ran."""
-    path = workspace.smoke / "passed"
-    return path.exists() and path.read_text(encoding="utf-8") != _passed(workspace)
-
-
-def _passed(workspace: Workspace) -> str:
-    """Constant until a source changes, so that adding an arm runs no other arm's stage again."""
-    return f"passed\n{last_outdated(workspace)}"
-
-
-def last_outdated(workspace: Workspace) -> str:
-    """Return the probe's line on when results were last found to be outdated, or nothing."""
-    return workspace.probe.read_text(encoding="utf-8").lstrip() if workspace.probe.exists() else ""
+    write_text(workspace.smoke / "passed", smoke_mark(workspace))
 
 
 async def _smoke(

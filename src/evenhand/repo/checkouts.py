@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from evenhand.config.study import Study
 from evenhand.core.errors import InputError
+from evenhand.core.git import run_git
 from evenhand.core.workspace import Workspace
 from evenhand.repo.dvc.own_stages import locked_outputs
 
@@ -21,7 +21,7 @@ def commit_of(workspace: Workspace, ref: str) -> str:
         "Actions, give actions/checkout `fetch-depth: 0`."
     )
     words = ("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-    return _git(workspace.root, remedy, *words)
+    return _git_or_stop(workspace.root, remedy, *words)
 
 
 def make_checkouts(workspace: Workspace, study: Study) -> None:
@@ -41,11 +41,11 @@ def check_out(workspace: Workspace, study: Study, commit: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     remedy = f"The commit {commit[:12]} cannot be checked out. Fetch it, with any submodules."
-    _git(folder, remedy, "init", "-q")
-    _git(folder, remedy, "remote", "add", "origin", str(workspace.top))
-    _git(folder, remedy, "fetch", "-q", "--depth=1", "origin", commit)
-    _git(folder, remedy, "checkout", "-q", "--detach", commit)
-    _git(folder, remedy, "submodule", "update", "-q", "--init", "--recursive")
+    _git_or_stop(folder, remedy, "init", "-q")
+    _git_or_stop(folder, remedy, "remote", "add", "origin", str(workspace.top))
+    _git_or_stop(folder, remedy, "fetch", "-q", "--depth=1", "origin", commit)
+    _git_or_stop(folder, remedy, "checkout", "-q", "--detach", commit)
+    _git_or_stop(folder, remedy, "submodule", "update", "-q", "--init", "--recursive")
     root = workspace.root_in(commit)
     root.mkdir(parents=True, exist_ok=True)
     for own, other in ((workspace.top, folder), (workspace.root.resolve(), root)):
@@ -78,8 +78,8 @@ def _copy_what_dvc_keeps(workspace: Workspace, study: Study, commit: str) -> Non
             ) from None
 
 
-def _git(folder: Path, remedy: str, *words: str) -> str:
-    done = subprocess.run(["git", *words], cwd=folder, capture_output=True, text=True)
+def _git_or_stop(folder: Path, remedy: str, *words: str) -> str:
+    done = run_git(folder, *words)
     if done.returncode:
         raise InputError(remedy)
-    return done.stdout.strip()
+    return done.stdout.decode(errors="replace").strip()

@@ -15,11 +15,12 @@ from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.ignoring import keep_out_of_git
 from evenhand.core.workspace import Workspace
+from evenhand.repo.dvc.locks import beside_running_dvc
 from evenhand.repo.dvc.own_stages import Outputs
-from evenhand.repo.dvc.pipeline import beside_running_dvc, ensure_git, opened_repo
+from evenhand.repo.dvc.pipeline import opened_repo
 from evenhand.repo.dvc.pointers import check_is_not_stale, note_agreement
 from evenhand.repo.dvc.yaml_files import careful_yaml
-from evenhand.repo.git import files_named, ignored_by_git, is_linked, tracked_by_git
+from evenhand.repo.git import ensure_git, files_named, ignored_by_git, is_linked, tracked_by_git
 
 _NOT_DATA = ("conf", "src", "out", "ledger", "reports", "reproductions")
 _MOST_LOOSE = 20

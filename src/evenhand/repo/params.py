@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from evenhand.config.ahead import composed
 from evenhand.config.arms import is_set_aside
 from evenhand.config.comments import with_comments
 from evenhand.config.overrides import split, study_named_by, top_key
@@ -39,11 +40,9 @@ _UNFROZEN = ("calls", "controls", "executor", "own_keys", "effective")
 
 def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree, Study]:
     """Compose conf/ with these overrides, and return the params and the study."""
-    from evenhand.config.compose import compose, files_behind
-
-    tree = compose(workspace.conf, overrides)
+    tree, files = composed(workspace.conf, overrides)
     workspace = at_home(workspace, tree)
-    effective: Tree = {"conf": files_behind(workspace.conf, overrides)}
+    effective: Tree = {"conf": files}
     if workspace.home:
         shared = own_keys_read(Workspace(workspace.root), tree)
         effective["overrides"] = [one for one in overrides if top_key(one) not in shared]
@@ -246,6 +245,8 @@ def _conf_files(workspace: Workspace, effective: Tree, named: Tree) -> list[str]
     if "conf" not in effective:
         return None
     names = set(effective["conf"])
+    # All the executors' files, so that a change from one to another leaves dvc.lock as it is.
+    names.update(f"executor/{path.name}" for path in workspace.conf.glob("executor/*.yaml"))
     for name in {f"{one}.yaml" for one in named if not one.startswith("hub/")} - names:
         names.add(name)
         if (path := workspace.conf / name).is_file() and "defaults" in read_yaml(path):

@@ -37,7 +37,13 @@ from evenhand.engine.guards import stop_on_critical
 from evenhand.engine.history.hiding import hidden_findings
 from evenhand.engine.history.holdout import holdout_lines
 from evenhand.engine.jobs import differences
-from evenhand.engine.jobs.frozen import adopt_calls, digests_of, job_of, write_job
+from evenhand.engine.jobs.frozen import (
+    adopt_calls,
+    digests_of,
+    job_of,
+    prune_dropped_arms,
+    write_job,
+)
 from evenhand.engine.jobs.scoring import members_of, panel_of
 from evenhand.engine.ledger.label_lines import adopt_early_labels
 from evenhand.models.backends import backend_for
@@ -116,17 +122,6 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
     findings = hidden_findings(workspace, study, findings)
     write_json(workspace.frozen_findings, findings)
     return Frozen(protocol, settings, findings)
-
-
-def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
-    """Remove the outputs of arms that the study no longer has.
-
-    DVC leaves a dropped arm's folder behind. Its results stay in DVC's cache.
-    """
-    kept = {workspace.arm(arm.name) for arm in study.arms}
-    for folder in (workspace.out / "arms").glob("*"):
-        if folder.is_dir() and folder not in kept:
-            shutil.rmtree(folder)
 
 
 def _with_signatures(

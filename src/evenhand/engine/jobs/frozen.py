@@ -1,5 +1,6 @@
 """Writes and loads frozen jobs. A job is all that decides an arm's or a model judge's calls."""
 
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -210,3 +211,14 @@ def frozen_arm(workspace: Workspace, study: Study, arm: Arm) -> FrozenArm:
         f"input_mismatch: {path} is missing, or is not what was frozen for this study. "
         "Run `evenhand run`, which freezes it again."
     )
+
+
+def prune_dropped_arms(workspace: Workspace, study: Study) -> None:
+    """Remove the outputs of arms that the study no longer has.
+
+    DVC leaves a dropped arm's folder behind. Its results stay in DVC's cache.
+    """
+    kept = {workspace.arm(arm.name) for arm in study.arms}
+    for folder in (workspace.out / "arms").glob("*"):
+        if folder.is_dir() and folder not in kept:
+            shutil.rmtree(folder)

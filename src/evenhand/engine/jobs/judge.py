@@ -15,12 +15,11 @@ from evenhand.core.records.judging import JudgeFiles
 from evenhand.core.workspace import JUDGE_STAGES, JudgeStage, Workspace
 from evenhand.engine.guards import edited_during_run
 from evenhand.engine.jobs.frozen import FrozenJob
-from evenhand.engine.jobs.scoring import members_of
-from evenhand.judges.panel import Member
 from evenhand.judges.request import Judging, in_this_process
 
 if TYPE_CHECKING:
     from evenhand.judges.by_model import ModelJudging
+    from evenhand.judges.panel import Member
 
 
 def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
@@ -28,11 +27,13 @@ def judge_jobs(workspace: Workspace, study: Study) -> list[FrozenJob]:
 
     A model judge has one in each stage that calls it, and any other judge none.
     """
-    jobs = []
-    members = members_of(study) if study.asks_a_judge else []
-    for judge in (model for one in members for model in one.judge.models):
-        from evenhand.judges.by_model import pinned_job
+    if not study.asks_a_judge:
+        return []
+    from evenhand.engine.jobs.scoring import members_of
+    from evenhand.judges.by_model import pinned_job
 
+    jobs = []
+    for judge in (model for one in members_of(study) for model in one.judge.models):
         job = pinned_job(judge, workspace, study.failures.max_retries)
         named = job.arm.model_dump(mode="json", exclude_defaults=True)
         jobs += [FrozenJob(workspace, job, sha256_json([one, named]), one) for one in JUDGE_STAGES]
@@ -92,7 +93,7 @@ def in_stage(
             job.finish()
 
 
-def files_of(workspace: Workspace, members: Iterable[Member]) -> dict[str, str]:
+def files_of(workspace: Workspace, members: Iterable["Member"]) -> dict[str, str]:
     """Return the files that the user's own judges have imported and read so far."""
     root, out = workspace.root.resolve(), workspace.out.resolve()
     return {

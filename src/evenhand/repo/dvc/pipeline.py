@@ -3,22 +3,24 @@
 import logging
 import os
 import pickle
-import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.errors import EvenhandError, InputError
+from evenhand.core.git import run_git
 from evenhand.core.workspace import Workspace
 from evenhand.engine.pipeline import Deferred, RunStage
+from evenhand.repo.dvc.folder_hashes import FolderHashes, hashing_folders_once
+from evenhand.repo.dvc.locks import discard_emptied_locks, locking_once
 from evenhand.repo.dvc.own_stages import is_ours, pipelines_with_own_stages
 from evenhand.repo.dvc.pointers import check_is_not_stale, note_agreement
 from evenhand.repo.dvc.yaml_files import careful_yaml
-from evenhand.repo.git import files_named
+from evenhand.repo.git import ensure_git
 
 
 class DvcPipeline:
@@ -40,6 +42,7 @@ class DvcPipeline:
         put_own_programs_on_path()
         logging.getLogger("dvc").setLevel(logging.ERROR)
         self._run_stage = run_stage
+        self._hashes: FolderHashes = {}
         with _explained():
             self._repo = Repo(str(root))
 
@@ -89,7 +92,13 @@ class DvcPipeline:
             with suppress(*[Deferred] * alone):
                 return _reproduce_stage(stage, **options)
 
-        with _explained(), careful_yaml(), self._calling_directly():
+        with (
+            _explained(),
+            careful_yaml(),
+            locking_once(),
+            hashing_folders_once(self._hashes),
+            self._calling_directly(),
+        ):
             return self._repo.reproduce(targets, single_item=alone, force=force, repro_fn=each)
 
     def restore(self) -> None:
@@ -153,21 +162,6 @@ def opened_repo(root: Path) -> Iterator[Any]:
         yield repo
 
 
-@contextmanager
-def beside_running_dvc() -> Iterator[None]:
-    """Let a stage `dvc add` its own inputs, which the DVC that started it has locked for reading.
-
-    That is safe since we add without relinking, which writes a pointer and never the data.
-    """
-    from dvc import rwlock
-
-    locking, rwlock.rwlock = rwlock.rwlock, lambda *_: nullcontext()
-    try:
-        yield
-    finally:
-        rwlock.rwlock = locking
-
-
 def is_forced() -> bool | None:
     """Return whether the DVC command that started this process had -f.
 
@@ -199,28 +193,8 @@ def _has_force(arguments: list[str]) -> bool | None:
 
 def _was_queued_with_force() -> bool:
     """A queued experiment's flags are in the commit that its folder was made from."""
-    flags = subprocess.run(
-        ["git", "show", "refs/exps/exec/EXEC_MERGE:./.dvc/tmp/repro.dat"], capture_output=True
-    ).stdout
+    flags = run_git(Path(), "show", "refs/exps/exec/EXEC_MERGE:./.dvc/tmp/repro.dat").stdout
     return bool(flags and pickle.loads(flags)["kwargs"].get("force"))
-
-
-def ensure_git(root: Path) -> None:
-    """Make a git repository here, where there is none.
-
-    A zip download has no repository, and DVC needs one.
-    """
-    folder = root.resolve()
-    if not any((one / ".git").exists() for one in (folder, *folder.parents)):
-        git_init(root)
-
-
-def git_init(root: Path) -> None:
-    """Run `git init` in a folder."""
-    try:
-        subprocess.run(["git", "-c", "init.defaultBranch=main", "init", "-q"], cwd=root, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        raise InputError("`git init` failed here, and DVC needs git. Install git.") from None
 
 
 def put_own_programs_on_path() -> None:
@@ -249,13 +223,3 @@ def _explained() -> Iterator[None]:
         if isinstance(error, ReproductionError) and cause and not isinstance(cause, DvcException):
             raise cause from None
         raise EvenhandError(f"DVC stopped: {error}{f': {cause}' if cause else ''}") from None
-
-
-def discard_emptied_locks(root: Path) -> None:
-    """Delete the lock files that a kill left empty.
-
-    DVC empties these before it writes them, and after a kill in between it refuses to run.
-    """
-    for path in (root / "dvc.lock", root / ".dvc/tmp/rwlock", *files_named(root, "*/dvc.lock")):
-        if path.is_file() and not path.stat().st_size:
-            path.unlink()

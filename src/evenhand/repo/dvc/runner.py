@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from evenhand.config.ahead import composed
 from evenhand.config.overrides import study_named_by
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree
@@ -14,8 +15,9 @@ from evenhand.engine.pipeline import Pipeline
 from evenhand.engine.runner import Runner
 from evenhand.repo.data import track_samples
 from evenhand.repo.dvc.own_stages import has_our_stages, pipelines_with_own_stages
-from evenhand.repo.dvc.pipeline import DvcPipeline, ensure_git
+from evenhand.repo.dvc.pipeline import DvcPipeline
 from evenhand.repo.dvc.stage import PROBES, WATCH, mark_probed, mark_watched, remove_report
+from evenhand.repo.git import ensure_git
 from evenhand.repo.homes import at_home, check_is_free, note_last_run
 from evenhand.repo.params import refresh_params
 from evenhand.repo.studies import write_own_keys, write_study
@@ -60,9 +62,7 @@ def build_checkpoints(workspace: Workspace, overrides: Sequence[str]) -> None:
     if (workspace.root / ".dvc").is_dir():
         ensure_git(workspace.root)  # It is git that finds the user's pipelines.
     if pipelines_with_own_stages(workspace.root):
-        from evenhand.config.compose import compose
-
-        tree = compose(workspace.conf, overrides)
+        tree = composed(workspace.conf, overrides)[0]
         if isinstance(folder := tree.get("checkpoints"), str):
             if (own := at_home(workspace, tree)).home:
                 check_is_free(own, study_named_by(overrides))

@@ -10,11 +10,11 @@ from evenhand.config.yaml import read_yaml
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.workspace import Workspace
+from evenhand.engine import probe
 from evenhand.engine.guards import Unedited
 from evenhand.engine.history.hiding import hiding
 from evenhand.engine.jobs.frozen import begin_or_resume
 from evenhand.engine.pipeline import arm_named, run_stage
-from evenhand.engine.smoke import last_outdated
 from evenhand.models.calls.runs import end_run
 from evenhand.repo.data import track_samples
 from evenhand.repo.dvc.own_stages import keep_outputs_ignored
@@ -72,7 +72,6 @@ def _run(workspace: Workspace, study: Study, name: str, arm: str | None) -> None
 
 
 def _probe(workspace: Workspace, study: Study, name: str) -> None:
-    from evenhand.engine import probe
 
     if name == "recheck":
         refresh_params(workspace)
@@ -88,7 +87,6 @@ def _probe(workspace: Workspace, study: Study, name: str) -> None:
 
 def _check_sources(workspace: Workspace, study: Study, name: str, arm: str | None) -> None:
     """A stage of the user's, such as training, may have run since the probe did."""
-    from evenhand.engine import probe
 
     if name == "score":
         probe.before_scoring(workspace, study, probe.refuse_to_pay_again)
@@ -130,7 +128,7 @@ def mark_watched(workspace: Workspace, number: str | None) -> None:
 def mark_probed(workspace: Workspace, stage: str) -> None:
     """Write the output by which DVC puts this stage before `smoke`."""
     # DVC warns of an empty output.
-    write_text(workspace.out / stage, last_outdated(workspace) or "\n")
+    write_text(workspace.out / stage, probe.last_outdated(workspace) or "\n")
 
 
 def remove_report(workspace: Workspace) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.workspace import Workspace
-from evenhand.repo.dvc.pipeline import git_init
+from evenhand.repo.git import git_init
 from evenhand.repo.params import compose_study
 from evenhand.repo.studies import write_study
 from evenhand.repo.template import layout

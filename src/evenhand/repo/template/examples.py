@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
+from evenhand.core.git import git
 from evenhand.repo.template import layout, owned
-from evenhand.repo.template.git import blob_of, changes, git
+from evenhand.repo.template.blobs import blob_of, changes
 
 STAMP = ".examples.lock"
 _HEADER = "# The hashes by which `make clear-examples` knows our files. `make stamp` writes it."

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evenhand.repo.template.git import run_git
+from evenhand.core.git import run_git
 
 _MARK = 41
 """Long, so that no line of the file itself passes for one."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from evenhand.repo.template.git import blob_of
+from evenhand.repo.template.blobs import blob_of
 from evenhand.repo.template.layout import ENGINE
 
 Blobs = Mapping[str, Collection[str]]

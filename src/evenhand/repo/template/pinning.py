@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from evenhand.repo.template.git import git
+from evenhand.core.git import git
 
 _OWN_LINE = re.compile(rb"(?im)^evenhand(?![\w.-]) *(\[[^\]\n]*\])?[^\r\n]*")
 

@@ -10,8 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from evenhand.core.errors import InputError, suggest
+from evenhand.core.git import git, run_git
 from evenhand.repo.template import layout
-from evenhand.repo.template.git import blob_of, changes, git, run_git
+from evenhand.repo.template.blobs import blob_of, changes
 from evenhand.repo.template.pinning import without_login
 
 _FILE, _PROGRAM = "100644", "100755"

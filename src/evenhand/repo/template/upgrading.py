@@ -9,9 +9,10 @@ from pathlib import Path
 from evenhand.analysis.phrases import listed
 from evenhand.core.errors import InputError
 from evenhand.core.files import replacing, write_text
+from evenhand.core.git import git
 from evenhand.repo.template import layout, owned
+from evenhand.repo.template.blobs import blob_of
 from evenhand.repo.template.examples import STAMP, stamp_text
-from evenhand.repo.template.git import blob_of, git
 from evenhand.repo.template.merging import diff, merged
 from evenhand.repo.template.pinning import repinned
 from evenhand.repo.template.template import TemplateRepo, Version

@@ -3,14 +3,18 @@
 import hashlib
 import re
 from base64 import b64encode
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from urllib.parse import urlencode
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FunctionLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from evenhand.analysis.phrases import ABSENT, count
+from evenhand.core.cache import cache_folder
+from evenhand.core.hashing import sha256
 from evenhand.core.text import visible
 from evenhand.report.sections.blocks import Bullets, Cell, Edited, Heading, Table, clipped, short
 
@@ -47,10 +51,29 @@ def render_part(name: str, **values: object) -> str:
     return _environment().get_template(name).render(shared="", linked=False, **values)
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Keeps compiled templates in the user's cache, since compiling takes longer than filling."""
+
+    def __init__(self) -> None:
+        # What they compile to depends on the settings in this file, which Jinja does not check.
+        self._folder = cache_folder() / "pages" / sha256(_source("templates.py").encode())[:16]
+        super().__init__(str(self._folder))
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):  # A report needs no cache that can be written.
+            self._folder.mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FunctionLoader(_source),
+        bytecode_cache=_Compiled(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

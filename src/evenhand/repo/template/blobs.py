@@ -1,20 +1,10 @@
-"""Runs the few git commands that the template needs."""
+"""Names the content of files as git does, here and in the template's history."""
 
 import hashlib
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-
-def run_git(folder: Path, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
-    """Run git in a folder, and return the finished process."""
-    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-
-
-def git(folder: Path, *arguments: str) -> str:
-    """Run git, and return what it printed, or nothing where it failed."""
-    ran = run_git(folder, *arguments)
-    return "" if ran.returncode else ran.stdout.decode(errors="replace").removesuffix("\n")
+from evenhand.core.git import git
 
 
 def blob_of(path: Path) -> str | None:
