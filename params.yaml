@@ -30,7 +30,7 @@ secondary:                          # more measures, and guardrails: {speed: {me
   lenient:
     judge: contains                 # the reference stands anywhere in the answer
 controls:                           # replies that the judge must accept or reject before any call
-  waive: {}                         # a kind that it need not reject, and why: {swapped_rows: order is free}
+  waive: {}                         # a kind that it need not reject, and why: {rows_swapped: order is free}
 metric:                             # how scores become a verdict
   aggregate: mean                   # or median, win_rate, pass_at_k, pass_all_k, bleu, chrf, macro_f1
   k: null                           # of pass_at_k and pass_all_k
@@ -86,5 +86,5 @@ effective:                          # worked out from the rest, for dvc.yaml
       ignore_marks: false
       split_reference: null
     judge: da1729cd11c4660d
-  conf: [arms/few-shot.yaml, arms/zero-shot.yaml, config.yaml, decoding/greedy.yaml, executor/local.yaml, judge/contains.yaml, judge/one-word.yaml, model/smollm2.yaml, secondary/one-word.yaml]  # the files of conf/ that this was composed from
-  conf_digest: 7301af0fa4174b37     # stops `dvc repro` once one of those has changed
+  conf: [arms/few-shot.yaml, arms/zero-shot.yaml, config.yaml, decoding/greedy.yaml, executor/local.yaml, executor/ray.yaml, judge/contains.yaml, judge/one-word.yaml, model/smollm2.yaml, secondary/one-word.yaml]  # the files of conf/ that this was composed from
+  conf_digest: abd8622be06c7ebf     # stops `dvc repro` once one of those has changed

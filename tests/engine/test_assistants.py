@@ -156,6 +156,28 @@ def test_a_simulated_user_is_priced_budgeted_and_the_same_for_every_arm(study, s
     assert "the user of a: 6 calls" in longer
 
 
+@pytest.mark.parametrize("column", ["goal", "later"])
+def test_no_application_is_given_the_users_goal_or_later_turns(study, server, here, column):
+    study.write(
+        "src/study/shop.py", "def answer(request):\n    return str(sorted(request['columns']))\n"
+    )
+    study.add_model("person", server)
+    server.script = lambda call: "More"
+    rows = [
+        {"prompt": row["prompt"], "reference": "done", "shop": "north", "meta": {"x": row[column]}}
+        for row in CHATS
+    ]
+    talk = {"user": {"model": "person", "prompt": "customer"}, "n": 2}
+    talk = {"name": "conversation"} | (talk if column == "goal" else {"turns": "later"})
+    model = {"provider": "python", "id": "shop", "_target_": "study.shop.answer"}
+    study.write("conf/model/shop.yaml", json.dumps(model))
+    arms = {"a": {"model": "shop"}, "b": {"model": "shop", "strategy": talk}}
+    samples = {"columns": {column: "meta.x"}}
+    write_study(study, rows, arms=arms, varies=["strategy"], samples=samples)
+    here("run", "+study=own").exits(0, 1)
+    assert {row["output"] for arm in "ab" for row in study.results(arm)} == {"['shop']"}
+
+
 def test_a_simulated_user_that_has_changed_is_not_mixed_with_its_old_turns(study, server, here):
     with_a_user(study, server, version=None)
     here("run", "+study=own").exits(0, 1)

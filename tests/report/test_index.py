@@ -1,4 +1,6 @@
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -57,3 +59,11 @@ def test_a_file_in_the_folders_place_is_named(tmp_path):
     (tmp_path / "reports").touch()
     with pytest.raises(InputError, match=r"cannot be copied to .*reports"):
         published(tmp_path, "study")
+
+
+def test_a_page_is_made_where_the_cache_of_templates_cannot_be_written(tmp_path):
+    (tmp_path / "cache").write_text("a file, and no folder", encoding="utf-8")
+    code = "from evenhand.report.html.templates import render\n"
+    code += "print(render('index.html.j2', studies=[]))"
+    env = os.environ | {"EVENHAND_CACHE": str(tmp_path / "cache")}
+    assert "<title>" in subprocess.check_output([sys.executable, "-c", code], env=env, text=True)

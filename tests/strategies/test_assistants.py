@@ -164,12 +164,6 @@ def test_a_simulated_user_sees_the_other_side_and_is_not_the_arms_cost(solve):
     assert len(solve(SIMULATED, *"abcde")[0].transcript) == 6
 
 
-def test_an_arm_is_not_given_the_columns_that_its_simulated_user_reads(solve):
-    sample = Sample("q", "Hi", columns={"goal": "a hat", "shop": "north"})
-    _, requests = solve(SIMULATED, *"abcde", sample=sample)
-    assert [one.inputs.columns for one in requests if not one.to_user] == [{"shop": "north"}] * 3
-
-
 @pytest.mark.parametrize("reply", [DOWN, Completion(status="ok", output="I", truncated=True)])
 def test_a_simulated_users_failure_is_marked_as_its_own(solve, reply):
     result, _ = solve(SIMULATED, "A", reply)

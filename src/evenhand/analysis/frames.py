@@ -1,11 +1,10 @@
-"""Makes the tables that `analyse` takes: one of the samples, and one of rows for each arm.
+"""Makes the tables that `conclude` takes: one of the samples, and one of rows for each arm.
 
     samples = sample_table(SampleRow("q1"), ... in manifest order)
     arms = {"old": arm_table(Row(sample_id="q1", status="ok", score=1), ...), "new": ...}
-    report = analyse(protocol, samples, arms)
-    ids = common_ids(report, samples)
+    report = conclude(RunData(protocol, samples, arms))
 
-Rows go in as they were found, in file order. `analyse` itself derives `missing`, `unknown` and
+Rows go in as they were found, in file order. The analysis itself derives `missing`, `unknown` and
 `input_mismatch`, sets unknown ids aside, and lets the last row of an id and repeat count. The
 protocol's first arm is the baseline, and `protocol.judge` gives the scale; where it is None,
 nothing is scored. For arms whose models may differ, `protocol.varies` holds "model".

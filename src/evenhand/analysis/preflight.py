@@ -181,9 +181,7 @@ def mixed_access(protocol: Protocol) -> list[Finding]:
 
 def judge_same_family(protocol: Protocol) -> list[Finding]:
     """Report a model judge or a simulated user that is of the same family as an arm's model."""
-    judges = [protocol.judge, *(task.judge for task in protocol.tasks or ())]
-    judges += (measure.judge for measure in protocol.secondary or ())
-    roles = [("judge", judge.family) for judge in judges if judge and judge.family]
+    roles = [("judge", judge.family) for judge in protocol.all_judges if judge.family]
     users = (arm.user for arm in protocol.arms)
     roles += (("simulated user", user.family) for user in users if user and user.family)
     found = []

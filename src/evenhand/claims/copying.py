@@ -76,8 +76,7 @@ def copy_study(workspace: Workspace, study: Study, folder: ClaimFolder, only_dra
     _copy_templates(workspace, study, claim)
     for top in _code_of(workspace, study):
         _copy(top, claim.code / top.name)
-    labels = [workspace.ledger / f"{study.name}.labels.jsonl"]
-    labels += (workspace.ledger / f"{study.name}.raters").glob("*.jsonl")
+    labels = [workspace.labels(study.name), *workspace.raters(study.name).glob("*.jsonl")]
     labels = [path for path in labels if path.exists() and path.stat().st_size]
     for path in (*labels, *(workspace.root / name for name in folder.claim.judge_reads)):
         if path.exists():

@@ -163,8 +163,7 @@ def _judges_used(workspace: Workspace) -> Iterator[JudgeUsed]:
     scores = (one for arm in protocol.arms for one in read_lines(workspace.scores(arm.name), Score))
     served = tuple(sorted({score.judged_by for score in scores if score.judged_by}))
     files = sorted(judge_files_in(workspace, "score").files.values())
-    judges = [protocol.judge, *(task.judge for task in protocol.tasks or ())]
-    for judge in filter(None, [*judges, *(one.judge for one in protocol.secondary or ())]):
+    for judge in protocol.all_judges:
         yield JudgeUsed(
             name=judge.name,
             version=judge.version or 1,

@@ -25,7 +25,6 @@ from evenhand.engine.ledger.cases import Case, case_text
 from evenhand.engine.ledger.label_scale import label_scale_of
 from evenhand.engine.ledger.labels import save_answer
 from evenhand.engine.ledger.questions import Question
-from evenhand.engine.ledger.reviews import reviews_file
 
 
 def review_cases(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]) -> int:
@@ -47,7 +46,7 @@ def review_cases(workspace: Workspace, protocol: Protocol, cases: Sequence[Case]
             if word == "quit":
                 break
             if word != "skip":
-                append_line(reviews_file(workspace, protocol), case.review(word == "yes", note))
+                append_line(workspace.reviews(protocol.name), case.review(word == "yes", note))
                 saved += 1
     return saved
 

@@ -35,7 +35,7 @@ def review(
     """Read outputs with the arm's name hidden, and say whether you agree with the judge."""
     from evenhand.analysis.phrases import count
     from evenhand.cli.labelling import review_cases
-    from evenhand.engine.ledger.reviews import reviews_file, unread_cases
+    from evenhand.engine.ledger.reviews import unread_cases
 
     with _finished_run(overrides, "review") as (workspace, study, protocol):
         if protocol.judge is None:
@@ -44,7 +44,7 @@ def review(
         with _then_reporting(workspace, study, protocol):
             if cases:
                 saved = count(review_cases(workspace, protocol, cases), "answer")
-                say(f"\nSaved {saved} in {reviews_file(workspace, protocol)}.")
+                say(f"\nSaved {saved} in {workspace.reviews(protocol.name)}.")
             else:
                 say("No output that the judge ruled on is left to read.")
     return conclude(workspace)

@@ -23,6 +23,17 @@ def composed(conf: Path, overrides: Sequence[str]) -> Composed:
     return _started.pop((conf, tuple(overrides)), partial(_compose, conf, overrides))()
 
 
+def composed_group(conf: Path, group: str, name: str) -> dict[str, Any]:
+    """Read conf/GROUP/NAME.yaml in the process that has Hydra loaded."""
+    return meanwhile(partial(_compose_group, conf, group, name))()
+
+
+def _compose_group(conf: Path, group: str, name: str) -> dict[str, Any]:
+    from evenhand.config.compose import group_file
+
+    return group_file(conf, group, name)
+
+
 def _compose(conf: Path, overrides: Sequence[str]) -> Composed:
     from evenhand.config.compose import compose, files_behind
 

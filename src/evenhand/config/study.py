@@ -238,14 +238,14 @@ class Study(ConfigSection):
 
     @property
     def kept_columns(self) -> list[str]:
-        """The columns that judges score by, which are kept from the arms as the reference is.
+        """The columns that judges score by, which are kept from the arms as the reference is."""
+        return self.with_sources(set().union(*(one.kept_columns for one in self.judges.values())))
 
-        Where `samples.columns` takes one out of another column, that one is kept too.
-        """
-        kept = set[str]().union(*(judge.kept_columns for judge in self.judges.values()))
-        renamings = (task.samples.columns for task in self.suite.values()) if kept else ()
-        paths = [path for one in renamings for name, path in one.items() if name in kept]
-        return sorted(kept | {path.partition(".")[0] for path in paths if "." in path})
+    def with_sources(self, columns: set[str]) -> list[str]:
+        """Return these columns, and any that `samples.columns` takes one of them out of."""
+        renamings = (task.samples.columns for task in self.suite.values()) if columns else ()
+        paths = [path for one in renamings for name, path in one.items() if name in columns]
+        return sorted(columns | {path.partition(".")[0] for path in paths if "." in path})
 
     @property
     def guards_latency(self) -> bool:

@@ -54,6 +54,21 @@ class Workspace:
         """Earlier protocols and reviews. They are git files, since DVC deletes outputs."""
         return (self.scratch or self.standalone or self.root) / "ledger"
 
+    def labels(self, study: str) -> Path:
+        """Return the file of the labels and votes that were given under no rater's name.
+
+        It is never in the scratch folder: a claim's re-run reads the labels that the claim keeps.
+        """
+        return self.root / "ledger" / f"{study}.labels.jsonl"
+
+    def raters(self, study: str) -> Path:
+        """Return the folder that has a file of labels and votes for each named rater."""
+        return self.labels(study).with_name(f"{study}.raters")
+
+    def reviews(self, study: str) -> Path:
+        """Return the file of a study's reviews."""
+        return self.ledger / f"{study}.reviews.jsonl"
+
     @property
     def state(self) -> Path:
         """This machine's own files, which neither git nor DVC keeps."""

@@ -17,6 +17,7 @@ from evenhand.core.records.calls import Completion, Request
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.frozen import FrozenArm, FrozenJob, adopt_calls, frozen_arm, start_afresh
 from evenhand.engine.jobs.judge import by_model, judge_jobs
+from evenhand.engine.ledger.amendments import rules_file
 from evenhand.engine.ray import fleet_for
 from evenhand.models.calls import Caller
 from evenhand.models.calls.kept import Asker, Change, KeptAnswers
@@ -160,7 +161,7 @@ def arms_for_a_gate(workspace: Workspace, study: Study) -> list[FrozenArm]:
 
 def _is_new_study(workspace: Workspace, study: Study) -> bool:
     """Say whether no report has been made under this name, here or by a colleague."""
-    return not (workspace.ledger / f"{study.name}.protocol.jsonl").exists()
+    return not rules_file(workspace, study.name).exists()
 
 
 async def _check(

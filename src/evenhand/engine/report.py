@@ -44,9 +44,7 @@ def run(workspace: Workspace, labels: Labels | None = None) -> Compared:
     arms = {name: tables.arm(name, on_row=one.add) for name, one in outputs.items()}
     others = workspace.other_controls
     reviews = Reviews() if sealed else current_reviews(workspace, protocol)
-    # A look has other samples than the runs before it, and that is no amendment.
-    kind = "confirm.protocol" if is_look(workspace) else "protocol"
-    path = workspace.ledger / f"{protocol.name}.{kind}.jsonl"
+    path = amendments.rules_file(workspace, protocol.name, is_look(workspace))
     entries = read_log(path, amendments.LedgerEntry)
     rules = amendments.rules_of(
         protocol, samples_digest, entries, judge_files_in(workspace, "score").files

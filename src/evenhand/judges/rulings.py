@@ -12,7 +12,7 @@ from evenhand.judges.base import Ruling
 
 # A cosine of 1.0000001 is rounding, not a score outside the range.
 _ROUNDING = 1e-6
-_RIGHT, _WRONG = Ruling(1.0), Ruling(0.0)
+RIGHT, WRONG = Ruling(1.0), Ruling(0.0)
 
 
 def as_ruling(value: Any, scale: Scale) -> Ruling:
@@ -21,7 +21,7 @@ def as_ruling(value: Any, scale: Scale) -> Ruling:
     Raises ValueError, whose message follows the word "returned", for what is no ruling.
     """
     if type(value) is bool and scale.low == 0 and scale.high == 1:  # by far the commonest
-        return _RIGHT if value else _WRONG
+        return RIGHT if value else WRONG
     if isinstance(value, Ruling):
         if type(value) is not Ruling and value.score is None:  # the judge itself failed
             return value

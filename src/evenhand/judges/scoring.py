@@ -22,6 +22,7 @@ from evenhand.judges.builtin.contains import holds_reference
 from evenhand.judges.loading import LoadedJudge
 from evenhand.judges.refusals import guess_stands
 from evenhand.judges.request import JudgeRequest, Judging, Opinion, in_this_process
+from evenhand.judges.rulings import RIGHT, WRONG
 from evenhand.models.wire.status import is_guessed, without_guess
 
 T = TypeVar("T")
@@ -165,17 +166,23 @@ class Scorer:
             score = self._value(ruling)
             reason = f"unparsable: {reason}" if reason else "unparsable"
         shown = self.reply(result) if reply is TIE else reply
-        return Score(
+        # What few rows have is added below, since a call with many keywords is much slower.
+        scored = Score(
             sample_id=result.sample_id,
             repeat=result.repeat,
             status="invalid_output" if score is None else "ok",
             score=score,
             reason=reason,
             answer=shown.text if self._extracts and type(shown) is Reply else None,
+            holds_reference=self._is_exact and not score and _holds_reference(one.request, reply),
+        )
+        if not (more or again) and (ruling is RIGHT or ruling is WRONG):
+            return scored
+        return replace(
+            scored,
             label=ruling.label,
             true_label=ruling.true_label,
             read=ruling.read,
-            holds_reference=self._is_exact and not score and _holds_reference(one.request, reply),
             step_scores=tuple(self._step_scores(one, more)) if more else (),
             by_order=opinion.by_order if opinion else None,
             judged_by=opinion.served if opinion else None,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from evenhand.config.ahead import composed
+from evenhand.config.ahead import composed, composed_group
 from evenhand.config.arms import is_set_aside
 from evenhand.config.comments import with_comments
 from evenhand.config.overrides import split, study_named_by, top_key
@@ -207,9 +207,7 @@ def group_content(conf: Path, ledger: Path, group: str, name: str) -> Tree:
         from evenhand.data.tables.hub import pinned_commit
 
         return {"commit": pinned_commit(name, ledger / "hub.json")}
-    from evenhand.config.compose import group_file
-
-    return group_file(conf, group, name)
+    return composed_group(conf, group, name)
 
 
 def _remedy(workspace: Workspace, params: Tree) -> str:

@@ -23,7 +23,7 @@ class Attempt:
 
     async def ask(self, request: Request) -> Completion:
         """Make one call, and count its reply towards the result."""
-        return self.take(await self._ask(replace(request, inputs=self._prompt.inputs)))
+        return self.take(await self._ask(replace(request, inputs=self._prompt.given)))
 
     def take(self, reply: Completion) -> Completion:
         """Give a reply its status under the study's rules, and count it towards the result."""

@@ -83,7 +83,7 @@ class Strategy:
 
     def first_request(self, prompt: Prompt, repeat: int) -> Request:
         """Make the first request for one repeat of a sample."""
-        return Request(prompt.sample_id, prompt.messages, repeat, inputs=prompt.inputs)
+        return Request(prompt.sample_id, prompt.messages, repeat, inputs=prompt.given)
 
     def first_user_request(self, prompt: Prompt, repeat: int, reply: Completion) -> Request | None:
         """Return what a simulated user is asked after this first reply, if it is asked at all."""

@@ -97,15 +97,8 @@ class Conversation(Single):
         if self.config.user:
             about = replace(prompt.as_sample(), messages=(), files=())
             role = "\n\n".join(turn.content for turn in self._role.render(about))
-            prompt = replace(prompt, user=role, user_columns=tuple(sorted(self._role.columns)))
+            prompt = replace(prompt, user=role)
         return super().prepare(prompt)
-
-    def first_request(self, prompt: Prompt, repeat: int) -> Request:
-        # An application is given the sample's columns, but not the user's script or goal.
-        hidden = {self.config.turns, *prompt.user_columns}
-        columns = {name: one for name, one in prompt.inputs.columns.items() if name not in hidden}
-        inputs = replace(prompt.inputs, columns=columns)
-        return replace(super().first_request(prompt, repeat), inputs=inputs)
 
     def first_user_request(self, prompt: Prompt, repeat: int, reply: Completion) -> Request | None:
         reply = under_rules(self.job, self.read(prompt, reply))

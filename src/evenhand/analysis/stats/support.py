@@ -60,7 +60,7 @@ def _by_mean(protocol: Protocol) -> Iterator[str]:
 
 def _by_corpus(protocol: Protocol) -> Iterator[str]:
     metric = protocol.metric.aggregate
-    for judge in filter(None, [protocol.judge, *(task.judge for task in protocol.tasks or ())]):
+    for judge in protocol.deciding_judges:
         # A user's own function can name the classes too.
         may_classify = metric == "macro_f1" and judge.scale == Scale() and not judge.model
         if judge.name != OVER_CORPUS[metric] and not may_classify:

@@ -170,6 +170,16 @@ class Protocol(msgspec.Struct, frozen=True, kw_only=True):
     """For each arm of a grid, as the report names it, the level that it takes of each key."""
 
     @property
+    def deciding_judges(self) -> list[JudgeInfo]:
+        """The study's judge and each task's own, where there is one."""
+        return list(filter(None, (self.judge, *(task.judge for task in self.tasks or ()))))
+
+    @property
+    def all_judges(self) -> list[JudgeInfo]:
+        """The judges that decide, and then the secondary ones."""
+        return [*self.deciding_judges, *(one.judge for one in self.secondary or () if one.judge)]
+
+    @property
     def resize_only(self) -> tuple[str, ...]:
         """The arms that show what resizing costs. They are scored, but edit nothing."""
         return tuple(arm.name for arm in self.arms if arm.strategy == "resize_only")

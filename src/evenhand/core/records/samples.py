@@ -93,7 +93,15 @@ class Prompt(msgspec.Struct, frozen=True, omit_defaults=True):
     user: str | None = None
     """What a simulated user is told to play."""
     user_columns: tuple[str, ...] = ()
-    """The columns that the simulated user reads, which an application is not given."""
+    """The columns with a user's goal or later turns, which an application is not given."""
+
+    @property
+    def given(self) -> Inputs:
+        """What an application is given of the sample."""
+        if not self.user_columns:
+            return self.inputs
+        columns = {k: v for k, v in self.inputs.columns.items() if k not in self.user_columns}
+        return msgspec.structs.replace(self.inputs, columns=columns)
 
     def as_sample(self) -> Sample:
         """Return the sample as far as an arm may see it, and so with no reference."""

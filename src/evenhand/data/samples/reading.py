@@ -22,6 +22,7 @@ from evenhand.data.samples.choices import (
     CHOICES,
     by_own_label,
     lettered_reference,
+    option_columns,
     options_in,
     reader_of,
 )
@@ -162,9 +163,9 @@ def _drafts(
     sources = tables_of(config, key)
     if config.last_turn and config.path and local_path(config, root, key=key).is_dir():
         raise InputError(f"{config.path} is a folder, in which each file is one sample. {JOIN}")
-    listed = [config.choices] if isinstance(config.choices, str) else config.choices or ()
+
     held_out = config.holdout if isinstance(config.holdout, dict) else ()
-    named = [config.cluster, *listed, *(config.where or ()), *held_out]
+    named = [config.cluster, *option_columns(config), *(config.where or ()), *held_out]
     messages_path = config.columns.get("messages", "messages")
     columns_option = option(key, "columns")
     # The flag --extract is for outputs.

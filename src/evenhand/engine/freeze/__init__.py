@@ -27,7 +27,7 @@ from evenhand.engine.freeze.forms import Forms, forms_of
 from evenhand.engine.freeze.images import check_image_study, left_to_the_server
 from evenhand.engine.freeze.inputs import write_inputs
 from evenhand.engine.freeze.leaks import leaks
-from evenhand.engine.freeze.prompts import columns_read, freeze_prompts
+from evenhand.engine.freeze.prompts import columns_read, freeze_prompts, users_columns
 from evenhand.engine.freeze.protocol import protocol_of
 from evenhand.engine.freeze.replicates import check_replicates
 from evenhand.engine.freeze.samples import freeze_samples
@@ -90,8 +90,9 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
     samples = freeze_samples(workspace, study, columns)
     check_image_study(study, _samples(workspace), samples.has_images)
     examples = Examples(workspace, study, forms, samples.held_out)
+    of_user = users_columns(study, strategies)
     prompts = {
-        name: freeze_prompts(workspace, study, strategy, forms, columns, examples)
+        name: freeze_prompts(workspace, study, strategy, forms, columns, examples, of_user)
         for name, strategy in strategies.items()
     }
     judges = _with_signatures(workspace, study, judges)

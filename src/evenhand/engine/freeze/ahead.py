@@ -17,9 +17,8 @@ from evenhand.core.records.samples import Prompt
 from evenhand.core.workspace import Workspace
 from evenhand.engine.jobs.judge import judge_jobs
 from evenhand.engine.jobs.scoring import LEAVE_IT_OUT, panel_of
-from evenhand.engine.ledger.amendments import LedgerEntry
+from evenhand.engine.ledger.amendments import LedgerEntry, rules_file
 from evenhand.engine.ledger.label_lines import check_labels
-from evenhand.engine.ledger.reviews import reviews_file
 from evenhand.judges.base import Ruling
 from evenhand.judges.request import JudgeRequest
 from evenhand.models.backends import backend_for
@@ -54,8 +53,8 @@ def check_budget(workspace: Workspace, study: Study) -> None:
 def _check_ledger(workspace: Workspace, protocol: Protocol) -> None:
     # `plan` has a scratch folder, and it is the study's own ledger that a run will read.
     own = Workspace(workspace.root)
-    read_log(own.ledger / f"{protocol.name}.protocol.jsonl", LedgerEntry)
-    read_log(reviews_file(own, protocol), Review)
+    read_log(rules_file(own, protocol.name), LedgerEntry)
+    read_log(own.reviews(protocol.name), Review)
     check_labels(own, protocol)
 
 

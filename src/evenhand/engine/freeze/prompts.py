@@ -41,6 +41,12 @@ def columns_read(study: Study, forms: Forms, strategies: Mapping[str, Strategy])
     return columns
 
 
+def users_columns(study: Study, strategies: Mapping[str, Strategy]) -> tuple[str, ...]:
+    """Return the columns that hold a user's goal or later turns, in any arm's conversation."""
+    talking = (strategies[arm.name] for arm in study.arms if arm.strategy.name == "conversation")
+    return tuple(study.with_sources(set().union(*(one.columns for one in talking))))
+
+
 def freeze_prompts(
     workspace: Workspace,
     study: Study,
@@ -48,6 +54,7 @@ def freeze_prompts(
     forms: Forms,
     columns: Columns,
     examples: Examples,
+    of_user: tuple[str, ...],
 ) -> str:
     """Write an arm's prompts, and return the hash of its rendered messages.
 
@@ -56,7 +63,7 @@ def freeze_prompts(
     """
     arm, rendered, design = strategy.job.arm, hashlib.sha256(), study.design
     attach, kept = strategy.attaches_files and not arm.is_application, study.kept_columns
-    replaced = set[str]()
+    replaced, hidden = set[str](), of_user if arm.is_application else ()
     with ExitStack() as stack:
         file, own_samples = stack.enter_context(replacing(workspace.prompts(arm.name))), None
         if arm.choices_seed is not None:
@@ -73,7 +80,9 @@ def freeze_prompts(
                 replaced.add(sample.sample_id)
             scored = strategy.continuations(seen)
             prompt = strategy.prepare(
-                Prompt(sample.sample_id, messages, inputs, form.max_tokens, scored)
+                Prompt(
+                    sample.sample_id, messages, inputs, form.max_tokens, scored, user_columns=hidden
+                )
             )
             file.write(json_line(prompt))
             rendered.update(json_line(prompt.messages))

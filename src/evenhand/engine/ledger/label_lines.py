@@ -41,17 +41,14 @@ def rater_named(typed: str, where: str = "--rater") -> str:
 
 
 def labels_file(workspace: Workspace, protocol: Protocol, rater: str = "") -> Path:
-    """Return the file of one rater's labels and votes. A blank name is of those who gave none.
-
-    It is never in the scratch folder: a claim's re-run reads the labels that the claim keeps.
-    """
-    unnamed = workspace.root / "ledger" / f"{protocol.name}.labels.jsonl"
-    return unnamed.with_name(f"{protocol.name}.raters") / f"{rater}.jsonl" if rater else unnamed
+    """Return the file of one rater's labels and votes. A blank name is of those who gave none."""
+    name = protocol.name
+    return workspace.raters(name) / f"{rater}.jsonl" if rater else workspace.labels(name)
 
 
 def raters_of(workspace: Workspace, protocol: Protocol) -> list[str]:
     """Return the raters who may have labels on record, the one with no name first."""
-    files = labels_file(workspace, protocol, "any").parent.glob("[!.]*.jsonl")
+    files = workspace.raters(protocol.name).glob("[!.]*.jsonl")
     return ["", *sorted(path.stem for path in files)]
 
 

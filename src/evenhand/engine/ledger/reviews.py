@@ -1,17 +1,10 @@
 """Reads the reviews in a study's ledger, and finds the cases that have none."""
 
-from pathlib import Path
-
 from evenhand.core.files import read_log
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.records.reviews import Review, Reviews
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ledger.cases import Case, Key, key_of, picked, ruled_on, shuffled
-
-
-def reviews_file(workspace: Workspace, protocol: Protocol) -> Path:
-    """Return the path of a study's reviews."""
-    return workspace.ledger / f"{protocol.name}.reviews.jsonl"
 
 
 def current_reviews(workspace: Workspace, protocol: Protocol) -> Reviews:
@@ -39,4 +32,4 @@ def unread_cases(workspace: Workspace, protocol: Protocol, n: int) -> list[Case]
 
 
 def _recorded(workspace: Workspace, protocol: Protocol) -> dict[Key, Review]:
-    return {key_of(one): one for one in read_log(reviews_file(workspace, protocol), Review)}
+    return {key_of(one): one for one in read_log(workspace.reviews(protocol.name), Review)}

@@ -6,13 +6,13 @@ from pathlib import Path
 from evenhand.config.yaml import Tree
 from evenhand.core.ignoring import keep_out_of_git
 from evenhand.core.workspace import Workspace
+from evenhand.engine.guards import name_from_root
 from evenhand.repo.dvc.writing import write_pipeline
 from evenhand.repo.inputs import Inputs
 
 _STARTER = Path(__file__).parents[2] / "starter" / "home.yaml"
 _READERS = {"freeze": "study", "controls": "judges", "score": "judges", "report": "people"}
 """Each stage whose dependencies we write, and its list under `effective.reads`."""
-_RATERS = ".raters"
 
 
 def for_a_home(inputs: Inputs, conf: Iterable[str], last: Tree) -> tuple[Tree, str]:
@@ -26,10 +26,11 @@ def for_a_home(inputs: Inputs, conf: Iterable[str], last: Tree) -> tuple[Tree, s
         known = last.get("reads", {}).get("judges", ())
         judged += inputs.here_or_made(workspace.root / one for one in known)
     config = inputs.here_or_made(workspace.conf / one for one in conf)
+    people = (workspace.labels(name), workspace.raters(name), workspace.reviews(name))
     reads = {
         "study": inputs.listed([*config, *inputs.templates, *inputs.of_arms(), *judged]),
         "judges": inputs.listed(judged),
-        "people": [f"ledger/{name}{end}" for end in (".labels.jsonl", _RATERS, ".reviews.jsonl")],
+        "people": [name_from_root(path, workspace.root) for path in people],
     }
     return {"reads": reads}, inputs.judge_digest()
 
@@ -42,7 +43,7 @@ def write_home(workspace: Workspace, params: Tree, before: Tree) -> None:
     # A dependency must exist, and git keeps no empty folder.
     for path in (root / name for name in reads["people"]):
         if not path.exists():
-            path = path / ".gitkeep" if path.suffix == _RATERS else path
+            path = path / ".gitkeep" if path == workspace.raters(params["name"]) else path
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
     write_pipeline(

@@ -176,9 +176,7 @@ def _ratings(labels: Labels | None, arms: list[str]) -> list[list[Any]]:
 
 
 def _runs_code(protocol: Protocol) -> bool:
-    tasks, measures = protocol.tasks or (), protocol.secondary or ()
-    judges = [protocol.judge, *(one.judge for one in tasks), *(one.judge for one in measures)]
-    return any(judge and judge.name == "python_tests" for judge in judges)
+    return any(judge.name == "python_tests" for judge in protocol.all_judges)
 
 
 def _ends(scale: Scale | None) -> dict[str, Any]:
