@@ -128,6 +128,13 @@ def test_a_home_must_be_a_free_folder_of_the_repo(here, home):
     assert "home" in here("compose", f"home='{home}'").exits(3).text
 
 
+def test_an_override_may_refer_to_another_key_and_is_composed_again_as_typed(here, study):
+    here("run", "name=own", "home=studies/${name}", "question=In ${decoding.max_tokens}").exits(0)
+    study.edit("conf/decoding/greedy.yaml", "max_tokens: 256", "max_tokens: 99")
+    here("compose").exits(0)
+    assert read_yaml(study.root / "studies/own/params.yaml")["question"] == "In 99"
+
+
 def test_a_home_overwrites_no_file_of_the_user_s_and_no_other_study(here, study):
     study.write("mine/params.yaml", "rate: 1\n")
     assert "not evenhand's" in here("compose", "home=mine").exits(3).text

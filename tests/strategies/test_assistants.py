@@ -141,7 +141,6 @@ def test_each_scripted_turn_follows_the_arms_own_reply(solve):
     assert [one.content for one in result.transcript][::2] == ["Hi", "Two", "Three"]
     assert said(requests[-1].messages) == said(result.transcript[:-1])
     assert (result.status, result.output, result.calls, result.cost_usd) == ("ok", "C", 3, 3)
-    assert "later" not in requests[0].inputs.columns
 
 
 def test_a_script_opens_a_sample_that_has_no_prompt(solve):

@@ -19,7 +19,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Most of what a run allocates is imported modules, which the collector would walk many times.
-    gc.set_threshold(100_000, 20, 100)
+    gc.set_threshold(250_000, 20, 100)
     allow_many_open_files()
     code = execute(sys.argv[1:], is_new_process=True)
     exit_if_work_was_left(code)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from evenhand.config.yaml import read_yaml
+from evenhand.config.yaml import Tree, read_yaml
 from evenhand.core.errors import InputError, suggest
 
 _OVERRIDE = re.compile(r"(~|\+{0,2})([^=]+)(?:=(.*))?", re.DOTALL)
+_STORED_REFERENCE = "\N{FULLWIDTH DOLLAR SIGN}{"
 _OPTIONAL_GROUPS = ("secondary", "tasks")
 _TEXT_KEYS = ("name", "question", "extract", "path", "url", "base_url", "pattern", "sheet")
 
@@ -28,6 +29,17 @@ def study_named_by(overrides: Sequence[str]) -> str | None:
 def top_key(override: str) -> str:
     """Return the top-level key that an override sets something under."""
     return split(override)[1].partition(".")[0]
+
+
+def as_stored(override: str) -> str:
+    """Spell an override for params.yaml, where DVC would read a `${` as a reference of its own."""
+    return override.replace("${", _STORED_REFERENCE)
+
+
+def overrides_of(params: Tree) -> list[str]:
+    """Return the overrides with which a home's params were composed, as they were typed."""
+    stored = (params.get("effective") or {}).get("overrides", ())
+    return [one.replace(_STORED_REFERENCE, "${") for one in stored]
 
 
 def names_a_group(key: str, conf: Path) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from evenhand.config.ahead import composed, composed_group
 from evenhand.config.arms import is_set_aside
 from evenhand.config.comments import with_comments
-from evenhand.config.overrides import split, study_named_by, top_key
+from evenhand.config.overrides import as_stored, overrides_of, split, study_named_by, top_key
 from evenhand.config.secrets import check_no_key_in
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
@@ -45,7 +45,7 @@ def compose_study(workspace: Workspace, overrides: Sequence[str]) -> tuple[Tree,
     effective: Tree = {"conf": files}
     if workspace.home:
         shared = own_keys_read(Workspace(workspace.root), tree)
-        effective["overrides"] = [one for one in overrides if top_key(one) not in shared]
+        effective["overrides"] = [as_stored(one) for one in overrides if top_key(one) not in shared]
     params, study = as_composed(workspace, tree | {"effective": effective}, overrides)
     if workspace.home:
         check_is_free(workspace, study_named_by(overrides))
@@ -217,13 +217,13 @@ def _remedy(workspace: Workspace, params: Tree) -> str:
             f"{config} now gives each study a `home`, so none runs here. Run `evenhand run`, or "
             "`evenhand compose` and then `dvc repro HOME/dvc.yaml`."
         )
-    given = (params.get("effective") or {}).get("overrides", ()) if workspace.home else ()
+    given = overrides_of(params) if workspace.home else ()
     run = shlex.join(["evenhand", "run", *given])
     return f"Run `{run}`, or `evenhand compose` and then `dvc repro` again."
 
 
 def _out_of_step(workspace: Workspace, params: Tree) -> InputError:
-    given = shlex.join(["evenhand", "compose", *params["effective"].get("overrides", ())])
+    given = shlex.join(["evenhand", "compose", *overrides_of(params)])
     return InputError(
         f"{workspace.params} no longer agrees with its `effective`, from which DVC made the "
         f"stages. Give the change to `{given}` or to `evenhand run`, and run again."

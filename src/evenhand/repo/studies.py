@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from evenhand.config.overrides import split, top_key
+from evenhand.config.overrides import overrides_of, split, top_key
 from evenhand.config.yaml import Tree, read_yaml
 from evenhand.core.context import context
 from evenhand.core.errors import InputError
@@ -91,7 +91,7 @@ def compose_stale_homes(root: Path) -> Iterator[Workspace]:
     problems = []
     for home, old in [one for one in homes_in(root) if not is_current(*one)]:
         try:
-            params = compose_study(Workspace(root), old["effective"].get("overrides", ()))[0]
+            params = compose_study(Workspace(root), overrides_of(old))[0]
         except InputError as error:
             problems.append(f"{home.own}: {error} If that study is gone, delete its folder.")
             continue
