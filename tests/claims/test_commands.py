@@ -102,7 +102,7 @@ def test_the_boundary_claim_follows_the_server(here, study, server, shipped, cha
     text = here("claim", "rerun", shipped(BOUNDARY), "model=scripted").exits(code).text
     line = latest(study, BOUNDARY)
     assert (line["outcome"], line["kind"]) == (outcome, "replication")
-    assert "says nothing for or against the original" in text
+    assert "the original result stands whatever it finds" in text
 
 
 def test_a_claim_whose_server_is_missing_says_how_to_start_it(here, study, shipped):

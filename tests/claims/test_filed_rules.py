@@ -15,3 +15,11 @@ def test_an_arm_is_not_filed_as_not_worse_by_the_baselines_outages():
     )
     _, said, outcome = _verdict_rules(report)
     assert ("not worse" in said, outcome) == (False, "inconclusive")
+
+
+def test_a_filed_rule_counts_failures_as_the_decision_does():
+    """On the samples that both answered, `new` is far ahead. It fails on all the others."""
+    report = measured({"old": rows([0] * 40 + [1] * 60), "new": rows([1] * 40 + [None] * 60)})
+    assert report.comparisons[0].verdict == "better"
+    rules, _, outcome = _verdict_rules(report)
+    assert (rules[0]["verdict"]["view"], outcome) == ("full_set", "inconclusive")

@@ -8,6 +8,8 @@ from evenhand.core.files import read_json
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.workspace import Workspace
 from evenhand.engine.ledger.labels import add_labels, open_questions
+from support.graded import graded_study
+from support.servers import free_port
 from support.studies import SAMPLES, reader
 
 
@@ -142,3 +144,12 @@ def test_a_function_in_the_judges_package_is_asked_as_it_is_today(here, study):
     assert "Delete reproductions/mine/src/study" in here("claim", "rerun", "mine").exits(3).text
     shutil.rmtree(copy)
     assert "contradicted" in here("claim", "rerun", "mine").exits(2).text
+
+
+def test_a_judge_whose_server_has_moved_is_given_its_new_address(here, study, server):
+    graded_study(study, server)
+    here("run").exits(0, 1)
+    here("claim", "new", "mine").exits(0)
+    gone = f"http://127.0.0.1:{free_port()}/v1"
+    said = here("claim", "rerun", "mine", f"judge.model.base_url={gone}").exits(3).text
+    assert (gone in said, "judge.model.base_url=URL" in said) == (True, True)

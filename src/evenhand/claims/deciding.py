@@ -167,7 +167,7 @@ def _verdict(rule: VerdictRule, report: Report, method: int) -> RuleResult:
         f"{found.arm} was {RELATIONS[found.verdict]} {found.baseline}: {ours} against {theirs}, "
         f"{units.difference(found.difference)} ({percent(report.confidence)} interval "
         f"{units.gap_interval(found.interval)}), on {count(found.n, 'sample')} {where}"
-    )
+    ).rstrip()
     if report.tasks:
         text += f", as the mean of {count(len(report.tasks), 'task')}"
     if report.holdout:
@@ -209,7 +209,8 @@ def _view(rule: VerdictRule, report: Report, method: int) -> tuple[View, str]:
     if rule.view == "intersection":
         common = View(arms=dict(report.arms), comparisons=report.comparisons)
         return common, "that every arm answered"
-    view, where = report.full_set, "with failures given the worst score"
+    has_failures = any(arm.n_ok < sum(arm.status_counts.values()) for arm in report.arms.values())
+    view, where = report.full_set, "with failures given the worst score" * has_failures
     if rule.view == "corrected":
         labelled = report.corrected.n_labelled if report.corrected else 0
         view, where = report.corrected or View(), f"as corrected by the labels of {labelled:,}"

@@ -185,21 +185,22 @@ def _for_git(study: Study) -> Keeps:
 
 
 def _verdict_rules(report: Report) -> tuple[list[Tree], str, Outcome]:
-    """Make a rule of each verdict that was reached, with that arm's guardrails.
+    """Make a rule of each verdict that the decision rests on, with that arm's guardrails.
 
     With no verdict, the rules ask whether each arm is better. Returns the rules, their statement
     and their outcome.
     """
-    corrected, guarded = deciding(report) is report.corrected, guardrails(report)
-    view = "corrected" if corrected else "intersection"
-    compared = qualifying(report).comparisons if corrected else report.comparisons
+    view = "corrected" if deciding(report) is report.corrected else "full_set"
+    compared, guarded = qualifying(report).comparisons, guardrails(report)
+    if not compared:  # With no worst score, a failure cannot be counted.
+        view, compared = "intersection", report.comparisons
     reached = {
         one.arm: (view, str(one.verdict)) for one in compared if one.verdict != "inconclusive"
     }
     # An arm that is there to be cheaper or faster need only be no worse.
     for one in qualifying(report).comparisons:
         if one.arm in guarded and one.arm not in reached and meets(report, one, "not-worse"):
-            reached[one.arm] = ("corrected" if corrected else "full_set", "not_worse")
+            reached[one.arm] = (view, "not_worse")
     rules, said = list[Tree](), list[str]()
     relations, shown = RELATIONS | {"not_worse": "not worse than"}, bool(reached)
     for one in (one for one in compared if one.arm in reached or not reached):

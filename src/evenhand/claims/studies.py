@@ -8,6 +8,7 @@ from typing import Any
 from evenhand.claims.folder import ClaimFolder
 from evenhand.config.application import APPLICATIONS
 from evenhand.config.compose import overridden
+from evenhand.config.overrides import split
 from evenhand.config.study import Study
 from evenhand.config.targets import use_code_in
 from evenhand.config.yaml import Tree, read_yaml
@@ -27,6 +28,7 @@ def claim_study(
     params, conf = read_yaml(folder.path / "params.yaml"), folder.repo / "conf"
     effective = params.pop("effective", {})
     if overrides:
+        _spell_out_models(params, overrides, effective.get("files", {}))
         params = pointing_from(folder, overridden(params, conf, overrides), _folders_in(params))
     if judge:
         params["judge"] = folder.claim.judges[judge].model_dump(mode="json", exclude_unset=True)
@@ -36,6 +38,17 @@ def claim_study(
     params, study = complete(Workspace(folder.path), params | {"effective": effective}, conf)
     check_overrides_arrive(Workspace(folder.path), params, overrides)
     return study
+
+
+def _spell_out_models(params: Tree, overrides: Sequence[str], files: Tree) -> None:
+    """Put a model's filed keys in the place of its name, where an override sets one of them."""
+    for override in overrides:
+        place, reaches_in, _ = split(override)[1].partition(".model.")
+        holder: Any = params
+        for key in place.split("."):
+            holder = holder.get(key) if isinstance(holder, dict) else None
+        if reaches_in and isinstance(holder, dict) and f"model/{holder.get('model')}" in files:
+            holder["model"] = dict(files[f"model/{holder['model']}"])
 
 
 def pointing_from(folder: ClaimFolder, params: Tree, settled: Collection[str] = ()) -> Tree:

@@ -19,6 +19,10 @@ app = typer.Typer(
 
 Name = Annotated[str, typer.Argument(help="The claim's folder in reproductions/.")]
 _EXIT_CODES = {"holds": 0, "inconclusive": 1, "contradicted": 2, "could_not_run": 3}
+_MOVED = (
+    "A claim has its own copy of each model's file. Give a new address as an override: "
+    "model.base_url=URL, arms.NAME.model.base_url=URL or judge.model.base_url=URL."
+)
 _AMENDED = "Before it was filed, its rules were changed with results in view. claim.yaml says how."
 _KEPT = {"engine", "libraries", "checkpoints", "files"}
 """The changes that --as-filed undoes."""
@@ -44,7 +48,7 @@ def new(
     from evenhand.repo.studies import chosen_study
 
     line = file_claim(chosen_study(overrides or []), name, statement, source, public)
-    say(f"Filed reproductions/{name}. {line.outcome}: {line.summary}.")
+    say(f"Filed reproductions/{name}.\n{line.outcome}: {line.summary}.")
     if "protocol_amended" in line.findings:
         say(_AMENDED)
     if line.weights:
@@ -165,7 +169,10 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Histor
         line = run_claim(folder, overrides)
     say(f"\n{folder.name}: {folder.claim.statement}")
     if line.outcome == "could_not_run":
-        complain(f"could_not_run: {line.summary}\n{folder.claim.setup or ''}".strip())
+        moved = _MOVED if "base_url" in line.summary else None
+        complain(
+            "\n".join(filter(None, [f"could_not_run: {line.summary}", moved, folder.claim.setup]))
+        )
         return line
     if len(line.measures) > 1:
         say("\n".join(f"  {measure.outcome}: {measure.text}." for measure in line.measures))
@@ -174,7 +181,7 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Histor
         if len(line.measures) == 1
         else f"In all: {line.outcome}."
     )
-    caveat = ", which says nothing for or against the original" * (line.kind == "replication")
+    caveat = ", so the original result stands whatever it finds" * (line.kind == "replication")
     say(f"This is a {line.kind} on {line.on}{caveat}. {line.change or ''}".strip())
     if line.differs:
         say(f"Not as filed: {'; '.join(line.differs)}.")
@@ -186,9 +193,11 @@ def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "Histor
         if line.changed and not line.change:
             say(f"What changed {since}: {described(before, line)}.")
         if line.watched and before.watched == line.watched:
-            say(f"What the application watches is unchanged {since}.")
+            say(f"The application's code and watched files are unchanged {since}.")
     if (first := filed_run(history)) and "protocol_amended" in first.findings:
         say(_AMENDED)
+    if "policy_flips_verdict" in line.findings:
+        say("The verdict depends on whether failed calls are counted. Read the report.")
     if line.findings:
         say(f"Findings: {', '.join(line.findings)}.")
     say(f"Report: reproductions/{folder.name}/out/report/report.html")
