@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from evenhand.analysis.rules import METHOD
+from evenhand.claims.changes import run_before, what_changed
 from evenhand.claims.deciding import check_rule, measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, EvidenceRow, Judged, Run
-from evenhand.claims.history import HistoryLine, ModelUsed, RuleResult, run_before, what_changed
+from evenhand.claims.history import HistoryLine, ModelUsed, RuleResult
 from evenhand.claims.schema import Claim, Rule
 from evenhand.config.validation import validated
 from evenhand.core.errors import InputError

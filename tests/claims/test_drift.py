@@ -1,9 +1,10 @@
 import json
 import random
 
+from evenhand.claims.changes import changes, described
 from evenhand.claims.drift import arm_drifts
 from evenhand.claims.evidence import EvidenceRow
-from evenhand.claims.history import HistoryLine, JudgeUsed, changes, described
+from evenhand.claims.history import HistoryLine, JudgeUsed
 from evenhand.core.records.judging import JudgeInfo, Scale
 from evenhand.core.records.protocol import ArmProtocol, Protocol
 from support.scripted import chat_reply

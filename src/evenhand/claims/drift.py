@@ -15,9 +15,10 @@ from evenhand.analysis.scores import between_runs
 from evenhand.analysis.stats.inference import holm
 from evenhand.analysis.stats.intervals import ALPHA
 from evenhand.claims.analysing import run_data, table_of
+from evenhand.claims.changes import changes, what_else_changed
 from evenhand.claims.evidence import Evidence, EvidenceRow
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import HistoryLine, changes, what_else_changed
+from evenhand.claims.history import HistoryLine
 from evenhand.core.errors import InputError
 from evenhand.core.records.judging import Scale
 from evenhand.core.records.protocol import Protocol

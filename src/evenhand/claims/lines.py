@@ -11,20 +11,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from evenhand.analysis.phrases import listed
+from evenhand.claims.changes import changes, run_before, what_changed, worded
 from evenhand.claims.deciding import measures_of, outcome_of
 from evenhand.claims.evidence import Evidence, record
 from evenhand.claims.filed import keep_conditions, with_conditions
 from evenhand.claims.folder import ClaimFolder
-from evenhand.claims.history import (
-    HistoryLine,
-    JudgeUsed,
-    ModelUsed,
-    changes,
-    filed_run,
-    run_before,
-    what_changed,
-    worded,
-)
+from evenhand.claims.history import HistoryLine, JudgeUsed, ModelUsed, filed_run
 from evenhand.claims.page import write_page
 from evenhand.claims.plot import write_plot
 from evenhand.claims.private import files_of, hide_from_git, is_private, keep

@@ -147,8 +147,8 @@ def rerun(
 
 def _has_drifted(folder: "ClaimFolder") -> bool:
     """In the run that was just made."""
+    from evenhand.claims.changes import run_before
     from evenhand.claims.drift import drift_between, told
-    from evenhand.claims.history import run_before
 
     *earlier, line = folder.history()
     if (before := run_before(earlier, line)) is None:
@@ -162,7 +162,8 @@ def _has_drifted(folder: "ClaimFolder") -> bool:
 
 def run_again(folder: "ClaimFolder", overrides: list[str], yes: bool) -> "HistoryLine":
     """Re-run a claim, and print its outcome."""
-    from evenhand.claims.history import changes, described, filed_run, run_before
+    from evenhand.claims.changes import changes, described, run_before
+    from evenhand.claims.history import filed_run
     from evenhand.claims.rerun import rerun as run_claim
 
     with using(Terminal(yes)):
