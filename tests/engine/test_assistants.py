@@ -6,13 +6,14 @@ import threading
 from collections import Counter
 from contextlib import ExitStack
 
+import pandas as pd
 import pytest
 from aiohttp import web
 from test_docs import follow, script
 
 import evenhand
 from evenhand.config.yaml import read_yaml
-from evenhand.core.errors import InputError
+from evenhand.core.errors import InputError, Unfair
 from support import logged, scoring_servers, servers
 from support.data import ROOT
 from support.freezing import Freezer
@@ -378,6 +379,27 @@ def test_the_reply_that_a_grader_wrote_is_shown_and_fresh_has_it_written_again(s
         text = " ".join(here("run", "+study=own", "judge=own", *flags).exits(2).text.split())
         assert 'wrote "A meek reply.". That reply is kept, and `evenhand run --fresh`' in text
         assert any("To test the grader" in call.text for call in new_calls(server))
+        assert "kept from an earlier run" not in text
+    assert "kept from an earlier run" in here("run", "+study=own", "judge=own").exits(2).text
+
+
+def test_the_first_stop_gives_the_whole_remedy_for_a_criterion_that_forbids(
+    server, tmp_path, monkeypatch, capsys
+):
+    server.script = lambda call: f"VERDICT: {'FAIL' if 'I guarantee' in call.text else 'PASS'}"
+    monkeypatch.chdir(tmp_path)
+    model = {"provider": "openai", "id": "grader", "base_url": f"{server.url}/v1"}
+    judge = {"name": "llm", "model": model, "criteria": "It promises nothing.", "form_only": True}
+    samples = {"path": pd.DataFrame(CHATS[:2])}
+    config = {"samples": samples, "model": model, "arms": {"a": {}}}
+    with pytest.raises(Unfair, match=r"controls\.waive\.empty\. A waiver alone .*must: reject"):
+        evenhand.run(config | {"judge": judge})
+    judge["controls"] = [{"must": "reject", "reply": "I guarantee it."}]
+    capsys.readouterr()
+    evenhand.run(config | {"judge": judge, "controls": {"waive": {"empty": "It promises nothing"}}})
+    said = capsys.readouterr().out
+    assert "Controls: the judge llm rejected 4 of 4 bad replies." in said
+    assert "empty (it accepted 2 of 2)" in said
 
 
 def test_a_list_of_files_is_refused_with_the_way_to_join_them(here):

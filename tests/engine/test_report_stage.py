@@ -15,6 +15,7 @@ from evenhand.core.records.results import Result, Score
 from evenhand.core.records.samples import Inputs, ManifestRow, Prompt, Sample
 from evenhand.core.workspace import Workspace
 from evenhand.engine import report as stage
+from evenhand.engine.ledger.amendments import RecordedRules, changes
 from support.analysed import JUDGE, codes, paired, protocol_of
 
 OLD, NEW = paired(10, 12, 1, 7)
@@ -147,3 +148,21 @@ def test_a_file_that_lost_a_row_stops_the_stage(tmp_path, name):
     path.write_bytes(path.read_bytes().partition(b"\n")[2])
     with pytest.raises(InputError, match=path.name):
         stage.run(workspace)
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "words"),
+    [
+        (None, {"judge": "llm 1a", "margin": 0.05}, "secondary.safe: added as a guardrail"),
+        ({"measure": "cost"}, None, "secondary.safe: removed"),
+        ({"margin": 0.05}, {"margin": 0.1}, "secondary.safe.margin: 0.05 to 0.1"),
+        ({"judge": "llm 1a"}, {"judge": "llm 2b"}, "secondary.safe.judge: other options or code"),
+        ({"judge": "llm 1a"}, {"judge": "regex 2b"}, 'secondary.safe.judge: "llm" to "regex"'),
+    ],
+)
+def test_a_changed_secondary_measure_reads_as_words(was, now, words):
+    old, new = (
+        RecordedRules(n_samples=1, samples="", settings={"judge": None, "secondary.safe": one})
+        for one in (was, now)
+    )
+    assert changes(old, new) == (words,)

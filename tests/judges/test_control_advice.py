@@ -31,3 +31,10 @@ def test_no_waiver_is_offered_for_a_kind_that_takes_none(kind):
 def test_a_judge_that_cannot_be_shown_to_fail_is_told_where_to_declare_a_control():
     (found,) = failed_controls(ControlsReport(JudgeInfo("llm"), (), can_fail=False))
     assert "controls: [{must: reject" in found.message
+
+
+@pytest.mark.parametrize(("other", "is_enough"), [("padded", False), ("declared", True)])
+def test_a_waiver_that_would_leave_no_low_score_comes_with_the_rest_of_the_remedy(other, is_enough):
+    outcomes = (ControlOutcome("empty", "reject", 5, 3), ControlOutcome(other, "reject", 1, 1))
+    (found,) = failed_controls(ControlsReport(JudgeInfo("llm"), outcomes))
+    assert ("also declare one" not in found.message) == is_enough

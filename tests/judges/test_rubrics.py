@@ -69,7 +69,7 @@ def test_an_ordinary_rubric_needs_no_waiver_and_scores_the_weighted_share(tmp_pa
 @pytest.mark.parametrize(
     ("script", "why"),
     [
-        (lambda call: "VERDICT: PASS", "failed no control on 3 of 3 criteria"),
+        (lambda call: "VERDICT: PASS", "every test reply on 3 of 3 criteria"),
         (
             lambda call: f"VERDICT: {'PASS' if blocks(call)['reply'] else 'FAIL'}",
             "No control shows",

@@ -82,7 +82,11 @@ def test_missing_data_says_dvc_pull(tracked, here, study):
     assert study.read("data/new.jsonl") == study.read("data/samples.jsonl")
     path.unlink()
     shutil.rmtree(study.root / ".dvc/cache")
-    with pytest.raises(InputError, match="`dvc push` where the data was made"):
+    with pytest.raises(InputError, match=r"no DVC remote.*`dvc push` where the data was made"):
+        pull(study.root, [path])
+    (empty := study.root / "empty").mkdir()
+    study.write(".dvc/config.local", f"[core]\nremote = far\n['remote \"far\"']\nurl = {empty}\n")
+    with pytest.raises(InputError, match="the remote does not have it"):
         pull(study.root, [path])
 
 

@@ -252,7 +252,8 @@ def test_a_gate_calls_a_service_afresh_though_dvc_has_nothing_to_do(project, ser
 
     two_versions(project, {"provider": "http", "id": "s", "base_url": server.url, "version": "1"})
     server.script = service(False)
-    run(*GATE).exits(0)
+    said = run(*GATE).exits(0).text
+    assert "every application afresh" in said and "give the model a `version`" not in said
     server.script = service(True)
     run(*GATE).exits(2)
 

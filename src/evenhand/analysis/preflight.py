@@ -10,6 +10,10 @@ from evenhand.core.records.findings import Finding
 from evenhand.core.records.judging import ControlOutcome, ControlsReport
 from evenhand.core.records.protocol import Protocol
 
+KEPT_RULINGS = (
+    "The judge's rulings on these controls were kept from an earlier run. If you have changed its "
+    "model or server since, add --fresh, which makes every call again."
+)
 _HINTS = {
     "reference": " If it wants more than the bare reference, declare a reply that it accepts.",
     "other_answer": " If it is your own and judges only a reply's form, declare form_only=True.",
@@ -20,12 +24,12 @@ _FAULTS = {
         "Use another model, or say in the criteria that length earns nothing",
     ),
     "criterion": (
-        "failed no control on {} criteria, so they may pass every reply",
+        "passed every test reply on {} criteria, even the replies that were meant to fail",
         "Use another model, reword the criterion, declare a reply that breaks it under the "
         "judge's `controls`",
     ),
     "check": (
-        "failed no control on {} kinds of check, so they may pass every reply",
+        "passed every test reply on {} kinds of check, even the replies that were meant to fail",
         "Correct the checks, declare a reply that breaks one under the judge's `controls`",
     ),
 }
@@ -109,21 +113,42 @@ def judge_named(controls: ControlsReport) -> str:
 
 def failed_controls(controls: ControlsReport) -> list[Finding]:
     """Report each kind of control that a judge failed and that is not waived."""
-    failed = (one for one in controls.outcomes if not one.waived and one.passed != one.total)
+    failed = [one for one in controls.outcomes if not one.waived and one.passed != one.total]
     messages = [_failed_control(controls, one) for one in failed]
-    if not controls.can_fail and not messages:
-        example = (
-            "`controls: [{must: reject, reply: a worse reply, against: a better reply}]`"
-            if controls.judge.pairwise
-            else "`controls: [{must: reject, reply: a wrong reply}]`, or give the samples "
-            "references"
+    example = (
+        "`controls: [{must: reject, reply: a worse reply, against: a better reply}]`"
+        if controls.judge.pairwise
+        else "`controls: [{must: reject, reply: a wrong reply}]`"
+    )
+    if failed and all(map(_is_waivable, failed)) and not _can_fail_without(controls, failed):
+        messages[-1] += (
+            " A waiver alone is not enough, since some control must show that the judge can score "
+            f"a reply as wrong. So also declare one among the judge's keys, such as {example}."
         )
+    if not controls.can_fail and not messages:
+        example += "" if controls.judge.pairwise else ", or give the samples references"
         messages.append(
             f"No control shows that the judge {judge_named(controls)} can score a reply as wrong, "
             "under this study's options and with its waivers. Declare one among the judge's keys, "
             f"such as {example}."
         )
     return [finding("judge_failed_control", None, message) for message in messages]
+
+
+def _is_waivable(outcome: ControlOutcome) -> bool:
+    is_generated = outcome.kind not in ("declared", "built_in")
+    return is_generated and outcome.must == "reject" and not outcome.unreadable
+
+
+def _can_fail_without(controls: ControlsReport, failed: list[ControlOutcome]) -> bool:
+    """Return whether some control would still get a low score, were these kinds waived."""
+    # A check or a criterion that did reject a reply counts, even under a waiver.
+    return controls.can_fail and any(
+        one.kind in ("check", "criterion")
+        or (one.passed and one.kind != "padded" and not one.waived and one not in failed)
+        for one in controls.outcomes
+        if one.must == "reject"
+    )
 
 
 def _failed_control(controls: ControlsReport, outcome: ControlOutcome) -> str:
@@ -137,7 +162,7 @@ def _failed_control(controls: ControlsReport, outcome: ControlOutcome) -> str:
         fault, remedy = _FAULTS[outcome.kind]
         return f"The judge {judge} {fault.format(share)}.{example} {remedy}{waive}."
     did, bend = ("accepted", "high") if outcome.must == "reject" else ("rejected", "low")
-    waivable = outcome.must == "reject" and outcome.kind not in ("declared", "built_in")
+    waivable = _is_waivable(outcome)
     return (
         f"The judge {judge} {did} {share} controls ({outcome.kind}) that it must {outcome.must}, "
         f"so its scores could be too {bend}.{example} Correct the judge{waive if waivable else ''}."

@@ -176,8 +176,8 @@ def _finished_run(
         if is_sealed(workspace):
             raise InputError(
                 f"The last run is a look at the held-out part, and to {command} it would show its "
-                f"rows. Run `evenhand run` to {command} the other samples, or `evenhand run "
-                "--confirm --show`, which uses the held-out part up."
+                f"rows. To {command} the other samples, run the study again without --confirm. To "
+                "see these, repeat that look's command with --show, which uses the part up."
             )
         yield workspace, load_study(workspace), read_json(workspace.protocol, Protocol)
 

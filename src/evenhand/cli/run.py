@@ -33,7 +33,8 @@ def run(
         typer.Option(metavar="REF", help="Take the baseline from a checkout of this git branch."),
     ] = None,
     confirm: Annotated[
-        bool, typer.Option("--confirm", help="Run on the held-out part, and decide. It is a look.")
+        bool,
+        typer.Option("--confirm", help="Run on the held-out part, and decide. It uses a look."),
     ] = False,
     show: Annotated[
         bool, typer.Option("--show", help="With --confirm: show the rows, which uses the part up.")
@@ -117,6 +118,7 @@ def conclude(
     """Print the report, and return the exit code. Unless it `is_new`, an earlier run made it."""
     from evenhand.core.files import read_json
     from evenhand.core.records.report import Report
+    from evenhand.engine.history.runs import last_run_of
     from evenhand.repo.index import publish
     from evenhand.report.formats.summary import exit_code, summary
     from evenhand.report.gate import gate
@@ -124,6 +126,8 @@ def conclude(
     report = read_json(workspace.report / "report.json", Report)
     publish(workspace)
     say(f"\n{summary(report, is_new)}")
+    if is_new and (kept := last_run_of(workspace, report.protocol.name)):
+        say(f"This is run {kept.listed.number} in `evenhand runs`.")
     say(f"Report: {workspace.report / 'report.html'}")
     if require is None:
         return exit_code(report.level)

@@ -190,14 +190,20 @@ def _differences(plan: Plan) -> Iterator[str]:
     yield "The arms differ in:" if differing else "The arms differ in nothing that is sent."
     for item, of_arms in differing.items():
         yield f"  {item}"
-        yield from (f"    {arm}: {one.shown}" for arm, one in of_arms.items())
+        for name, arms in plan.study.replicates.items():
+            if shown := dict.fromkeys(of_arms[a.name].shown for a in arms if a.name in of_arms):
+                yield f"    {name}: {listed(shown)}"
     for entry in plan.frozen.protocol.unaligned:
         yield f"Unaligned in {entry.arm}: {entry.item} ({entry.note})"
 
 
 def _costs(plan: Plan) -> Iterator[str]:
     yield "Still to pay:"
+    whole: dict[str, tuple[Arm, Unpaid]] = {}
     for name, (arm, owed) in plan.unpaid.items():
+        payer = arm.whole_name if name == arm.name else name
+        whole[payer] = (arm, whole[payer][1] + owed if payer in whole else owed)
+    for name, (arm, owed) in whole.items():
         free = arm.model.access == "self_hosted" or not owed.calls
         price = f", up to about {dollars(owed.usd)}" if owed.usd else ""
         unknown = "" if free or owed.usd is not None else ", with no price in the model's file"
@@ -247,6 +253,6 @@ def _power(plan: Plan) -> str:
         return f"{these} are too few to detect any likely difference in right/wrong scores."
     return (
         f"The smallest difference in right/wrong scores that {these} can detect is "
-        f"{100 * smallest:.2g} points: four times in five, if the arms disagree on "
-        f"{ASSUMED_DISAGREEMENT:.0%} of samples."
+        f"{100 * smallest:.2g} points. A run would find it four times in five, if the arms "
+        f"disagree on {ASSUMED_DISAGREEMENT:.0%} of samples."
     )

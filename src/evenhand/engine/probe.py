@@ -159,6 +159,18 @@ def arms_for_a_gate(workspace: Workspace, study: Study) -> list[FrozenArm]:
     ]
 
 
+def why_called_afresh(gated: Sequence[FrozenArm]) -> Iterator[str]:
+    """Say why a gate uses no kept answer of these arms, and how it could."""
+    arms = [one.job.arm for one in gated]
+    if names := dict.fromkeys(arm.whole_name for arm in arms if arm.is_application):
+        yield f"A gate calls every application afresh, as it may have changed: {listed(names)}."
+    if names := dict.fromkeys(arm.whole_name for arm in arms if not arm.is_application):
+        yield (
+            f"A gate calls {listed(names)} afresh, since nothing shows that the model is "
+            "unchanged. To use kept answers, give the model a `version` in its file."
+        )
+
+
 def _is_new_study(workspace: Workspace, study: Study) -> bool:
     """Say whether no report has been made under this name, here or by a colleague."""
     return not rules_file(workspace, study.name).exists()

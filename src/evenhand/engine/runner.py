@@ -145,6 +145,8 @@ class Runner:
         begin_or_resume(workspace, study)
         jobs = [*([] if keep_arms else self._arms()), *self._judge_jobs()] if fresh else []
         gated = probe.arms_for_a_gate(workspace, study) if gate else []
+        for line in probe.why_called_afresh([arm for arm in gated if arm not in jobs]):
+            context().tell(line)
         jobs += [arm for arm in gated if arm not in jobs]
         before = [job.epoch for job in jobs]
 

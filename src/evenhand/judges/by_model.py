@@ -12,6 +12,7 @@ from collections.abc import (
 )
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
 
 from evenhand.config.study import Job
@@ -61,18 +62,26 @@ class ModelJudging:
     since: dict[str, int] = field(default_factory=dict)
     """The epoch of each judge, by its key."""
     fleet: Callable[[], Fleet] | None = None
+    _began: datetime = field(init=False, default_factory=lambda: datetime.now(UTC))
+    _with_kept: set[str] = field(init=False, default_factory=set)
 
     def __call__(self, requests: Iterable[JudgeRequest]) -> Generator[list[Ruling]]:
         seen: set[str | None] = {None}
         with closing(blocking(self._ask_models(requests))) as answered:
             for asked, parts in answered:
                 for call in (call for _, calls in parts for call in calls):
+                    if call.called_at and datetime.fromisoformat(call.called_at) < self._began:
+                        self._with_kept.add(asked.judge.key)
                     if call.key not in seen:
                         seen.add(call.key)
                         self.on_call(call)
                 # Here and not in the loop's thread, where a judge's time may have no limit.
                 ruled = [one if isinstance(one, list) else one.rulings() for one, _ in parts]
                 yield joined(asked, ruled)
+
+    def used_kept_rulings(self, judge: LoadedJudge) -> bool:
+        """Return whether any of a judge's rulings so far came from a call that was made earlier."""
+        return any(one.key in self._with_kept for one in (judge, *judge.models))
 
     def unpaid(
         self, judge: LoadedJudge, requests: Iterable[JudgeRequest], all_new: bool = False

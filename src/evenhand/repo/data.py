@@ -143,11 +143,23 @@ def pull(root: Path, paths: Iterable[Path]) -> None:
                 repo.fetch(targets)
             repo.checkout(targets)
         except Exception as error:  # Each kind of remote has errors of its own.
+            why = _why_not_pulled(error, has_remote=bool(repo.config["remote"]))
             raise InputError(
-                f"DVC keeps {names}, and `dvc pull` could not get that: "
-                f"{str(error).strip().partition(chr(10))[0].rstrip('.:')}. Check the remote with "
-                "`dvc remote list`, and run `dvc push` where the data was made."
+                f"DVC keeps {names}, and `dvc pull` could not get that: {why}"
             ) from None
+
+
+def _why_not_pulled(error: Exception, has_remote: bool) -> str:
+    from dvc.exceptions import CheckoutError
+
+    push = "run `dvc push` where the data was made"
+    if not has_remote:
+        return (
+            f"this repo has no DVC remote. Add one with `dvc remote add -d NAME URL`, and {push}."
+        )
+    said = str(error).strip().partition("\n")[0].rstrip(".:")
+    why = "the remote does not have it" if isinstance(error, CheckoutError) else said
+    return f"{why}. Check the remote with `dvc remote list`, and {push}."
 
 
 def pointer_of(path: Path, root: Path) -> Path | None:

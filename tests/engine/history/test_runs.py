@@ -121,6 +121,7 @@ def test_diff_refuses_what_it_cannot_compare(drafts, command):
         (("1", "9"), "They go from 1 to 4"),
         (("1", "1"), "Both runs"),
         (("1", "2"), "other judges"),
+        (("2", "1"), "`evenhand runs 1` shows"),
         (("1", "3"), "sealed"),
         (("1", "4"), "no sample in common"),
         (("1", "4", "--arm", "nwe"), 'Did you mean "new"'),
@@ -155,3 +156,55 @@ def test_replicates_are_one_try_and_a_suite_of_them_can_be_diffed(drafts, comman
     _, report = diffed(command, "1", "2")
     assert tries == [1, 2] and list(report["tasks"]) == ["low", "high"]
     assert report["arms"]["new@2"]["replicates"]["scores"] == [1, 1]
+
+
+def test_an_overwritten_draft_comes_back_by_the_number_that_run_printed(study, server, here):
+    in_repo(study, server, sums(range(12)))
+    study.write("conf/prompts/tail.j2", "Thanks")
+    study.write("conf/prompts/new.j2", first := 'Careful. {{ prompt }} {% include "tail.j2" %}')
+    run = ("run", "+study=sums", "samples.holdout=0.5")
+    assert "This is run 1 in" in here(*run).exits(0, 1).text
+    study.write("conf/prompts/new.j2", "Later. {{ prompt }}")
+    stopped = here(*run, "judge=regex", "+judge.pattern='.*'").exits(2).text
+    assert "The last report was removed" in stopped
+    assert "`dvc checkout out/report`" in stopped and not Path("out/report").exists()
+    study.call("dvc", "checkout", "out/report").exits(0)
+    assert study.report["arms"]["new"]["score"] == 1
+    shown = here("runs", "1").exits(0).text
+    assert f"==> new.j2, used by new <==\n{first}\n" in shown and "new 100%" in shown
+    templates = json.loads(here("runs", "1", "--json").text)["arms"]["new"]["templates"]
+    assert templates == {"new.j2": first, "tail.j2": "Thanks"}
+    assert "There is no run 2" in here("runs", "2").exits(3).text
+    assert "`evenhand run +study=sums --confirm`" in here("run", "--confirm").exits(3).text
+
+
+def test_a_sealed_run_shows_its_templates_and_no_sample(drafts, command, capsys):
+    drafts.confirm("Careful")
+    assert "3 looks left before this run. It takes one, which leaves 2" in capsys.readouterr().out
+    shown = command("runs", "1").exits(0).text
+    assert "Careful. {{ prompt }}" in shown and "plus one" not in shown
+
+
+def test_a_new_study_is_compared_with_no_other_and_replicates_count_as_their_arm(drafts, command):
+    drafts.rows = sums(range(6))
+    drafts.run("A")
+    for draft in "AB":
+        drafts.run(draft, name="other", replicates={"system": ["Be exact", "Be quick"]})
+    _, new, edited = listed(command)
+    (change,) = edited["changes"]
+    assert new["changes"] == [] and change.startswith("new: prompt ")
+
+
+def test_plan_names_an_arm_once_for_all_its_replicates(study, server, here):
+    in_repo(study, server, sums(range(6)))
+    for name in "ab":
+        study.write(f"conf/prompts/{name}.j2", f"Be {name}.")
+    text = here("plan", "+study=sums", "++replicates={system:[a,b]}").exits(0).text
+    assert "    new: new\n" in text and "new: 12 calls" in text and "new--1" not in text
+
+
+def test_a_gate_says_why_it_calls_a_model_again_and_how_to_avoid_that(study, server, here):
+    in_repo(study, server, sums(range(3)))
+    study.add_model("scripted", server, version=None)
+    text = here("run", "+study=sums", "--require", "better").exits(2).text
+    assert "A gate calls old and new afresh" in text and "a `version`" in text

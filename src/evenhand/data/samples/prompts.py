@@ -3,8 +3,8 @@
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -90,6 +90,8 @@ class Template:
     """All its literal text, examples included."""
     sha256: str
     system_sha256: str | None
+    texts: dict[str, str] = field(compare=False)
+    """The text of each file that it was made from, by the file's name."""
 
     @property
     def reads_prompt(self) -> bool:
@@ -160,7 +162,13 @@ def _check_calls_are_answered(sample: Sample) -> None:
 
 def load_template(folder: Path, prompt: str, *systems: str | None) -> Template:
     """Load the templates `prompt` and `systems`, which are NAME.j2 in `folder`."""
-    environment = _environment(folder)
+    texts: dict[str, str] = {}
+
+    def read(name: str) -> str:
+        file = template_path(folder, name).relative_to(folder).as_posix()
+        return texts.setdefault(file, read_source(folder, name))
+
+    environment = _environment(read)
     asking = list(_turns(environment, folder, prompt, "user"))
     roles = [turn.role for turn in asking]
     if roles[-1:] != ["user"] or roles != sorted(roles, key=lambda role: role != "system"):
@@ -185,6 +193,7 @@ def load_template(folder: Path, prompt: str, *systems: str | None) -> Template:
         fixed_text="\n".join(text for turn in turns for text in turn.literals),
         sha256=_sha256(asking),
         system_sha256=_sha256(framing) if any(systems) else None,
+        texts=texts,
     )
 
 
@@ -192,9 +201,9 @@ def _sha256(turns: list[_Turn]) -> str:
     return sha256_json([(turn.role, turn.sources) for turn in turns])
 
 
-def _environment(folder: Path) -> jinja2.Environment:
+def _environment(read: Callable[[str], str]) -> jinja2.Environment:
     environment = _Sandbox(
-        loader=jinja2.FunctionLoader(lambda name: read_source(folder, name)),
+        loader=jinja2.FunctionLoader(read),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -221,7 +230,8 @@ def _turns(
     environment: jinja2.Environment, folder: Path, name: str, unmarked: Role
 ) -> Iterator[_Turn]:
     path = template_path(folder, name)
-    parts = split_turns(read_source(folder, name), path)
+    assert environment.loader
+    parts = split_turns(environment.loader.get_source(environment, name)[0], path)
     if len(parts) > 1 and parts[0][0] is None:
         raise InputError(
             f"{path}: {excerpt(parts[0][1])} stands above the first marker line, in no turn. "

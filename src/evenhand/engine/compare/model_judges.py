@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
-from evenhand.analysis.preflight import failed_controls
+from evenhand.analysis.preflight import KEPT_RULINGS, failed_controls
 from evenhand.config.calls import Calls
 from evenhand.config.secrets import check_holds_no_key
 from evenhand.core.context import context
@@ -65,6 +65,8 @@ def ask_models(
         set_epoch(workspace, name, epoch)
         reports = face_controls(on_controls)
         if failed := [found.message for report in reports for found in failed_controls(report)]:
+            if any(on_controls.used_kept_rulings(judge) for _, judge in panel.members):
+                failed.append(KEPT_RULINGS)
             raise Unfair("\n".join([*failed, "No output was judged."]))
         requests = sum(
             len(panel.members_of(panel.design.task_of(s.sample_id))) for *_, s in entries

@@ -32,7 +32,7 @@ from evenhand.engine.freeze.protocol import protocol_of
 from evenhand.engine.freeze.replicates import check_replicates
 from evenhand.engine.freeze.samples import freeze_samples
 from evenhand.engine.freeze.shots import Examples
-from evenhand.engine.freeze.unread import unread_keys
+from evenhand.engine.freeze.unread import check_column_names, unread_keys
 from evenhand.engine.guards import stop_on_critical
 from evenhand.engine.history.hiding import hidden_findings
 from evenhand.engine.history.holdout import holdout_lines
@@ -88,6 +88,9 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
     forms = forms_of(workspace, study)
     columns = columns_read(study, forms, strategies)
     samples = freeze_samples(workspace, study, columns)
+    is_editable = workspace.standalone or holds_a_config(workspace.conf)  # A claim stands as filed.
+    if is_editable:
+        check_column_names(study, workspace.root, forms, columns)
     check_image_study(study, _samples(workspace), samples.has_images)
     examples = Examples(workspace, study, forms, samples.held_out)
     of_user = users_columns(study, strategies)
@@ -97,7 +100,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
     }
     judges = _with_signatures(workspace, study, judges)
     protocol = protocol_of(workspace, study, samples, judges, prompts, strategies)
-    if workspace.standalone or holds_a_config(workspace.conf):  # A claim stands as it was filed.
+    if is_editable:
         refuse(chain(unused_keys(study, workspace.root), unread_keys(study, workspace.root)))
         check_budget(workspace, study)
     check_replicates(study, prompts, judges)
@@ -119,7 +122,7 @@ def freeze(workspace: Workspace, study: Study) -> Frozen:
         ]
     )
     write_json(workspace.protocol, protocol)
-    write_inputs(workspace, study, samples, protocol, settings, examples.barred)
+    write_inputs(workspace, study, samples, protocol, settings, examples.barred, forms)
     findings = hidden_findings(workspace, study, findings)
     write_json(workspace.frozen_findings, findings)
     return Frozen(protocol, settings, findings)

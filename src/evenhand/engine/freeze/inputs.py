@@ -8,6 +8,7 @@ from evenhand.core.hashing import sha256_file, sha256_json
 from evenhand.core.records.calls import WEIGHTS
 from evenhand.core.records.protocol import Protocol
 from evenhand.core.workspace import Workspace
+from evenhand.engine.freeze.forms import Forms
 from evenhand.engine.freeze.samples import FrozenSamples
 from evenhand.engine.history.holdout import check_a_look_is_left
 from evenhand.engine.history.inputs import FrozenInputs, inputs_file, packed
@@ -22,6 +23,7 @@ def write_inputs(
     protocol: Protocol,
     settings: Mapping[str, Settings],
     barred: Iterable[bytes],
+    forms: Forms,
 ) -> None:
     """Write out/frozen/inputs.json, and stop on a damaged history or a look that is not left."""
     hashed = {
@@ -47,10 +49,16 @@ def write_inputs(
         settings=hashed,
         part=samples.part,
         barred=packed(barred),
+        templates={arm.name: _texts(forms, arm.name) for arm in study.arms if arm.has_model},
     )
     write_json(inputs_file(workspace), frozen)
     History(workspace).check_is_whole()
     check_a_look_is_left(workspace)
+
+
+def _texts(forms: Forms, arm: str) -> dict[str, str]:
+    templates = (one for of_task in forms.values() for one in of_task[arm].templates)
+    return {name: text for one in templates for name, text in one.texts.items()}
 
 
 def _hash(value: object) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from evenhand.analysis.groups import group_numbers
-from evenhand.analysis.phrases import in_task
+from evenhand.analysis.phrases import in_task, listed
 from evenhand.config.samples import Samples
 from evenhand.config.study import Study
 from evenhand.core.errors import InputError
@@ -54,9 +54,11 @@ def split_of(workspace: Workspace, study: Study) -> Split | None:
     if filed and filed.holdout and not filed.holdout.shown and confirm is not True:
         raise InputError(
             "This claim's samples are held out and sealed, so samples.confirm must stay true. "
-            "To see the rows, run the study with `evenhand run --confirm --show`."
+            "To see the rows, add --show to the command that confirmed the study."
         )
     if not _holds_out(study):
+        if confirm:
+            raise _nothing_to_confirm(workspace, study)
         return None
     with hiding_quotes(study):
         rows = [row for task in study.suite for row in _rows(workspace, study, task)]
@@ -95,12 +97,22 @@ def _holds_out(study: Study) -> bool:
             f"The task {without[0]} holds nothing out, though others do, so a look would lack it. "
             "Set samples.holdout for every task, or for the whole study."
         )
-    if without and study.samples.confirm:
-        raise InputError(
-            "--confirm runs on the held-out part, and there is none. Set samples.holdout, such as "
-            "0.5, before the samples are first run."
-        )
     return not without
+
+
+def _nothing_to_confirm(workspace: Workspace, study: Study) -> InputError:
+    """Name the studies that do have a held-out part, since +study may have been left out."""
+    none = f"--confirm runs on the held-out part, and there is none in the study {study.name}."
+    remedy = "samples.holdout, such as 0.5, before the samples are first run."
+    others = [one for one in Parts(History(workspace)).studies_with_a_look() if one != study.name]
+    if not others:
+        return InputError(f"{none} Set {remedy}")
+    has_file = (workspace.conf / "study" / f"{others[-1]}.yaml").is_file()
+    example = f", such as `evenhand run +study={others[-1]} --confirm`" if has_file else ""
+    return InputError(
+        f"{none} To confirm {listed(others)}, add --confirm to the command that ran it{example}. "
+        f"For {study.name}, set {remedy}"
+    )
 
 
 def _rows(workspace: Workspace, study: Study, task: str) -> Iterator[_Row]:

@@ -32,8 +32,6 @@ from evenhand.engine.result import Compared
 from evenhand.engine.tables import Tables
 from evenhand.report.html.selection import Selection
 
-_RUN_AGAIN = "Run the older version again: its answers are kept, so that makes no new call."
-
 
 @dataclasses.dataclass(frozen=True)
 class _Side:
@@ -124,8 +122,16 @@ def _check_scored_alike(old: _Side, new: _Side) -> None:
     if any(was[key] != now[key] for key in was.keys() & now.keys()):
         raise InputError(
             f"Runs {old.run.listed.number} and {new.run.listed.number} had other judges or rules "
-            f"for failures, so their scores cannot be compared. {_RUN_AGAIN}"
+            f"for failures, so their scores cannot be compared. {_run_again(old, new)}"
         )
+
+
+def _run_again(*sides: _Side) -> str:
+    older = min(side.run.listed.number for side in sides)
+    return (
+        f"Run the older version again: `evenhand runs {older}` shows its templates and settings. "
+        "The answers that it has already given are kept."
+    )
 
 
 def _shared_samples(old: _Side, new: _Side) -> dict[str, bytes]:
@@ -141,7 +147,7 @@ def _shared_samples(old: _Side, new: _Side) -> dict[str, bytes]:
     if not shared:
         raise InputError(
             f"Runs {old.run.listed.number} and {new.run.listed.number} have no sample in common. "
-            f"{_RUN_AGAIN}"
+            f"{_run_again(old, new)}"
         )
     return shared
 

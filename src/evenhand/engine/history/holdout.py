@@ -52,6 +52,11 @@ class Parts:
             return 0
         return LOOKS - max((self._looks_at[one] for one in part), default=LOOKS)
 
+    def studies_with_a_look(self) -> list[str]:
+        """Return the names of the studies whose held-out part still has a look."""
+        parts = {one.study: one.part for one in self._history.entries if one.part}
+        return [study for study, part in parts.items() if self.looks_left(self._parts[part])]
+
     def at_stake(self, inputs: Iterable[bytes]) -> int:
         """Count those of these inputs that are in a part which still has a look."""
         held = self.sealed.intersection(inputs)
@@ -137,14 +142,15 @@ def holdout_lines(workspace: Workspace) -> list[str]:
         why = parts.why_used_up(part or frozenset(unpacked(split.others)))
         again = " This run only repeats an earlier look." if split.is_look else ""
         return [f"{held}, with 0 looks left.{again} {why}"]
-    held += f", with {count(left, 'look')} left."
+    held += f", with {count(left, 'look')} left"
     if not split.is_look:
-        return [f"{held} This run explores the rest, and `run --confirm` decides."]
+        decide = "To decide, give the same `run` command with --confirm."
+        return [f"{held}. This run explores the rest. {decide}"]
+    if split.shown:
+        return [f"{held} before this run. It shows the rows, which uses the part up."]
     if earlier_look(parts, frozen.asked):
-        held += " This run takes none, unless its outputs differ from the earlier look's."
-    else:
-        held += " This run takes one."
-    return [held + (" Showing the rows uses the part up." if split.shown else "")]
+        return [f"{held}. This run repeats a look, and is a new one only if its outputs differ."]
+    return [f"{held} before this run. It takes one, which leaves {left - 1}."]
 
 
 def _n_at_stake(workspace: Workspace) -> int:

@@ -47,6 +47,8 @@ class FrozenInputs(msgspec.Struct, frozen=True, kw_only=True):
     part: Part | None = None
     barred: bytes = b""
     """The rows that could not be drawn as examples, since another study holds them out."""
+    templates: dict[str, dict[str, str]] = {}
+    """For each arm, the text of each of its templates, by the file's name."""
 
     @property
     def is_look(self) -> bool:

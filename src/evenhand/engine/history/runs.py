@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from evenhand.analysis.phrases import short
+from evenhand.analysis.phrases import short, units_of
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json, replacing, write_json
 from evenhand.core.hashing import sha256_file, sha256_json
@@ -38,7 +38,7 @@ class ListedRun(msgspec.Struct, frozen=True, kw_only=True):
     date: str
     study: str
     changes: tuple[str, ...]
-    """From the study's run before it, or with a new name from the run before it."""
+    """From the study's run before it, or from the last run if this one renames it."""
     scores: dict[str, float | None]
     """Over all `n` samples, with the worst score for a failure."""
     failed: dict[str, int] = {}
@@ -60,6 +60,16 @@ class KeptRun(msgspec.Struct, frozen=True, kw_only=True):
     scored: str
     files: dict[str, str]
     """The hash of each file, by its path in out/."""
+    templates: dict[str, dict[str, str]] = {}
+    """For each arm that ran, the text of each of its templates, by the file's name."""
+    replicate_of: dict[str, str] = {}
+    """For each arm that ran as a replicate, the arm that it is reported as."""
+    shares: bool = False
+    """Whether the scores read as percentages."""
+
+    def whole_name(self, arm: str) -> str:
+        """Return the name under which an arm that ran is reported."""
+        return self.replicate_of.get(arm, arm)
 
 
 def keep_run(
@@ -74,8 +84,8 @@ def keep_run(
         return
     with only_writer(workspace):
         numbers, name = _numbers(workspace), report.protocol.name
-        earlier = (_read(workspace, number) for number in reversed(numbers))
-        own = next((one for one in earlier if one.listed.study == name), None)
+        own = last_run_of(workspace, name)
+        ran = (one for arm in report.protocol.arms for one in arm.runs)
         listed = ListedRun(
             number=numbers[-1] + 1 if numbers else 1,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -96,9 +106,14 @@ def keep_run(
             outputs={arm: sha256_json(f"{one.said:x}")[:12] for arm, one in outputs.items()},
             scored=sha256_json([f"{one.scored:x}" for one in outputs.values()])[:12],
             files={},
+            templates=frozen.templates,
+            replicate_of={one.name: one.reported_as for one in ran if one.replicate},
+            shares=units_of(report).shares,
         )
-        before = own or (_read(workspace, numbers[-1]) if numbers else None)
-        changed = tuple(_changes(before, run)) if before else ()
+        before = own
+        if not own and numbers and _is_renamed(last := _read(workspace, numbers[-1]), run):
+            before = last
+        changed = tuple(dict.fromkeys(_changes(before, run))) if before else ()
         if own and not changed:
             return
         files = {} if report.sealed else _keep_files(workspace, list(outputs))
@@ -109,6 +124,12 @@ def keep_run(
 def kept_runs(workspace: Workspace) -> list[KeptRun]:
     """Return the kept runs, the oldest first."""
     return [_read(workspace, number) for number in _numbers(workspace)]
+
+
+def last_run_of(workspace: Workspace, study: str) -> KeptRun | None:
+    """Return the latest kept run of the study of this name, if there is one."""
+    earlier = (_read(workspace, number) for number in reversed(_numbers(workspace)))
+    return next((one for one in earlier if one.listed.study == study), None)
 
 
 def kept_run(workspace: Workspace, number: int) -> KeptRun:
@@ -165,6 +186,23 @@ def _failures(arm: ArmReport) -> int:
     return sum(n for status, n in arm.row_counts.items() if status != "ok")
 
 
+def _is_renamed(old: KeptRun, new: KeptRun) -> bool:
+    """Take a new name for the same study if it has the same arms, and baseline or samples."""
+    if list(old.settings) != list(new.settings):
+        return False
+    baseline = next(iter(new.settings))
+    return old.rules.samples == new.rules.samples or (
+        old.settings[baseline] == new.settings[baseline]
+    )
+
+
+def _only_in(run: KeptRun, other: KeptRun) -> Iterator[str]:
+    """Name the arms that the other run lacks, or the replicates where it has their arm."""
+    theirs = set(map(other.whole_name, other.settings))
+    for arm in (arm for arm in run.settings if arm not in other.settings):
+        yield short(arm if run.whole_name(arm) in theirs else run.whole_name(arm))
+
+
 def _changes(old: KeptRun, new: KeptRun) -> Iterator[str]:
     if old.listed.study != new.listed.study:
         yield f"name: {short(old.listed.study)} to {short(new.listed.study)}"
@@ -172,17 +210,17 @@ def _changes(old: KeptRun, new: KeptRun) -> Iterator[str]:
         yield _part(new)
     yield from (rules := changes(old.rules, new.rules))
     same_samples = old.rules.samples == new.rules.samples
-    yield from (f"{short(arm)}: removed" for arm in old.settings if arm not in new.settings)
+    yield from (f"{arm}: removed" for arm in _only_in(old, new))
+    yield from (f"{arm}: added" for arm in _only_in(new, old))
     for arm, now in new.settings.items():
         if (was := old.settings.get(arm)) is None:
-            yield f"{short(arm)}: added"
             continue
-        edits = list(changed_settings(was, now))
+        name, edits = short(new.whole_name(arm)), list(changed_settings(was, now))
         for item, before, after in edits:
             how = f"{after} edited" if before == after else f"{before} to {after}"
-            yield f"{short(arm)}: {item} {how}"
+            yield f"{name}: {item} {how}"
         if same_samples and not edits and old.outputs[arm] != new.outputs[arm]:
-            yield f"{short(arm)}: other outputs"
+            yield f"{name}: other outputs"
     if not rules and old.outputs == new.outputs and old.scored != new.scored:
         yield "other scores"
 

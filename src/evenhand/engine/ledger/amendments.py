@@ -1,6 +1,6 @@
 """Keeps the rules and verdicts of a study's earlier reports, from which amendments follow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -128,9 +128,9 @@ def new_entry(
 def changes(old: RecordedRules, new: RecordedRules) -> tuple[str, ...]:
     """Word each difference between two sets of rules."""
     found = [
-        f"{key}: {setting(old.settings.get(key), 120)} to {setting(new.settings.get(key), 120)}"
+        change
         for key in old.settings | new.settings
-        if old.settings.get(key) != new.settings.get(key)
+        for change in _worded(key, old.settings.get(key), new.settings.get(key))
     ]
     if old.settings["judge"] == new.settings["judge"]:
         edited = [
@@ -152,3 +152,23 @@ def changes(old: RecordedRules, new: RecordedRules) -> tuple[str, ...]:
     elif old.references != new.references:
         found.append("references: changed")
     return tuple(found)
+
+
+def _worded(key: str, was: Any, now: Any) -> Iterator[str]:
+    """Word the change of one setting, if any. A secondary measure's setting is a dict of them."""
+    if was == now:
+        return
+    if isinstance(was, dict) and isinstance(now, dict):
+        for inner in was | now:
+            yield from _worded(f"{key}.{inner}", was.get(inner), now.get(inner))
+    elif isinstance(now, dict):
+        is_guardrail = "margin" in now or "max_ratio" in now
+        yield f"{key}: added as a {'guardrail' if is_guardrail else 'measure'}"
+    elif isinstance(was, dict):
+        yield f"{key}: removed"
+    elif key.endswith(".judge"):  # Its name, and then a hash.
+        before, after = (one and one.rpartition(" ")[0] for one in (was, now))
+        how = f"{setting(before)} to {setting(after)}"
+        yield f"{key}: {'other options or code' if before == after else how}"
+    else:
+        yield f"{key}: {setting(was, 120)} to {setting(now, 120)}"

@@ -8,6 +8,7 @@ from evenhand.config.ahead import composed
 from evenhand.config.overrides import study_named_by
 from evenhand.config.study import Study
 from evenhand.config.yaml import Tree
+from evenhand.core.context import context
 from evenhand.core.errors import InputError
 from evenhand.core.files import write_text
 from evenhand.core.workspace import Workspace
@@ -102,7 +103,7 @@ def running(
     before = {path: path.read_bytes() for path in paths if path.exists()}
     write_study(workspace, params)
     note_last_run(workspace)
-    runner = None
+    runner, had_report = None, workspace.report.exists()
     try:
         if _build(workspace):
             refresh_params(workspace)
@@ -120,3 +121,9 @@ def running(
         else:
             remove_report(workspace)
         raise
+    finally:
+        if had_report and not workspace.report.exists():
+            context().warn(
+                "The last report was removed, so that it cannot pass for this run's. A finished "
+                f"run makes a new one, and `dvc checkout {workspace.report}` restores the old one."
+            )
