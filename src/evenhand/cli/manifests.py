@@ -71,7 +71,7 @@ def freeze(
     if summary.identical:
         say(
             f"Warning: an earlier sample has the same input as {len(summary.identical):,} of them. "
-            "Each copy adds weight to that input and overstates n; remove those not meant."
+            "Each copy gives that input more weight. Remove any that you did not intend."
         )
     return 1 if summary.identical else 0
 

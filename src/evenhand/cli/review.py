@@ -128,7 +128,7 @@ def _export(
     say(f"Wrote {count(len(questions), 'row')} for {samples} to {path}.")
     if files_beside(path).exists():
         say(f"Send {files_beside(path)} along, which holds the files that the rows name.")
-    say("It is best filled in from the top. Take it back with `evenhand label --import FILE`.")
+    say("Fill it in from the top, and then import it with `evenhand label --import FILE`.")
     return 0
 
 

@@ -91,7 +91,7 @@ def run(
             if len(runs) > 1:
                 shutil.copytree(workspace.report, kept / str(number), dirs_exist_ok=True)
                 (kept / ".gitignore").write_text("*\n")
-            codes.append(conclude(workspace, require, runner.made_the_report))
+            codes.append(conclude(workspace, require, runner.made_the_report, "the same command"))
     return max(codes)
 
 
@@ -107,17 +107,22 @@ def _runs(overrides: list[str], multirun: bool, confirm: bool, show: bool) -> li
 
     if len(runs := runs_of(overrides)) > 1 and confirm:
         raise InputError(
-            "--confirm takes one run, since each counts as a look. Sweep without it first."
+            "--confirm takes one run, since each run of a sweep would use up a look. Sweep without "
+            "it, and then confirm the best."
         )
     return runs
 
 
 def conclude(
-    workspace: "Workspace", require: Requirement | None = None, is_new: bool = True
+    workspace: "Workspace",
+    require: Requirement | None = None,
+    is_new: bool = True,
+    command: str = "this study's `evenhand run` command",
 ) -> int:
     """Print the report, and return the exit code. Unless it `is_new`, an earlier run made it."""
     from evenhand.core.files import read_json
     from evenhand.core.records.report import Report
+    from evenhand.engine.history.holdout import how_to_decide
     from evenhand.engine.history.runs import last_run_of
     from evenhand.repo.index import publish
     from evenhand.report.formats.summary import exit_code, summary
@@ -126,6 +131,8 @@ def conclude(
     report = read_json(workspace.report / "report.json", Report)
     publish(workspace)
     say(f"\n{summary(report, is_new)}")
+    for line in how_to_decide(workspace, command) if report.exploring else ():
+        say(line)
     if is_new and (kept := last_run_of(workspace, report.protocol.name)):
         say(f"This is run {kept.listed.number} in `evenhand runs`.")
     say(f"Report: {workspace.report / 'report.html'}")

@@ -84,7 +84,10 @@ def _finish_upgrade(plan: "Upgrade", keep: list[str]) -> int:
     taken = count(len(plan.taken), "file")
     say(f"Upgraded from {plan.base[:7]} to {plan.commit[:7]}: {taken} added, replaced or removed.")
     if plan.base == plan.commit:
-        say("No earlier commit there is more like this repo, so what differs is taken for yours.")
+        say(
+            "No earlier commit of the template fits this repo better, so every difference is "
+            "treated as your own edit."
+        )
     _say_all("Merged with your edits:", plan.merged)
     _say_all("Kept as your study reads them. `git apply` one, or delete it:", plan.offers)
     _say_all("Gone from the template, and kept since you edited or use them:", plan.dropped)
@@ -130,7 +133,7 @@ def clear_examples(
     say(f"Removed {count(len(removed), 'file')}.")
     _say_all("Kept, since you edited them, use them or ran their claim again:", kept)
     if not url:
-        say("If some of ours are left, `make clear-examples FROM=GIT_URL` asks the template.")
+        say("If any example is left, name the template: `make clear-examples FROM=GIT_URL`.")
     return settle(keep)
 
 

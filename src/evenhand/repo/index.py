@@ -57,7 +57,7 @@ def publish(workspace: Workspace) -> Path:
     except OSError as error:
         raise InputError(
             f"The report is in {workspace.report}, but cannot be copied to {home}: "
-            f"{error.strerror}. Make room for that folder."
+            f"{error.strerror}. Free some disk space, or make that folder writable."
         ) from None
     return index
 

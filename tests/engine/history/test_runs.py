@@ -163,7 +163,8 @@ def test_an_overwritten_draft_comes_back_by_the_number_that_run_printed(study, s
     study.write("conf/prompts/tail.j2", "Thanks")
     study.write("conf/prompts/new.j2", first := 'Careful. {{ prompt }} {% include "tail.j2" %}')
     run = ("run", "+study=sums", "samples.holdout=0.5")
-    assert "This is run 1 in" in here(*run).exits(0, 1).text
+    said = here(*run).exits(0, 1).text
+    assert "This is run 1 in" in said and "the same command with --confirm" in said
     study.write("conf/prompts/new.j2", "Later. {{ prompt }}")
     stopped = here(*run, "judge=regex", "+judge.pattern='.*'").exits(2).text
     assert "The last report was removed" in stopped
@@ -176,6 +177,15 @@ def test_an_overwritten_draft_comes_back_by_the_number_that_run_printed(study, s
     assert templates == {"new.j2": first, "tail.j2": "Thanks"}
     assert "There is no run 2" in here("runs", "2").exits(3).text
     assert "`evenhand run +study=sums --confirm`" in here("run", "--confirm").exits(3).text
+
+
+def test_nothing_points_to_confirm_once_the_part_is_used_up(drafts, study, enter):
+    in_repo(study, drafts.server, drafts.rows[:12])
+    command, run = enter(study), ("run", "+study=sums", "samples.holdout=0.5")
+    command(*run, "--confirm", "--show").exits(0, 1)
+    *_, next_step, number, _ = command(*run).exits(0, 1).text.splitlines()
+    assert "Another look needs new samples" in next_step and "run 2" in number
+    assert "+study=sums" not in command("run", "--confirm").exits(3).text
 
 
 def test_a_sealed_run_shows_its_templates_and_no_sample(drafts, command, capsys):

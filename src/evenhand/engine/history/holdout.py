@@ -144,13 +144,23 @@ def holdout_lines(workspace: Workspace) -> list[str]:
         return [f"{held}, with 0 looks left.{again} {why}"]
     held += f", with {count(left, 'look')} left"
     if not split.is_look:
-        decide = "To decide, give the same `run` command with --confirm."
-        return [f"{held}. This run explores the rest. {decide}"]
+        return [f"{held}. This run explores the rest."]
     if split.shown:
         return [f"{held} before this run. It shows the rows, which uses the part up."]
     if earlier_look(parts, frozen.asked):
         return [f"{held}. This run repeats a look, and is a new one only if its outputs differ."]
     return [f"{held} before this run. It takes one, which leaves {left - 1}."]
+
+
+def how_to_decide(workspace: Workspace, command: str) -> list[str]:
+    """Say how to decide after a run that explores: by this command's look, or on new samples."""
+    frozen = frozen_inputs(workspace)
+    if frozen is None or frozen.part is None or frozen.is_look or is_claim(workspace):
+        return []
+    parts, part = Parts(History(workspace)), frozen.held_out
+    if part and parts.looks_left(part):
+        return [f"To decide on the held-out part, run {command} with --confirm."]
+    return [parts.why_used_up(part or frozenset(unpacked(frozen.part.others)))]
 
 
 def _n_at_stake(workspace: Workspace) -> int:

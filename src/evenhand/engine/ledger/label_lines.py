@@ -101,7 +101,8 @@ class LabelLedger:
             raise InputError(
                 f"{where}: this output of sample {excerpt(label.sample_id)} gets {_said(label)}, "
                 f"and has {_said(known)} in {self.path}, row {self._row_of(known)}. {_ANOTHER} "
-                "Else change or empty the sheet's, or delete that row. Nothing was imported."
+                "Otherwise correct or clear the label in the sheet, or delete that row of the "
+                "ledger. Nothing was imported."
             )
 
     def _applies(self, row: Label) -> bool:
