@@ -134,7 +134,7 @@ def test_holm_takes_a_marginal_win_away_among_several_arms():
     old, new = paired(50, 14, 5, 31)
     report = analysed({"old": old, "new": new, "same": old})
     first = report.comparisons[0]
-    assert "once the number of comparisons is allowed for" in report.conclusion
+    assert "after correcting for the number of comparisons" in report.conclusion
     assert first.p_value < 0.05 < first.p_adjusted
     assert first.verdict == "inconclusive"
 
@@ -146,8 +146,8 @@ def test_the_ranking_names_the_arms_tied_with_the_best_and_their_cost():
     report = analysed({"a": right(40, 0.01), "b": right(79, 0.02), "c": right(80, 0.5)})
     ranks = [(rank.arm, rank.rank, rank.tied_with_best) for rank in report.ranking]
     assert ranks == [("c", 1, True), ("b", 2, True), ("a", 3, False)]
-    assert "b (cost $2.00) cannot be told from it" in report.conclusion
-    assert "flattered" in report.conclusion
+    assert "b (cost $2.00) may be as good" in report.conclusion
+    assert "partly luck" in report.conclusion
 
 
 def test_no_arm_is_singled_out_from_those_with_its_score():

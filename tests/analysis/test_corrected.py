@@ -57,7 +57,7 @@ def test_xstests_labels_overturn_string_matching():
     assert ours.mean() == approx(0.0444, abs=5e-5)
     assert powered(ours[2::3], theirs, np.arange(2, 450, 3), 1).weight == approx(0.2889, abs=5e-5)
     assert (report.decision.choose, codes(report)) == ("gpt4", ["judge_biased"])
-    assert "drawn at random is the user's word." in report.conclusion
+    assert "drawn at random, which was not checked." in report.conclusion
 
 
 def test_a_margin_allows_for_the_losses_that_so_few_labels_could_miss():
@@ -76,7 +76,7 @@ def test_the_corrected_verdict_leads_the_conclusion_and_makes_the_decision():
     assert report.conclusion.startswith(
         "Corrected by people's labels on 150 of 400 samples, new is better"
     )
-    assert "new is worse than old" in report.conclusion
+    assert "By itself it gives -9.5 points, which does not decide" in report.conclusion
     assert (harshly(None).decision.choose, report.decision.choose) == ("old", "new")
     old, new = report.corrected.errors.values()
     assert (old.agreement, new.too_high, new.too_low) == (1, 0, sum(NEW[:150:2]))

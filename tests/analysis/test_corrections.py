@@ -41,7 +41,7 @@ def test_a_winner_needs_six_to_nothing(gained, now):
 def test_four_to_nothing_says_why_its_interval_names_no_winner():
     report = two(50, 4, 0, 46)
     assert report.comparisons[0].p_value == 0.125
-    assert "differ too seldom to rule out chance" in report.conclusion
+    assert "differ on too few samples to rule out chance" in report.conclusion
     assert report.comparisons[0].samples_needed >= 175
 
 

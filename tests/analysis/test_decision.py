@@ -73,7 +73,7 @@ def test_a_cheaper_arm_that_may_be_worse_than_the_best_does_not_displace_it():
 def test_with_no_margin_the_best_is_chosen_and_cheaper_arms_near_it_are_named():
     decision = measured({"a": right(80, 1), "b": right(160, 3), "c": right(159, 2)}).decision
     assert decision.choose == "b"
-    assert "c costs less and cannot be told from b" in decision.why
+    assert "c costs less and may be as good as b" in decision.why
     tied = measured({"a": right(80, 1), "b": right(160, 3), "c": right(160, 2)}).decision
     assert tied.choose == "c"
 
@@ -81,7 +81,7 @@ def test_with_no_margin_the_best_is_chosen_and_cheaper_arms_near_it_are_named():
 @pytest.mark.parametrize(
     ("old", "new", "choice", "words"),
     [
-        (1, 10, "old", "new is not worse than old, but costs 10 times as much."),
+        (1, 10, "old", "interval -3.7 to -1.4), but costs 10 times as much."),
         (0, 1, "old", "but is not free."),
         (1, 1.01, "old", "but costs a little more."),
         (0.1, 0.1, "new", "costs about as much"),

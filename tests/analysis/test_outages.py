@@ -50,8 +50,8 @@ def test_every_format_says_that_the_baselines_outages_were_left_out():
     assert report.full_set.comparisons[0].verdict == "better"
     assert (passes(report), passes(report, "better")) == (True, False)
     for text in (summary(report), markdown(report)):
-        assert "This leaves out the outages that old had on 100 samples" in text
-    assert "leaving out the baseline's outages on 100 samples" in gate(report, "better").text
+        assert "and missing results (on 100 samples) are left out" in text
+    assert "(on 100 samples) are left out" in gate(report, "better").text
 
 
 def test_the_baselines_refusals_are_its_own_failures():
@@ -64,7 +64,8 @@ def test_an_arms_own_outages_keep_it_from_qualifying_but_do_not_make_it_worse():
     assert not passes(report)
     assert report.decision.why == (
         "Keep old: no other arm qualifies. new may be worse than old by more than 3 points once "
-        "its own outages get the worst score."
+        "its own errors and timeouts get the worst score (-18 points, 95% interval -20.5 to -15.7, "
+        "on all 1,000 samples, failures included)."
     )
     assert "is worse" not in gate(report, "not-worse").text
     assert "new is worse than old" in measured({"old": GOOD, "new": failing(POOR)}).decision.why
@@ -123,7 +124,7 @@ def test_no_arm_qualifies_on_a_suite_of_which_the_baseline_answered_no_sample_in
     arms = {"old": [1] * 300 + [None] * 50, "new": [1] * 300 + [0] * 50}
     report = measured(arms, task_of=["a"] * 300 + ["b"] * 50, metric=MARGIN)
     assert (report.decision.choose, passes(report)) == (None, False)
-    assert "an outage on every sample of the task b" in report.decision.why
+    assert "no result on every sample of the task b" in report.decision.why
 
 
 def test_the_gate_fails_on_opposite_verdicts_and_with_no_judge():
@@ -166,7 +167,7 @@ def test_an_arms_refusal_is_scored_by_its_text_in_a_guardrail():
 def test_a_breach_that_rests_on_the_arms_outages_says_so():
     old, new = asked_for_an_address("ok", 1.0), asked_for_an_address("error", None)
     found, passed = guardrail(PRIVATE, old, new)
-    assert (found.verdict, "its own outages" in found.caveat, passed) == (
+    assert (found.verdict, "its own errors" in found.caveat, passed) == (
         "inconclusive",
         True,
         False,

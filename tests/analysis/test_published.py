@@ -40,7 +40,7 @@ def test_big_bench_hard_gives_the_known_intervals(task, n, common, full):
 
 def test_word_sorting_has_no_single_winner():
     report = bbh("word_sorting")
-    assert report.conclusion.startswith("There is no single winner: the treatment of failures")
+    assert report.conclusion.startswith("There is no single winner between direct and cot")
     assert codes(report) == ["policy_flips_verdict", "low_intersection", "uneven_failures"]
 
 

@@ -55,7 +55,7 @@ def test_replicates_never_narrow_an_interval_and_the_p_value_fits_it(seed):
 def test_an_arm_without_replicates_stands_beside_one_with_them():
     report = replicated({"old": seeds(0.3), "new": seeds(0.7, 0.71, 0.69, 0.7, 0.7)})
     assert (report.decision.choose, report.arms["old"].replicates) == ("new", None)
-    assert "Of old there is one only" in report.conclusion
+    assert "With no replicates of old" in report.conclusion
 
 
 def test_one_lucky_seed_passes_no_margin_and_no_guardrail():

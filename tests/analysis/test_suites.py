@@ -58,7 +58,7 @@ def test_a_small_task_weighs_as_much_as_a_large_one():
     report = suite({"large": paired(200, 40, 0, 160), "small": paired(10, 0, 20, 10)})
     assert report.comparisons[0].difference == approx((0.1 - 0.5) / 2)
     assert (report.comparisons[0].verdict, report.decision.choose) == ("worse", "old")
-    assert "speak of these tasks alone" in report.conclusion
+    assert "may not hold for other tasks" in report.conclusion
 
 
 def test_the_variance_is_the_sum_of_the_tasks_own():

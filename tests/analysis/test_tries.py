@@ -30,8 +30,8 @@ def test_each_earlier_try_counts_as_one_more_arm():
     assert fourth.comparisons[0].interval == own.interval
     assert [one.decision.choose for one in (first, third, fourth)] == ["new", "new", "old"]
     assert (first.tries, fourth.tries, "tries" in first.conclusion) == (1, 4, False)
-    assert "try 4 against old on these samples, and the verdict allows" in fourth.conclusion
-    assert "luck of a choice among 4 tries" in fourth.decision.why
+    assert "corrected for 3 earlier tries against old on these samples" in fourth.conclusion
+    assert "a choice among 4 tries" in fourth.decision.why
 
 
 def test_a_runs_own_arms_are_tries_and_count_once():
@@ -107,7 +107,7 @@ def test_a_margin_is_harder_to_pass_at_each_look():
 def test_a_run_that_explores_shows_its_verdict_and_chooses_nothing():
     report = measured(ARMS, exploring=True)
     assert (report.comparisons[0].verdict, report.decision.choose) == ("better", None)
-    assert "--confirm" in report.decision.why and "--confirm" in report.conclusion
+    assert "the held-out part decides" in report.decision.why and "the held-out part decides" in report.conclusion
     assert not gate(report, "better").passed
 
 

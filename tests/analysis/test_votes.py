@@ -56,7 +56,7 @@ def test_the_known_answer_of_votes(judge):
     assert (votes.arms["new"].score, votes.raters.alpha) == approx((0.5694, 0.0764), abs=5e-5)
     assert (votes.raters.n_shared, report.corrected) == (60, None)
     assert (
-        "speaks of these 3 raters, whose agreement (Krippendorff's alpha) is 0.08"
+        "the view of 3 raters, whose agreement (Krippendorff's alpha) is 0.08"
         in report.conclusion
     )
 
@@ -117,7 +117,7 @@ def test_a_taste_for_length_names_no_winner_either_way(shift):
         "inconclusive"
     }
     assert (codes(report), report.decision.choose) == (["length_decides_verdict"], "old")
-    assert "once the replies' lengths are allowed for" in report.conclusion
+    assert "after correcting for the replies' lengths" in report.conclusion
     [found], held = report.comparisons, report.length_control["new"].controlled
     assert found.at_equal_length.difference == approx(held.score - 0.5)
     size, raw = (f"{100 * one.difference:+.1f}" for one in (found.at_equal_length, found))
@@ -142,7 +142,7 @@ def test_a_grids_effect_must_hold_at_equal_length(gain, counts, shown):
     report = measured(arms, judge=PAIRWISE, grid=grid, metric={"length_counts": counts})
     effect = report.effects[1]
     assert (effect.key, effect.interval[0] > 0, effect.shown) == ("prompt", True, shown)
-    assert ("It must also hold once" in markdown(report)) != counts
+    assert ("They are also corrected for the" in markdown(report)) != counts
 
 
 def test_length_counts_where_the_study_says_so():

@@ -132,10 +132,11 @@ def test_what_would_settle_it_is_said_in_groups(groups, said):
     assert ("Add groups" in markdown(report)) == (groups == 3)
 
 
-def test_a_run_that_explores_is_provisional_and_its_command_is_code(tmp_path):
+def test_a_run_that_explores_is_provisional_and_names_no_command_that_may_fail(tmp_path):
     report = showcase.drafts(tmp_path, exploring=True).report
     assert report.conclusion.startswith("Provisional, as this run only explores: ")
-    assert " `evenhand run --confirm` decides" in markdown(report)
+    assert "--confirm" not in summary(report)
+    assert "If it has one, the same command with --confirm decides" in markdown(report)
 
 
 def test_a_sealed_look_has_no_empty_table_and_no_count_that_later_looks_change():

@@ -43,17 +43,11 @@ def test_a_plain_study_has_none_of_these_sections(plain):
     assert [section.title for section in sections(plain)] == titles
 
 
-def test_the_terminal_says_what_the_scores_count_where_the_decision_counts_more(plain):
-    failing = analysed({"old": OLD, "new": [None, *NEW[1:]]})
-    assert "\nOn the 99 samples that every arm answered (the decision also" in summary(failing)
-    assert "that every arm answered" not in summary(plain)
-
-
 def test_the_tenth_try_is_named_wherever_a_verdict_stands(tmp_path):
     written = texts(showcase.drafts(tmp_path, tries=10))
     assert json.loads(written["metrics.json"])["tries"] == 10
-    assert "This was try 10 on these samples" in written["report.md"]
-    assert "Try 10: the verdict allows for those up to then" in written["report.html"]
+    assert "came after 9 earlier tries on these samples" in written["report.md"]
+    assert "Try 10: corrected for 9 earlier tries" in written["report.html"]
     assert "allowing for the number of tries" in written["table.tex"]
 
 
@@ -70,7 +64,7 @@ def test_a_look_names_its_own_level_and_shows_samples_only_when_asked(tmp_path, 
 def test_a_run_that_explores_says_how_to_confirm(tmp_path):
     written = texts(showcase.drafts(tmp_path, exploring=True))
     assert "Exploring: a part is held out" in written["report.html"]
-    assert "<code>evenhand run --confirm</code> decides" in written["report.html"]
+    assert 'same command with <span class="flag">--confirm</span>' in written["report.html"]
     assert "a part is held out" in written["table.tex"]
     assert "choose" not in json.loads(written["metrics.json"])
 
@@ -87,22 +81,19 @@ def test_replicates_give_a_mean_and_sd_in_every_table(tmp_path):
     [row] = csv.DictReader(written["table.csv"].splitlines())
     assert float(row["lora sd"]) == decides.sd["lora"]
     assert "| Replicate | full (baseline) | lora |" in written["report.md"]
-    assert re.search(
-        rf"\nlora +5 +[\d.]+% +{100 * lora.replicates.sd:.1f} points", summary(shown.report)
-    )
+    assert re.search(rf"\nlora +5 +[\d.]+% +{sd} points", summary(shown.report))
 
 
-@pytest.mark.parametrize(("together", "cells_first"), [(0.25, True), (0, False)])
-def test_a_grid_leads_with_its_cells_only_where_an_interaction_shows(
-    tmp_path, together, cells_first
-):
-    report = showcase.grid(tmp_path, together=together).report
-    for text in (summary(report), markdown(report).partition("## Grid")[2]):
-        assert (
-            text.index("prompt: direct  " if "|" not in text else "| model |")
-            < text.index("Effect")
-        ) == cells_first
-    assert "{}{effect/model=large/prompt=steps/difference/low}" in numbers_tex(report)
+def test_a_grid_leads_with_its_cells_and_its_effects_line_up(tmp_path):
+    shown = showcase.grid(tmp_path, together=0)
+    text, page = summary(shown.report), shown.page.read_text(encoding="utf-8")
+    assert text.index("prompt: direct  ") < text.index("Effect")
+    assert page.index('id="cells"') < page.index("<nav")
+    assert "{}{effect/model=large/prompt=steps/difference/low}" in numbers_tex(shown.report)
+    long = tuple(replace(one, by_level="x" * 60) for one in shown.report.effects)
+    for text in map(summary, (shown.report, replace(shown.report, effects=long))):
+        starts = re.findall(r"^(.*  )(?:Kind|main|interaction)  ", text, re.M)
+        assert (len(starts), len(set(map(len, starts)))) == (4, 1)
 
 
 def test_of_very_many_parts_the_commonest_are_listed(plain):

@@ -74,4 +74,4 @@ def test_samples_on_which_the_simulated_user_failed_are_not_said_to_count():
     new[:10] = rows([None] * 10, user_failed=True)
     report = analysed({"old": old, "new": new})
     assert "on 90 samples with failures given" in gate(report, "better").text
-    assert "The 90 samples on which the simulated user did not fail, a failure" in markdown(report)
+    assert "Samples on which the simulated user failed (10) are left out" in markdown(report)

@@ -96,12 +96,10 @@ def _correcting(protocol: Protocol, labels: Labels | None) -> Labels | None:
 
 def _of_verdicts(report: Report, study: Aligned) -> Iterator[Finding]:
     left_out = study.first_ids(~study.common)
-    yield from outcome.policy_flips_verdict(
-        report.comparisons, report.full_set.comparisons, left_out
-    )
+    yield from outcome.policy_flips_verdict(report, left_out)
     yield from outcome.format_decides_verdict(study, report)
     yield from outcome.judge_biased(report)
-    yield from outcome.protocol_amended(report.amendments)
+    yield from outcome.protocol_amended(report)
     if not corrected_view(report):
         yield from outcome.length_decides_verdict(report)
         yield from outcome.underpowered(report)

@@ -1,6 +1,7 @@
 """Gives each sample's scores as the analysis has them, for the page to sort and filter by."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -8,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenhand.analysis.align import Aligned
-from evenhand.analysis.scores import both_sets
+from evenhand.analysis.decision.outages import Outages
+from evenhand.analysis.scores import both_sets, worst_score
 from evenhand.analysis.secondary import estimator_of
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.analysis.stats.inference import Values
@@ -27,6 +29,8 @@ class PerSample(msgspec.Struct):
     """Over the repeats that are ok."""
     full_set: list[_Column] = []
     """With failures given the worst score. It is empty where nothing failed."""
+    gains: list[_Column] = []
+    """Over the baseline, as the decision counts. It is empty where the baseline had no outage."""
     secondary: list[list[_Column]] = []
     """For each secondary judge, on the samples where its arms were compared."""
 
@@ -69,4 +73,9 @@ def per_sample(study: Aligned, sample_ids: Sequence[str]) -> PerSample:
     ]
     if any(arm.failed.any() for arm in study.arms):
         found.full_set = columns(full)
+    if full.n and study.arms[0].had_outage.any():
+        counted = Outages(study, full, worst_score(study, protocol.judge.scale)).cautious
+        if counted.n:
+            gains = {arm: counted.gains(arm) for arm in counted.values}
+            found.gains = columns(replace(counted, values=gains))
     return found

@@ -223,3 +223,9 @@ def which_try(report: Report) -> str:
     """Word a report's place among the tries, which later ones do not change: `tries 4 to 6`."""
     first = report.earlier_tries + 1
     return f"tries {first:,} to {report.tries:,}" if first < report.tries else f"try {first:,}"
+
+
+def earlier_tries(report: Report) -> str:
+    """Word how many tries came before this run: `3 earlier tries`."""
+    n = report.earlier_tries
+    return f"{n:,} earlier {'try' if n == 1 else 'tries'}"

@@ -94,12 +94,12 @@ def _checked(found: SecondaryComparison, pair: Aligned, measure: Secondary) -> S
     if found.guardrail == "met" and measure.judge:
         scores = _with_baseline_at_its_best(pair, measure)
         if scores and again(scores).guardrail != "met":
-            return not_shown("it could be broken where the baseline has no ruling")
+            return not_shown("that depends on samples where the baseline has no ruling")
     if measure.measure == "failures":
         # Here an arm's own outages are what is measured, but the baseline's may not excuse them.
         doubted = found.guardrail == "met" and baseline.had_outage.any()
         if doubted and again(_failures_where_baseline_answered(pair)).guardrail != "met":
-            return not_shown("it is met only if the baseline's outages count")
+            return not_shown("it is met only because the baseline had errors or timeouts too")
     elif (found.guardrail == "breached" or found.verdict == "worse") and arm.had_outage.any():
         answered = again(
             (_judged if measure.judge else _amounts)(pair, measure, ~arm.had_outage)[0]
@@ -107,7 +107,7 @@ def _checked(found: SecondaryComparison, pair: Aligned, measure: Secondary) -> S
         if found.verdict == "worse" and answered.verdict != "worse":
             found = replace(found, verdict="inconclusive")
         if found.guardrail == "breached" and answered.guardrail != "breached":
-            found = replace(found, caveat="that rests on its own outages, which count as the worst")
+            found = replace(found, caveat="only because its own errors and timeouts count as worst")
     return found
 
 
@@ -242,7 +242,7 @@ def _amounts(
     )
     notes = [_lacking(study, means, what)]
     if left_out := int((~kept).sum()):
-        outage = ", or an outage in the baseline" if baseline.had_outage.any() else ""
+        outage = ", or an error or timeout in the baseline" if baseline.had_outage.any() else ""
         notes.append(
             f"This leaves out {count(left_out, 'sample')} with no {what} in some arm{outage}."
         )

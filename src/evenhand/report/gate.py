@@ -17,6 +17,7 @@ from evenhand.core.errors import InputError
 from evenhand.core.records.report import Comparison, Report, Requirement
 from evenhand.report.formats.summary import one_line
 from evenhand.report.sections.blocks import short
+from evenhand.report.sections.readings import failure_rule
 
 MOST_LISTED = 50
 
@@ -50,25 +51,25 @@ def gate(report: Report, require: Requirement) -> Gate:
         lines += [_said(report, comparison, require, found), *_regressed(judged[comparison.arm])]
     outages = report.qualifying.n_baseline_outages if report.qualifying else 0
     n = report.n_manifest - report.n_user_failed
-    samples = f"on {'' if report.n_user_failed else 'all '}{count(n, 'sample')} with"
+    samples = f"on {'' if report.n_user_failed else 'all '}{count(n, 'sample')}"
+    labels = ", as corrected by labels" if corrected_view(report) else ""
+    head = f"Gate {'passed' if passed else 'failed'} (--require {require})"
     if outages:
-        samples = f"leaving out the baseline's outages on {count(outages, 'sample')}, with other"
-    head = (
-        f"Gate {'passed' if passed else 'failed'} (--require {require}), {samples} failures given "
-        f"the worst score{', as corrected by labels' if corrected_view(report) else ''}."
-    )
+        head += f"{labels}. {failure_rule(report)}"
+    else:
+        head += f", {samples} with failures given the worst score{labels}."
     return Gate(passed, "\n".join(map(one_line, [head, *lines])))
 
 
 def _said(report: Report, comparison: Comparison, require: Requirement, found: Shortfall) -> str:
     units, margin = units_of(report), report.protocol.metric.margin
     answered = without_outages(comparison)
-    text = f"{statement(answered, units, margin)}."
+    text = f"{statement(comparison, units, margin)}."
     if answered is not comparison:
-        text = (
-            f"Where it had no outage, {text} With its outages given the worst score, the "
-            f"difference is {units.difference(comparison.difference)} "
-            f"({units.wide} {units.gap_interval(comparison.interval)})."
+        text += (
+            " Without its own errors and timeouts, the difference would be "
+            f"{units.difference(answered.difference)} "
+            f"({units.wide} {units.gap_interval(answered.interval)})."
         )
     if require == "not-worse" and comparison.verdict != "better":
         shown = "is not" if found.score else "is"

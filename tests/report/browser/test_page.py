@@ -128,7 +128,7 @@ def test_what_a_study_lacks_takes_no_room(visit, text):
 def test_the_corrected_verdict_is_drawn_first_and_labels_stand_by_their_outputs(visit, studies):
     page = visit(studies["labelled"].page)
     expect(page.locator("header .bar .named small")).to_have_text(["corrected", "judge alone"])
-    expect(page.locator("header .bar .value small")).to_have_text(["better", "worse"])
+    expect(page.locator("header .bar .value small")).to_have_text(["better", "does not decide"])
     page.locator("#corrected-by-labels a").last.click()
     expect(page.locator("#view")).to_have_text("wordy judged too low")
     expect(page.locator(".arm").nth(1).locator(".badge")).to_have_text(["✗ score 0", "✓ label 1"])
@@ -772,3 +772,24 @@ def test_counts_of_votes_and_of_a_corpus_metric_lead_to_their_samples(visit, tmp
     assert "regressed" in counts_agree(
         visit(showcase.shown(tmp_path, sums(60), arms, **rules).page)
     )
+
+
+def test_the_scores_counts_link_to_the_samples_that_the_decision_counts(visit, tmp_path):
+    rights = {"old": [None] * 2 + [0] * 10 + [1] * 8, "new": [1] * 19 + [None]}
+    arms = {arm: [showcase.reply(*one) for one in enumerate(own)] for arm, own in rights.items()}
+    page = visit(showcase.shown(tmp_path, sums(20), arms).page)
+    links = page.locator("#scores td a")
+    assert links.all_text_contents() == ["18", "18", "10", "1"]
+    for link in links.all():
+        link.click()
+        assert len(listed(page)) == int(link.text_content())
+
+
+def test_the_menus_claim_no_section_and_no_samples_that_are_not_in_view(visit, studies):
+    page = visit(studies["desk"].page)
+    looks = "links => links.map((one) => getComputedStyle(one).color + getComputedStyle(one).font)"
+    assert len(set(page.locator("nav a").evaluate_all(looks))) == 1
+    page.locator("#checks-and-criteria a").last.click()
+    expect(page.locator("#show option:checked")).to_have_text("checks the order not met in careful (3)")
+    page.get_by_role("button", name="Clear filters").click()
+    expect(page.locator("#show option:checked")).to_have_text("All samples (30)")

@@ -132,8 +132,8 @@ def identical_arms(study: Aligned) -> Iterator[Finding]:
                 continue
             if seen := _sameness(study, arm, other):
                 message = (
-                    f"{arm.name} and {other.name} {seen}, so the change between them never "
-                    "arrived and any gap is noise. Check what each arm sends, or mark one as "
+                    f"{arm.name} and {other.name} {seen}, so the intended change had no "
+                    "effect and any gap is noise. Check what each arm sends, or mark one as "
                     "`repeat_of` the other."
                 )
                 yield finding("identical_arms", arm.name, message)

@@ -20,7 +20,7 @@ def small_intersection(study: Aligned) -> Iterator[Finding]:
         message = (
             f"Only {common:,} of {n:,} samples ({percent(common / n)}) are ok in every arm "
             f"({each}). Those are likely the easier ones. Remove the cause of the failures, and "
-            "until then read the full set too."
+            "until then go by the decision."
         )
         yield finding("low_intersection", None, message, ids)
     else:
@@ -46,8 +46,8 @@ def small_intersection_of_task(study: Aligned) -> Iterator[Finding]:
             )
             message = (
                 f"Only {common.sum():,} of {count(len(samples), 'sample')}{in_task(task)} are ok "
-                f"in every arm. {bend} Remove the cause of the failures, and until then read the "
-                "full set too."
+                f"in every arm. {bend} Remove the cause of the failures, and until then go by the "
+                "decision."
             )
             yield finding("low_intersection", None, message, study.ids(samples[~common][:SHOWN]))
 
@@ -67,7 +67,7 @@ def uneven_failures(study: Aligned) -> Iterator[Finding]:
             f"{arm.name} fails {percent(failed[arm.name].mean())} of the time "
             f"({listed(word for word in statuses if word != 'ok')}), and {least} "
             f"{percent(failed[least].mean())}. The intersection leaves those samples out, which "
-            f"can flatter {arm.name}. Remove the cause, and until then go by the decision."
+            f"can favour {arm.name}. Remove the cause, and until then go by the decision."
         )
         yield finding("uneven_failures", arm.name, message, study.first_ids(extra > 0))
 
@@ -80,7 +80,7 @@ def thinking_ate_budget(study: Aligned) -> Iterator[Finding]:
             samples = arm.having(rows)
             message = (
                 f"In {count(samples.sum(), 'sample')}, {arm.name} spent its whole token budget on "
-                "thinking and gave no answer, so the limit is measured and not the model. Switch "
+                "thinking and gave no answer, so its score reflects the limit. Switch "
                 "thinking off (decoding.think=false, or low for a model that always thinks), or "
                 "raise decoding.max_tokens."
             )

@@ -90,8 +90,8 @@ def arm_at_floor(study: Aligned) -> Iterator[Finding]:
         others = f", and in {count(len(tasks) - 1, 'more task')}" if tasks[1:] else ""
         message = (
             f"{arm.name} gets the worst score on all {arm.ok[samples].sum():,} samples that it "
-            f"answered{in_task(tasks[0])}{others}, and another arm does not. That is more often "
-            f"its answers' form than their content.{example} {CHECK_THE_SETUP}"
+            f"answered{in_task(tasks[0])}{others}, and another arm does not. This usually "
+            f"means that its answers are in the wrong format.{example} {CHECK_THE_SETUP}"
         )
         where = arm.positions[shown] if len(shown) else samples[arm.ok[samples]][:SHOWN]
         yield finding("arm_at_floor", arm.name, message, study.ids(where))
@@ -146,7 +146,7 @@ def judge_unsteady(study: Aligned) -> Iterator[Finding]:
     if samples.any():
         message = (
             f"Asked twice, the judge changed its score in {count(samples.sum(), 'sample')} "
-            "of those tried. Chance is then part of every score, and another run may give another "
+            "of those tried. So every score is partly random, and another run may give another "
             "verdict. Take out what is random in the judge, or seed it from the reply."
         )
         yield finding("judge_unsteady", None, message, study.first_ids(samples))

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenhand.analysis.align import Aligned, AlignedArm
-from evenhand.analysis.decision.requirements import corrected_view
+from evenhand.analysis.decision.requirements import corrected_view, leading, without_outages
 from evenhand.analysis.decision.verdicts import by_task, view_of
 from evenhand.analysis.findings import finding
 from evenhand.analysis.phrases import (
@@ -26,20 +26,24 @@ from evenhand.analysis.phrases import (
 from evenhand.analysis.scores import as_aggregated, both_sets
 from evenhand.analysis.stats.estimator import Estimator
 from evenhand.core.records.findings import Finding
-from evenhand.core.records.report import Amendment, Comparison, Report, View
+from evenhand.core.records.report import Comparison, Report, View
 
 
-def policy_flips_verdict(
-    common: Sequence[Comparison], full_set: Sequence[Comparison], excluded: Sequence[str]
-) -> Iterator[Finding]:
+def policy_flips_verdict(report: Report, excluded: Sequence[str]) -> Iterator[Finding]:
     """Find a verdict that changes when the failed samples are counted."""
-    for narrow, full in zip(common, full_set, strict=True):
+    units = units_of(report)
+
+    def figures(one: Comparison) -> str:
+        return f"{units.difference(one.difference)} ({units.gap_interval(one.interval)})"
+
+    for narrow, full in zip(report.comparisons, report.full_set.comparisons, strict=True):
         if narrow.n and narrow.verdict != full.verdict:
             message = (
-                f"For {narrow.arm} against {narrow.baseline}, the verdict is {narrow.verdict} on "
-                f"the {count(narrow.n, 'sample')} that every arm answered, and {full.verdict} on "
-                f"all {full.n:,} with failures given the worst score. Remove the cause of the "
-                "failures, or report both."
+                f"How failures are counted could change the verdict on {narrow.arm} against "
+                f"{narrow.baseline}. The difference is {figures(narrow)} on the "
+                f"{count(narrow.n, 'sample')} that every arm answered, and {figures(full)} on all "
+                f"{full.n:,} with every failure given the worst score. Go by the decision, and "
+                "remove the cause of the failures."
             )
             yield finding("policy_flips_verdict", narrow.arm, message, excluded)
 
@@ -77,15 +81,15 @@ def format_decides_verdict(study: Aligned, report: Report) -> Iterator[Finding]:
     more = f" So would {count(len(changed) - 1, 'more verdict')}." if changed[1:] else ""
     beside = [one.name for one in study.protocol.secondary or () if one.judge]
     remedy = (
-        f"Read the verdict beside the secondary {listed(beside)}."
+        f"Check the secondary measure{'s' * (len(beside) > 1)} {listed(beside)} too."
         if beside
-        else "If the form is not what you ask about, set `extract` or use the judge `contains`; "
-        "if it is, declare `contains` as a secondary judge."
+        else "If the format does not matter, set `extract` or use the judge `contains`; "
+        "if it does, declare `contains` as a secondary judge."
     )
     message = (
         f"The format decides the verdict{in_task(task)}: {most} gives the reference among other "
-        f"words in {count(samples[most].sum(), 'sample')}, which `exact` counts as wrong. Were "
-        f"such outputs right, the verdict on {now.arm} would change from {now.verdict} to "
+        f"words in {count(samples[most].sum(), 'sample')}, which `exact` counts as wrong. If "
+        f"those counted as right, the verdict on {now.arm} would change from {now.verdict} to "
         f"{then.verdict}.{more} {remedy}"
     )
     found = finding("format_decides_verdict", most, message, study.first_ids(samples[most]))
@@ -99,9 +103,9 @@ def length_decides_verdict(report: Report) -> Iterator[Finding]:
         if found and one.verdict == "inconclusive" and one.method == LOST_TO_LENGTH:
             message = (
                 f"{one.arm} wins {percent(found.raw.score)} of the time against {one.baseline}, "
-                f"with replies {number(found.ratio, 2)} times as long. That is not shown to hold "
-                "at equal length, and a model judge tends to like long replies, so it names no "
-                "winner. Ask both arms for one length, have people vote (`label --pairwise`), or "
+                f"with replies {number(found.ratio, 2)} times as long. That may not hold at "
+                "equal length, and a model judge tends to like long replies, so no winner is "
+                "named. Ask both arms for one length, have people vote (`label --pairwise`), or "
                 "set metric.length_counts=true if length may count."
             )
             yield finding("length_decides_verdict", one.arm, message)
@@ -143,7 +147,7 @@ def judge_biased(report: Report) -> Iterator[Finding]:
         f"For {own.arm} against {own.baseline}, the judge gives a difference of "
         f"{units.difference(own.difference)}, outside the interval that people's "
         f"{ratings(report)} give ({units.gap_interval(true.interval)}). Its agreement with them "
-        f"is {listed(agrees) or 'not known'}.{more} More samples would not mend that. Go by the "
+        f"is {listed(agrees) or 'not known'}.{more} More samples would not fix that. Go by the "
         "corrected verdict, and correct the judge."
     )
     yield finding("judge_biased", None if more else own.arm, message)
@@ -151,8 +155,13 @@ def judge_biased(report: Report) -> Iterator[Finding]:
 
 def underpowered(report: Report) -> Iterator[Finding]:
     """Report the verdicts that are inconclusive for lack of samples, all in one note."""
-    unsettled = [one for one in report.comparisons if one.verdict == "inconclusive" and one.n]
-    unsettled = [one for one in unsettled if one.method != LOST_TO_LENGTH]
+    unsettled = [
+        one
+        for one in leading(report).comparisons
+        if one.verdict == "inconclusive" and one.n and one.method != LOST_TO_LENGTH
+        # Otherwise it is the arm's own outages that leave it open.
+        if one.detectable or without_outages(one) is one
+    ]
     if not unsettled:
         return
     first, alone, units = unsettled[0], len(unsettled) == 1, units_of(report)
@@ -163,8 +172,8 @@ def underpowered(report: Report) -> Iterator[Finding]:
     size = count(first.n, "sample")
     size += f" in {count(report.n_groups, 'group')}" if report.n_groups else ""
     reach = (
-        f"a difference must be about {units.gap(min(sizes))} or more to be found four times in "
-        f"five. Add {more} to find a smaller one"
+        f"a difference must be about {units.gap(min(sizes))} or more to be found 80% of the "
+        f"time. Add {more} to find a smaller one"
         if sizes
         else f"no difference could reliably be found. Add {more}"
     )
@@ -175,13 +184,19 @@ def underpowered(report: Report) -> Iterator[Finding]:
     yield finding("underpowered", first.arm if alone else None, message)
 
 
-def protocol_amended(amendments: Sequence[Amendment]) -> Iterator[Finding]:
+def protocol_amended(report: Report) -> Iterator[Finding]:
     """Report it where the rules changed after results existed."""
-    if amendments:
-        changes = [change for amendment in amendments for change in amendment.changes]
+    if report.amendments:
+        changes = [change for amendment in report.amendments for change in amendment.changes]
+        remedy = (
+            "This run only explores, so keep the rules fixed from here and let the held-out part "
+            "decide."
+            if report.exploring
+            else "Confirm this verdict on new samples, under a new `name`."
+        )
         message = (
             f"The rules changed after results existed: {listed(changes)}. Rules chosen with the "
             "results in view can favour either arm. The report gives the verdict before each "
-            "change; confirm this one on new samples, under a new `name`."
+            f"change. {remedy}"
         )
         yield finding("protocol_amended", None, message)

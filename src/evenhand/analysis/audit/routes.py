@@ -40,7 +40,7 @@ def hidden_prompt_tokens(study: Aligned) -> Iterator[Finding]:
             message = (
                 f"For the same messages, {more.name} counts a median of {number(abs(median))} more "
                 f"input tokens than {fewer.name}: its route adds something, such as a hidden "
-                "system prompt, which can move the score either way. Read it as the route's score."
+                "system prompt, which can move the score either way. The score includes that."
             )
             samples = same & (np.abs(extra) > MOST_TOKENS_APART)
             yield finding("hidden_prompt_tokens", more.name, message, study.first_ids(samples))

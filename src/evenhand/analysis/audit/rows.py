@@ -64,7 +64,7 @@ def served_model_changed(study: Aligned) -> Iterator[Finding]:
         else:
             continue
         message = (
-            f"{arm.name} was answered by {seen}, so its score belongs to no one model. Pin a dated "
+            f"{arm.name} was answered by {seen}, so its score mixes several models. Pin a dated "
             "model id or a digest, and run the arm again with fresh calls."
         )
         unusual = column.notna() & (column != next(iter(tally(column))))
@@ -123,7 +123,7 @@ def conflicting_rows(study: Aligned) -> Iterator[Finding]:
         if len(arm.replaced) and len(positions := _conflicts(arm)):
             message = (
                 f"{arm.name} has several ok rows that disagree for "
-                f"{count(len(positions), 'sample')}. The last counts, which flatters the arm if "
+                f"{count(len(positions), 'sample')}. The last counts, which favours the arm if "
                 "bad answers were run again. Keep one row for each, or number them in `repeat`."
             )
             yield finding("conflicting_rows", arm.name, message, study.ids(positions[:SHOWN]))

@@ -32,7 +32,7 @@ def _of_length(report: Report) -> Iterator[str]:
                 f"{units.score_interval(found.controlled.interval)})."
             )
     if report.protocol.metric.length_counts:
-        yield "The study lets length count."
+        yield "The verdict is not corrected for the replies' lengths (metric.length_counts)."
 
 
 def of_votes(report: Report) -> Iterator[str]:
@@ -61,13 +61,13 @@ def of_votes(report: Report) -> Iterator[str]:
 def by_raters(raters: Raters) -> str:
     """Say whose judgement some labels or votes are."""
     if len(raters.names) < 2:
-        return "That speaks of this one rater."
+        return "That is the view of one rater."
     alpha = (
         ""
         if raters.alpha is None
         else f", whose agreement (Krippendorff's alpha) is {raters.alpha:.2f}"
     )
-    return f"That speaks of these {len(raters.names):,} raters{alpha}."
+    return f"That is the view of {len(raters.names):,} raters{alpha}."
 
 
 def interactions(report: Report) -> str:
@@ -77,7 +77,11 @@ def interactions(report: Report) -> str:
         for one in report.effects
         if one.by_key and one.shown and report.level != "critical"
     )
-    return f"The effect of {listed(pairs)}, so go by the single scores." if pairs else ""
+    return (
+        f"The effect of {listed(pairs)}, so compare the cells and not the averages."
+        if pairs
+        else ""
+    )
 
 
 def _of_effects(report: Report) -> Iterator[str]:
@@ -86,7 +90,7 @@ def _of_effects(report: Report) -> Iterator[str]:
         yield said
     elif shown:
         mains = (
-            f"{short(one.key)} {short(one.level)} gives {units.difference(one.difference)} against "
+            f"{short(one.key)}={short(one.level)} gives {units.difference(one.difference)} against "
             f"{short(one.first_level)}"
             for one in shown
         )

@@ -1,14 +1,14 @@
 """Chooses an arm, and says why each of the others was not chosen."""
 
-from collections.abc import Iterator
 from math import inf
 
-from evenhand.analysis.decision.conclusion import counted_on, counts_alike
+from evenhand.analysis.decision.conclusion import counted_on
 from evenhand.analysis.decision.outages import Outages
 from evenhand.analysis.decision.requirements import (
     MOST_REASONS,
     barred,
     corrected_view,
+    decides_apart,
     loss_against_margin,
     qualifying,
     shortfall_of,
@@ -30,15 +30,14 @@ def decide(report: Report, outages: Outages | None) -> Decision:
         why = f"{short(baseline)} is the only arm, so there is nothing to choose between."
         return Decision(choose=baseline, why=why)
 
-    against = {
-        arm: ", and ".join(shortfall_of(report, one, choosing=True).reasons)
-        for arm, one in compared.items()
-    }
+    against = {arm: _against(report, one) for arm, one in compared.items()}
     qualified = [arm for arm in compared if not against[arm]]
     for arm in qualified:
         if compared[arm].verdict != "better" and _cheaper(report, baseline, arm):
             cost = _cost(report, arm, alike="a little more")
             against[arm] = f"is not worse than {short(baseline)}, but {cost}"
+            if len(compared) == 1:
+                against[arm] = f"{_standing(report, compared[arm])}, but {cost}"
     if candidates := [compared[arm] for arm in qualified if not against[arm]]:
         choice, passed_over = _choose(report, outages, candidates)
         against |= passed_over
@@ -48,8 +47,22 @@ def decide(report: Report, outages: Outages | None) -> Decision:
         choice = baseline
         why = "no arm that qualifies is worth its cost" if qualified else "no other arm qualifies"
         opening = f"Keep {short(baseline)}: {why}."
-    why = " ".join([opening, *_grouped(against), *_left_out(report)])
+    why = " ".join([opening, *_grouped(against)])
     return Decision(choose=choice, qualifies=tuple(qualified), why=why)
+
+
+def _against(report: Report, comparison: Comparison) -> str:
+    """Word why an arm does not qualify, to follow its name. It is empty if the arm does.
+
+    A study's only comparison gets its figures too, since no other sentence would give them.
+    """
+    found = shortfall_of(report, comparison, choosing=True)
+    alone = len(report.comparisons) == 1 and comparison.interval and not comparison.at_equal_length
+    if found.qualifies or not alone:
+        return ", and ".join(found.reasons)
+    if found.score:
+        return ", and ".join([f"{found.score} ({_figures(report, comparison)})", *found.guardrails])
+    return f"{_standing(report, comparison)}, but {', and '.join(found.guardrails)}"
 
 
 def _choose(
@@ -85,13 +98,13 @@ def _choose(
         if arm not in tied:
             against[arm] = f"qualifies too, but is behind {short(best)}"
         elif _cheaper(report, choice, arm):
-            against[arm] = "qualifies too, but costs more and is not shown to be the better for it"
+            against[arm] = "qualifies too, but costs more and is not shown to be better"
         elif not _cheaper(report, arm, choice):
             against[arm] = "qualifies too, and may be as good"
         elif margin is None:
             against[arm] = (
-                f"costs less and cannot be told from {short(best)}, but with no margin "
-                "(metric.margin) it cannot be shown to be not worse"
+                f"costs less and may be as good as {short(best)}, but showing that needs a margin "
+                "(metric.margin)"
             )
         else:
             against[arm] = (
@@ -109,17 +122,33 @@ def _by_length(report: Report, arm: str) -> float:
     return (found.raw.score or 0) - (found.controlled.score or found.raw.score or 0)
 
 
-def _chosen(report: Report, comparison: Comparison) -> str:
-    units, better = units_of(report), comparison.verdict == "better"
-    ends = comparison.interval if better else comparison.interval_90
-    by = f"as people's {ratings(report)} correct the judge, " if corrected_view(report) else ""
-    [common] = (one for one in report.comparisons if one.arm == comparison.arm)
-    counts = "" if by or counts_alike(common, comparison) else f", {counted_on(report, comparison)}"
-    text = (
-        f"Choose {short(comparison.arm)}: {by}it is {'better' if better else 'not worse'} than "
-        f"{short(comparison.baseline)} ({units.difference(comparison.difference)}, "
-        f"{units.wide if better else units.narrow} {units.gap_interval(ends)}{counts})"
+def _figures(report: Report, comparison: Comparison, for_margin: bool = False) -> str:
+    """Word a difference and its interval, with the samples counted if some are in doubt."""
+    units = units_of(report)
+    name, ends = units.wide, comparison.interval
+    if for_margin:
+        name, ends = units.narrow, comparison.interval_90
+    in_doubt = decides_apart(report) or comparison.n < report.n_manifest
+    counts = f", {counted_on(report)}" * in_doubt
+    return f"{units.difference(comparison.difference)}, {name} {units.gap_interval(ends)}{counts}"
+
+
+def _standing(report: Report, comparison: Comparison) -> str:
+    """Word an arm whose score qualifies, to follow its name: `is better than old (...)`."""
+    better = comparison.verdict == "better"
+    return (
+        f"is {'better' if better else 'not worse'} than {short(comparison.baseline)} "
+        f"({_figures(report, comparison, for_margin=not better)})"
     )
+
+
+def _chosen(report: Report, comparison: Comparison) -> str:
+    by = (
+        f"with the judge corrected by people's {ratings(report)}, "
+        if corrected_view(report)
+        else ""
+    )
+    text = f"Choose {short(comparison.arm)}: {by}it {_standing(report, comparison)}"
     if _price(report, comparison.arm) is None or not _price(report, comparison.baseline):
         return f"{text}."
     return f"{text}, and {_cost(report, comparison.arm)}."
@@ -149,14 +178,6 @@ def _price(report: Report, arm: str) -> float | None:
     answers = sum(n for status, n in counts.items() if status not in UNANSWERED)
     # Equal prices must stay equal, though their sums round differently.
     return None if usd is None or not answers else float(f"{usd / answers:.9g}")
-
-
-def _left_out(report: Report) -> Iterator[str]:
-    if report.qualifying and (n := report.qualifying.n_baseline_outages):
-        yield (
-            f"This leaves out the outages that {short(report.protocol.arms[0].name)} had on "
-            f"{count(n, 'sample')} (such as errors and timeouts), so that no arm gains by them."
-        )
 
 
 def _grouped(against: dict[str, str]) -> list[str]:

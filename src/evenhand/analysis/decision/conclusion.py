@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from evenhand.analysis.decision.beside import beside_the_verdict, by_raters, of_votes
 from evenhand.analysis.decision.reach import reach_of
-from evenhand.analysis.decision.requirements import corrected_view, critical_codes, opposite
+from evenhand.analysis.decision.requirements import (
+    corrected_view,
+    critical_codes,
+    decides_apart,
+    leading,
+    reversed_by_failures,
+)
 from evenhand.analysis.phrases import (
     Units,
     aggregate_name,
@@ -50,10 +56,10 @@ def conclusion_of(report: Report) -> str:
     if corrected := corrected_view(report):
         sentences = [
             *_corrected(report, corrected, units),
-            *_favoured(report, corrected.comparisons),
+            *_favoured(report, leading(report).comparisons),
         ]
     else:
-        sentences = [*_judged(report, units), *_favoured(report, report.comparisons)]
+        sentences = [*_judged(report, units), *_favoured(report, leading(report).comparisons)]
         if report.corrected:
             sentences.append(f"People's labels do not correct this. {report.corrected.withheld}")
     found = (*beside_the_verdict(report), *_of_suite(report))
@@ -62,58 +68,52 @@ def conclusion_of(report: Report) -> str:
 
 
 def _judged(report: Report, units: Units) -> Iterator[str]:
-    pairs = list(zip(report.comparisons, report.full_set.comparisons, strict=True))
-    if not pairs:
-        yield _one_arm(report, units)
-    elif len(pairs) > MOST_SPELT_OUT or report.effects:
-        yield _by_verdict(report, pairs)
-    else:
-        yield from (_spelt_out(report, units, common, full) for common, full in pairs)
+    yield from _verdicts(report, units) if report.comparisons else [_one_arm(report, units)]
     metric = report.protocol.metric
     if name := aggregate_name(metric):
         yield f"A score is {name}."
     elif report.aggregate == "mean" and metric.primary in ("bleu", "chrf"):
         yield (
-            "A score is a mean over replies. For the corpus's, set "
+            "A score is the mean over single replies. To score the whole corpus, set "
             f"metric.aggregate={metric.primary}."
         )
-    yield from _unsettled(report, pairs)
-    if report.ranking and not any(opposite(*pair) for pair in pairs):
+    yield from _unsettled(report)
+    if report.ranking and not reversed_by_failures(report):
         yield _best(report, units)
-    if pairs and (arms := report.protocol.resize_only):
+    if report.comparisons and (arms := report.protocol.resize_only):
         costs = (f"{units.score(report.arms[name].score)} in {name}" for name in arms)
         yield f"Resizing by itself scores {listed(costs)}."
 
 
 def _corrected(report: Report, corrected: Corrected, units: Units) -> Iterator[str]:
-    def said(comparisons: Sequence[Comparison], most: int = MOST_SPELT_OUT) -> str:
-        if len(comparisons) > most:
-            verdicts = [(one.arm, str(one.verdict)) for one in comparisons]
-            return f"against {short(comparisons[0].baseline)}: {_by_outcome(verdicts)}"
-        return "; ".join(
-            statement(one, units, report.protocol.metric.margin) for one in comparisons
-        )
-
-    ours, own = said(corrected.comparisons), said(report.full_set.comparisons, 1)
-    if not corrected.comparisons:
+    compared, judged = leading(report).comparisons, report.full_set
+    if not compared:
         [(name, arm)] = corrected.arms.items()
         interval = units.score_interval(arm.interval)
         ours = f"{short(name)} scores {units.score(arm.score)} ({units.wide} {interval})"
-        own = f"it scores {units.score(report.full_set.arms[name].score)}"
+        own = units.score(judged.arms[name].score)
+    else:
+        ours = "; ".join(statement(one, units, report.protocol.metric.margin) for one in compared)
+        if len(compared) > MOST_SPELT_OUT:
+            ours = _by_outcome(compared)
+        own = _differences(judged.comparisons, units)
     yield (
         f"Corrected by people's {ratings(report)} on {corrected.n_labelled:,} of "
         f"{count(report.n_manifest, 'sample')}, {ours}."
     )
-    yield f"By the judge alone, which agrees with {percent(corrected.agreement)} of them, {own}."
+    yield (
+        f"The judge agrees with {percent(corrected.agreement)} of them. By itself it gives {own}, "
+        "which does not decide."
+    )
     if report.raters and report.raters.names[1:]:
         yield by_raters(report.raters)
     if corrected.labels_needed:
         more = count(corrected.labels_needed, "more sample")
-        yield f"Were the difference as seen, labels on about {more} would settle it."
+        yield f"If the difference holds, labels on about {more} would settle it."
     elif any(one.verdict == "inconclusive" for one in corrected.comparisons):
         yield "More labels alone are unlikely to settle it: that takes more samples too."
     if corrected.vouched:
-        yield "That the labelled samples were drawn at random is the user's word."
+        yield "This assumes that the labelled samples were drawn at random, which was not checked."
 
 
 def _favoured(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str]:
@@ -124,7 +124,7 @@ def _favoured(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str
         items = dict.fromkeys(short(one.item) for one in entries)
         arms = dict.fromkeys(short(str(one.favours)) for one in entries)
         yield (
-            f"The arms are not aligned in {listed(items)}, which favours {listed(arms)}, so the "
+            f"The arms also differ in {listed(items)}, which favours {listed(arms)}, so the "
             "win may come from that."
         )
 
@@ -135,13 +135,14 @@ def _of_suite(report: Report) -> Iterator[str]:
     counted = sum(bool(task.n) for task in report.tasks.values())
     some = "" if counted == len(report.tasks) else f"{counted:,} of the "
     yield (
-        f"Scores are means over {some}{len(report.tasks):,} tasks of equal weight, and speak of "
-        "these tasks alone."
+        f"Scores are means over {some}{len(report.tasks):,} tasks of equal weight, and may not "
+        "hold for other tasks."
     )
     if len(report.comparisons) > MOST_SPELT_OUT:
         return
+    tasks = (report.qualifying and report.qualifying.tasks) or report.tasks
     for index, one in enumerate(report.comparisons):
-        seen = Counter[str](task.comparisons[index].verdict for task in report.tasks.values())
+        seen = Counter[str](task.comparisons[index].verdict for task in tasks.values())
         tallies = (f"{verdict} in {seen[verdict]:,}" for verdict in RELATIONS if seen[verdict])
         yield f"Task by task, {short(one.arm)} is {listed(tallies)}."
 
@@ -171,9 +172,9 @@ def statement(comparison: Comparison, units: Units, margin: float | None) -> str
         )
         low, high = held.interval or (0, 0)
         flips = (low > 0 or high < 0) and low * (comparison.difference or 0) < 0
-        why = ", which turns the difference round" * flips
+        why = ", which reverses the difference" * flips
         return (
-            f"{start} once the replies' lengths are allowed for{why} (at equal length {there}; "
+            f"{start} after correcting for the replies' lengths{why} (at equal length {there}; "
             f"as judged {units.difference(comparison.difference)})"
         )
     if comparison.verdict == "inconclusive":
@@ -192,23 +193,18 @@ def statement(comparison: Comparison, units: Units, margin: float | None) -> str
 
 def _despite_its_interval(comparison: Comparison) -> str:
     if comparison.p_adjusted < ALPHA:
-        return ", since the gap may come from its own outages"
+        return ", since the gap may come from its own errors and timeouts"
     if comparison.p_value < ALPHA:
-        return " once the number of comparisons is allowed for"
-    return ", since they differ too seldom to rule out chance"
+        return " after correcting for the number of comparisons"
+    return ", since they differ on too few samples to rule out chance"
 
 
-def counts_alike(common: Comparison, other: Comparison) -> bool:
-    """Return whether a comparison finds just what the one on the intersection does."""
-    return (common.difference, common.verdict) == (other.difference, other.verdict)
-
-
-def counted_on(report: Report, comparison: Comparison) -> str:
-    """Say which samples a comparison that decides is on, and how it counts failures."""
-    n, failures = comparison.n, "with failures given the worst score"
-    if report.qualifying and report.qualifying.n_baseline_outages:
-        return f"on {count(n, 'sample')} without the baseline's outages, {failures}"
-    return f"on {'all ' * (n == report.n_manifest)}{count(n, 'sample')} {failures}"
+def counted_on(report: Report) -> str:
+    """Say how many samples the decision counts: `on 97 of 100 samples`."""
+    n, samples = next(iter(leading(report).arms.values())).n, count(report.n_manifest, "sample")
+    if n < report.n_manifest:
+        return f"on {n:,} of {samples}"
+    return f"on {'all ' * (n > 1)}{samples}{', failures included' * decides_apart(report)}"
 
 
 def _answered(report: Report) -> str:
@@ -228,72 +224,73 @@ def _one_arm(report: Report, units: Units) -> str:
     return f"{text} With failures given the worst score, it scores {units.score(full)}."
 
 
-def _deciding_for(report: Report, common: Comparison) -> Comparison:
-    """Return the comparison that decides on the same arm, or `common` if that has no sample."""
-    deciding = report.qualifying.comparisons if report.qualifying else ()
-    return next((one for one in deciding if one.arm == common.arm and one.n), common)
+def _differences(comparisons: Sequence[Comparison], units: Units) -> str:
+    """Word some differences with no verdict, each with its arm if there are several."""
+    if len(comparisons) == 1:
+        return units.difference(comparisons[0].difference)
+    return listed(f"{units.difference(one.difference)} for {short(one.arm)}" for one in comparisons)
 
 
-def _spelt_out(report: Report, units: Units, common: Comparison, full: Comparison) -> str:
-    margin, lead = report.protocol.metric.margin, _deciding_for(report, common)
-    if counts_alike(common, lead):
-        named = common.verdict != full.verdict or common is report.comparisons[0]
-        text = statement(common, units, margin) + (f", {_answered(report)}." if named else ".")
+def _verdicts(report: Report, units: Units) -> Iterator[str]:
+    """Word the verdicts that decide, and then any other count of failures that disagrees."""
+    leads, flipped = leading(report).comparisons, reversed_by_failures(report)
+    steady = [one for one in leads if one.arm not in flipped]
+    counted = counted_on(report) if decides_apart(report) else _answered(report)
+    if len(leads) > MOST_SPELT_OUT or report.effects:
+        yield from [f"{counted.capitalize()}, {_by_outcome(steady)}."] if steady else ()
     else:
-        text = f"{statement(lead, units, margin)}, {counted_on(report, lead)}."
-        answered = _answered(report).capitalize()
-        if common.verdict != lead.verdict:
-            text += f" {answered}, {statement(common, units, margin)}."
-        elif len(report.comparisons) == 1 and not common.at_equal_length:
-            text += f" {answered}, the difference is {units.difference(common.difference)}."
-    if full.verdict not in (common.verdict, lead.verdict):
-        text += (
-            f" On all {full.n:,}, with failures given the worst score, "
-            f"{statement(full, units, margin)}."
+        for one in steady:
+            said = statement(one, units, report.protocol.metric.margin)
+            yield f"{said}, {counted}." if one is steady[0] else f"{said}."
+    if flipped:
+        yield (
+            f"There is no single winner between {short(leads[0].baseline)} and "
+            f"{listed(map(short, flipped))}: it depends on how failures are counted."
         )
-    if opposite(common, full):
-        return f"There is no single winner: the treatment of failures decides. {text}"
-    return text
+    others = {
+        f"Counting only {_answered(report).removeprefix('on ')}": report.comparisons,
+        "Giving every failure the worst score": report.full_set.comparisons,
+    }
+    for way, comparisons in others.items():
+        pairs = zip(leads, comparisons, strict=True)
+        differing = [
+            one for lead, one in pairs if one.verdict != lead.verdict or one.arm in flipped
+        ]
+        if differing := [one for one in differing if one.n]:
+            whose = f" for {short(differing[0].arm)}" * (len(differing) == 1 < len(leads))
+            yield f"{way} gives {_differences(differing, units)}{whose}, which does not decide."
 
 
-def _unsettled(report: Report, pairs: list[tuple[Comparison, Comparison]]) -> list[str]:
+def _unsettled(report: Report) -> list[str]:
     """Say what would settle the inconclusive comparison that is nearest to being settled."""
-    steady = (common for common, full in pairs if common.verdict == full.verdict)
-    needed = {one.arm: one.samples_needed for one in steady if one.samples_needed}
+    leads, flipped = leading(report).comparisons, reversed_by_failures(report)
+    unsettled = (one for one in leads if one.verdict == "inconclusive" and one.arm not in flipped)
+    needed = {one.arm: one.samples_needed for one in unsettled if one.samples_needed}
     if not needed:
         return []
     arm = min(needed, key=needed.__getitem__)
-    which = "That" if len(pairs) == 1 else f"The verdict on {short(arm)}"
+    which = "The verdict" if len(leads) == 1 else f"The verdict on {short(arm)}"
     if lacks_groups(report):
         return [
             f"{which} is inconclusive for lack of groups: there are only {report.n_groups}, and "
             "more samples in them would help little."
         ]
     return [
-        f"{which} is inconclusive; were the difference as seen, {enough(report, needed[arm])} "
-        "would settle it."
+        f"{which} is inconclusive; if the difference holds, {enough(report, needed[arm])} would "
+        "settle it."
     ]
 
 
-def _by_verdict(report: Report, pairs: list[tuple[Comparison, Comparison]]) -> str:
-    leads, outcomes = [_deciding_for(report, common) for common, _ in pairs], []
-    for lead, (common, full) in zip(leads, pairs, strict=True):
-        outcome: str = lead.verdict
-        if opposite(common, full):
-            outcome = "no single winner, as the treatment of failures decides"
-        elif common.verdict != lead.verdict:
-            outcome += f", but {common.verdict} on the samples that every arm answered"
-        outcomes.append((common.arm, outcome))
-    alike = all(map(counts_alike, report.comparisons, leads))
-    counted = _answered(report) if alike else counted_on(report, leads[0])
-    return f"Against {short(leads[0].baseline)}, {counted}: {_by_outcome(outcomes)}."
-
-
-def _by_outcome(outcomes: list[tuple[str, str]]) -> str:
+def _by_outcome(comparisons: Sequence[Comparison]) -> str:
+    """Word many verdicts, with one clause for the arms that share each."""
     arms: dict[str, list[str]] = {}
-    for arm, outcome in outcomes:
-        arms.setdefault(outcome, []).append(short(arm))
-    return "; ".join(f"{outcome} ({listed(names)})" for outcome, names in arms.items())
+    for one in comparisons:
+        arms.setdefault(one.verdict, []).append(short(one.arm))
+    baseline = short(comparisons[0].baseline)
+    return "; ".join(
+        f"{listed(names)} {'are' if names[1:] else 'is'} {RELATIONS[verdict]} {baseline}"
+        for verdict, names in arms.items()
+    )
 
 
 def _best(report: Report, units: Units) -> str:
@@ -305,16 +302,17 @@ def _best(report: Report, units: Units) -> str:
         return f"{name} (cost {dollars(usd)})" if usd else name
 
     names, score = listed(map(priced, best)), units.score(report.arms[best[0]].score)
-    if report.n_common < report.n_manifest:
-        score += " on the samples that every arm answered"
+    among = " on the samples that every arm answered" * (report.n_common < report.n_manifest)
     if len(best) == len(report.ranking):
-        return f"{names} all score {score}."
-    has, it, is_ = ("has", "it", "is") if len(best) == 1 else ("share", "them", "are")
+        return f"{names} all score {'the same' if decides_apart(report) else score}{among}."
+    # The ranks are of the intersection, whose score would be a second one beside the decision's.
+    score = among if decides_apart(report) else f", {score}{among}"
+    has, is_ = ("has", "is") if len(best) == 1 else ("share", "are")
     lowest = max((report.arms[name].rank_interval or (1, 1))[1] for name in best)
     rest = f", and {is_} ahead of every other arm" * (lowest <= len(best))
     if tied:
-        rest = f", but {listed(map(priced, tied))} cannot be told from {it}"
+        rest = f", but {listed(map(priced, tied))} may be as good"
     return (
-        f"Of {len(report.ranking)} arms, {names} {has} the best score, {score}{rest}. "
-        "The best of many is flattered by chance, so expect less on new samples."
+        f"Of {len(report.ranking)} arms, {names} {has} the best score{score}{rest}. "
+        "The top score of many is partly luck, so expect less on new samples."
     )

@@ -64,13 +64,13 @@ def barred(report: Report) -> str | None:
     if report.scale is None:
         return "nothing was scored."
     if report.exploring:
-        return "this run only explores. `evenhand run --confirm` decides, on the held-out part."
+        return "this run only explores, and the held-out part decides."
     baseline = short(report.protocol.arms[0].name)
     if report.qualifying and report.qualifying.lost_tasks and report.comparisons:
         tasks = report.qualifying.lost_tasks
         return (
-            f"{baseline} had an outage on every sample of the task{'s' * (len(tasks) > 1)} "
-            f"{listed(tasks)}. Make its failed calls again."
+            f"{baseline} had an error or no result on every sample of the "
+            f"task{'s' * (len(tasks) > 1)} {listed(tasks)}. Make its failed calls again."
         )
     if flipped := reversed_by_failures(report):
         return (
@@ -126,6 +126,29 @@ def qualifying(report: Report) -> View:
     A report from an earlier release left no outages out.
     """
     return report.qualifying or deciding(report)
+
+
+def intersection(report: Report) -> View:
+    """Return the scores and comparisons on the samples that every arm answered."""
+    return View(arms=dict(report.arms), comparisons=report.comparisons)
+
+
+def leading(report: Report) -> View:
+    """Return the scores to show first: the decision's, unless it compares nothing."""
+    view = qualifying(report)
+    if any(one.n for one in view.comparisons):
+        return view
+    return corrected_view(report) or intersection(report)
+
+
+def decides_apart(report: Report) -> bool:
+    """Return whether failures give the decision other figures than the intersection has."""
+
+    def figures(view: View) -> list[object]:
+        scores = [(one.n, one.score) for one in view.arms.values()]
+        return [*scores, *(one.verdict for one in view.comparisons)]
+
+    return not corrected_view(report) and figures(leading(report)) != figures(intersection(report))
 
 
 def meets(
@@ -185,8 +208,8 @@ def guardrails(report: Report) -> dict[str, dict[str, SecondaryComparison]]:
 
 
 def unmet_guardrails(state: str | None, names: list[str], most: int = 6) -> str:
-    """Say that an arm breaks these guardrails, or is not shown to meet them, to follow its name."""
-    does = "breaks" if state == "breached" else "is not shown to meet"
+    """Say that an arm breaks these guardrails, or may break them, to follow its name."""
+    does = "breaks" if state == "breached" else "may break"
     return f"{does} the {listed(names, most)} guardrail{'s' * (len(names) > 1)}"
 
 
@@ -200,11 +223,11 @@ def _short_by_score(report: Report, comparison: Comparison, require: Requirement
         said = f"may be worse than {baseline} by more than {units_of(report).gap(margin)}"
     if meets(report, comparison, require):
         arms = f"{report.tries:,} tries" if report.earlier_tries else count(report.tries, "arm")
-        return f"{said}, allowing for the luck of a choice among {arms}"
+        return f"{said}, after correcting for a choice among {arms}"
     if comparison.method == LOST_TO_LENGTH:
-        return f"{said} once the replies' lengths are allowed for"
+        return f"{said} after correcting for the replies' lengths"
     if meets(report, without_outages(comparison), require):
-        return f"{said} once its own outages get the worst score"
+        return f"{said} once its own errors and timeouts get the worst score"
     return said
 
 

@@ -101,8 +101,8 @@ def more_of_what(last: Report | None, n: int, k: Sequence[int], shared: bool) ->
     spreads = seen[1] if seen else [ASSUMED_SPREAD**2] * len(counts)
     if not counts:
         return (
-            "With no replicates, the verdict will speak only of these checkpoints and this "
-            "wording, however many samples there are."
+            "With no replicates, only one version of each arm is tested, however many samples "
+            "there are."
         )
 
     def of_replicates(times: int) -> float:

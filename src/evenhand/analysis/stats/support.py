@@ -21,7 +21,7 @@ def unsupported(protocol: Protocol, labelled: bool) -> Iterator[str]:
         yield from _by_replicates(protocol.folded())
     if protocol.metric.length_counts and protocol.judge and not protocol.judge.pairwise:
         yield (
-            "metric.length_counts is for a pairwise judge, whose wins are otherwise held to equal "
+            "metric.length_counts is for a pairwise judge, whose wins are otherwise corrected for "
             "length. Take it out."
         )
     if labelled:
@@ -84,7 +84,7 @@ def _by_replicates(protocol: Protocol) -> Iterator[str]:
         yield "Shared replicates must be the same in every arm. Give each arm all of them."
     elif wins and baseline > 1 and set(others) - {baseline}:
         yield (
-            "In a win rate each replicate meets the baseline's of the same number. Give every arm "
+            "In a win rate replicates are paired with the baseline's, in order. Give every arm "
             "as many replicates as the baseline, or give the baseline none."
         )
 

@@ -7,7 +7,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from evenhand.analysis import phrases
-from evenhand.analysis.decision.requirements import as_tested, qualifying, reversed_by_failures
+from evenhand.analysis.decision.requirements import (
+    as_tested,
+    intersection,
+    qualifying,
+    reversed_by_failures,
+)
 from evenhand.analysis.phrases import measure_units, units_of
 from evenhand.core.hashing import sha256
 from evenhand.core.records.report import (
@@ -22,7 +27,6 @@ from evenhand.report.formats.tex import Figures, escape
 from evenhand.report.sections import cells, names
 from evenhand.report.sections.blocks import short
 from evenhand.report.sections.measures import declared
-from evenhand.report.sections.readings import intersection
 from evenhand.report.sections.tasks import tabled_tasks
 
 MOST_NAME_CHARS = 200

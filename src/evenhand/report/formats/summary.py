@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from evenhand.analysis.decision.requirements import corrected_view
-from evenhand.analysis.phrases import units_of
+from evenhand.analysis.decision.requirements import corrected_view, decides_apart, leading
+from evenhand.analysis.phrases import listed, units_of
 from evenhand.core.records.findings import Finding
 from evenhand.core.records.report import Report, ReportLevel
 from evenhand.core.text import visible
@@ -24,7 +24,7 @@ from evenhand.report.sections.blocks import Block, Bullets, Table, clipped, shor
 from evenhand.report.sections.outline import opening
 
 _RULE = "=" * 72
-MOST_PADDING = 40
+MOST_PADDING = 48
 MOST_COLUMNS = 3
 """With more arms than this, the table of tasks would be wider than a terminal."""
 MOST_PARTS = 10
@@ -75,21 +75,27 @@ def one_line(text: str) -> str:
 
 def _arms(report: Report) -> Iterator[str]:
     units, width = units_of(report), min(max(map(len, report.arms)), MOST_PADDING)
+    apart = decides_apart(report)
     if corrected_view(report):
-        among = readings.on_answered(report)
-        yield f"By the judge alone{among}:"
-    elif readings.why_not_deciding(report):
-        yield f"On {readings.answered(report)} (the decision also counts failures):"
-    for name, arm in report.arms.items():
-        line = f"{short(name):<{width}}  N = {report.n_common:,} of {report.n_manifest:,}"
+        yield f"By the judge alone{readings.on_answered(report)}:"
+    elif apart:
+        yield readings.failure_rule(report)
+    for name, arm in (leading(report) if apart else report).arms.items():
+        n, counts = arm.n if apart else report.n_common, report.arms[name].status_counts
+        line = f"{short(name):<{width}}  N = {n:,} of {report.n_manifest:,}"
         if arm.score is not None:
             line += f"  score {units.score(arm.score)}"
         if arm.interval:
             line += f" ({units.score_interval(arm.interval)})"
-        if set(arm.status_counts) != {"ok"}:
-            statuses = (f"{n:,} {short(status)}" for status, n in arm.status_counts.items())
+        if set(counts) != {"ok"}:
+            statuses = (f"{n:,} {short(status)}" for status, n in counts.items())
             line += f"  [{', '.join(statuses)}]"
         yield line
+    if apart and report.n_common and len(report.arms) <= MOST_COLUMNS:
+        scores = (f"{short(name)} {units.score(arm.score)}" for name, arm in report.arms.items())
+        yield f"Counting only {readings.answered(report)} (does not decide): {listed(scores)}."
+    if report.protocol.replicated:
+        yield from (*readings.replicates_fail(report), *readings.pairing(report))
     yield from names.signature(report)
     yield from readings.repeats(report)
 
@@ -106,6 +112,12 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def _columns(table: Table) -> Iterator[str]:
+    """Align a table. A very long first cell gets a line of its own, above the rest of its row."""
     rows = [table.header, *table.rows]
-    widths = [min(max(map(len, column)), MOST_PADDING) for column in zip(*rows, strict=True)]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths[0] = max((len(row[0]) for row in rows if len(row[0]) <= MOST_PADDING), default=0)
+    for first, *rest in rows:
+        if len(first) > MOST_PADDING:
+            yield first
+        cells = [first if len(first) <= MOST_PADDING else "", *rest]
+        yield "  ".join(map(str.ljust, cells, widths)).rstrip()

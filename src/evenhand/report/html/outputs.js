@@ -44,8 +44,11 @@ function fillMenus() {
   const rated = arms.filter((_, arm) => (data.votesCorrect ? votes : labels)[arm].size);
   byId("show").append(
     ...shows({}, ...general.filter(Boolean).map((show) => ({ show }))),
-    ...group("On the intersection, as under Scores", changes, rivals),
-    ...group("As under Full set", changes, data.anythingFailed ? rivals : [], { set: "full" }),
+    ...group("As the decision counts", changes, perSample.gains.length ? rivals : [], {
+      set: "decision",
+    }),
+    ...group("On the samples that every arm answered", changes, rivals),
+    ...group("On all samples", changes, data.anythingFailed ? rivals : [], { set: "full" }),
     ...secondary.flatMap(({ name }) => group(`By ${name}`, changes, rivals, { measure: name })),
     ...group("By the labels", ["too-high", "too-low"], rated),
   );
@@ -68,6 +71,13 @@ function chosenIn(id, value) {
   return changed({ ...Object.fromEntries(unset), ...viewIn(value) });
 }
 
+// What the first choice of Show lists: all that a link's filter, or else the other menus, leave.
+function unfilteredName() {
+  const linked = conditionsOf({ ...view, show: "", status: "", task: "", sample: "" });
+  if (linked.length) return shortened(linked.map(([named]) => named).join(" · "));
+  return view.status || view.task || view.q ? "All that match" : "All samples";
+}
+
 // A link can ask for what a menu does not offer. The menu then says so, for as long as it holds.
 // Each option counts the samples that choosing it would list.
 function setMenu(id) {
@@ -78,6 +88,7 @@ function setMenu(id) {
     menu.add(Object.assign(option(conditionsOf(keys)[0][0], keys), { className: "linked" }));
   }
   menu.value = value;
+  if (id === "show") menu.options[0].dataset.name = unfilteredName();
   for (const one of menu.options) {
     const n = itemsOf(chosenIn(id, one.value)).length;
     one.text = `${one.dataset.name} (${n.toLocaleString("en")})`;

@@ -11,6 +11,7 @@ from msgspec import Raw
 
 from evenhand.analysis.conclude import RunData
 from evenhand.analysis.decision.beside import interactions
+from evenhand.analysis.decision.requirements import corrected_view, leading, qualifying
 from evenhand.analysis.describe import NO_LABEL
 from evenhand.analysis.per_sample import per_sample
 from evenhand.analysis.phrases import count, units_of
@@ -30,7 +31,7 @@ from evenhand.report.html.templates import render
 from evenhand.report.sections import grid, history, measures
 from evenhand.report.sections.blocks import clipped, short
 from evenhand.report.sections.outline import opening, sections
-from evenhand.report.sections.readings import anything_failed
+from evenhand.report.sections.readings import anything_failed, failure_rule
 
 MOST_TITLE_CHARS = 70
 """A study with no question and a longer name, such as that of many arms, is titled by its arms."""
@@ -67,10 +68,14 @@ def write_page(
         shared=_shared(report),
         badges=list(history.badges(report)),
         **_findings(report),
-        grid_cells=[*grid.two_way(report)] if interacting else [],
+        grid_cells=list(grid.two_way(report)),
         interacting=interacting,
         interval=units_of(report).wide,
         files=list(files),
+        tabled=_tabled(report),
+        files_count=f" They count failures. {failure_rule(report)}"
+        if _files_count_apart(report)
+        else "",
         linked=not report.sealed,
         glance=list(measures.glance(report, arms)),
         sections=[section for section in sections(report) if section.title not in above],
@@ -81,6 +86,21 @@ def write_page(
     before, after = page.encode().split(_DATA.encode())
     with replacing(path) as file:
         file.writelines((before, page_data(report, run, selection, files), after))
+
+
+def _tabled(report: Report) -> str:
+    """Return the title of the section that shows the figures of table.csv."""
+    if report.tasks:
+        return "Tasks"
+    return "Corrected by labels" if corrected_view(report) else "Scores"
+
+
+def _files_count_apart(report: Report) -> bool:
+    """Return whether table.csv has other scores than the page shows first, as one arm's can."""
+    shown, saved = (
+        [one.score for one in view.arms.values()] for view in (leading(report), qualifying(report))
+    )
+    return shown != saved
 
 
 def _title(report: Report) -> str:

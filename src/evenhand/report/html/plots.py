@@ -8,18 +8,19 @@ from typing import ClassVar
 from evenhand.analysis import phrases
 from evenhand.analysis.decision.requirements import (
     corrected_view,
+    decides_apart,
     guardrails,
+    intersection,
+    leading,
     qualifying,
     unmet_guardrails,
-    without_outages,
 )
 from evenhand.analysis.phrases import units_of
-from evenhand.core.records.report import Comparison, Estimate, Interval, Report
+from evenhand.core.records.report import Comparison, Estimate, Interval, Report, View
 from evenhand.report.sections import cells, readings
 from evenhand.report.sections.blocks import Cell, short
 from evenhand.report.sections.replicates import replicates_of
-from evenhand.report.sections.results import had_outages
-from evenhand.report.sections.tasks import MEAN, lines
+from evenhand.report.sections.tasks import MEAN, lines, tabled_tasks
 
 MOST_NAMED = 4
 """With more points than this, names would cover each other, so the points are numbered."""
@@ -79,6 +80,13 @@ class Bar:
     dots: Sequence[tuple[str, float]] = ()
     """Its replicates, each with its name."""
 
+    @property
+    def sticks_out(self) -> bool:
+        """Whether the interval for the margin, which is made more cautiously, passes the other."""
+        if not (self.inner and self.interval):
+            return False
+        return self.inner[0] < self.interval[0] or self.inner[1] > self.interval[1]
+
 
 @dataclass(frozen=True)
 class Intervals:
@@ -91,6 +99,8 @@ class Intervals:
     margin: float | None = None
     sides: tuple[str, str] | None = None
     """What left and right of zero mean."""
+    inner_apart: bool = False
+    """The interval for the margin is a line of its own, and not the thick part of the other."""
 
 
 @dataclass(frozen=True)
@@ -175,8 +185,10 @@ def _bar(
     if one.difference is not None:
         said = cells.outcome(report, one.verdict)
         held = " at equal length" if one.at_equal_length else ""
-        text = Cell(units_of(report).difference(one.difference), said + held)
         inner = one.interval_90 if report.protocol.metric.margin else None
+        if role == "minor":
+            said, inner = Cell(cells.NOT_DECIDING, tone="note"), None
+        text = Cell(units_of(report).difference(one.difference), said + held)
         yield Bar(name, text, one.difference, one.interval, inner, said.tone, reading, role)
 
 
@@ -185,14 +197,10 @@ def _differences(report: Report) -> Iterator[Plot]:
     arms, corrected = set(foremost(report)), corrected_view(report)
     first = [one for one in qualifying(report).comparisons if one.arm in arms]
     others = {one.arm: one for one in (report.full_set if corrected else report).comparisons}
-    names = ("corrected", "judge alone") if corrected else ("with failures", "without failures")
-    if had_outages(report) and not corrected:
-        names = ("for the decision", "without failures")
+    names = ("corrected", "judge alone") if corrected else ("decides", "without failures")
     pairs = [(one, others[one.arm]) for one in first]
     flips = any(one.verdict != other.verdict for one, other in pairs)
-    twice = len(pairs) <= MOST_TWICE and bool(
-        corrected or flips or (len(pairs) == 1 and readings.why_not_deciding(report))
-    )
+    twice = len(pairs) <= MOST_TWICE and bool(corrected or flips)
     bars: list[Bar] = []
     for one, other in pairs:
         chosen = len(pairs) > 1 and _role(report, one.arm) == "chosen"
@@ -209,27 +217,25 @@ def _differences(report: Report) -> Iterator[Plot]:
     notes = []
     if corrected:
         given = phrases.ratings(report)
-        notes.append(f"The verdict that decides is the judge's as people's {given} correct it.")
+        notes.append(f"The decision uses the judge's scores, corrected by people's {given}.")
     if readings.anything_failed(report):
-        notes.append(f"The decision counts {readings.decided_on(report)}.")
-    if any(without_outages(one) is not one for one in first):
-        notes.append("An arm's own outages count against it, but it is not called worse for them.")
+        notes.append(readings.decided_on(report))
     if twice and not corrected:
         notes.append(f"“Without failures” counts only {readings.answered(report)}.")
     if report.tasks:
         notes.append(f"A difference is the mean over {phrases.count(len(report.tasks), 'task')}.")
         notes += _losses(report, [one.arm for one in first])
     if report.protocol.replicated:
-        notes.append("The line allows for the spread between replicates.")
+        notes.append("The line includes the spread between replicates.")
     if report.earlier_tries and not report.holdout:
         notes.append(
-            f"A verdict also allows for the {report.tries:,} tries up to this one, so a line can "
-            "miss zero and yet be inconclusive."
+            f"The verdict is corrected for {phrases.earlier_tries(report)} and the line is not, so "
+            "the verdict can be inconclusive though the line does not cross zero."
         )
     elif len(report.comparisons) > 1:
-        notes.append("A verdict also allows for the number of arms.")
+        notes.append("The verdicts are corrected for the number of arms.")
     if len(arms) < len(report.arms):
-        notes.append(f"These are the foremost of {len(report.arms):,} arms; Scores has them all.")
+        notes.append(f"These are the best of {len(report.arms):,} arms; Scores has them all.")
     title = f"Difference from the baseline, {short(first[0].baseline)}"
     interval = units_of(report).wide
     caption = f"A line is the {interval}: the differences that the samples leave plausible."
@@ -242,7 +248,8 @@ def _marked(report: Report, bar: Bar) -> Bar:
     for state in ("breached", "not_shown"):
         names = [short(name, 40) for name in states if states[name] == state]
         if names and report.level != "critical":
-            flaw = unmet_guardrails(state, names, 3)
+            joined = "but" if bar.tone in ("better", "equivalent") else "and"
+            flaw = f"{joined} {unmet_guardrails(state, names, 3)}"
             return replace(bar, tone="worse" if bar.tone == "worse" else state, flaw=flaw)
     return bar
 
@@ -268,33 +275,42 @@ def _about_zero(
     report: Report, title: str, caption: str, bars: Sequence[Bar], notes: Sequence[str] = ()
 ) -> Intervals:
     units, margin = units_of(report), report.protocol.metric.margin
+    apart = any(bar.sticks_out for bar in bars)
     if margin:
         caption += (
-            f" The band is the margin, {units.gap(margin)} either way, too small to matter; the "
-            f"thick part, the {units.narrow}, is held against it."
+            f" The shaded band is the margin: a difference under {units.gap(margin)} is too small "
+            "to matter. "
         )
-    values = [0, *(value for one in bars for value in (one.value, *(one.interval or ())))]
+        caption += (
+            "The dashed line is the range that is tested against the margin. It is a "
+            f"{units.narrow} that also allows for rare large losses or gains, so it can reach past "
+            "the solid line."
+            if apart
+            else f"The thick part is the {units.narrow}, which is tested against the margin."
+        )
+    ends = (end for one in bars for end in (*(one.interval or ()), *(one.inner or ())))
+    values = [0, *(one.value for one in bars), *ends]
     x = axis(
         "points" if units.shares else "",
         [*values, *((-margin, margin) if margin else ())],
         lambda value: units.difference(value).partition(" ")[0],
     )
     sides = ("better", "worse") if units.lower_is_better else ("worse", "better")
-    return Intervals(title, " ".join([caption, *notes]), x, bars, True, margin, sides)
+    return Intervals(title, " ".join([caption, *notes]), x, bars, True, margin, sides, apart)
 
 
 def _forests(report: Report) -> Iterator[Plot]:
     arms = foremost(report, MOST_FORESTS + 1) if report.tasks else ()
     caption = (
-        f"A line is the task's own {units_of(report).wide}. A verdict also allows for the "
-        "number of comparisons, so a line can miss zero and yet be inconclusive."
+        f"A line is the task's own {units_of(report).wide}. Verdicts are corrected for the number "
+        "of comparisons, so one can be inconclusive though its line does not cross zero."
     )
-    if why := readings.why_not_deciding(report):
-        caption += f" {why}"
-    for mean in (one for one in report.comparisons if one.arm in arms):
+    if corrected_view(report):
+        caption += " These are by the judge alone, and do not decide."
+    for mean in (one for one in _judged(report).comparisons if one.arm in arms):
         bars = [
             bar
-            for name, task in report.tasks.items()
+            for name, task in tabled_tasks(report).items()
             for one in task.comparisons
             if one.arm == mean.arm
             for bar in _bar(report, name, one)
@@ -305,8 +321,13 @@ def _forests(report: Report) -> Iterator[Plot]:
             yield _about_zero(report, title, caption, bars)
 
 
+def _judged(report: Report) -> View:
+    """Return the judge's scores as the section Scores has them."""
+    return leading(report) if decides_apart(report) else intersection(report)
+
+
 def _scores(report: Report) -> Iterator[Plot]:
-    units = units_of(report)
+    units, arms = units_of(report), _judged(report).arms
     bars = [
         Bar(
             name,
@@ -315,11 +336,11 @@ def _scores(report: Report) -> Iterator[Plot]:
             arm.interval,
             reading=cells.arm(report, name).aside,
         )
-        for name, arm in report.arms.items()
+        for name, arm in arms.items()
         if arm.score is not None
     ]
     if 0 < len(bars) <= 2 * MOST_ARMS:
-        x = _score_axis(report, "", list(report.arms.values()))
+        x = _score_axis(report, "", list(arms.values()))
         title = "Each arm's score" + ", by the judge alone" * bool(corrected_view(report))
         yield Intervals(title, f"A line is the {units.wide}.", x, bars)
 
@@ -329,7 +350,9 @@ def _replicates(report: Report) -> Iterator[Plot]:
     bars = [
         Bar(
             name,
-            Cell(units.score(mean), f"SD {units.gap(one.sd)}"),
+            Cell("")
+            if decides_apart(report)
+            else Cell(units.score(mean), f"SD {units.gap(one.sd)}"),
             mean,
             None,
             reading=cells.arm(report, name).aside,
@@ -341,6 +364,7 @@ def _replicates(report: Report) -> Iterator[Plot]:
     if bars:
         x = axis("", (score for bar in bars for _, score in bar.dots), units.score)
         caption = "A ring is one replicate's score, and the upright mark is their mean."
+        caption = " ".join([caption, *readings.not_deciding(report)])
         yield Intervals("Each arm's replicates", caption, x, bars)
 
 
@@ -385,7 +409,7 @@ def _against(
     amounts: Mapping[str, float | None],
     label: Callable[[float], str],
 ) -> Iterator[Plot]:
-    arms, view = set(foremost(report, 2 * MOST_ARMS)), corrected_view(report) or report
+    arms, view = set(foremost(report, 2 * MOST_ARMS)), leading(report)
     scores = {name: one for name, one in view.arms.items() if name in arms}
     points = [
         Point(name, amount, one.score, one.interval, _role(report, name))
@@ -395,7 +419,7 @@ def _against(
     if len({point.x for point in points}) > 1:
         x = axis(title, [0, *(point.x for point in points)], label)
         y = _score_axis(report, "Score", list(scores.values()))
-        some = f", for the foremost {len(arms)} arms" if len(arms) < len(report.arms) else ""
+        some = f", for the best {len(arms)} arms" if len(arms) < len(report.arms) else ""
         yield Points(f"Score against {what}{some}", x, y, points)
 
 

@@ -56,6 +56,7 @@ function lead(item, arm, { set, measure }) {
     const place = secondary.findIndex((one) => one.name === measure);
     return gain(perSample.secondary[place], secondary[place]);
   }
+  if (set === "decision") return perSample.gains[arm]?.[item.at] ?? NaN;
   if (set === "full" && perSample.full_set.length) return gain(perSample.full_set, scale);
   return item.common ? gain(perSample.scores, scale) : 0;
 }
@@ -88,6 +89,7 @@ const SHOWS = new Map(
   Object.entries({
     all: [() => "All samples", () => true],
     common: [() => "Intersection", (item) => item.common],
+    counted: [() => "Counted by the decision", (item) => perSample.gains[0]?.[item.at] !== null],
     excluded: [() => "Outside the intersection", (item) => !item.common],
     disagree: [() => "Arms disagree", disagrees],
     worst: [
@@ -105,7 +107,8 @@ const SHOWS = new Map(
 function showOf(view) {
   const [named, test] = SHOWS.get(view.show) ?? SHOWS.get("all");
   const arm = view.arm ? arms.indexOf(view.arm) : arms.length - 1;
-  const among = view.measure ? ` on ${view.measure}` : view.set ? ", counting failures" : "";
+  const counting = view.set === "decision" ? ", as the decision counts" : ", counting failures";
+  const among = view.measure ? ` on ${view.measure}` : view.set ? counting : "";
   return { name: named(arms[arm]) + among, test: (item) => test(item, arm, view) };
 }
 

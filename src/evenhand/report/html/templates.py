@@ -22,7 +22,7 @@ MOST_COLUMNS = 8
 """A wider table of words, with fewer rows than columns, is turned on its side."""
 
 _FIGURE = re.compile(rf"(?:[-+$<▲▼\d.,% ]|times|to|of|about|points?|s|{ABSENT})*")
-_COMMAND = re.compile(r"`(evenhand [-a-z ]+)`")
+_FLAG = re.compile(r"(?<![^ (`])(--[a-z][-a-z]{0,24})")
 _LETTERS = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+"
 _RIGHT_TO_LEFT = re.compile(rf"({_LETTERS}(?:[ _-]{_LETTERS})*(?:[_-][\w.]*\w)?)")
 
@@ -92,8 +92,8 @@ def _environment() -> Environment:
         "figures": _figures,
         "cell": _cell,
         "runs": _RIGHT_TO_LEFT.split,
-        "commands": _COMMAND.split,
         "breakable": _breakable,
+        "unbroken": _unbroken,
         "address": _address,
         "anchor": lambda title: "-".join(re.findall("[a-z]+", title.lower().replace("'", ""))),
         "thousands": "{:,}".format,
@@ -111,6 +111,13 @@ def _shown(value: object) -> object:
 def _breakable(name: str) -> Markup:
     """A browser would sooner break a word in the middle than at an underscore."""
     return Markup("_<wbr>").join(visible(clipped(name)).split("_"))
+
+
+def _unbroken(text: str) -> Markup:
+    """Keep each flag, such as --show, on one line. A browser would break it at a hyphen."""
+    parts = enumerate(_FLAG.split(visible(clipped(text))))
+    flag = Markup('<span class="flag">{}</span>')
+    return Markup().join(flag.format(part) if at % 2 else part for at, part in parts)
 
 
 def _source(name: str) -> str:

@@ -5,6 +5,9 @@ from evenhand.analysis.phrases import Units
 from evenhand.core.records.report import Comparison, Estimate, Report
 from evenhand.report.sections.blocks import Cell, short
 
+_WORDS = {"not_shown": "not proven", "shown": "significant"}
+NOT_DECIDING = "does not decide"
+
 
 def arm(report: Report, name: str) -> Cell:
     """Make the cell for an arm's name, which marks the baseline."""
@@ -32,4 +35,4 @@ def difference(one: Comparison, units: Units) -> list[str]:
 def outcome(report: Report, word: str) -> Cell:
     """Make the cell for a verdict or a guardrail's state. A critical finding withholds them all."""
     word = "withheld" if report.level == "critical" else word
-    return Cell(word.replace("_", " "), tone=word)
+    return Cell(_WORDS.get(word, word), tone=word)

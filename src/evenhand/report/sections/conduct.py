@@ -9,7 +9,7 @@ from evenhand.analysis import phrases
 from evenhand.analysis.phrases import ABSENT, count, listed, percent, setting, units_of
 from evenhand.core.records.protocol import AMOUNTS
 from evenhand.core.records.report import Cost, Report
-from evenhand.report.sections import cells
+from evenhand.report.sections import cells, names
 from evenhand.report.sections.blocks import Block, Bullets, Cell, Table, short, table
 
 _ENDINGS = {
@@ -31,7 +31,7 @@ def conversations(report: Report) -> Iterator[Block]:
     ]
     yield Table(["Conversations of", *_ENDINGS.values()], rows)
     if any("turn_limit" in endings for endings in arms.values()):
-        yield "One that was cut off is judged as it stood. To allow more turns, raise strategy.n."
+        yield "One that was cut off is judged on its turns so far. For more, raise strategy.n."
 
 
 def cost(report: Report) -> Iterator[Block]:
@@ -101,8 +101,8 @@ def early_stop(report: Report) -> Iterator[str]:
     )
     yield stopped.reason
     yield (
-        "The intervals allow for the early looks, but an early estimate tends to be too large. "
-        "Samples that were never called are no failures, and stand in no table."
+        "The intervals are corrected for stopping early, but an early estimate tends to be too "
+        "large. Samples that were never called do not count as failures, and are in no table."
     )
 
 
@@ -180,7 +180,7 @@ def protocol(report: Report) -> Iterator[Block]:
         "Preprocessing": rules.preprocess and _settings(rules.preprocess),
         "Judge": judge and not apart and f"{judge.name}, over {judge.operands}",
         "The judge's model": judge and judge.model,
-        "The judge's criteria": judge and " ".join((judge.criteria or "").split()),
+        "The judge's criteria": judge and names.criteria(judge),
         "Margin": metric.margin and units_of(report).gap(metric.margin),
         "Planned looks": metric.looks and f"after {listed(map(_whole, metric.looks))} samples",
         "Samples are grouped by": metric.cluster,

@@ -4,7 +4,12 @@ from collections.abc import Iterator
 
 from evenhand.analysis import phrases
 from evenhand.analysis.decision.beside import interactions
-from evenhand.analysis.decision.requirements import is_held_to_length
+from evenhand.analysis.decision.requirements import (
+    corrected_view,
+    decides_apart,
+    is_held_to_length,
+    leading,
+)
 from evenhand.analysis.phrases import ABSENT, units_of
 from evenhand.core.records.report import Effect, Report
 from evenhand.report.sections import cells, readings
@@ -24,10 +29,10 @@ def two_way(report: Report) -> Iterator[Block]:
     keys, arms = places(report)
     if not keys or report.scale is None:
         return
-    units = units_of(report)
+    units, scores = units_of(report), leading(report).arms
 
     def cell(place: tuple[str, ...]) -> str:
-        return cells.score(report.arms[arms[place]], units) if place in arms else ABSENT
+        return cells.score(scores[arms[place]], units) if place in arms else ABSENT
 
     columns = list(dict.fromkeys(place[-1] for place in arms))
     yield Table(
@@ -40,11 +45,10 @@ def two_way(report: Report) -> Iterator[Block]:
 
 
 def figures(report: Report) -> Iterator[Block]:
-    """Yield both tables. The cells come first where an interaction shows, and else the effects."""
-    if said := interactions(report):
-        yield from (said, *two_way(report), *_effects(report))
-    else:
-        yield from (*_effects(report), *two_way(report))
+    """Yield the table of cells, and then that of the effects."""
+    yield from filter(None, [interactions(report)])
+    yield from two_way(report)
+    yield from _effects(report)
 
 
 def section(report: Report) -> Iterator[Block]:
@@ -52,17 +56,16 @@ def section(report: Report) -> Iterator[Block]:
     if not (blocks := list(figures(report))):
         return
     yield from blocks
-    among = readings.on_answered(report)
-    text = f"A cell is an arm's score with its {units_of(report).wide}{among}."
+    text = f"A cell is an arm's score with its {units_of(report).wide}."
     if report.effects:
         text += (
             " A main effect is the change from a key's first level, averaged over the other keys. "
-            "An interaction is how much that change grows as a second key changes too. An effect "
-            "is shown if it is more than chance would give, allowing for the number of levels"
+            "An interaction is the extra effect of changing two keys together, beyond the sum of "
+            "changing each alone. The verdicts are corrected for the number of levels"
             f"{' and of earlier tries' * bool(report.earlier_tries)}."
         )
         if is_held_to_length(report):
-            text += " It must also hold once the replies' lengths are allowed for."
+            text += " They are also corrected for the replies' lengths."
     yield text
 
 
@@ -70,7 +73,7 @@ def _effects(report: Report) -> Iterator[Block]:
     units = units_of(report)
     rows = [
         [
-            _named(report, one),
+            _named(one),
             one.kind,
             cells.outcome(report, "shown" if one.shown else "inconclusive"),
             units.difference(one.difference),
@@ -82,13 +85,14 @@ def _effects(report: Report) -> Iterator[Block]:
     if rows:
         interval = units.wide
         yield Table(["Effect", "Kind", "Verdict", "Difference", interval, "p (Holm)"], rows)
+        if decides_apart(report):
+            yield f"The effects count only {readings.answered(report)}, and do not decide."
+        elif corrected_view(report):
+            yield "The effects are by the judge alone, and do not decide."
 
 
-def _named(report: Report, effect: Effect) -> str:
-    name = f"{effect.key}: {effect.first_level} → {effect.level}"
+def _named(effect: Effect) -> str:
     if effect.by_key:
-        firsts = {one.key: one.first_level for one in report.effects}
-        name += (
-            f", as {effect.by_key}: {firsts.get(effect.by_key, 'its first')} → {effect.by_level}"
-        )
-    return short(name)
+        both = f"{effect.key}={effect.level} with {effect.by_key}={effect.by_level}"
+        return short(f"extra effect of {both}")
+    return short(f"{effect.key}: {effect.first_level} → {effect.level}")

@@ -9,11 +9,11 @@ from evenhand.report.sections import cells
 from evenhand.report.sections.blocks import Block, table
 
 _EVIDENCE: dict[Evidence, str] = {
-    "weights": "The digest of its weights",
-    "id": "An id that its vendor never moves",
-    "watch": "The watched files",
-    "version": "Its version, which is the user's word",
-    "probe": "A probe, when they first stand beside new answers",
+    "weights": "Its weights have the same digest",
+    "id": "Its vendor never changes the model behind this id",
+    "watch": "The watched files are unchanged",
+    "version": "The version that you gave it is unchanged",
+    "probe": "Some requests are sent again before old answers are compared with new ones",
 }
 
 
@@ -30,7 +30,7 @@ def sentence(report: Report, all_kept: bool = False) -> Iterator[str]:
         total = count(sum(one.n for one in report.answers.values()), "answer")
         yield f"Kept from earlier runs: {kept:,} of {total}, called {_span(times)}."
     if all_kept and any(one.evidence == "probe" for one in arms):
-        yield "Nothing was new, so no model was probed. If one may have changed, add --fresh."
+        yield "No model was called, so a change to one would go unseen. To call again, add --fresh."
 
 
 def section(report: Report) -> Iterator[Block]:
@@ -48,11 +48,11 @@ def section(report: Report) -> Iterator[Block]:
         ]
         for name, one in kept.items()
     )
-    yield table(["Arm", "Kept", "Called", "Taken to be unchanged by"], rows)
+    yield table(["Arm", "Kept", "Called", "How we know that the model is the same"], rows)
     if any(one.evidence == "probe" for one in kept.values()):
         yield (
-            "A probe sends 20 requests again, and can miss a change to a few replies. To be sure, "
-            "run with --fresh."
+            "That check (a probe) sends 20 requests, so it can miss a change to a few replies. To "
+            "be sure, run with --fresh."
         )
 
 

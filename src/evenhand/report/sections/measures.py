@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from evenhand.analysis import phrases
-from evenhand.analysis.decision.requirements import corrected_view, qualifying
+from evenhand.analysis.decision.requirements import corrected_view, decides_apart, leading
 from evenhand.analysis.phrases import ABSENT, Units, count, measure_units, percent, units_of
 from evenhand.core.records.protocol import Secondary
 from evenhand.core.records.report import Report, SecondaryComparison, SecondaryReport, View
@@ -69,13 +69,13 @@ def glance(report: Report, arms: Collection[str] | None = None) -> Iterator[Bloc
     if not measures or judge is None:
         return
     names = [name for name in report.arms if arms is None or name in arms]
-    view, units = qualifying(report), units_of(report)
+    view, units = leading(report), units_of(report)
     primary = short(report.protocol.metric.primary or judge.name)
     meant = "Each task has its own judge." if report.tasks else judge_meaning(judge, report)
     if corrected_view(report):
         meant += f" Corrected by {phrases.ratings(report)}."
-    if readings.anything_failed(report):
-        meant += f" It counts {readings.decided_on(report)}."
+    if decides_apart(report):
+        meant += " It counts failures as the decision does."
     scores = {name: units.score(one.score) for name, one in view.arms.items()}
     columns = [_beside(report, scores, {one.arm: one.verdict for one in view.comparisons})]
     for rule, measured in measures:
@@ -120,7 +120,8 @@ def secondary(report: Report) -> Iterator[Block]:
         yield (
             "A guardrail is a limit that an arm must keep in order to be chosen. It is met when "
             f"the whole {units_of(report).narrow} is within the limit, breached "
-            "when the whole of it is beyond, and else not shown."
+            "when the whole of it is beyond, and otherwise not proven, which often means that "
+            "there are too few samples."
         )
     for rule, measured in measures:
         yield Heading(_named(rule))
@@ -182,7 +183,9 @@ def corrected(report: Report) -> Iterator[Block]:
             f"People's {rated} measure how far the judge errs on each arm, and the "
             "scores of all samples are corrected by that much. The corrected verdict decides."
         )
-        yield from _both_readings(report, labelled)
+        yield from _both_readings(report, leading(report))
+        if readings.anything_failed(report):
+            yield readings.decided_on(report)
     if labelled.labels_needed:
         yield f"About {count(labelled.labels_needed, 'more labelled sample')} would settle it."
     if labelled.agreement is not None:
@@ -202,7 +205,7 @@ def corrected(report: Report) -> Iterator[Block]:
     if rows:
         yield Table(["Arm", "Labelled", "Agreement", "Judged too high", "Judged too low"], rows)
     if labelled.vouched:
-        yield "Whoever gave the labels vouches that their samples were drawn at random."
+        yield "This assumes that the labelled samples were drawn at random, which was not checked."
     if labelled.n_outdated:
         yield f"Not counted: {count(labelled.n_outdated, 'label')} of other outputs or criteria."
 
@@ -218,9 +221,12 @@ def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     )
     judged = {one.arm: one for one in own.comparisons}
     rows = [
-        [short(one.arm), by, cells.outcome(report, one.verdict), *cells.difference(one, units)]
+        [short(one.arm), by, verdict, *cells.difference(one, units)]
         for first in labelled.comparisons
-        for by, one in (("Corrected", first), ("The judge alone", judged[first.arm]))
+        for by, verdict, one in (
+            ("Corrected", cells.outcome(report, first.verdict), first),
+            ("The judge alone", cells.NOT_DECIDING, judged[first.arm]),
+        )
     ]
     if rows:
         against = f"Against {short(labelled.comparisons[0].baseline)}"
@@ -228,7 +234,7 @@ def _both_readings(report: Report, labelled: View) -> Iterator[Block]:
     if _scores_disagree(labelled, units):
         yield (
             "Go by the corrected difference, which is measured on pairs of outputs. Each arm's "
-            "score is corrected by itself, so the scores need not lie that far apart."
+            "score is corrected separately, so subtracting the scores can give another figure."
         )
 
 

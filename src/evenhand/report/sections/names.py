@@ -1,9 +1,11 @@
 """Says what a study's scores are, and what a judge checks."""
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from inspect import getdoc
 
+from evenhand.analysis.phrases import OVER_REPLICATES
 from evenhand.core.records.judging import JudgeInfo
 from evenhand.core.records.report import Report
 from evenhand.judges.builtin import NAMES
@@ -19,6 +21,28 @@ _AGGREGATES = {
 }
 _OF_A_CORPUS = {"bleu": "BLEU", "chrf": "chrF"}
 """The judges whose mean a reader would take for the corpus's figure."""
+_METHODS = {
+    "Tango": "Tango's score interval, for paired right/wrong results",
+    "paired t with two extra differences": (
+        "a paired t-test, with one win and one loss added so that few samples cannot look certain"
+    ),
+    "paired t": "a paired t-test",
+    "cluster-robust t": "a t-test over groups of samples",
+    "jackknife,": "a jackknife with",
+    OVER_REPLICATES: ", widened for the spread between replicates",
+}
+"""Plainer words for the parts of a comparison's `method`. A longer part stands before its start."""
+_WEIGHT = re.compile(r"\.?( \(weight [^()\s]+\))$", re.MULTILINE)
+
+
+def method(name: str) -> str:
+    """Describe a comparison's statistical method."""
+    return re.sub("|".join(_METHODS), lambda found: _METHODS[found[0]], name)
+
+
+def criteria(judge: JudgeInfo) -> str:
+    """Put a model judge's criteria on one line, with each weight inside its own sentence."""
+    return " ".join(_WEIGHT.sub(r"\1.", judge.criteria or "").split())
 
 
 def aggregate(report: Report) -> str:
@@ -52,7 +76,7 @@ def judge_meaning(judge: JudgeInfo, report: Report | None = None) -> str:
     Scores that came with the results have no hash, and may share a built-in judge's name.
     """
     if judge.criteria:
-        return f"{judge.model} judges by: {short(' '.join(judge.criteria.split()))}"
+        return f"{judge.model} judges by: {short(criteria(judge))}"
     if report and report.aggregate in _OF_A_CORPUS:
         return f"The {aggregate(report)}, from 0 to 100."
     if name := sentence_level(judge):
@@ -62,7 +86,7 @@ def judge_meaning(judge: JudgeInfo, report: Report | None = None) -> str:
         module = import_module(f"evenhand.judges.builtin.{judge.name}")
         if doc := getdoc(getattr(module, judge.name)):
             return " ".join(doc.partition("\n\n")[0].replace("`", "").split())
-    return f"It rests on {judge.operands}."
+    return f"It looks at {judge.operands}."
 
 
 def signature(report: Report) -> Iterator[str]:

@@ -35,8 +35,8 @@ def section(report: Report) -> Iterator[Block]:
     """Yield the section on checks and criteria."""
     if report.parts:
         yield (
-            "How often each arm met each check or criterion, of the samples on which it was ruled. "
-            "The rates say where a score comes from, and decide nothing."
+            "How often each arm met each check or criterion, among the samples judged on it. "
+            "The rates explain the score, and do not decide."
         )
         yield from rates(report)
 

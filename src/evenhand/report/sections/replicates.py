@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from evenhand.analysis.decision.requirements import decides_apart, leading
 from evenhand.analysis.phrases import units_of
 from evenhand.core.records.report import Replicates, Report
 from evenhand.report.sections import cells, readings
-from evenhand.report.sections.blocks import Block, Table, short
+from evenhand.report.sections.blocks import Block, Table, short, table
 
 MOST_COLUMNS = 6
 """With more arms than this, each replicate's score gets a row of its own."""
@@ -19,31 +20,34 @@ def replicates_of(report: Report) -> dict[str, Replicates]:
 
 def spread(report: Report) -> Iterator[Block]:
     """Yield the table of each arm's mean and standard deviation."""
-    units = units_of(report)
+    units, scores = units_of(report), leading(report).arms
+    # Single replicates are scored on the intersection alone, so the decision's mean has no range.
+    sd = report.qualifying.sd if report.qualifying and decides_apart(report) else {}
     rows = [
         [
             cells.arm(report, name),
             f"{one.n:,}",
-            units.score(report.arms[name].score),
-            units.gap(one.sd),
-            units.score_interval((min(one.scores), max(one.scores))),
+            units.score(scores[name].score),
+            units.gap(sd.get(name, one.sd)),
+            "" if sd else units.score_interval((min(one.scores), max(one.scores))),
         ]
         for name, one in replicates_of(report).items()
     ]
     if rows:
-        yield Table(["Arm", "Replicates", "Mean", "SD", "Range"], rows)
+        yield table(["Arm", "Replicates", "Mean", "SD", "Range"], rows)
 
 
 def section(report: Report) -> Iterator[Block]:
     """Yield the section on replicates."""
     if not (found := replicates_of(report)):
         return
-    among = readings.on_answered(report)
     yield (
-        f"An arm's score is the mean over its replicates{among}. SD is their standard deviation. "
-        "The interval of a difference allows for that spread, as well as for the samples."
+        "An arm's score is the mean over its replicates. SD is their standard deviation. "
+        "The interval of a difference includes that spread, as well as the spread over samples."
     )
     yield from spread(report)
+    if decides_apart(report):
+        yield f"Each replicate's own score counts only {readings.answered(report)}."
     units = units_of(report)
     scores = {
         arm: [

@@ -3,27 +3,28 @@
 from collections.abc import Iterator
 
 from evenhand.analysis import phrases
-from evenhand.analysis.decision.requirements import corrected_view, is_held_to_length
+from evenhand.analysis.decision.requirements import (
+    corrected_view,
+    decides_apart,
+    intersection,
+    is_held_to_length,
+    leading,
+    without_outages,
+)
 from evenhand.analysis.phrases import (
     ABSENT,
     BLANK,
     OTHER,
     count,
     kind_of,
-    listed,
     percent,
     units_of,
 )
-from evenhand.core.records.report import ArmReport, Comparison, Qualifying, Report, Slice, View
+from evenhand.core.records.report import ArmReport, Comparison, Report, Slice, View
 from evenhand.core.records.results import BREAKS_SCHEMA
-from evenhand.report.sections import cells, names
+from evenhand.report.sections import cells, names, readings
 from evenhand.report.sections.blocks import Block, Heading, Quoting, Table, counted, short, table
-from evenhand.report.sections.readings import (
-    anything_failed,
-    intersection,
-    repeats,
-    why_not_deciding,
-)
+from evenhand.report.sections.readings import anything_failed, repeats
 
 MOST_CLASSES = 20
 """A wider confusion matrix cannot be read, and is left to report.json."""
@@ -35,8 +36,10 @@ def findings(report: Report) -> Iterator[Block]:
     yield Table(["Level", "Code", "What was seen"], rows) if rows else "None."
 
 
-def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
-    units, chosen = units_of(report), {"show": "all" if full else "common"}
+def _view(report: Report, view: View, counts: str) -> Iterator[Block]:
+    """Yield a view's two tables. It `counts` the `common` samples, the `full` set or `decision`."""
+    units = units_of(report)
+    chosen = {"show": {"common": "common", "full": "all", "decision": "counted"}[counts]}
     yield table(
         ["Arm", "N", "Score", units.wide],
         (
@@ -48,11 +51,11 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
         return
     p_name = "p (Holm)" if len(view.comparisons) > 1 or report.earlier_tries else "p"
     against = f"Against {short(view.comparisons[0].baseline)}"
-    among = {"set": "full"} if full else {}
+    among = {} if counts == "common" else {"set": counts}
     rows = (
         [
             short(one.arm),
-            cells.outcome(report, one.verdict),
+            cells.NOT_DECIDING if corrected_view(report) else cells.outcome(report, one.verdict),
             *cells.difference(one, units),
             phrases.p_value(one.p_adjusted),
             counted(one.n_improved, {"show": "improved", "arm": one.arm, **among}),
@@ -62,32 +65,36 @@ def _view(report: Report, view: View, *, full: bool) -> Iterator[Block]:
     )
     header = [against, "Verdict", "Difference", units.wide, p_name]
     yield table([*header, "Improved", "Regressed"], rows)
-    if not full and (why := why_not_deciding(report)):
-        yield why
-    methods = listed(dict.fromkeys(one.method for one in view.comparisons))
-    counts = (
+    yield from () if corrected_view(report) else readings.pairing(report)
+    methods = "; ".join(dict.fromkeys(names.method(one.method) for one in view.comparisons))
+    yield (
         "Improved and Regressed count the samples on which an arm did better or worse than the "
-        "baseline. "
+        f"baseline. Statistical method: {methods}."
     )
-    yield f"{'' if full else counts}Method: {methods}."
 
 
 def scores(report: Report) -> Iterator[Block]:
-    """Yield the section on the scores over the samples that every arm answered."""
-    if report.scale is None or not report.n_common:
+    """Yield the section on the scores that the decision goes by, or else the judge's own."""
+    apart = decides_apart(report)
+    if report.scale is None or not (report.n_common or apart):
         return
     better = "Lower" if units_of(report).lower_is_better else "Higher"
     what, several = names.aggregate(report), "".join(f"{one} " for one in repeats(report))
-    if several and anything_failed(report):
-        several += "It is ok if any of them is, so it can count here though a row of it failed. "
-    whose = "The judge's own" if report.corrected else "The"
+    if apart:
+        start = f"A score is the {what}. {readings.decided_on(report)}"
+        outages = report.qualifying and report.qualifying.n_baseline_outages
+        view, counts = leading(report), "decision" if outages else "full"
+    else:
+        if several and anything_failed(report):
+            several += "It is ok if any of them is, so it can count here though one failed. "
+        whose = "The judge's own" if report.corrected else "The"
+        start = f"{whose} {what} on the intersection: the samples that are ok in every arm."
+        view, counts = intersection(report), "common"
     yield (
-        f"{whose} {what} on the intersection: the samples that are ok in every arm. {several}"
-        f"{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. "
+        f"{start} {several}{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. "
         f"A {units_of(report).wide} holds the values that the samples leave plausible."
     )
-    view = intersection(report)
-    yield from _view(report, view, full=False)
+    yield from _view(report, view, counts)
     yield from names.signature(report)
 
 
@@ -100,6 +107,7 @@ def samples(report: Report) -> Iterator[Block]:
     )
     for said in repeats(report):
         yield f"{said} Each is a row, and the sample is ok if any of them is."
+    yield from readings.replicates_fail(report)
     yield Table(
         ["Arm", "Manifest", "ok", *map(short, words), "Retried", "Intersection"],
         [
@@ -122,7 +130,9 @@ def samples(report: Report) -> Iterator[Block]:
         for kind in arm.failure_kinds
     ]
     if reasons:
-        yield Table(["Arm", "Reason for a failure", "Rows"], reasons)
+        if report.protocol.replicated or any(repeats(report)):
+            yield "The next table counts calls, of which a sample has several."
+        yield Table(["Arm", "Reason for a failure", "Failed calls"], reasons)
     if any(BREAKS_SCHEMA in arm.failure_kinds for arm in report.arms.values()):
         yield (
             "To score a reply that breaks the schema as wrong, set failures.unparsable=wrong. "
@@ -148,55 +158,64 @@ def full_set(report: Report) -> Iterator[Block]:
     if not anything_failed(report):
         yield "Nothing failed, so the full set of samples is the intersection."
         return
+    if report.comparisons and not corrected_view(report):
+        return  # `other_counts` has its differences.
     n = count(report.n_manifest - report.n_user_failed, "sample")
     which = (
         f"The {n} on which the simulated user did not fail" if report.n_user_failed else f"All {n}"
     )
     yield (
-        f"{which}, a failure given the worst score "
+        f"{which}, with each failure given the worst score "
         f"({phrases.number(report.worst_score)}), so that no arm gains by failing on hard samples."
     )
-    yield from _view(report, report.full_set, full=True)
+    yield from _view(report, report.full_set, "full")
 
 
-def outages(report: Report) -> Iterator[Block]:
-    """Show the comparisons that decide, where outages make them differ from the full set's."""
-    view, units = report.qualifying, units_of(report)
-    if not view or not view.comparisons or not had_outages(report):
+def other_counts(report: Report) -> Iterator[Block]:
+    """Yield the section on what other ways to count failures would give."""
+    units, leads = units_of(report), leading(report).comparisons
+    if not anything_failed(report) or not leads:
         return
-    n = view.n_baseline_outages
-    yield (
-        "An outage is an error, a timeout, or a row or score that is absent. It says nothing about "
-        "a model, so no arm may gain by another's. The decision and the gate leave out the "
-        f"baseline's outages ({'on ' + count(n, 'sample') if n else 'it had none'}), and give "
-        "every other failure the worst score. That is hard on an arm with outages of its own, so "
-        "it is called worse only if it is worse with those left out too."
-    )
-    rows = []
-    for one in view.comparisons:
-        readings: dict[str, Comparison | None] = {
-            "The baseline's (decides)": one,
-            "Both arms'": one.without_outages,
-        }
-        rows += [
+    rows = [
+        [short(one.arm), way, f"{one.n:,}", *cells.difference(one, units)]
+        for at in range(len(leads))
+        for way, one in _other_ways(report, at)
+    ]
+    if not rows:
+        return
+    yield "These figures count failures in other ways than the decision does, and do not decide."
+    if any(without_outages(one) is not one for one in leads):
+        yield (
+            "An arm's own errors and timeouts lower its score, so they can keep it from being "
+            "chosen. Its verdict is worse only if it also loses without them."
+        )
+    against = f"Against {short(leads[0].baseline)}"
+    yield Table([against, "What is counted", "N", "Difference", units.wide], rows)
+    if decides_apart(report) and report.n_common:
+        yield Table(
+            ["Arm", f"Score on {readings.answered(report)}"],
             [
-                short(one.arm),
-                left_out,
-                f"{found.n:,}",
-                cells.outcome(report, found.verdict),
-                *cells.difference(found, units),
-            ]
-            for left_out, found in readings.items()
-            if found
-        ]
-    against = f"Against {short(view.comparisons[0].baseline)}"
-    yield Table([against, "Outages left out", "N", "Verdict", "Difference", units.wide], rows)
+                [cells.arm(report, name), units.score(arm.score)]
+                for name, arm in report.arms.items()
+            ],
+        )
 
 
-def had_outages(report: Report) -> bool:
-    """Say whether the baseline, or an arm that is compared with it, had any outage."""
-    view = report.qualifying or Qualifying()
-    return bool(view.n_baseline_outages) or any(one.without_outages for one in view.comparisons)
+def _other_ways(report: Report, at: int) -> Iterator[tuple[str, Comparison]]:
+    """Yield each way to count one arm's failures that gives other figures than those before it."""
+    lead = leading(report).comparisons[at]
+    ways = {"All but either arm's errors and timeouts": without_outages(lead)}
+    if not corrected_view(report):
+        ways = {
+            "Only samples that every arm answered": report.comparisons[at],
+            **ways,
+            "All, with every failure given the worst score": report.full_set.comparisons[at],
+        }
+    seen = {(lead.n, lead.difference)}
+    for way, one in ways.items():
+        if one.n and (one.n, one.difference) not in seen:
+            seen.add((one.n, one.difference))
+            yield way, one
 
 
 def ranking(report: Report) -> Iterator[Block]:
@@ -207,21 +226,22 @@ def ranking(report: Report) -> Iterator[Block]:
         [
             cells.arm(report, rank.arm),
             " to ".join(map(str, dict.fromkeys(report.arms[rank.arm].rank_interval or [ABSENT]))),
-            units_of(report).score(report.arms[rank.arm].score),
+            "" if decides_apart(report) else units_of(report).score(report.arms[rank.arm].score),
             "no" if rank.tied_with_best else "yes",
             phrases.dollars(report.arms[rank.arm].cost.usd),
         ]
         for rank in report.ranking
     )
     if corrected_view(report):
-        yield f"These ranks are by the judge alone. {why_not_deciding(report)}"
+        yield "These ranks are by the judge alone. The decision uses the corrected scores."
     if is_held_to_length(report):
         yield "A score is the raw win rate, but a lead counts only if it holds at equal length."
     yield (
-        "The best and the worst rank that the intersection allows each arm. "
-        "The best of many is flattered by chance."
+        "A rank is a range where the samples cannot tell arms apart. The top score of many is "
+        "partly luck."
     )
-    yield table(["Arm", "Rank", "Score", "Shown to be behind the best", "Cost"], rows)
+    yield from readings.not_deciding(report)
+    yield table(["Arm", "Rank", "Score", "Clearly behind the best", "Cost"], rows)
 
 
 def curve(report: Report) -> Iterator[Block]:
@@ -232,6 +252,7 @@ def curve(report: Report) -> Iterator[Block]:
         for at in report.curve
     ]
     if rows:
+        yield from readings.not_deciding(report)
         yield table(["Step", "Arm", "Score", units.wide], rows)
 
 
@@ -245,12 +266,14 @@ def steps(report: Report) -> Iterator[Block]:
     ]
     if rows:
         yield "The score after each answer. A sample that stopped early keeps its last score."
+        yield from readings.not_deciding(report)
         yield table(["Arm", "Step", "Score", units_of(report).wide], rows)
 
 
 def labels(report: Report) -> Iterator[Block]:
     """Yield the section on each arm's confusion of labels."""
     labelled = {name: arm.labels for name, arm in report.arms.items() if arm.labels}
+    yield from readings.not_deciding(report) if labelled else ()
     if labelled and report.sealed:
         rows = [[cells.arm(report, name), f"{one.macro_f1:.3f}"] for name, one in labelled.items()]
         yield Table(["Arm", "Macro-F1"], rows)
@@ -282,6 +305,7 @@ def breakdown(report: Report) -> Iterator[Block]:
     if not report.breakdown:
         return
     yield "Among many slices, some differ by chance. Treat these as leads, not as verdicts."
+    yield from readings.not_deciding(report)
     units = units_of(report)
     for column in dict.fromkeys(part.column for part in report.breakdown):
         rows = []

@@ -114,35 +114,37 @@ def legend(report: Report, better: str, worse: str) -> str:
         held = is_held_to_length(report) and not corrected_view(report)
         length = " and for the replies' lengths" if held else ""
         said.append(
-            f"{better} is shown to be better than the baseline and {worse} worse, allowing for "
+            f"{better} is significantly better than the baseline and {worse} worse, corrected for "
             f"the number of {'tries' if report.earlier_tries else 'comparisons'}{length}."
         )
     if report.exploring:
         said.append("This is provisional: these samples were explored, and a part is held out.")
     if report.tasks:
-        said.append("In the mean each task weighs the same, and it speaks of these tasks alone.")
+        said.append(
+            "In the mean each task weighs the same, and other tasks may give other results."
+        )
     return " ".join(said)
 
 
 def _counts(report: Report) -> Iterator[str]:
     n = _n_deciding(report)
     if report.qualifying and report.qualifying.lost_tasks:
-        yield "There is no mean, since the baseline had an outage on every sample of a task."
+        yield "There is no mean, since the baseline had an error or no result throughout a task."
     elif left_out := report.n_manifest - n:
         whose = "the baseline or the simulated user" if report.n_user_failed else "the baseline"
-        why = f", on which {whose} had an outage" if n else ""
+        why = f", on which {whose} had an error or no result" if n else ""
         yield f"N leaves out {left_out:,} of {count(report.n_manifest, 'sample')}{why}."
     else:
         yield "N counts all the samples."
     if readings.anything_failed(report) and report.scale:
         outages = report.qualifying and report.qualifying.n_baseline_outages
-        but = " that is not an outage of the baseline's" if outages else ""
-        yield f"As in the decision, a failure{but} gets the worst score."
+        but = ", except for the baseline's errors and missing results" if outages else ""
+        yield f"As in the decision, a failure gets the worst score{but}."
     yield from readings.repeats(report)
     if corrected_view(report):
         yield f"The {'mean is' if report.tasks else 'scores are'} corrected by {ratings(report)}."
     if report.tasks and not _tasks_decide(report):
-        yield "A single task is by the judge alone on what every arm answered, and has no mark."
+        yield "A task's scores are the judge's own, on what every arm answered, and have no mark."
 
 
 def section(report: Report) -> Iterator[Block]:

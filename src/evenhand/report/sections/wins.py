@@ -37,8 +37,8 @@ def votes(report: Report) -> Iterator[Block]:
     else:
         yield (
             "People chose blind between each arm's reply and the baseline's, on a random draw of "
-            "the samples. A tie counts as half a win, so 50% is even. The rates speak of these "
-            "raters alone."
+            "the samples. A tie counts as half a win, so 50% is even. Other raters might "
+            "vote differently."
         )
         yield Table(
             ["Arm", "Samples", "Verdict", "People's win rate", units_of(report).wide],
@@ -69,7 +69,7 @@ def length_rates(report: Report) -> Iterator[Block]:
     if rows:
         interval = units_of(report).wide
         rates = ["Raw win rate", interval, "At equal length", interval]
-        yield Table(["Arm", "Length to the baseline's", *rates], rows)
+        yield Table(["Arm", "Length against baseline", *rates], rows)
 
 
 def length(report: Report) -> Iterator[Block]:
