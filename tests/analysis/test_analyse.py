@@ -23,12 +23,10 @@ def test_a_clear_gain_is_stated_with_its_interval_and_its_samples():
     old, new = paired(50, 20, 2, 24)
     report = analysed({"old": [*old, 1, 1, None, None], "new": [*new, None, None, 1, 1]})
     assert report.conclusion == (
-        "new is better than old by 16.3 points (95% interval 7.1 to 26.2), on 98 samples without "
-        "the baseline's outages, with failures given the worst score. On the 96 of 100 samples "
-        "that both answered, the difference is +18.8 points. With no replicates, it speaks only "
-        "of these checkpoints and this wording."
+        "new is better than old by 16.3 points (95% interval 7.1 to 26.2), on 98 of 100 samples. "
+        "Only one version of each arm was tested (no replicates)."
     )
-    assert "(+16.3 points, 95% interval 7.1 to 26.2, on 98 samples without" in report.decision.why
+    assert "(+16.3 points, 95% interval 7.1 to 26.2, on 98 of 100 samples)" in report.decision.why
     assert (report.level, report.findings) == ("ok", ())
 
 

@@ -146,15 +146,8 @@ def test_repeats_that_differ_by_more_than_chance_are_called_replicates(rates, fi
     assert not fires or "`replicates`" in said(report, "repeats_differ").message
 
 
-def test_a_conclusion_without_replicates_says_what_it_speaks_of():
-    def ending(*models):
-        specs = {arm: {"model_id": model} for arm, model in zip("ab", models, strict=True)}
-        return measured({"a": [1, 0], "b": [0, 1]}, specs=specs).conclusion.rpartition("only of ")[
-            2
-        ]
-
-    assert ending("x", "x") == "this wording."
-    assert ending("x", "y") == "these checkpoints and this wording."
+def test_a_conclusion_without_replicates_says_so():
+    assert measured({"a": [1, 0], "b": [0, 1]}).conclusion.endswith("(no replicates).")
 
 
 def test_the_plan_says_whether_samples_or_replicates_would_help_more():
@@ -163,9 +156,9 @@ def test_the_plan_says_whether_samples_or_replicates_would_help_more():
     assert "no replicates" in more_of_what(None, 50, [1, 1], False)
     steady = replicated({"a": seeds(0.5) * 2, "b": seeds(0.6, seed=5) * 2})
     assert more_of_what(steady, 400, [2, 2], False).startswith(
-        "More samples would help most. By the"
+        "More samples would help most. Going by the"
     )
-    assert "If replicates" in more_of_what(steady, 400, [2, 3], False)
+    assert "If the replicates" in more_of_what(steady, 400, [2, 3], False)
 
 
 def grid_of(cells):

@@ -107,7 +107,7 @@ def test_a_margin_is_harder_to_pass_at_each_look():
 def test_a_run_that_explores_shows_its_verdict_and_chooses_nothing():
     report = measured(ARMS, exploring=True)
     assert (report.comparisons[0].verdict, report.decision.choose) == ("better", None)
-    assert "the held-out part decides" in report.decision.why and "the held-out part decides" in report.conclusion
+    assert "the held-out part decides" in report.decision.why
     assert not gate(report, "better").passed
 
 

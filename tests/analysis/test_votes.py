@@ -56,8 +56,7 @@ def test_the_known_answer_of_votes(judge):
     assert (votes.arms["new"].score, votes.raters.alpha) == approx((0.5694, 0.0764), abs=5e-5)
     assert (votes.raters.n_shared, report.corrected) == (60, None)
     assert (
-        "the view of 3 raters, whose agreement (Krippendorff's alpha) is 0.08"
-        in report.conclusion
+        "the view of 3 raters, whose agreement (Krippendorff's alpha) is 0.08" in report.conclusion
     )
 
 

@@ -51,7 +51,7 @@ def test_a_version_takes_the_place_of_the_probe(project, server, run):
     new_calls(server)
     run(HARD).exits(0, 1)
     assert len(new_calls(server)) == 40
-    assert "the user's word" in project.read("out/report/report.md")
+    assert "The version that you gave it is unchanged" in project.read("out/report/report.md")
     server.script = Model(40)
     run(HARD, "model.version=b").exits(0, 1)
     assert scores(project) == {"plain": 40, "hard": 30}

@@ -48,7 +48,7 @@ def test_the_tenth_try_is_named_wherever_a_verdict_stands(tmp_path):
     assert json.loads(written["metrics.json"])["tries"] == 10
     assert "came after 9 earlier tries on these samples" in written["report.md"]
     assert "Try 10: corrected for 9 earlier tries" in written["report.html"]
-    assert "allowing for the number of tries" in written["table.tex"]
+    assert "corrected for the number of tries" in written["table.tex"]
 
 
 @pytest.mark.parametrize("shown", [False, True])

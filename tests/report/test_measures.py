@@ -36,7 +36,7 @@ def test_each_measure_is_shown_with_what_it_means(migration):
 
 def test_a_column_of_scores_does_not_borrow_the_meaning_of_a_built_in_judge():
     built_in, column = JudgeInfo("contains", "0" * 64), JudgeInfo("contains", operands="a column")
-    assert judge_meaning(column) == "It looks at a column."
+    assert judge_meaning(column) == "The score is based on a column."
     assert not judge_meaning(built_in).startswith("It rests on")
 
 
@@ -73,10 +73,12 @@ def test_the_controls_of_other_judges_are_listed(migration):
 def test_the_corrected_verdict_stands_first_and_drives_the_gate(tmp_path):
     report = showcase.labelled(tmp_path).report
     for text in (summary(report), markdown(report)):
-        readings = re.findall(r"wordy\W+(Corrected|The judge alone).*(better|worse|does not decide)", text)
+        readings = re.findall(
+            r"wordy\W+(Corrected|The judge alone).*(better|worse|does not decide)", text
+        )
         assert readings == [("Corrected", "better"), ("The judge alone", "does not decide")]
         assert "Judged too low" in text
-        assert "vouches" in text
+        assert "which was not checked" in text
     assert metrics(report)["corrected"]["difference"]["wordy"] > 0
     assert gate(report, "better").passed
     assert not gate(replace(report, corrected=None, qualifying=None), "better").passed

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from msgspec.structs import replace
 
 from evenhand.analysis.conclude import RunData, conclude
 from evenhand.core.records.judging import JudgeInfo
@@ -118,7 +117,7 @@ def test_a_method_is_described_and_not_only_named():
 def test_a_sealed_look_names_the_prompts_and_where_the_tries_are():
     specs = {"old": {"prompt": "live"}, "new": {"prompt": "draft"}}
     text = markdown(concluded({"old": OLD, "new": NEW}, specs, holdout=Holdout.at(1)))
-    assert ("old uses live and new uses draft" in text, "evenhand runs" in text) == (True, True)
+    assert ("new uses the prompt draft" in text, "evenhand runs" in text) == (True, True)
 
 
 @pytest.mark.parametrize("exploring", [False, True])

@@ -72,7 +72,12 @@ def test_the_markdown_leads_with_the_decision_and_shows_the_protocols_caveats():
     text = markdown(report)
     assert text.split("\n\n")[1] == f"**{opening(report)[0]}**"
     assert "| new | 100 | 99 | 1 | 0 | 99 |" in text
-    for part in ("## Other ways to count", "HTTP 500", "The API has no seed.", "- Style is not judged."):
+    for part in (
+        "## Other ways to count",
+        "HTTP 500",
+        "The API has no seed.",
+        "- Style is not judged.",
+    ):
         assert part in text
 
 

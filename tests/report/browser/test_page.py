@@ -365,12 +365,11 @@ def counts_agree(page):
 
 def test_the_filter_menu_has_the_counts_of_the_tables(visit, text):
     page = visit(text)
-    for section, words in (("scores", ""), ("full-set", ", counting failures")):
-        for link, change in ((-2, "improved"), (-1, "regressed")):
-            count = page.locator(f"#{section} td a").all()[link]
-            count.click()
-            named = f"new {change}{words} ({count.text_content()})"
-            expect(page.locator("#show option:checked")).to_have_text(named)
+    for link, change in ((-2, "improved"), (-1, "regressed")):
+        count = page.locator("#scores td a").all()[link]
+        count.click()
+        named = f"new {change}, counting failures ({count.text_content()})"
+        expect(page.locator("#show option:checked")).to_have_text(named)
     assert "reason=" in counts_agree(page)
 
 
@@ -555,15 +554,15 @@ def test_the_csv_of_a_judges_errors_has_the_label_and_the_samples_own_columns(vi
 
 def test_a_figure_that_is_not_the_decisions_says_what_it_counts(visit, text, studies):
     page = visit(text)
-    expect(page.locator("header .bar b")).to_have_text(["+30 points", "+34.5 points"])
+    expect(page.locator("header .bar b")).to_have_text(["+30 points"])
     expect(page.locator("#decision")).to_contain_text("(+30 points, 95% interval")
-    expect(page.locator("header figcaption")).to_contain_text("counts all 60 samples with failures")
-    expect(page.locator("header figcaption")).to_contain_text("only the 58 samples that every arm")
-    expect(page.locator("#scores")).to_contain_text("The decision's figures differ from these")
+    expect(page.locator("header figcaption")).to_contain_text("is made on all 60 samples")
+    expect(page.locator("#scores .bar b")).to_have_text(["48.3%", "78.3%"])
+    expect(page.locator("#other-ways-to-count")).to_contain_text("every arm answered 58 +34.5")
     cost = visit(studies["migration"].page).locator("#cost")
     expect(cost).to_contain_text("These figures count every reply that was recorded.")
     corrected = visit(studies["labelled"].page).locator("#corrected-by-labels")
-    expect(corrected).to_contain_text("the scores need not lie that far apart")
+    expect(corrected).to_contain_text("subtracting the scores can give another figure")
 
 
 def test_an_arm_that_breaks_a_guardrail_is_marked_and_not_green(visit, studies):
@@ -643,8 +642,8 @@ def test_on_a_phone_the_focus_is_never_under_the_sticky_column(visit, studies):
 def test_a_sections_link_takes_the_focus_there_and_keeps_the_list(visit, text):
     page = visit(text)
     page.get_by_role("button", name="Show more").click()
-    page.get_by_role("link", name="Full set").click()
-    expect(page.get_by_role("heading", name="Full set")).to_be_focused()
+    page.get_by_role("link", name="Other ways to count").click()
+    expect(page.get_by_role("heading", name="Other ways to count")).to_be_focused()
     assert len(listed(page)) == 50
 
 
@@ -790,6 +789,8 @@ def test_the_menus_claim_no_section_and_no_samples_that_are_not_in_view(visit, s
     looks = "links => links.map((one) => getComputedStyle(one).color + getComputedStyle(one).font)"
     assert len(set(page.locator("nav a").evaluate_all(looks))) == 1
     page.locator("#checks-and-criteria a").last.click()
-    expect(page.locator("#show option:checked")).to_have_text("checks the order not met in careful (3)")
+    expect(page.locator("#show option:checked")).to_have_text(
+        "checks the order not met in careful (3)"
+    )
     page.get_by_role("button", name="Clear filters").click()
     expect(page.locator("#show option:checked")).to_have_text("All samples (30)")

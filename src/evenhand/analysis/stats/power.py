@@ -115,17 +115,17 @@ def more_of_what(last: Report | None, n: int, k: Sequence[int], shared: bool) ->
 
     if last and seen:
         units, of_samples = units_of(last), max(seen[0] ** 2 - of_replicates(1), 0)
-        basis = "By the last run"
+        basis = "Going by the last run"
     else:
         units, of_samples = Units(True), z_of(1 - ALPHA) ** 2 * ASSUMED_DISAGREEMENT / n
-        basis = f"If replicates' scores have a spread of {units.gap(ASSUMED_SPREAD)}"
+        basis = f"If the replicates' scores vary by about {units.gap(ASSUMED_SPREAD)}"
     now, samples, replicates = (
         sqrt(of_samples / more + of_replicates(times)) for more, times in ((1, 1), (2, 1), (1, 2))
     )
     return (
-        f"More {'replicates' if replicates < samples else 'samples'} would help most. {basis}, a "
-        f"difference is known to within {units.gap(now)}: {units.gap(samples)} with twice the "
-        f"samples, and {units.gap(replicates)} with twice the replicates."
+        f"More {'replicates' if replicates < samples else 'samples'} would help most. {basis}, the "
+        f"interval of a difference will be ±{units.gap(now)}. Twice the samples would make it "
+        f"±{units.gap(samples)}, and twice the replicates ±{units.gap(replicates)}."
     )
 
 

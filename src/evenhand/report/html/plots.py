@@ -228,12 +228,12 @@ def _differences(report: Report) -> Iterator[Plot]:
     if report.protocol.replicated:
         notes.append("The line includes the spread between replicates.")
     if report.earlier_tries and not report.holdout:
-        notes.append(
-            f"The verdict is corrected for {phrases.earlier_tries(report)} and the line is not, so "
-            "the verdict can be inconclusive though the line does not cross zero."
-        )
+        notes.append(f"The verdict is corrected for {phrases.earlier_tries(report)}.")
     elif len(report.comparisons) > 1:
         notes.append("The verdicts are corrected for the number of arms.")
+    unsettled = (one.interval for one in first if one.verdict == "inconclusive" and one.interval)
+    if any(low > 0 or high < 0 for low, high in unsettled):
+        notes.append("A verdict needs more evidence than a line that stays clear of zero.")
     if len(arms) < len(report.arms):
         notes.append(f"These are the best of {len(report.arms):,} arms; Scores has them all.")
     title = f"Difference from the baseline, {short(first[0].baseline)}"

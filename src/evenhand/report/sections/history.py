@@ -59,10 +59,10 @@ def held_out(report: Report) -> Iterator[Block]:
         "recorded here. To list them, run: evenhand runs"
     )
     if prompts := list(_prompts(report)):
-        yield f"The prompts are recorded by name, without their text: {listed(prompts)}."
+        yield f"The report has the names of prompts, but not their text: {listed(prompts)}."
     if report.sealed:
         yield (
-            "The report shows none of their text, ids or outputs, so that no arm can be tuned on "
+            "The report shows no held-out text, id or output, so that no arm can be tuned on "
             "them. Adding --show to --confirm shows the samples, and uses the part up."
         )
     else:
@@ -72,4 +72,4 @@ def held_out(report: Report) -> Iterator[Block]:
 def _prompts(report: Report) -> Iterator[str]:
     for arm in report.protocol.arms:
         if names := dict.fromkeys(short(run.prompt) for run in arm.runs if run.prompt):
-            yield f"{short(arm.name)} uses {' or '.join(names)}"
+            yield f"{short(arm.name)} uses the prompt {' or '.join(names)}"

@@ -86,7 +86,7 @@ def judge_meaning(judge: JudgeInfo, report: Report | None = None) -> str:
         module = import_module(f"evenhand.judges.builtin.{judge.name}")
         if doc := getdoc(getattr(module, judge.name)):
             return " ".join(doc.partition("\n\n")[0].replace("`", "").split())
-    return f"It looks at {judge.operands}."
+    return f"The score is based on {judge.operands}."
 
 
 def signature(report: Report) -> Iterator[str]:

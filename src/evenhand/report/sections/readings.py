@@ -43,7 +43,9 @@ def failure_rule(report: Report) -> str:
         )
     if n := report.n_user_failed:
         left_out.append(f"Samples on which the simulated user failed ({n:,}) are left out.")
-    return " ".join([*left_out, f"{'Any other' if left_out else 'A'} failure gets the worst score."])
+    return " ".join(
+        [*left_out, f"{'Any other' if left_out else 'A'} failure gets the worst score."]
+    )
 
 
 def decided_on(report: Report) -> str:

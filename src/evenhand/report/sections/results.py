@@ -89,6 +89,8 @@ def scores(report: Report) -> Iterator[Block]:
             several += "It is ok if any of them is, so it can count here though one failed. "
         whose = "The judge's own" if report.corrected else "The"
         start = f"{whose} {what} on the intersection: the samples that are ok in every arm."
+        if anything_failed(report) and report.comparisons and not report.corrected:
+            start += f" {readings.decided_on(report)}"
         view, counts = intersection(report), "common"
     yield (
         f"{start} {several}{'Each task weighs the same. ' * bool(report.tasks)}{better} is better. "
