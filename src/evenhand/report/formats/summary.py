@@ -78,7 +78,7 @@ def _arms(report: Report) -> Iterator[str]:
     apart = decides_apart(report)
     if corrected_view(report):
         yield f"By the judge alone{readings.on_answered(report)}:"
-    elif apart:
+    elif apart or (report.comparisons and report.n_common < report.n_manifest and report.scale):
         yield readings.failure_rule(report)
     for name, arm in (leading(report) if apart else report).arms.items():
         n, counts = arm.n if apart else report.n_common, report.arms[name].status_counts

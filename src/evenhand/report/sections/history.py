@@ -59,7 +59,10 @@ def held_out(report: Report) -> Iterator[Block]:
         "recorded here. To list them, run: evenhand runs"
     )
     if prompts := list(_prompts(report)):
-        yield f"The report has the names of prompts, but not their text: {listed(prompts)}."
+        yield (
+            f"The report has only the prompts' names: {listed(prompts)}. To read their text, run "
+            "evenhand runs with this run's number."
+        )
     if report.sealed:
         yield (
             "The report shows no held-out text, id or output, so that no arm can be tuned on "
