@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from evenhand.analysis.decision.requirements import qualifying
 from evenhand.analysis.phrases import short, units_of
 from evenhand.core.errors import InputError
 from evenhand.core.files import read_json, replacing, write_json
@@ -40,7 +41,7 @@ class ListedRun(msgspec.Struct, frozen=True, kw_only=True):
     changes: tuple[str, ...]
     """From the study's run before it, or from the last run if this one renames it."""
     scores: dict[str, float | None]
-    """Over all `n` samples, with the worst score for a failure."""
+    """As the decision counts them, with the worst score for a failure."""
     failed: dict[str, int] = {}
     """For each arm that had failures, how many. Each repeat and replicate counts."""
     n: int
@@ -86,12 +87,13 @@ def keep_run(
         numbers, name = _numbers(workspace), report.protocol.name
         own = last_run_of(workspace, name)
         ran = (one for arm in report.protocol.arms for one in arm.runs)
+        decided = qualifying(report).arms
         listed = ListedRun(
             number=numbers[-1] + 1 if numbers else 1,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             study=name,
             changes=(),
-            scores={arm: report.full_set.arms.get(arm, Estimate()).score for arm in report.arms},
+            scores={arm: decided.get(arm, Estimate()).score for arm in report.arms},
             failed={arm: n for arm, one in report.arms.items() if (n := _failures(one))},
             n=report.n_manifest - report.n_user_failed,
             tries=report.tries,
