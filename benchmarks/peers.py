@@ -56,7 +56,7 @@ def again(options: argparse.Namespace) -> list[Ratio]:
     """A bare `dvc repro` is timed too: a run in which DVC decides cannot be much quicker."""
     print("After those 5,000 calls: nothing to do, and then a new judge", flush=True)
     rounds = []
-    for _ in range(options.repeats):
+    for _ in range(3 * options.repeats):  # Runs this short are noisier than the others.
         rounds.append(costs := {})
         for name, set_up in OURS.items():
             with serving(0) as url, new_folder() as folder:

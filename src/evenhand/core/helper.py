@@ -99,6 +99,8 @@ def _serve(asked: IO[bytes], answers: IO[bytes]) -> NoReturn:
         finally:
             os._exit(0)
 
+    # numpy's further threads would spin as it loads, on the core that the command is using.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         Thread(target=listen).start()
         while True:
