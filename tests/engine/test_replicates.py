@@ -217,7 +217,7 @@ def test_dvc_calls_only_what_a_changed_replicate_or_training_table_changes(study
 
     assert len(called("seed-1")) == 3
     assert study.report["arms"]["few-shot"]["replicates"]["names"] == ["seed-0", "seed-1"]
-    assert "with twice the replicates" in here("plan", *keys, arms % "seed-1").text
+    assert "and twice the replicates" in here("plan", *keys, arms % "seed-1").text
     assert called("retrained") == {"retrained"}
     study.write_rows("data/train.jsonl", sums(30)[20:])
     assert len(called("retrained")) == 3

@@ -52,7 +52,7 @@ def runs(
     else:
         lines = [line for run in kept for line in _lines(run)]
         if any(run.listed.failed for run in kept):
-            lines.append("Each score is as the decision counted it, with the worst score for a failure.")
+            lines.append("The scores are the decision's, in which a failure gets the worst score.")
         whose = f" of {study}" if study else ""
         say("\n".join(lines) or f"No run{whose} is kept here. Each `evenhand run` adds one.")
     return 0
