@@ -173,9 +173,10 @@ def survivor(cluster, tmp_path_factory):
     with project.start(sys.executable, "-c", RATIONED, *command) as driver:
         try:
             until(lambda: has_made(14), 300)
-            project.write("allowed", "." * 24)
             cluster.kill_node()
-            until(lambda: has_made(21), 300)
+            # Some of these go to the dead node, so all are made only once its loss is noticed.
+            project.write("allowed", "." * 24)
+            until(lambda: has_made(24), 300)
         finally:
             driver.kill()
             cluster.start_node()
